@@ -1,0 +1,52 @@
+import type { Instant } from "../../kernel/time.ts";
+import type { Sql, SqlPart } from "../sql/fragment.ts";
+
+export interface TableName {
+  readonly schema: string;
+  readonly name: string;
+}
+
+export type TypeKind = "integer" | "decimal" | "float" | "text" | "boolean" | "date" | "timestamp" | "other";
+
+export function isNumeric(kind: TypeKind): boolean {
+  return kind === "integer" || kind === "decimal" || kind === "float";
+}
+
+/** How an engine spells what engines spell differently. Nothing here knows about history. */
+export interface Dialect {
+  /** Holds the catalog and the values. User SQL cannot name it. */
+  readonly catalogSchema: string;
+  /** Holds a domain's loaded sources and its datasets. */
+  schemaOf(domain: string): string;
+  /** Where a table name without a schema is looked for last. */
+  readonly defaultSchema: string;
+  readonly types: Readonly<Record<"integer" | "float" | "text" | "date" | "timestamp", string>>;
+  kindOf(type: string): TypeKind;
+  /** The type that a table column needs to hold a query's column. */
+  storedType(type: string): string;
+
+  quote(name: string): string;
+  text(value: string): string;
+  table(name: TableName): string;
+  instant(at: Instant): string;
+  /** The present, in UTC, whatever the zone of whoever reads a view. */
+  readonly currentInstant: Sql;
+
+  /** True when the values differ, NULL being a value like any other. */
+  differs(a: Sql, b: Sql): Sql;
+  /** The same value in another type, or NULL where converting would change it. */
+  convert(value: Sql, from: string, to: string): Sql;
+  /** An aggregate that changes when any of the rows does, whatever their order. */
+  digest(columns: readonly Sql[]): Sql;
+  firstRows(select: Sql, count: number): Sql;
+  /** Literal rows as a table expression with an alias. There must be at least one. */
+  literalRows(rows: readonly (readonly SqlPart[])[], alias: string, columns: readonly string[]): Sql;
+
+  createTable(name: TableName, columns: readonly Sql[]): Sql;
+  createTableAs(name: TableName, select: Sql): Sql;
+  /** A table that only this session sees, named by `id(name)`. It replaces one of that name. */
+  createTemporary(name: string, select: Sql): Sql[];
+  replaceView(name: TableName, select: Sql): Sql[];
+  /** Both `target` and `from` carry their alias. */
+  updateFrom(update: { target: Sql; set: readonly Sql[]; from: Sql; where: Sql }): Sql;
+}

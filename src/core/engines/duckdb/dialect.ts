@@ -1,0 +1,82 @@
+import { AlmanacError } from "../../../kernel/errors.ts";
+import { sameName } from "../../../kernel/text.ts";
+import { formatInstant } from "../../../kernel/time.ts";
+import { cast, id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
+import { type Dialect, isNumeric, type TypeKind } from "../dialect.ts";
+
+const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
+  [/^U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/, "integer"],
+  [/^DECIMAL\([\d, ]+\)$/, "decimal"],
+  [/^(FLOAT|DOUBLE)$/, "float"],
+  [/^(VARCHAR|ENUM\(.*\))$/s, "text"],
+  [/^BOOLEAN$/, "boolean"],
+  [/^DATE$/, "date"],
+  [/^TIMESTAMP[A-Z_ ]*$/, "timestamp"],
+];
+
+function kindOf(type: string): TypeKind {
+  return KINDS.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
+}
+
+function quote(name: string): string {
+  if (name === "" || name.includes("\0")) {
+    throw new AlmanacError("INVALID_INPUT", "A name cannot be empty or hold a NUL character. Rename it.");
+  }
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+function text(value: string): string {
+  const quoted = `'${value.replaceAll("'", "''")}'`;
+  // A NUL would end the statement where it crosses into C.
+  return value.includes("\0") ? `(${quoted.replaceAll("\0", "' || chr(0) || '")})` : quoted;
+}
+
+function convert(value: Sql, from: string, to: string): Sql {
+  if (from === to) return value;
+  const [fromKind, toKind] = [kindOf(from), kindOf(to)];
+  const converted = sql`try_cast(${value} as ${raw(to)})`;
+  if (toKind === "text" && isNumeric(fromKind) && fromKind !== "integer") {
+    // An id that passed through a float, 42.0, is the text 42.
+    return sql`regexp_replace(${converted}, '[.]0+$', '')`;
+  }
+  if (toKind === "text") return converted;
+  // DuckDB's own casts round: '17.5' becomes the integer 18, and a time becomes its day.
+  if (fromKind !== "text")
+    return sql`case when try_cast(${converted} as ${raw(from)}) = ${value} then ${converted} end`;
+  if (toKind === "timestamp") return cast(sql`try_cast(${value} as timestamptz)`, to);
+  if (toKind === "date") return convert(sql`try_cast(${value} as timestamptz)`, "TIMESTAMP WITH TIME ZONE", to);
+  if (toKind !== "integer" && toKind !== "decimal") return converted;
+  const scale = /, ?(\d+)\)$/.exec(to)?.[1] ?? "0";
+  return sql`case when regexp_full_match(${value}, ${`\\s*[+-]?\\d*([.]\\d{0,${scale}}0*)?\\s*`}) then ${converted} end`;
+}
+
+/** @param database - DuckDB's name for the open file, which it confuses with a schema of the same name. */
+export function duckdbDialect(database: string): Dialect {
+  return {
+    catalogSchema: "almanac_catalog",
+    defaultSchema: "main",
+    schemaOf: (domain) => (domain === "default" ? "main" : domain),
+    types: { integer: "BIGINT", float: "DOUBLE", text: "VARCHAR", date: "DATE", timestamp: "TIMESTAMP" },
+    kindOf,
+    storedType: (type) => (/^"?(SQL)?NULL"?$/.test(type) ? "INTEGER" : kindOf(type) === "text" ? "VARCHAR" : type),
+
+    quote,
+    text,
+    table: ({ schema, name }) => [...(sameName(schema, database) ? [database] : []), schema, name].map(quote).join("."),
+    instant: (at) => `timestamp '${formatInstant(at).replace("T", " ").slice(0, -1)}'`,
+    currentInstant: sql`make_timestamp(epoch_us(now()))`,
+
+    differs: (a, b) => sql`(${a} is distinct from ${b})`,
+    convert,
+    digest: (columns) => sql`cast(sum(hash(${columns})) as varchar)`,
+    firstRows: (select, count) => sql`${select} limit ${count}`,
+    literalRows: (rows, alias, columns) =>
+      sql`(values ${rows.map((row) => sql`(${row})`)}) as ${id(alias)} (${columns.map((name) => id(name))})`,
+
+    createTable: (name, columns) => sql`create table ${table(name)} (${columns})`,
+    createTableAs: (name, select) => sql`create table ${table(name)} as ${select}`,
+    createTemporary: (name, select) => [sql`create or replace temporary table ${id(name)} as ${select}`],
+    replaceView: (name, select) => [sql`create or replace view ${table(name)} as ${select}`],
+    updateFrom: ({ target, set, from, where }) => sql`update ${target} set ${set} from ${from} where ${where}`,
+  };
+}

@@ -1,0 +1,30 @@
+import { realPath } from "../../../kernel/paths.ts";
+import { millisecondsOf } from "../../../kernel/settings.ts";
+import type { Settings } from "../../../kernel/settings-table.ts";
+import { folderState } from "../../../kernel/working-state.ts";
+import type { Engine } from "../engine.ts";
+import { FileOwner } from "./file-owner.ts";
+import { DuckDBSession } from "./session.ts";
+
+type DuckDBSettings = Pick<Settings, "store" | "lockTimeout" | "memoryLimit" | "threads">;
+
+export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckDBSettings): Engine {
+  const owner = FileOwner.of(realPath(store));
+  const limits = { lockTimeoutMs: millisecondsOf(lockTimeout), memoryLimit, threads };
+  return {
+    kind: "duckdb",
+    location: store,
+    state: folderState(owner.sideFolder),
+    session: ({ mode, files = [], create = false, signal }, work) =>
+      owner.use({ mode, files, create, ...limits }, signal, async ({ instance, name }, contended) => {
+        const session = new DuckDBSession(await instance.connect(), name, signal, contended);
+        try {
+          return await work(session);
+        } finally {
+          await session.close(mode === "write");
+        }
+      }),
+    // The file is only ever held inside a session.
+    close: () => Promise.resolve(),
+  };
+}

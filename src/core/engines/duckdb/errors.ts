@@ -1,0 +1,25 @@
+import { AlmanacError, type ErrorCode } from "../../../kernel/errors.ts";
+
+const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
+  [/^Binder Error: (Referenced column|.* does not have a column named|Column .* does not exist)/, "UNKNOWN_COLUMN"],
+  [/^(Parser|Binder|Catalog|Syntax|Not implemented) Error/i, "INVALID_SQL"],
+  [/^Permission Error|read-only mode/, "SQL_NOT_ALLOWED"],
+  [/^Out of Memory Error/, "OUT_OF_MEMORY", "Raise the memoryLimit setting, or free disk space for spilling."],
+  [/^(IO|FATAL) Error|Failed to commit/, "IO_ERROR", "Check the path, its permissions and the free space."],
+  [/^INTERNAL Error/, "INTERNAL"],
+];
+
+/** Codes a DuckDB failure. Its excerpt of the statement is dropped: that is our rewrite, not what the user wrote. */
+export function engineError(error: unknown): AlmanacError {
+  if (error instanceof AlmanacError) return error;
+  const full = (error instanceof Error ? error.message : String(error)).replace(/^Failed to \w+ statements?: /, "");
+  const [, code = "QUERY_FAILED", nextStep = ""] = CODES.find(([pattern]) => pattern.test(full)) ?? [];
+  const message = full
+    .replace(/\s*\nLINE \d+:.*$/s, "")
+    .replace(/^[\w ]+ Error: /, "")
+    .replace(/[!.]?\s*Candidate bindings: (?:: )?(.*)/, ". Did you mean $1?")
+    .slice(0, 1500)
+    .trim()
+    .replace(/!$|(?<![.?])$/, ".");
+  return new AlmanacError(code, `${message} ${nextStep}`.trim(), {}, error);
+}

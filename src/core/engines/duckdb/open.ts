@@ -1,0 +1,115 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DuckDBInstance } from "@duckdb/node-api";
+import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
+import { storeNotFound } from "../../catalog/missing-store.ts";
+import { sql } from "../../sql/fragment.ts";
+import { duckdbDialect } from "./dialect.ts";
+import { engineError } from "./errors.ts";
+import type { WaitingLine } from "./waiters.ts";
+
+export interface OpenRequest {
+  readonly mode: "read" | "write";
+  readonly files: readonly string[];
+  readonly create: boolean;
+  readonly lockTimeoutMs: number;
+  readonly memoryLimit: string | undefined;
+  readonly threads: number | undefined;
+}
+
+export interface OpenDatabase {
+  readonly instance: DuckDBInstance;
+  /** DuckDB's name for the file. */
+  readonly name: string;
+}
+
+const RETRY_MS = 15;
+const LOCKED = /Could not set lock|already open in|used by another process/;
+
+/** Opens the file, waiting in line while another program holds it. */
+export async function openInTurn(
+  path: string,
+  request: OpenRequest,
+  line: WaitingLine,
+  signal: AbortSignal,
+): Promise<OpenDatabase> {
+  const deadline = Date.now() + request.lockTimeoutMs;
+  const ticket = line.newTicket();
+  let holder = "another program";
+  try {
+    for (;;) {
+      throwIfCancelled(signal);
+      try {
+        if (!line.anyone(ticket)) return await open(path, request);
+      } catch (error) {
+        if (!(error instanceof Error && LOCKED.test(error.message))) throw openFailure(path, error);
+        holder = /(?:held|open) in\s+(.*?\(PID \d+\))/s.exec(error.message)?.[1] ?? holder;
+      }
+      if (Date.now() >= deadline) {
+        throw new AlmanacError(
+          "STORE_BUSY",
+          `The store ${path} is held by ${holder}, which did not let go in ${request.lockTimeoutMs / 1000} s. Close that program or wait for it, or raise the lockTimeout setting.`,
+        );
+      }
+      line.stand(ticket);
+      await sleep(RETRY_MS);
+    }
+  } finally {
+    line.leave(ticket);
+  }
+}
+
+async function open(path: string, request: OpenRequest): Promise<OpenDatabase> {
+  if (request.create) mkdirSync(dirname(path), { recursive: true });
+  else if (!existsSync(path)) throw storeNotFound(path);
+  const instance = await DuckDBInstance.create(path, {
+    access_mode: request.mode === "read" ? "READ_ONLY" : "READ_WRITE",
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+    // Readers run side by side, and would overwrite each other's spill files beside the store.
+    ...(request.mode === "read" && { temp_directory: join(tmpdir(), `almanac-${randomUUID()}`) }),
+    ...(request.memoryLimit !== undefined && { memory_limit: request.memoryLimit }),
+    ...(request.threads !== undefined && { threads: String(request.threads) }),
+  });
+  try {
+    return { instance, name: await confine(instance, path, request.files) };
+  } catch (error) {
+    instance.closeSync();
+    throw error;
+  }
+}
+
+/** Turns off all file and network access but to `files`, for the life of the instance. */
+async function confine(instance: DuckDBInstance, path: string, files: readonly string[]): Promise<string> {
+  const connection = await instance.connect();
+  try {
+    const setUp = sql`
+      set global TimeZone = 'UTC';
+      set global Calendar = 'gregorian';
+      set allowed_paths = [${files}];
+      set enable_external_access = false;
+      set lock_configuration = true;
+      select database_name from duckdb_databases() where not internal and path is not null`;
+    const [[name] = []] = (await connection.runAndReadAll(setUp.render(duckdbDialect("")))).getRows();
+    // Given a CSV or Parquet file, DuckDB opens a database in memory, where writes would be lost.
+    if (typeof name !== "string") throw notADatabase(path);
+    return name;
+  } finally {
+    connection.closeSync();
+  }
+}
+
+function notADatabase(path: string): AlmanacError {
+  return new AlmanacError(
+    "STORE_NOT_FOUND",
+    `${path} is not a DuckDB database, so it cannot be a store. It was not changed. Choose another path, such as shop.duckdb.`,
+  );
+}
+
+function openFailure(path: string, error: unknown): AlmanacError {
+  const invalid = error instanceof Error && /not a valid DuckDB database|Is a directory/.test(error.message);
+  return invalid ? notADatabase(path) : engineError(error);
+}

@@ -1,0 +1,55 @@
+import { sameName } from "../../../kernel/text.ts";
+import { sql } from "../../sql/fragment.ts";
+import { selectRows } from "../../sql/rows.ts";
+import type { TableName } from "../dialect.ts";
+import type { Relation, Session } from "../engine.ts";
+
+const NAME = String.raw`(?:"(?:[^"]|"")*"|[^\s".,()]+)`;
+const VIEW_HEAD = new RegExp(String.raw`^CREATE VIEW ${NAME}(?:\.${NAME})* (\(${NAME}(?:, ${NAME})*\) )?AS `);
+
+/** Lists tables before views, and views only when needed: the first listing of views costs 10 ms. */
+export class RelationIndex {
+  readonly #session: Session;
+  #tables: Relation[] | undefined;
+  #views: Relation[] | undefined;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  async find({ schema, name }: TableName): Promise<Relation | undefined> {
+    const matches = (relation: Relation): boolean => sameName(relation.schema, schema) && sameName(relation.name, name);
+    return (await this.#listTables()).find(matches) ?? (await this.#listViews()).find(matches);
+  }
+
+  async all(): Promise<Relation[]> {
+    const relations = [...(await this.#listTables()), ...(await this.#listViews())];
+    return relations.filter(({ schema }) => schema !== this.#session.dialect.catalogSchema);
+  }
+
+  async #listTables(): Promise<Relation[]> {
+    this.#tables ??= await selectRows<Relation>(
+      this.#session,
+      sql`select schema_name as "schema", table_name as "name" from duckdb_tables() where not temporary`,
+    );
+    return this.#tables;
+  }
+
+  async #listViews(): Promise<Relation[]> {
+    this.#views ??= (
+      await selectRows<TableName & { ddl: string }>(
+        this.#session,
+        sql`select schema_name as "schema", view_name as "name", sql as ddl
+          from duckdb_views() where not internal and not temporary`,
+      )
+    ).map(({ ddl, ...name }) => ({ ...name, definition: selectOf(ddl) }));
+    return this.#views;
+  }
+}
+
+/** DuckDB keeps a view as the whole CREATE statement, which it wrote itself. */
+function selectOf(ddl: string): string {
+  const [head = "", columns] = VIEW_HEAD.exec(ddl) ?? [];
+  const select = ddl.slice(head.length).replace(/;\s*$/, "");
+  return columns === undefined ? select : `select * from (${select}) as v ${columns}`;
+}

@@ -1,0 +1,142 @@
+import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
+import { throwIfCancelled } from "../../../kernel/errors.ts";
+import type { FileReading, FileWriting } from "../../files/formats.ts";
+import { type Sql, sql } from "../../sql/fragment.ts";
+import type { Dialect, TableName } from "../dialect.ts";
+import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session } from "../engine.ts";
+import { duckdbDialect } from "./dialect.ts";
+import { engineError } from "./errors.ts";
+import { parseQuery } from "./parse.ts";
+import { RelationIndex } from "./relations.ts";
+import { encodeValue } from "./values.ts";
+
+const INTERRUPT_EVERY_MS = 20;
+
+export class DuckDBSession implements Session {
+  readonly dialect: Dialect;
+  readonly contended: () => boolean;
+  readonly #connection: DuckDBConnection;
+  readonly #database: string;
+  readonly #signal: AbortSignal | undefined;
+  #index: RelationIndex | undefined;
+  #inTransaction = false;
+
+  constructor(
+    connection: DuckDBConnection,
+    database: string,
+    signal: AbortSignal | undefined,
+    contended: () => boolean,
+  ) {
+    this.#connection = connection;
+    this.#database = database;
+    this.#signal = signal;
+    this.contended = contended;
+    this.dialect = duckdbDialect(database);
+  }
+
+  async execute(...statements: Sql[]): Promise<number> {
+    this.#index = undefined;
+    let written = 0;
+    for (const statement of statements) {
+      written = await this.#prepared(statement, async (prepared) => {
+        const result = await prepared.runAndReadAll();
+        // CREATE TABLE AS and COPY give their count only as a row.
+        return result.rowsChanged || Number(result.getRows()[0]?.[0] ?? 0);
+      });
+    }
+    return written;
+  }
+
+  query(select: Sql, limit?: number): Promise<ResultSet> {
+    return this.#prepared(select, async (prepared) => {
+      const result = await (limit === undefined ? prepared.runAndReadAll() : prepared.streamAndReadUntil(limit));
+      const columns = result.columnNames().map((name, index) => ({ name, type: String(result.columnType(index)) }));
+      const rows = result.convertRows(encodeValue).slice(0, limit);
+      result.closeSync();
+      return { columns, rows };
+    });
+  }
+
+  describe(select: Sql): Promise<Column[]> {
+    return this.#prepared(select, (prepared) =>
+      Array.from({ length: prepared.columnCount }, (_, index) => ({
+        name: prepared.columnName(index),
+        type: String(prepared.columnType(index)),
+      })),
+    );
+  }
+
+  transaction<T>(work: () => Promise<T>): Promise<T> {
+    return this.#inTransaction ? work() : this.#within(sql`begin transaction`, work);
+  }
+
+  guarded<T>(work: () => Promise<T>): Promise<T> {
+    return this.#within(sql`begin transaction read only`, work);
+  }
+
+  parse(text: string): Promise<ParsedQuery> {
+    return parseQuery(this, this.#database, text);
+  }
+
+  relation(name: TableName): Promise<Relation | undefined> {
+    return (this.#index ??= new RelationIndex(this)).find(name);
+  }
+
+  relations(): Promise<Relation[]> {
+    return (this.#index ??= new RelationIndex(this)).all();
+  }
+
+  async readFiles(reading: FileReading): Promise<RowSource> {
+    return (await import("./files/read.ts")).readFiles(this, reading);
+  }
+
+  async writeFile(rows: RowSource, writing: FileWriting): Promise<number> {
+    return (await import("./files/write.ts")).writeFile(this, rows, writing);
+  }
+
+  /** Closing the file would checkpoint too, but on the event loop. What is committed is safe either way. */
+  async close(checkpoint: boolean): Promise<void> {
+    if (checkpoint) await this.#connection.run("checkpoint").catch(() => undefined);
+    this.#connection.closeSync();
+  }
+
+  async #within<T>(begin: Sql, work: () => Promise<T>): Promise<T> {
+    await this.#prepared(begin, (prepared) => prepared.run());
+    this.#inTransaction = true;
+    try {
+      const result = await work();
+      // Not interruptible: a commit that was reported as cancelled might still have landed.
+      await this.#connection.run("commit").catch((error: unknown) => Promise.reject(engineError(error)));
+      return result;
+    } catch (error) {
+      this.#index = undefined;
+      await this.#connection.run("rollback").catch(() => undefined);
+      throw error;
+    } finally {
+      this.#inTransaction = false;
+    }
+  }
+
+  /** Preparing refuses a second statement, so nothing can ride along behind a semicolon. */
+  async #prepared<T>(statement: Sql, use: (prepared: DuckDBPreparedStatement) => T | Promise<T>): Promise<T> {
+    throwIfCancelled(this.#signal);
+    let timer: NodeJS.Timeout | undefined;
+    // An interrupt that arrives just before the query starts is forgotten, so keep sending it.
+    const interrupt = (): void => {
+      timer = setInterval(() => this.#connection.interrupt(), INTERRUPT_EVERY_MS);
+    };
+    this.#signal?.addEventListener("abort", interrupt);
+    let prepared: DuckDBPreparedStatement | undefined;
+    try {
+      prepared = await this.#connection.prepare(statement.render(this.dialect));
+      return await use(prepared);
+    } catch (error) {
+      throwIfCancelled(this.#signal);
+      throw engineError(error);
+    } finally {
+      clearInterval(timer);
+      this.#signal?.removeEventListener("abort", interrupt);
+      prepared?.destroySync();
+    }
+  }
+}

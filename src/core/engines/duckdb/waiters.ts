@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+/** A waiter renews its ticket at every try, so one this old belongs to a program that has gone. */
+const STALE_MS = 1500;
+
+/** The line of programs that wait for a DuckDB file: one empty file each, named so that they sort by arrival. */
+export class WaitingLine {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  newTicket(): string {
+    return `${String(Date.now()).padStart(15, "0")}-${randomUUID()}`;
+  }
+
+  /** Takes or keeps a place. Where the folder cannot be written, the caller waits unannounced. */
+  stand(ticket: string): void {
+    try {
+      mkdirSync(this.#folder, { recursive: true });
+      writeFileSync(join(this.#folder, ticket), "");
+    } catch {}
+  }
+
+  leave(ticket: string): void {
+    try {
+      rmSync(join(this.#folder, ticket), { force: true });
+    } catch {}
+  }
+
+  /** Whether anyone waits: anyone at all, or anyone who came before `ticket`. */
+  anyone(ticket?: string): boolean {
+    if (!statSync(this.#folder, { throwIfNoEntry: false })) return false;
+    return readdirSync(this.#folder).some((other) => {
+      if (ticket !== undefined && other >= ticket) return false;
+      const renewed = statSync(join(this.#folder, other), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+      if (Math.abs(Date.now() - renewed) < STALE_MS) return true;
+      this.leave(other);
+      return false;
+    });
+  }
+}

@@ -1,0 +1,108 @@
+import type { WorkingState } from "../../kernel/working-state.ts";
+import type { FileReading, FileWriting } from "../files/formats.ts";
+import type { Sql } from "../sql/fragment.ts";
+import type { Dialect, TableName } from "./dialect.ts";
+
+/**
+ * A value as every surface gives it. Integers past 2^53, decimals, NaN and the infinities are exact strings;
+ * times are ISO 8601 in UTC.
+ */
+export type Value = null | boolean | number | string | Value[] | { [field: string]: Value };
+
+export interface Column {
+  readonly name: string;
+  /** In the engine's own spelling. */
+  readonly type: string;
+}
+
+export interface ResultSet {
+  readonly columns: Column[];
+  readonly rows: Value[][];
+}
+
+/** Rows that stay in the engine. */
+export interface RowSource {
+  readonly columns: readonly Column[];
+  readonly select: Sql;
+}
+
+export interface Relation extends TableName {
+  /** A view's SELECT; `undefined` for a table. */
+  readonly definition?: string | undefined;
+}
+
+/** Offsets into `ParsedQuery.text`; the end is excluded. */
+export type Span = readonly [start: number, end: number];
+
+export interface TableReference {
+  /** The schema, if it was given, and the name. */
+  readonly path: readonly string[];
+  /** Where the name stands, without its alias. Missing where the syntax does not let it be replaced. */
+  readonly span?: Span | undefined;
+  readonly aliased: boolean;
+}
+
+export interface ParsedQuery {
+  /** The query, without a closing semicolon. */
+  readonly text: string;
+  /** Every table or view that it reads. Its own WITH names are left out. */
+  readonly tables: readonly TableReference[];
+  /** Where a column is written as `schema.table.column`, the span of `schema.`. */
+  readonly qualifiers: readonly { readonly path: readonly string[]; readonly span: Span }[];
+  readonly parameters: readonly { readonly name: string; readonly span: Span }[];
+  /** The functions that it calls to read the wall clock. */
+  readonly clocks: readonly string[];
+  /** The positions of result columns that are expressions without a name. */
+  readonly unnamedColumns: readonly number[];
+  /** Text that is equal for two queries only if they compute these columns alike. Layout and other columns aside. */
+  shapeOf(columns: readonly string[]): string;
+}
+
+/** One connection, for the length of one piece of work. Its calls must not overlap. */
+export interface Session {
+  readonly dialect: Dialect;
+  /** Runs each statement in turn and gives the number of rows that the last one wrote. */
+  execute(...statements: Sql[]): Promise<number>;
+  /** Stops reading after `limit` rows. */
+  query(select: Sql, limit?: number): Promise<ResultSet>;
+  /** Compiles a query without running it. */
+  describe(select: Sql): Promise<Column[]>;
+  /** All or nothing, where the engine can do that. Calls may nest: the outermost decides. */
+  transaction<T>(work: () => Promise<T>): Promise<T>;
+  /** For statements that hold user SQL: the engine refuses any write but to temporary tables. */
+  guarded<T>(work: () => Promise<T>): Promise<T>;
+
+  /** @throws {AlmanacError} `INVALID_SQL`, or `SQL_NOT_ALLOWED` for anything but one SELECT over tables. */
+  parse(text: string): Promise<ParsedQuery>;
+  /** Finds a table or view, whatever the letter case. */
+  relation(name: TableName): Promise<Relation | undefined>;
+  /** Every table and view outside the catalog's schema. */
+  relations(): Promise<Relation[]>;
+
+  /** The rows of files, in order. The session must have been opened with them. */
+  readFiles(reading: FileReading): Promise<RowSource>;
+  /** Writes the rows, in order, and gives their number. The session must have been opened with the path. */
+  writeFile(rows: RowSource, writing: FileWriting): Promise<number>;
+
+  /** Whether others are waiting for this session to end. Long work then ends it and starts another. */
+  contended(): boolean;
+}
+
+export interface SessionRequest {
+  readonly mode: "read" | "write";
+  /** The only files that the session can touch. */
+  readonly files?: readonly string[] | undefined;
+  /** Lets a write make the database itself. */
+  readonly create?: boolean;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface Engine {
+  readonly kind: string;
+  /** Where the store is, fit to print. */
+  readonly location: string;
+  readonly state: WorkingState;
+  /** Nothing is held outside `work`. Sessions must not nest: the inner one may wait for the outer. */
+  session<T>(request: SessionRequest, work: (session: Session) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}

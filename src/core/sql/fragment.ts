@@ -1,0 +1,70 @@
+import type { Instant } from "../../kernel/time.ts";
+import type { Dialect, TableName } from "../engines/dialect.ts";
+
+/** A piece of SQL as data. It becomes text only when a dialect renders it. */
+export class Sql {
+  readonly render: (dialect: Dialect) => string;
+
+  constructor(render: (dialect: Dialect) => string) {
+    this.render = render;
+  }
+}
+
+/** Anything but `Sql` becomes a literal, so users' text stays text. A list is joined with commas. */
+export type SqlPart = Sql | string | number | bigint | boolean | null | readonly SqlPart[];
+
+function renderPart(part: SqlPart, dialect: Dialect): string {
+  if (part instanceof Sql) return part.render(dialect);
+  if (typeof part === "string") return dialect.text(part);
+  if (typeof part === "object" && part !== null) return part.map((item) => renderPart(item, dialect)).join(", ");
+  return String(part);
+}
+
+export function sql(strings: TemplateStringsArray, ...parts: SqlPart[]): Sql {
+  return new Sql((dialect) =>
+    parts.reduce<string>(
+      (text, part, index) => text + renderPart(part, dialect) + strings[index + 1],
+      strings[0] ?? "",
+    ),
+  );
+}
+
+/** Text that is SQL already: a type from the engine, or a query that has been parsed and checked. */
+export function raw(text: string): Sql {
+  return new Sql(() => text);
+}
+
+export const nothing: Sql = raw("");
+
+/** A quoted name; several make a dotted path. */
+export function id(...names: string[]): Sql {
+  return new Sql((dialect) => names.map((name) => dialect.quote(name)).join("."));
+}
+
+export function table(name: TableName): Sql {
+  return new Sql((dialect) => dialect.table(name));
+}
+
+export function instant(at: Instant): Sql {
+  return new Sql((dialect) => dialect.instant(at));
+}
+
+export function cast(value: SqlPart, type: string): Sql {
+  return sql`cast(${value} as ${raw(type)})`;
+}
+
+export function join(parts: readonly Sql[], separator: string): Sql {
+  return new Sql((dialect) => parts.map((part) => part.render(dialect)).join(separator));
+}
+
+export function allOf(conditions: readonly Sql[]): Sql {
+  return conditions.length === 0 ? sql`1 = 1` : sql`(${join(conditions, " and ")})`;
+}
+
+export function anyOf(conditions: readonly Sql[]): Sql {
+  return conditions.length === 0 ? sql`1 = 0` : sql`(${join(conditions, " or ")})`;
+}
+
+export function countWhere(condition: Sql): Sql {
+  return sql`count(case when ${condition} then 1 end)`;
+}

@@ -1,0 +1,27 @@
+import { required } from "../../kernel/errors.ts";
+import type { TableName } from "../engines/dialect.ts";
+import type { ResultSet, Session, Value } from "../engines/engine.ts";
+import { id, type Sql, type SqlPart, sql, table } from "./fragment.ts";
+
+export function toObjects({ columns, rows }: ResultSet): Record<string, Value>[] {
+  return rows.map((row) => Object.fromEntries(columns.map(({ name }, index) => [name, row[index] ?? null])));
+}
+
+/** For our own queries, whose columns we know. */
+export async function selectRows<Row>(session: Session, select: Sql): Promise<Row[]> {
+  return toObjects(await session.query(select)) as Row[];
+}
+
+/** For an aggregate, which always gives one row. */
+export async function selectRow<Row>(session: Session, select: Sql): Promise<Row> {
+  return required((await selectRows<Row>(session, select))[0], "the row of an aggregate");
+}
+
+export async function countRows(session: Session, from: Sql): Promise<number> {
+  return (await selectRow<{ n: number }>(session, sql`select count(*) as n from ${from}`)).n;
+}
+
+export function insertRow(into: TableName, row: Readonly<Record<string, SqlPart | undefined>>): Sql {
+  const columns = Object.keys(row).map((name) => id(name));
+  return sql`insert into ${table(into)} (${columns}) values (${Object.values(row).map((value) => value ?? null)})`;
+}

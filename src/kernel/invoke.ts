@@ -1,0 +1,88 @@
+import { type Access, permits } from "./access.ts";
+import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
+import { type JobHandle, runAsJob } from "./jobs.ts";
+import { createLogger } from "./log.ts";
+import type { CallContext, Invoke, InvokeOptions, Operation } from "./operation.ts";
+import { PathScope } from "./paths.ts";
+import type { Settings } from "./settings-table.ts";
+import { didYouMean } from "./text.ts";
+import { now } from "./time.ts";
+import { validate } from "./validate.ts";
+import type { WorkingState } from "./working-state.ts";
+
+export interface Runtime<Services> {
+  readonly operations: readonly Operation<string, Operation["input"], Operation["output"], CallContext & Services>[];
+  readonly settings: Settings;
+  readonly state: WorkingState;
+  /** The services for one call. They must refuse whatever goes beyond `effect`, and stop on `signal`. */
+  readonly services: (call: { readonly effect: Access; readonly signal: AbortSignal }) => Services;
+}
+
+/** The one way in for every surface: validates, checks access, keeps the job, and codes every failure. */
+export function createInvoke<Services>({ operations, settings, state, services }: Runtime<Services>): Invoke {
+  const byName = new Map(operations.map((operation) => [operation.name, operation]));
+  const logger = createLogger(settings);
+
+  async function dispatch(name: string, raw: unknown, options: InvokeOptions, outerJob?: JobHandle): Promise<unknown> {
+    const operation = byName.get(name);
+    if (!operation) {
+      throw new AlmanacError("UNKNOWN_OPERATION", `There is no operation "${name}".${didYouMean(name, byName.keys())}`);
+    }
+    const input = validate(operation.input, raw ?? {}, `Invalid input for ${name}`);
+    const access = options.access && permits(settings.access, options.access) ? options.access : settings.access;
+    const effect = operation.effectOf?.(input) ?? operation.effect;
+    if (!permits(access, effect)) {
+      throw new AlmanacError(
+        "ACCESS_DENIED",
+        `${name} needs the access level "${effect}", and the level here is "${access}". Nothing was changed. To allow it, start Almanac with --access ${effect}.`,
+        { needed: effect, granted: access },
+      );
+    }
+    throwIfCancelled(options.signal);
+    const { cwd = process.cwd(), startedAt = now() } = options;
+
+    const perform = (signal: AbortSignal, job: JobHandle | undefined): Promise<unknown> => {
+      const inherited: InvokeOptions = { signal, cwd, startedAt, onProgress: options.onProgress };
+      // A read must stay a read through whatever it calls.
+      const innerAccess = effect === "read" ? effect : access;
+      return operation.run(input, {
+        ...services({ effect, signal }),
+        settings,
+        state,
+        signal,
+        startedAt,
+        paths: new PathScope(cwd, settings.folders),
+        invoke: (inner, innerInput, overrides) =>
+          coded(inner, innerInput, { ...inherited, ...overrides, access: innerAccess }, job),
+        progress: (progress) => {
+          job?.progress(progress);
+          options.onProgress?.(progress);
+        },
+        log: (message) => {
+          job?.log(message);
+          logger("info", message);
+        },
+      });
+    };
+
+    const signal = options.signal ?? new AbortController().signal;
+    if (!operation.job || effect === "read" || outerJob) return perform(signal, outerJob);
+    return runAsJob(state, { operation: name, input, cwd, startedAt, signal }, (job) => {
+      options.onJob?.(job.id);
+      return perform(job.signal, job);
+    });
+  }
+
+  async function coded(name: string, input: unknown, options: InvokeOptions, job?: JobHandle): Promise<unknown> {
+    logger("debug", `${name} starts`);
+    try {
+      return await dispatch(name, input, options, job);
+    } catch (error) {
+      const failure = toAlmanacError(error);
+      logger("debug", `${name} fails: ${failure.cause instanceof Error ? failure.cause.stack : failure.code}`);
+      throw failure;
+    }
+  }
+
+  return (name, input, options = {}) => coded(name, input, options);
+}

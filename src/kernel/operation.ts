@@ -1,0 +1,91 @@
+import type { z } from "zod";
+import type { Access } from "./access.ts";
+import type { PathScope } from "./paths.ts";
+import type { Block } from "./presentation.ts";
+import type { Settings } from "./settings-table.ts";
+import type { Instant } from "./time.ts";
+import type { WorkingState } from "./working-state.ts";
+
+export interface Progress {
+  readonly done: number;
+  readonly total: number;
+  readonly message: string;
+}
+
+export interface CallOptions {
+  /** Stops the call, and the query that it is running. */
+  readonly signal?: AbortSignal | undefined;
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+  /** Told the id of the job that the call runs as, before its work starts. */
+  readonly onJob?: ((id: string) => void) | undefined;
+  /** Lowers the store's access level for this call. It cannot raise it. */
+  readonly access?: Access | undefined;
+  /** What relative paths start from; the working folder unless given. */
+  readonly cwd?: string | undefined;
+}
+
+export interface InvokeOptions extends CallOptions {
+  /** When the job that this call resumes first started. */
+  readonly startedAt?: Instant | undefined;
+}
+
+export type Invoke = (name: string, input?: unknown, options?: InvokeOptions) => Promise<unknown>;
+
+/** What every operation is handed. Each layer adds the services that its own operations need. */
+export interface CallContext {
+  readonly settings: Settings;
+  readonly signal: AbortSignal;
+  readonly paths: PathScope;
+  readonly state: WorkingState;
+  /** When the call began or, for a resumed job, when its first attempt did. */
+  readonly startedAt: Instant;
+  /** Calls another operation with this call's access level, signal and progress. */
+  readonly invoke: Invoke;
+  readonly progress: (progress: Progress) => void;
+  /** Adds a line to the job's log. */
+  readonly log: (message: string) => void;
+}
+
+export interface Operation<
+  Name extends string = string,
+  Input extends z.ZodObject = z.ZodObject,
+  Output extends z.ZodObject = z.ZodObject,
+  Context = never,
+> {
+  /** `noun.verb` or one word: the library method, the CLI command and the MCP tool all take their names from it. */
+  readonly name: Name;
+  /** One line, in the imperative, with no full stop. */
+  readonly summary: string;
+  /** What the summary leaves out: when to choose it, and what to expect. */
+  readonly description?: string;
+  /** The most that it can do, which is the access level that it needs. */
+  readonly effect: Access;
+  /** The effect of one call, where some inputs do less, as a preview does. */
+  effectOf?(input: z.output<Input>): Access;
+  /** Whether a call that writes is recorded as a job. Repeating such a call must finish what is left of it. */
+  readonly job?: boolean;
+  /** The input fields that a command line takes without a flag, in order. Only the last may be a list. */
+  readonly positional?: readonly string[];
+  readonly input: Input;
+  readonly output: Output;
+  readonly examples: readonly z.input<Input>[];
+  run(input: z.output<Input>, context: Context): Promise<z.output<Output>>;
+  present(output: z.output<Output>): Block[];
+}
+
+export function defineOperation<
+  const Name extends string,
+  Input extends z.ZodObject,
+  Output extends z.ZodObject,
+  Context extends CallContext = CallContext,
+>(operation: Operation<Name, Input, Output, Context>): Operation<Name, Input, Output, Context> {
+  return operation;
+}
+
+export type InputOf<Op extends Operation> = z.input<Op["input"]>;
+export type OutputOf<Op extends Operation> = z.output<Op["output"]>;
+
+/** `invoke`, typed by the operation. */
+export function call<Op extends Operation>(invoke: Invoke, operation: Op, input: InputOf<Op>): Promise<OutputOf<Op>> {
+  return invoke(operation.name, input) as Promise<OutputOf<Op>>;
+}

@@ -1,0 +1,79 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { AlmanacError } from "./errors.ts";
+import { quoteList } from "./text.ts";
+
+/** Expands `~`, which no shell has done for a config file or a tool call. */
+export function absolutePath(folder: string, path: string): string {
+  return resolve(
+    folder,
+    path.replace(/^~(?=$|[/\\])/, () => homedir()),
+  );
+}
+
+/** With links followed, also for a file that does not exist yet. */
+export function realPath(path: string): string {
+  if (existsSync(path)) return realpathSync.native(path);
+  return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+}
+
+/** Every path that a caller names goes through here. */
+export class PathScope {
+  readonly cwd: string;
+  readonly #folders: readonly string[] | undefined;
+
+  constructor(cwd: string, folders: readonly string[] | undefined) {
+    this.cwd = cwd;
+    this.#folders = folders;
+  }
+
+  /** @throws {AlmanacError} `PATH_DENIED` outside the allowed folders, through a link too. */
+  resolve(path: string): string {
+    const absolute = absolutePath(this.cwd, path);
+    if (!this.#folders) return absolute;
+    const real = realPath(absolute);
+    const inside = (folder: string): boolean => {
+      const way = relative(realPath(folder), real);
+      return way.split(sep)[0] !== ".." && !isAbsolute(way);
+    };
+    if (this.#folders.some(inside)) return absolute;
+    throw new AlmanacError(
+      "PATH_DENIED",
+      `${absolute} is outside the allowed folders (${quoteList(this.#folders)}). Move the file there, or start Almanac with --folders naming its folder.`,
+    );
+  }
+
+  /**
+   * The files that paths, folders and glob patterns name: each once, each pattern's in order of name.
+   *
+   * @param inFolder - The pattern that picks a folder's files.
+   * @throws {AlmanacError} `FILE_NOT_FOUND` when any one of them names none.
+   */
+  async expand(patterns: readonly string[], inFolder: string): Promise<string[]> {
+    const files = new Set<string>();
+    for (const pattern of patterns) {
+      const path = this.resolve(pattern);
+      const found = statSync(path, { throwIfNoEntry: false });
+      const matches = found && !found.isDirectory() ? [path] : await matchFiles(found ? join(path, inFolder) : path);
+      if (matches.length === 0) {
+        throw new AlmanacError(
+          "FILE_NOT_FOUND",
+          `${found ? "No readable file in the folder" : "No file matches"} ${path}. Check the path; a relative one starts from ${this.cwd}.`,
+        );
+      }
+      for (const match of matches) files.add(this.resolve(match));
+    }
+    return [...files];
+  }
+}
+
+async function matchFiles(pattern: string): Promise<string[]> {
+  const { glob } = await import("tinyglobby");
+  // Start below the folders that exist, so that brackets in their names are not read as a pattern.
+  let cwd = dirname(pattern);
+  while (!existsSync(cwd) && cwd !== dirname(cwd)) cwd = dirname(cwd);
+  const below = relative(cwd, pattern).replaceAll(sep, "/");
+  const matches = await glob(below, { cwd, absolute: true, expandDirectories: false, caseSensitiveMatch: false });
+  return matches.map((match) => resolve(match)).toSorted();
+}

@@ -1,0 +1,62 @@
+import { accessLevels } from "./access.ts";
+
+/** Plain data, so that `--help` can print it without loading a validator. */
+export interface SettingSpec {
+  readonly type: "text" | "path" | "paths" | "count" | "duration" | "size" | "choice";
+  readonly description: string;
+  readonly choices?: readonly string[];
+  readonly default?: string | number;
+}
+
+/** The one list of settings. Loading, flags, variables and the reference all derive from it. */
+export const settingsTable = {
+  store: { type: "path", description: "The store's DuckDB file.", default: "almanac.duckdb" },
+  access: {
+    type: "choice",
+    choices: accessLevels,
+    description: "What callers may do. The MCP server starts at read.",
+    default: "admin",
+  },
+  domain: { type: "text", description: "The domain of names that give none.", default: "default" },
+  folders: {
+    type: "paths",
+    description: "The only folders whose files operations may read or write. The MCP server starts with the store's.",
+  },
+  skills: { type: "paths", description: "Folders of skills that add to or replace the built-in ones." },
+  lockTimeout: {
+    type: "duration",
+    description: "How long to wait for another program to let go of the store.",
+    default: "60 seconds",
+  },
+  queryTimeout: { type: "duration", description: "How long sql.query may run.", default: "5 minutes" },
+  memoryLimit: { type: "size", description: "Memory for the engine, such as 4GB. Larger work spills to disk." },
+  threads: { type: "count", description: "Threads for the engine. One per core when unset." },
+  logLevel: {
+    type: "choice",
+    choices: ["error", "info", "debug"],
+    description: "What is logged to standard error.",
+    default: "error",
+  },
+} as const satisfies Record<string, SettingSpec>;
+
+type Table = typeof settingsTable;
+export type SettingName = keyof Table;
+
+type ValueOf<Spec extends SettingSpec> = Spec extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : Spec["type"] extends "paths"
+    ? readonly string[]
+    : Spec["type"] extends "count"
+      ? number
+      : string;
+
+export type Settings = {
+  readonly [Name in SettingName]: ValueOf<Table[Name]> | (Table[Name] extends { default: unknown } ? never : undefined);
+};
+
+export const settingNames = Object.keys(settingsTable) as SettingName[];
+
+/** `lockTimeout` is `ALMANAC_LOCK_TIMEOUT`. */
+export function variableOf(name: SettingName): string {
+  return `ALMANAC_${name.replaceAll(/[A-Z]/g, "_$&").toUpperCase()}`;
+}

@@ -1,0 +1,122 @@
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { AlmanacError } from "./errors.ts";
+import { absolutePath } from "./paths.ts";
+import { type SettingSpec, type Settings, settingNames, settingsTable, variableOf } from "./settings-table.ts";
+import { didYouMean, quoteList } from "./text.ts";
+import { parseDuration } from "./time.ts";
+
+type Values = Readonly<Record<string, unknown>>;
+
+export interface SettingSources {
+  /** Flags or library options: the last word. */
+  readonly given: Values;
+  /** A JSON file of settings. A `.env` beside it is read too. */
+  readonly config?: string | undefined;
+  /** Without `config`, look for `almanac.json` and `.env` in the working folder. */
+  readonly discover?: boolean;
+  /** A surface's own defaults, below every other source. */
+  readonly defaults?: Partial<Settings>;
+}
+
+interface Layer {
+  readonly origin: string;
+  /** What the layer's relative paths start from. */
+  readonly folder: string;
+  readonly values: Values;
+}
+
+/** Later sources win: defaults, the JSON file, `.env`, the environment, then what was given. */
+export function loadSettings(sources: SettingSources): Settings {
+  const folder = process.cwd();
+  const tableDefaults = settingNames.map((name) => [name, (settingsTable[name] as SettingSpec).default] as const);
+  const layers: Layer[] = [
+    { origin: "the defaults", folder, values: { ...Object.fromEntries(tableDefaults), ...sources.defaults } },
+    ...fileLayers(sources),
+    { origin: "the environment", folder, values: fromVariables(process.env) },
+    { origin: "the options", folder, values: sources.given },
+  ];
+  const settings: Record<string, unknown> = {};
+  for (const layer of layers) {
+    for (const [name, value] of Object.entries(layer.values)) {
+      if (value !== undefined) settings[name] = readSetting(name, value, layer);
+    }
+  }
+  return settings as Settings;
+}
+
+function fileLayers({ config = process.env.ALMANAC_CONFIG, discover }: SettingSources): Layer[] {
+  if (!config && !discover) return [];
+  const file = resolve(config || "almanac.json");
+  const folder = dirname(file);
+  const envFile = join(folder, ".env");
+  const layers: Layer[] = [];
+  if (config || existsSync(file)) layers.push({ origin: file, folder, values: readConfig(file) });
+  if (existsSync(envFile)) {
+    layers.push({ origin: envFile, folder, values: fromVariables(parseEnv(readText(envFile)) as Values) });
+  }
+  return layers;
+}
+
+function readText(file: string): string {
+  return new TextDecoder().decode(readFileSync(file));
+}
+
+function readConfig(file: string): Values {
+  if (!existsSync(file)) {
+    throw new AlmanacError("FILE_NOT_FOUND", `There is no config file at ${file}. Check the path.`);
+  }
+  try {
+    const values: unknown = JSON.parse(readText(file));
+    if (typeof values === "object" && values !== null && !Array.isArray(values)) return values as Values;
+  } catch (error) {
+    // The parser's own message quotes the file, which could hold a secret.
+    if (!(error instanceof SyntaxError)) throw error;
+  }
+  throw new AlmanacError("INVALID_SETTING", `${file} must hold one JSON object, such as { "store": "shop.duckdb" }.`);
+}
+
+function fromVariables(variables: Values): Values {
+  return Object.fromEntries(settingNames.map((name) => [name, variables[variableOf(name)] || undefined]));
+}
+
+function readSetting(name: string, value: unknown, { origin, folder }: Layer): unknown {
+  const known = settingNames.find((candidate) => candidate === name);
+  if (!known) {
+    const hint = didYouMean(name, settingNames) || ` The settings are ${quoteList(settingNames)}.`;
+    throw new AlmanacError("INVALID_SETTING", `Unknown setting "${name}" in ${origin}.${hint}`);
+  }
+  const spec: SettingSpec = settingsTable[known];
+  const invalid = (expected: string): never => {
+    throw new AlmanacError("INVALID_SETTING", `The setting "${name}" in ${origin} must be ${expected}.`);
+  };
+  const text = (from: unknown): string => (typeof from === "string" && from !== "" ? from : invalid("text"));
+  switch (spec.type) {
+    case "text":
+      return text(value);
+    case "path":
+      return absolutePath(folder, text(value));
+    case "paths":
+      return (Array.isArray(value) ? value : text(value).split(delimiter)).map((path) =>
+        absolutePath(folder, text(path)),
+      );
+    case "count":
+      return Number.isInteger(Number(value)) && Number(value) > 0 ? Number(value) : invalid("a whole number above 0");
+    case "size":
+      return /^\d+(\.\d+)? ?[KMGT]i?B$/i.test(text(value)) ? value : invalid("a size, such as 4GB");
+    case "choice":
+      return spec.choices?.includes(text(value)) ? value : invalid(quoteList(spec.choices ?? [], "or"));
+    case "duration":
+      try {
+        return parseDuration(text(value)).months === 0 ? value : invalid("");
+      } catch {
+        return invalid(`a duration in seconds, minutes, hours or days, such as "30 seconds"`);
+      }
+  }
+}
+
+/** A duration setting, for a timer. Timers overflow after 24 days. */
+export function millisecondsOf(duration: string): number {
+  return Math.min(Number(parseDuration(duration).micros / 1000n), 2 ** 31 - 1);
+}

@@ -1,0 +1,49 @@
+import { distance } from "fastest-levenshtein";
+
+/** Names are compared whatever their letter case, and shown as they were written. */
+export function fold(name: string): string {
+  return name.toLowerCase();
+}
+
+export function sameName(a: string, b: string): boolean {
+  return fold(a) === fold(b);
+}
+
+/** `"a", "b" and "c"`, cut after `most` names. */
+export function quoteList(names: readonly string[], conjunction = "and", most = 12): string {
+  const shown = names.slice(0, most).map((name) => `"${name}"`);
+  if (names.length > most) shown.push(`${names.length - most} more`);
+  return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}`;
+}
+
+export function plural(count: number, one: string, many = `${one}s`): string {
+  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
+}
+
+/** Up to three of the candidates that `name` could be a misspelling or a part of, best first. */
+export function closestNames(name: string, candidates: Iterable<string>): string[] {
+  const wanted = fold(name).slice(0, 256);
+  const tolerance = Math.max(2, Math.floor(wanted.length / 3));
+  const scored = [...new Set(candidates)].map((candidate) => {
+    const folded = fold(candidate);
+    const edits = Math.min(distance(wanted, folded), distance(wanted, folded.slice(folded.lastIndexOf(".") + 1)));
+    return { candidate, edits: wanted.length > 2 && folded.includes(wanted) ? Math.min(edits, tolerance) : edits };
+  });
+  return scored
+    .filter(({ edits }) => edits <= tolerance && edits < wanted.length)
+    .toSorted((a, b) => a.edits - b.edits)
+    .filter(({ edits }, _, [best]) => edits <= (best?.edits ?? 0) + 1)
+    .slice(0, 3)
+    .map(({ candidate }) => candidate);
+}
+
+/** A sentence to append to a message, with its leading space; empty when nothing is close. */
+export function didYouMean(name: string, candidates: Iterable<string>): string {
+  const closest = closestNames(name, candidates);
+  return closest.length === 0 ? "" : ` Did you mean ${quoteList(closest, "or")}?`;
+}
+
+/** One word of a shell command that a message tells the user to run. */
+export function shellWord(text: string): string {
+  return /^[\w./:@%+=,-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}

@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { AlmanacError } from "./errors.ts";
+import { didYouMean, quoteList } from "./text.ts";
+
+/**
+ * @param subject - What the value is, to open the message: `Invalid input for process.run`.
+ * @throws {AlmanacError} `INVALID_INPUT`, naming up to five faults.
+ */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true });
+  if (result.success) return result.data;
+  const issues = result.error.issues.slice(0, 5);
+  const fields = schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
+  const oversized = issues.some((issue) => issue.code === "too_big" && issue.origin !== "number");
+  throw new AlmanacError(
+    oversized ? "LIMIT_EXCEEDED" : "INVALID_INPUT",
+    `${subject}: ${issues.map((issue) => explain(issue, fields)).join(" ")}`,
+    { fields: issues.map((issue) => issue.path.join(".")) },
+  );
+}
+
+function explain(issue: z.core.$ZodIssue, fields: readonly string[]): string {
+  const path = issue.path.join(".");
+  if (issue.code === "unrecognized_keys" && path === "") {
+    const hint = didYouMean(issue.keys[0] ?? "", fields) || ` It takes ${quoteList(fields, "and", 30) || "no fields"}.`;
+    return `There is no field ${quoteList(issue.keys, "or")}.${hint}`;
+  }
+  if (issue.input === undefined && path !== "") return `"${path}" is required.`;
+  return `${path === "" ? "" : `"${path}": `}${issue.message.replace(/^Invalid input: /, "").replace(/\.?$/, ".")}`;
+}

@@ -1,0 +1,57 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+
+/**
+ * Small JSON records that programs sharing a store can all see: job status, stop requests, threads.
+ * They are kept apart from the catalog, so reads may write them, and losing them loses no data.
+ */
+export interface WorkingState {
+  /** `undefined` when there is no such record. */
+  get(collection: string, key: string): Promise<unknown>;
+  put(collection: string, key: string, value: unknown): Promise<void>;
+  remove(collection: string, key: string): Promise<void>;
+  /** In ascending order. */
+  keys(collection: string): Promise<string[]>;
+}
+
+/** One file a record, replaced atomically. Where the folder cannot be written, records stay in memory. */
+export function folderState(folder: string): WorkingState {
+  const inMemory = new Map<string, Map<string, string>>();
+  // Hexadecimal keeps any key a safe file name, in order, also where file names ignore case.
+  const fileOf = (collection: string, key: string): string =>
+    join(folder, collection, `${Buffer.from(key).toString("hex")}.json`);
+
+  return {
+    async get(collection, key) {
+      try {
+        return JSON.parse(inMemory.get(collection)?.get(key) ?? (await readFile(fileOf(collection, key), "utf8")));
+      } catch {
+        return undefined;
+      }
+    },
+    async put(collection, key, value) {
+      const text = JSON.stringify(value);
+      const draft = join(folder, collection, `${randomUUID()}.draft`);
+      try {
+        await mkdir(join(folder, collection), { recursive: true });
+        await writeFile(draft, text);
+        await rename(draft, fileOf(collection, key));
+        inMemory.get(collection)?.delete(key);
+      } catch {
+        inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
+        await rm(draft, { force: true }).catch(() => undefined);
+      }
+    },
+    async remove(collection, key) {
+      inMemory.get(collection)?.delete(key);
+      await rm(fileOf(collection, key), { force: true }).catch(() => undefined);
+    },
+    async keys(collection) {
+      const files = await readdir(join(folder, collection)).catch((): string[] => []);
+      const stored = files.filter((file) => file.endsWith(".json"));
+      const keys = stored.map((file) => Buffer.from(file.slice(0, -".json".length), "hex").toString());
+      return [...new Set([...keys, ...(inMemory.get(collection)?.keys() ?? [])])].toSorted();
+    },
+  };
+}

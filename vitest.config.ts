@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    projects: [
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/long/**"] } },
+      { extends: true, test: { name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 } },
+    ],
+  },
+});
