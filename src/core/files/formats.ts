@@ -1,11 +1,25 @@
 import { z } from "zod";
 
 /** The files that a folder stands for. */
-export const DATA_FILES = "*.{csv,tsv,parquet,jsonl,ndjson}";
+export const DATA_FILES = "*.{csv,tsv,parquet,jsonl,ndjson,csv.gz,tsv.gz,jsonl.gz,ndjson.gz}";
 
 /** What a user can say about files that are ambiguous. Loads and spines both take these fields. */
 export const fileOptionsInput = {
   format: z.enum(["csv", "parquet", "jsonl"]).optional().describe("The format, when the extension does not tell"),
+  encoding: z.enum(["utf-8", "utf-16", "latin-1"]).optional().describe("A CSV file's encoding, when it is not UTF-8"),
+  delimiter: z
+    .string()
+    .regex(/^(tab|\\t|[^"\r\n\0])$/u, 'must be one character, or "tab"')
+    .optional()
+    .describe('The character between CSV cells, or "tab"'),
+  headerLine: z.number().int().min(1).optional().describe("The CSV line that holds the column names, from 1"),
+  footerRows: z.number().int().min(0).max(100).optional().describe("Rows to leave out at the end of each CSV file"),
+  decimal: z.enum(["point", "comma"]).optional().describe("The decimal mark in numbers"),
+  dateFormat: z
+    .enum(["day-first", "month-first", "year-first", "unix-seconds", "unix-milliseconds", "excel"])
+    .optional()
+    .describe("How to read dates like 03/04/2024, or times that are numbers"),
+  types: z.record(z.string(), z.string()).optional().describe('SQL types by column, such as { "zip": "VARCHAR" }'),
 };
 export type FileOptions = z.output<z.ZodObject<typeof fileOptionsInput>>;
 
@@ -13,7 +27,10 @@ export interface FileReading {
   /** Absolute paths of files that exist. */
   readonly paths: readonly string[];
   readonly options: FileOptions;
-  /** Types by column name, whatever its case. A text column listed here is read as that type, never a guessed one. */
+  /**
+   * Types by column name, whatever its case. A CSV or JSON column listed here is read as that type, never a guessed
+   * one. Parquet keeps its own types. `options.types` wins.
+   */
   readonly declared?: Readonly<Record<string, string>>;
   /** Lets a declared integer column come back as a floating-point one, when its values need that. */
   readonly widen?: boolean;

@@ -1,7 +1,91 @@
 import type { FileWriting } from "../../../files/formats.ts";
-import { sql } from "../../../sql/fragment.ts";
-import type { RowSource, Session } from "../../engine.ts";
+import { cast, id, type Sql, sql } from "../../../sql/fragment.ts";
+import { selectRow } from "../../../sql/rows.ts";
+import { isNumeric } from "../../dialect.ts";
+import type { Column, RowSource, Session } from "../../engine.ts";
+import { guardName, guardText } from "./formula-guard.ts";
+import { cell } from "./raw-table.ts";
 
+const WIDE_INTEGER = /^U?HUGEINT$/;
+const WIDE_INTEGER_LIST = /^U?HUGEINT(?=(\[\d*\])+$)/;
+const MAX_BIGINT = 2n ** 63n - 1n;
+const EXACT_WIDE = "DECIMAL(38,0)";
+/** DuckDB gives up on a column's dictionary past this many values. Its own limit wastes time on measurements. */
+const DICTIONARY_VALUES = 4096;
+
+/** Writes to exactly `path`, in the order of the rows, and gives their number. */
 export function writeFile(session: Session, rows: RowSource, { path, format }: FileWriting): Promise<number> {
-  return session.execute(sql`copy (${rows.select}) to ${path} (format ${format}, use_tmp_file false)`);
+  return format === "csv" ? writeCsv(session, rows, path) : writeParquet(session, rows, path);
+}
+
+function project({ columns, select }: RowSource, outputOf: (value: Sql, column: Column) => Sql): Sql {
+  return sql`select ${columns.map((column, index) => outputOf(cell(index), column))}
+    from (${select}) as written (${columns.map((_, index) => cell(index))})`;
+}
+
+function writeCsv(session: Session, rows: RowSource, path: string): Promise<number> {
+  const select = project(
+    rows,
+    (value, { name, type }) => sql`${csvCell(session, value, type)} as ${id(guardName(name))}`,
+  );
+  return session.execute(sql`copy (${select}) to ${path} (format csv, header, compression none, use_tmp_file false)`);
+}
+
+function csvCell({ dialect }: Session, value: Sql, type: string): Sql {
+  const kind = dialect.kindOf(type);
+  if (isNumeric(kind) || kind === "boolean" || kind === "date") return value;
+  if (kind !== "timestamp") return guardText(cast(value, "VARCHAR"));
+  const text = cast(type.endsWith("ZONE") ? cast(value, "TIMESTAMP") : value, "VARCHAR");
+  return sql`case when isfinite(${value}) then replace(${text}, ' ', 'T') || 'Z' else ${text} end`;
+}
+
+/**
+ * Parquet has no 128-bit integer, and DuckDB would write a double. Such columns are first written as BIGINT, with its
+ * largest value for any that does not fit. Only if the file's statistics show that value is it written again.
+ */
+async function writeParquet(session: Session, rows: RowSource, path: string): Promise<number> {
+  const write = (decimals: readonly string[]): Promise<Written> =>
+    copyToParquet(
+      session,
+      project(
+        rows,
+        (value, { name, type }) => sql`${parquetValue(value, type, decimals.includes(name))} as ${id(name)}`,
+      ),
+      path,
+    );
+  const written = await write([]);
+  const overflowed = rows.columns
+    .filter(
+      ({ name, type }) =>
+        WIDE_INTEGER.test(type) && written.maxima.get(session.dialect.quote(name)) === `${MAX_BIGINT}`,
+    )
+    .map(({ name }) => name);
+  return overflowed.length === 0 ? written.count : (await write(overflowed)).count;
+}
+
+function parquetValue(value: Sql, type: string, asDecimal: boolean): Sql {
+  if (WIDE_INTEGER_LIST.test(type)) return cast(value, type.replace(WIDE_INTEGER_LIST, EXACT_WIDE));
+  if (!WIDE_INTEGER.test(type)) return value;
+  if (asDecimal) return cast(value, EXACT_WIDE);
+  return sql`case when ${value} is not null then coalesce(try_cast(${value} as bigint), ${MAX_BIGINT}) end`;
+}
+
+interface Written {
+  readonly count: number;
+  /** Each column's largest value as text, by its quoted name. */
+  readonly maxima: ReadonlyMap<string, string | undefined>;
+}
+
+type Entries<T> = readonly { readonly key: string; readonly value: T }[];
+
+async function copyToParquet(session: Session, select: Sql, path: string): Promise<Written> {
+  const { count, column_statistics } = await selectRow<{ count: number; column_statistics: Entries<Entries<string>> }>(
+    session,
+    sql`copy (${select}) to ${path}
+      (format parquet, dictionary_size_limit ${DICTIONARY_VALUES}, use_tmp_file false, return_stats)`,
+  );
+  const maxima = column_statistics.map(
+    ({ key, value }) => [key, value.find((stat) => stat.key === "max")?.value] as const,
+  );
+  return { count, maxima: new Map(maxima) };
 }

@@ -1,0 +1,144 @@
+import { AlmanacError } from "../../../../../kernel/errors.ts";
+import type { FileOptions } from "../../../../files/formats.ts";
+import { readHead, readTail } from "../file-ends.ts";
+import { unguardName } from "../formula-guard.ts";
+import { checkColumnCount, MAX_LINE_BYTES, type RawColumn } from "../raw-table.ts";
+import { type Footer, findFooter } from "./footer.ts";
+import { findHeader } from "./header.ts";
+import { type CsvRecord, isBlank, parseRecords, usualWidth } from "./records.ts";
+
+/** Where the table is in a CSV file, as far as its head and tail tell. */
+export interface CsvLayout {
+  readonly delimiter: string;
+  /** `undefined` where the file mixes them. */
+  readonly lineEnd: string | undefined;
+  readonly recordsAboveHeader: number;
+  readonly columns: readonly RawColumn[];
+  /** Whether a space follows each delimiter, and so is no part of the values. */
+  readonly padded: boolean;
+  readonly footer: Footer;
+}
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const HEAD_RECORDS = 60;
+const SHORT_HEAD_BYTES = 16_384;
+const LONG_HEAD_BYTES = 2 * MAX_LINE_BYTES;
+const TAIL_BYTES = 2048;
+const DECODERS = { "utf-8": "utf-8", "utf-16": "utf-16le", "latin-1": "latin1" };
+
+export function wrongEncoding(place: string, { encoding = "utf-8" }: FileOptions): AlmanacError {
+  return new AlmanacError(
+    "INVALID_FILE",
+    `${place} is not ${encoding} text. Set the option "encoding" to the file's own (utf-8, utf-16 or latin-1), or save it as UTF-8.`,
+  );
+}
+
+export function lineTooLong(place: string): AlmanacError {
+  return new AlmanacError(
+    "LIMIT_EXCEEDED",
+    `${place} has a row of more than ${MAX_LINE_BYTES / 1e6} MB, which is the limit. Check for a quote that is never closed, or use Parquet.`,
+  );
+}
+
+export function csvLayout(path: string, options: FileOptions): CsvLayout {
+  const { text, whole } = headText(path, options);
+  const announced = /^"?sep=(.)"?[\r\n]/i.exec(text)?.[1];
+  const delimiter = options.delimiter?.replace(/^(tab|\\t)$/, "\t") ?? announced ?? findDelimiter(text, options);
+  const head = parseRecords(text, delimiter, HEAD_RECORDS + (options.headerLine ?? 0));
+  if (!whole && head.at(-1)?.lineEnd === "") head.pop();
+  if (!whole && head.length === 0) throw lineTooLong(path);
+
+  const header = headerOf(path, head.slice(announced ? 1 : 0), options.headerLine);
+  const body = head.slice(head.indexOf(header) + 1);
+  const named = header.cells.findLastIndex((name) => name !== "") + 1;
+  const rowWidth = usualWidth(body.filter((record) => !isBlank(record))).width;
+  const names = header.cells.slice(0, Math.max(named, rowWidth));
+  checkColumnCount(path, names.length);
+
+  const seenAll = whole && head.length < HEAD_RECORDS;
+  const tail = seenAll ? body : tailRecords(path, whole ? text : undefined, header, delimiter, options);
+  const lineEnds = new Set([...head, ...tail].map(({ lineEnd }) => lineEnd).filter((end) => end !== ""));
+  return {
+    delimiter,
+    lineEnd: lineEnds.size > 1 ? undefined : header.lineEnd || ([...lineEnds][0] ?? "\n"),
+    recordsAboveHeader: head.indexOf(header),
+    columns: names.map((name, index) =>
+      name === ""
+        ? { name: `column${index + 1}`, holds: "cells", unnamed: true }
+        : { name: unguardName(name), holds: "cells" },
+    ),
+    padded: named > 1 && header.text.split(`${delimiter} `).length >= named,
+    footer: findFooter(path, tail, names.length, options.footerRows),
+  };
+}
+
+/** Enough of the file for its first rows, which is more only where they are long or far down. */
+function headText(path: string, options: FileOptions): { text: string; whole: boolean } {
+  const wanted = HEAD_RECORDS + (options.headerLine ?? 0);
+  for (let length = SHORT_HEAD_BYTES; ; length *= 16) {
+    const { bytes, whole } = readHead(path, Math.min(length, LONG_HEAD_BYTES));
+    let text: string;
+    try {
+      text = new TextDecoder(DECODERS[options.encoding ?? "utf-8"], { fatal: true }).decode(bytes, { stream: !whole });
+    } catch {
+      throw wrongEncoding(path, options);
+    }
+    if (/^[^\r\n]*\0/.test(text)) throw wrongEncoding(path, options);
+    // After a byte order mark DuckDB misses the opening quote, and would skip the wrong lines.
+    if (/^"[^"]*[\r\n]/.test(text) && bytes[0] !== text.charCodeAt(0)) {
+      throw new AlmanacError("INVALID_FILE", `${path}, line 1: the first cell holds a line break. Take it out.`);
+    }
+    if (whole || length >= LONG_HEAD_BYTES || text.split(/\r\n?|\n/, wanted).length === wanted) return { text, whole };
+  }
+}
+
+/** The one that splits most rows alike. Where none splits the first row or most rows, there is one column. */
+function findDelimiter(text: string, { headerLine = 1 }: FileOptions): string {
+  const scored = DELIMITERS.filter((delimiter) => text.includes(delimiter)).flatMap((delimiter) => {
+    const rows = parseRecords(text, delimiter, HEAD_RECORDS + headerLine).filter(
+      (record) => record.line >= headerLine && !isBlank(record),
+    );
+    const split = rows.filter(({ cells }) => cells.length > 1);
+    const splitsFirst = split.length > 0 && split[0] === rows[0];
+    if (!splitsFirst && split.length * 2 <= rows.length) return [];
+    const usual = usualWidth(split);
+    return [{ delimiter, ...usual, fitsFirst: Number(rows[0]?.cells.length === usual.width) }];
+  });
+  const [best] = scored.toSorted((a, b) => b.rows - a.rows || b.fitsFirst - a.fitsFirst || b.width - a.width);
+  return best?.delimiter ?? ",";
+}
+
+function headerOf(path: string, records: readonly CsvRecord[], headerLine: number | undefined): CsvRecord {
+  if (records.every(isBlank)) {
+    throw new AlmanacError("INVALID_FILE", `${path} is empty: it has no row of column names. Export it again.`);
+  }
+  if (headerLine === undefined) return findHeader(path, records);
+  const header = records.find(({ line }) => line === headerLine);
+  if (header && !isBlank(header)) return header;
+  throw new AlmanacError(
+    "INVALID_FILE",
+    `${path} has no column names on line ${headerLine}. Correct the option "headerLine", which counts from 1.`,
+  );
+}
+
+/** The last rows, as far as they can be told apart without reading from the start. */
+function tailRecords(
+  path: string,
+  wholeText: string | undefined,
+  header: CsvRecord,
+  delimiter: string,
+  { encoding = "utf-8", footerRows = 0 }: FileOptions,
+): CsvRecord[] {
+  if (wholeText !== undefined && wholeText.length <= SHORT_HEAD_BYTES) {
+    return parseRecords(wholeText, delimiter, Infinity).filter(({ line }) => line > header.line);
+  }
+  const bytes = readTail(path, TAIL_BYTES * (1 + footerRows) + 32 * header.cells.length);
+  const text = new TextDecoder(DECODERS[encoding]).decode(bytes);
+  // A line starts a row, and is not inside a quoted cell, if the quotes from there to the end pair up.
+  let quotes = text.split('"').length - 1;
+  for (const { 0: mark, index } of text.matchAll(/"|\r\n?|\n/g)) {
+    if (mark === '"') quotes -= 1;
+    else if (quotes % 2 === 0) return parseRecords(text.slice(index + mark.length), delimiter, Infinity);
+  }
+  return [];
+}

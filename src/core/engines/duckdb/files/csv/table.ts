@@ -1,0 +1,81 @@
+import type { FileOptions } from "../../../../files/formats.ts";
+import { type Sql, sql } from "../../../../sql/fragment.ts";
+import { countRows } from "../../../../sql/rows.ts";
+import type { Session } from "../../../engine.ts";
+import { isGzip } from "../file-ends.ts";
+import { unguardText } from "../formula-guard.ts";
+import {
+  cell,
+  FILE,
+  type FileRun,
+  MAX_LINE_BYTES,
+  pathList,
+  type RawTable,
+  runsOf,
+  SCAN_OPTIONS,
+  stackScans,
+  uniteColumns,
+} from "../raw-table.ts";
+import { type CsvLayout, csvLayout } from "./layout.ts";
+import { checkLinesAreRows, explainScanFailure, RejectLog } from "./malformed.ts";
+
+interface CsvRun extends FileRun<CsvLayout & { readonly gzip: boolean }> {
+  /** The number of rows above a footer that the engine takes for data. */
+  rowLimit?: number;
+}
+
+const SKIP_MALFORMED = sql`ignore_errors = true`;
+
+/** Every cell as text. DuckDB is told the whole layout, so that it guesses nothing. */
+export async function csvTable(session: Session, paths: readonly string[], options: FileOptions): Promise<RawTable> {
+  const runs: CsvRun[] = runsOf(paths, (path) => {
+    const layout = csvLayout(path, options);
+    // A row limit is counted per file, so such a file shares no scan.
+    return { ...layout, gzip: isGzip(path), alone: layout.footer.rows > 0 && path };
+  });
+  const columns = uniteColumns(runs.map(({ layout, paths: [path] }) => ({ path, columns: layout.columns })));
+  for (const run of runs) {
+    const { lineEnd, footer } = run.layout;
+    if (lineEnd === undefined) await checkLinesAreRows(session, run, options);
+    if (footer.rows === 0) continue;
+    const rows = await countRows(session, sql`(${scanOf(run, options, SKIP_MALFORMED)})`);
+    run.rowLimit = Math.max(0, rows - footer.rows);
+  }
+  const stack = (scans: readonly (readonly [CsvRun, rows: Sql])[]): Sql =>
+    stackScans(
+      columns,
+      scans.map(([{ layout }, rows]) => ({ names: layout.columns.map(({ name }) => name), rows })),
+    );
+  return {
+    columns,
+    delimiter: runs[0]?.layout.delimiter,
+    rows: stack(runs.map((run) => [run, scanOf(run, options, SKIP_MALFORMED)])),
+    finishText: unguardText,
+    explain: (error) => explainScanFailure(error, paths, options),
+    async checkedScan(scan) {
+      const logs = runs.map((run) => [run, new RejectLog(run)] as const);
+      const result = await scan(stack(logs.map(([run, log]) => [run, scanOf(run, options, log.scanOptions)])));
+      for (const [, log] of logs) await log.check(session, options);
+      return result;
+    },
+  };
+}
+
+function scanOf({ layout, paths, rowLimit }: CsvRun, { encoding = "utf-8" }: FileOptions, onMalformed: Sql): Sql {
+  const cells = layout.columns.map((_, index) => cell(index));
+  const values = layout.padded ? cells.map((name) => sql`nullif(trim(${name}), '') as ${name}`) : cells;
+  // Left to itself, DuckDB takes the first line end that it meets, even in a quoted cell, and then finds no rows.
+  const lineEnds =
+    layout.lineEnd === undefined
+      ? sql`strict_mode = false`
+      : sql`new_line = ${JSON.stringify(layout.lineEnd).slice(1, -1)}`;
+  // The comparison settles nearly every row cheaply: its first cell starts with something visible.
+  const rows = sql`select ${FILE}, ${values}
+    from read_csv(${pathList(paths)}, auto_detect = false, header = true, skip = ${layout.recordsAboveHeader},
+      columns = {${cells.map((name) => sql`${name}: 'varchar'`)}}, delim = ${layout.delimiter}, quote = '"',
+      escape = '"', allow_quoted_nulls = false, ${lineEnds}, encoding = ${encoding},
+      compression = ${layout.gzip ? "gzip" : "none"}, max_line_size = ${MAX_LINE_BYTES}, ${SCAN_OPTIONS}, ${onMalformed})
+    where case when ${cell(0)} >= '!' then true else trim(concat(${cells}), ${" \t"}) <> '' end`;
+  // LIMIT would stop the scan before it has met every malformed line.
+  return rowLimit === undefined ? rows : sql`select * from (${rows}) qualify row_number() over () <= ${rowLimit}`;
+}

@@ -1,0 +1,133 @@
+import { groupBy, uniqueBy } from "../../../../kernel/collections.ts";
+import { AlmanacError, hasCode } from "../../../../kernel/errors.ts";
+import { fold } from "../../../../kernel/text.ts";
+import type { FileOptions } from "../../../files/formats.ts";
+import { type Sql, sql } from "../../../sql/fragment.ts";
+import { selectRows } from "../../../sql/rows.ts";
+import type { Session } from "../../engine.ts";
+import { isGzip } from "./file-ends.ts";
+import {
+  cell,
+  checkColumnCount,
+  FILE,
+  locateRow,
+  pathList,
+  type RawColumn,
+  type RawTable,
+  runsOf,
+  SCAN_OPTIONS,
+  shown,
+  unionAll,
+  uniteColumns,
+} from "./raw-table.ts";
+
+/** DuckDB's outline of the values under a key: the name of a type, or the outlines of what is nested. */
+type Outline = string | readonly Outline[] | { readonly [key: string]: Outline };
+
+interface Field {
+  readonly name: string;
+  /** As written, with any surrounding spaces. */
+  readonly key: string;
+  readonly outline: Outline;
+}
+
+/** The parser would round a number of this many digits to a double. In quotes it keeps them all. */
+const LONG_NUMBER = String.raw`([^\\:,\[\s]"\s*:\s*)(-?\d[\d.]{16,})(\s*[,}])`;
+
+/** JSON Lines, or arrays of objects. Each top-level key of any record is a column. */
+export async function jsonTable(session: Session, paths: readonly string[], options: FileOptions): Promise<RawTable> {
+  if ((options.encoding ?? "utf-8") !== "utf-8") {
+    throw new AlmanacError("INVALID_INPUT", `JSON is read as UTF-8 only. Save it so, and drop the option "encoding".`);
+  }
+  const records = unionAll(
+    runsOf(paths, isGzip).map(
+      ({ layout: gzip, paths: run }) => sql`select ${FILE}, json from read_json_objects(${pathList(run)},
+        format = 'auto', compression = ${gzip ? "gzip" : "uncompressed"}, ${SCAN_OPTIONS})`,
+    ),
+  );
+  const files = await fieldsOfFiles(session, records, paths).catch((error: unknown) => {
+    throw explainParseFailure(error);
+  });
+  const fields = files.flatMap(({ columns }) => columns);
+  const byName = groupBy(fields, ({ name }) => fold(name));
+  const keys = [...new Set(fields.map(({ key }) => key))];
+  const united = uniteColumns(files).map(({ name }, index) => {
+    const spellings = byName.get(fold(name)) ?? [];
+    const found = uniqueBy(spellings, ({ key }) => key).map(({ key }) => sql`found[${keys.indexOf(key) + 1}]`);
+    const { holds, value } = readField(sql`coalesce(${found})`, spellings);
+    return { name, holds, value: sql`${value} as ${cell(index)}` };
+  });
+  if (united.length === 0) {
+    throw new AlmanacError("INVALID_FILE", `${paths[0]} is empty: no record has a field. Export it again.`);
+  }
+  const pointers = keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`);
+  const exact = sql`case when regexp_matches(json, '[0-9.]{17}')
+    then regexp_replace(json, ${LONG_NUMBER}, '\\1"\\2"\\3', 'g') else json end`;
+  return {
+    columns: united,
+    rows: sql`select ${FILE}, ${united.map(({ value }) => value)}
+      from (select ${FILE}, json_extract_string(${exact}, [${pointers}]) as found from (${records}))`,
+  };
+}
+
+async function fieldsOfFiles(
+  session: Session,
+  records: Sql,
+  paths: readonly string[],
+): Promise<{ path: string; columns: Field[] }[]> {
+  const found = await selectRows<{ path: string; outline: string; objects: boolean; order: string[] }>(
+    session,
+    sql`select ${FILE} as path, cast(json_group_structure(json) as varchar) as outline,
+        bool_and(starts_with(ltrim(json), '{')) as objects, json_keys(first(json)) as "order"
+      from (${records}) group by path order by list_position([${paths}], path)`,
+  );
+  if (found.some(({ objects }) => !objects)) {
+    const { place, value, details } = await locateRow(session, records, sql`json`, sql`json_type(json) <> 'OBJECT'`);
+    const message = `${place}: ${shown(value)} is not an object. Write each record as { "column": value }.`;
+    throw new AlmanacError("INVALID_FILE", message, details);
+  }
+  return found
+    .map(({ path, outline, order }) => {
+      const parsed = JSON.parse(outline) as Outline;
+      const outlines = new Map(typeof parsed === "string" ? [] : Object.entries(parsed));
+      checkColumnCount(path, outlines.size);
+      const columns = [...new Set([...order, ...outlines.keys()])].map((key, index) => ({
+        name: key.trim() || `column${index + 1}`,
+        key,
+        outline: outlines.get(key) ?? "NULL",
+      }));
+      return { path, columns };
+    })
+    .filter(({ columns }) => columns.length > 0);
+}
+
+function readField(text: Sql, fields: readonly Field[]): { holds: RawColumn["holds"]; value: Sql } {
+  const outlines = uniqueBy(
+    fields.map(({ outline }) => outline).filter((outline) => outline !== "NULL"),
+    (outline) => JSON.stringify(outline),
+  );
+  const [only] = outlines;
+  if (outlines.length === 1 && typeof only === "object" && hasOneType(only)) {
+    const structure = JSON.stringify(only).replaceAll(/"NULL"(?!:)/g, '"VARCHAR"');
+    return { holds: "typed", value: sql`from_json(${text}, ${structure})` };
+  }
+  return { holds: outlines.every((outline) => outline === "VARCHAR") ? "strings" : "cells", value: text };
+}
+
+/** Nested values that differ in kind, or whose keys SQL cannot tell apart, stay JSON text. */
+function hasOneType(outline: Outline): boolean {
+  if (typeof outline === "string") return outline !== "JSON";
+  const keys = Object.keys(outline).map(fold);
+  const usable = keys.length > 0 && keys.length <= 200 && !keys.includes("") && new Set(keys).size === keys.length;
+  return usable && Object.values(outline).every(hasOneType);
+}
+
+function explainParseFailure(error: unknown): unknown {
+  if (!hasCode(error, "QUERY_FAILED")) return error;
+  if (error.message.includes("maximum_object_size")) {
+    const message = "A JSON record is larger than 16 MB, which is the limit. Write one smaller object a line.";
+    return new AlmanacError("LIMIT_EXCEEDED", message, {}, error);
+  }
+  const cause = error.message.replace(/\s*(Try|Did you mean) .*/s, "").replace(/\.?\s*\.?$/, ".");
+  return new AlmanacError("INVALID_FILE", `${cause} Write one JSON object a line, in UTF-8.`, {}, error);
+}
