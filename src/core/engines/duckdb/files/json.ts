@@ -31,8 +31,12 @@ interface Field {
   readonly outline: Outline;
 }
 
-/** The parser would round a number of this many digits to a double. In quotes it keeps them all. */
-const LONG_NUMBER = String.raw`([^\\:,\[\s]"\s*:\s*)(-?\d[\d.]{16,})(\s*[,}])`;
+/** The parser would round a long number to a double, and give a small one an exponent. In quotes both stay as written. */
+const DELICATE_NUMBER = String.raw`\d[\d.]{16,}|0\.0{5}\d*`;
+const DELICATE_FIELD = String.raw`([^\\:,\[\s]"\s*:\s*)(-?(?:${DELICATE_NUMBER}))(\s*[,}])`;
+
+/** Columns come in the order in which this many records name them, then by name. */
+const ORDERING_RECORDS = 100;
 
 /** JSON Lines, or arrays of objects. Each top-level key of any record is a column. */
 export async function jsonTable(session: Session, paths: readonly string[], options: FileOptions): Promise<RawTable> {
@@ -61,8 +65,8 @@ export async function jsonTable(session: Session, paths: readonly string[], opti
     throw new AlmanacError("INVALID_FILE", `${paths[0]} is empty: no record has a field. Export it again.`);
   }
   const pointers = keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`);
-  const exact = sql`case when regexp_matches(json, '[0-9.]{17}')
-    then regexp_replace(json, ${LONG_NUMBER}, '\\1"\\2"\\3', 'g') else json end`;
+  const exact = sql`case when regexp_matches(json, ${DELICATE_NUMBER})
+    then regexp_replace(json, ${DELICATE_FIELD}, '\\1"\\2"\\3', 'g') else json end`;
   return {
     columns: united,
     rows: sql`select ${FILE}, ${united.map(({ value }) => value)}
@@ -75,23 +79,29 @@ async function fieldsOfFiles(
   records: Sql,
   paths: readonly string[],
 ): Promise<{ path: string; columns: Field[] }[]> {
-  const found = await selectRows<{ path: string; outline: string; objects: boolean; order: string[] }>(
+  // Merging outlines is slow, so only one record of each shape takes part.
+  const found = await selectRows<{ path: string; outline: string; objects: boolean }>(
     session,
-    sql`select ${FILE} as path, cast(json_group_structure(json) as varchar) as outline,
-        bool_and(starts_with(ltrim(json), '{')) as objects, json_keys(first(json)) as "order"
-      from (${records}) group by path order by list_position([${paths}], path)`,
+    sql`select path, cast(json_group_structure(example) as varchar) as outline,
+        bool_and(json_type(example) = 'OBJECT') as objects
+      from (select ${FILE} as path, first(json) as example from (${records}) group by path, json_structure(json))
+      group by path order by list_position([${paths}], path)`,
   );
   if (found.some(({ objects }) => !objects)) {
     const { place, value, details } = await locateRow(session, records, sql`json`, sql`json_type(json) <> 'OBJECT'`);
     const message = `${place}: ${shown(value)} is not an object. Write each record as { "column": value }.`;
     throw new AlmanacError("INVALID_FILE", message, details);
   }
+  const leading = await session.query(sql`select json_keys(json) from (${records}) limit ${ORDERING_RECORDS}`);
+  const order = [...new Set(leading.rows.flat(2) as string[])];
   return found
-    .map(({ path, outline, order }) => {
+    .map(({ path, outline }) => {
       const parsed = JSON.parse(outline) as Outline;
       const outlines = new Map(typeof parsed === "string" ? [] : Object.entries(parsed));
       checkColumnCount(path, outlines.size);
-      const columns = [...new Set([...order, ...outlines.keys()])].map((key, index) => ({
+      const columns = [
+        ...new Set([...order.filter((key) => outlines.has(key)), ...[...outlines.keys()].toSorted()]),
+      ].map((key, index) => ({
         name: key.trim() || `column${index + 1}`,
         key,
         outline: outlines.get(key) ?? "NULL",
@@ -109,7 +119,7 @@ function readField(text: Sql, fields: readonly Field[]): { holds: RawColumn["hol
   const [only] = outlines;
   if (outlines.length === 1 && typeof only === "object" && hasOneType(only)) {
     const structure = JSON.stringify(only).replaceAll(/"NULL"(?!:)/g, '"VARCHAR"');
-    return { holds: "typed", value: sql`from_json(${text}, ${structure})` };
+    return { holds: "nested", value: sql`from_json(${text}, ${structure})` };
   }
   return { holds: outlines.every((outline) => outline === "VARCHAR") ? "strings" : "cells", value: text };
 }

@@ -27,7 +27,9 @@ export async function parquetTable(session: Session, paths: readonly string[]): 
   });
   const schemas = groupBy(fields, ({ path }) => path);
   // One scan over files of different types would cast them all to the first's, and round.
-  const runs = runsOf(paths, (path) => (schemas.get(path) ?? []).slice(1).map(({ path: _, ...field }) => field));
+  const runs = runsOf(paths, (path) =>
+    (schemas.get(path) ?? []).slice(1).map(({ name, children, type }) => ({ name, children, type })),
+  );
   const scans = runs.map(({ layout, paths: run }) => {
     const names = topLevelNames(layout);
     return {

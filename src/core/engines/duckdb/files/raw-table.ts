@@ -9,8 +9,11 @@ export const MAX_LINE_BYTES = 2_000_000;
 
 export interface RawColumn {
   readonly name: string;
-  /** `cells` is text that could be any type; `strings` was marked as text, so only times are looked for in it. */
-  readonly holds: "cells" | "strings" | "typed";
+  /**
+   * `cells`: text that could be of any type. `strings`: marked as text, so only times are looked for in it.
+   * `nested`: lists or structures, whose type is inferred already. `typed`: of the type that the file states.
+   */
+  readonly holds: "cells" | "strings" | "nested" | "typed";
   /** The file gave it no name, so it is kept only if it has values. */
   readonly unnamed?: boolean;
 }
@@ -38,6 +41,10 @@ export interface FileRun<Layout> {
 
 export const FILE: Sql = id("almanac file");
 export const SCAN_OPTIONS: Sql = sql`filename = 'almanac file', hive_partitioning = false`;
+
+export function holdsText({ holds }: RawColumn): boolean {
+  return holds === "cells" || holds === "strings";
+}
 
 export function cell(index: number): Sql {
   return raw(`c${index}`);

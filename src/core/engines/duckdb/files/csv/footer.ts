@@ -1,4 +1,5 @@
 import { AlmanacError } from "../../../../../kernel/errors.ts";
+import { plural } from "../../../../../kernel/text.ts";
 import { shown } from "../raw-table.ts";
 import { type CsvRecord, filledCells, isBlank } from "./records.ts";
 
@@ -24,6 +25,13 @@ const AMOUNT = /^[-+]?[\d., ]+$/;
 export function findFooter(path: string, records: readonly CsvRecord[], width: number, given?: number): Footer {
   const last = records.filter((record) => !isBlank(record)).toReversed();
   const count = given ?? countNotes(last, records, width);
+  if (count > last.length) {
+    throw new AlmanacError(
+      "INVALID_FILE",
+      `The last ${plural(count, "row")} of ${path} cannot be found. Lower the option "footerRows"; a large gzip file must be unpacked first.`,
+      { file: path },
+    );
+  }
   const lastRow = last[count];
   if (given === undefined && lastRow && looksLikeSummary(lastRow, width)) {
     throw new AlmanacError(

@@ -23,20 +23,23 @@ export function findHeader(path: string, records: readonly CsvRecord[]): CsvReco
       { file: path, line: record.line },
     );
 
+  const setApart = (upper: CsvRecord, lower: CsvRecord): boolean =>
+    records.slice(records.indexOf(upper), records.indexOf(lower)).some(isBlank);
+
   const position = rows.slice(0, MAX_TITLE_ROWS).findIndex((row, at) => !isTitle(row, rows.slice(at + 1), width));
   const header = rows[position] ?? first;
   const [next, ...rest] = rows.slice(rows.indexOf(header) + 1);
   const below = next ? [next, ...rest] : [];
   if (header !== first) {
     // Where the rows that follow look like the supposed header, the first row may be a header with gaps.
-    const setApart = records.slice(records.indexOf(first), records.indexOf(header)).some(isBlank);
-    const standsOut = setApart || below.some(({ cells }) => cells.some(isFigure));
+    const standsOut = setApart(first, header) || below.some(({ cells }) => cells.some(isFigure));
     if (!standsOut || header.cells.some((text) => isFigure(text) && !YEAR.test(text))) {
       throw unclear(first, "does not name every column, and no row below it is clearly the header");
     }
   }
   if (looksLikeData(header, next)) throw unclear(header, "looks like a row of data, not like column names");
-  if (next && looksLikeLabels(next, rest)) throw unclear(next, "looks like units or a second header, not like data");
+  if (next && looksLikeLabels(next, rest, setApart(header, next) ? 1 : 2))
+    throw unclear(next, "looks like units or a second header, not like data");
   return header;
 }
 
@@ -56,12 +59,12 @@ function looksLikeData({ cells }: CsvRecord, next: CsvRecord | undefined): boole
 }
 
 /** Whether a row has no figures, and words or units above columns of figures. */
-function looksLikeLabels({ cells }: CsvRecord, below: readonly CsvRecord[]): boolean {
+function looksLikeLabels({ cells }: CsvRecord, below: readonly CsvRecord[], enoughWords: number): boolean {
   if (cells.some(isFigure)) return false;
   const labels = cells.filter((_, index) => {
     const values = below.map((row) => row.cells[index] ?? "").filter((text) => text !== "");
     return values.length > 0 && values.every(isFigure);
   });
   const words = labels.filter((text) => /^\p{L}/u.test(text) && !isBlankWord(text) && !matcher(NOT_FINITE).test(text));
-  return words.length > 1 || labels.some((text) => UNIT.test(text));
+  return words.length >= enoughWords || labels.some((text) => UNIT.test(text));
 }

@@ -2,7 +2,7 @@ import { AlmanacError } from "../../../../../kernel/errors.ts";
 import type { FileOptions } from "../../../../files/formats.ts";
 import { readHead, readTail } from "../file-ends.ts";
 import { unguardName } from "../formula-guard.ts";
-import { checkColumnCount, MAX_LINE_BYTES, type RawColumn } from "../raw-table.ts";
+import { checkColumnCount, MAX_LINE_BYTES, type RawColumn, shown } from "../raw-table.ts";
 import { type Footer, findFooter } from "./footer.ts";
 import { findHeader } from "./header.ts";
 import { type CsvRecord, isBlank, parseRecords, usualWidth } from "./records.ts";
@@ -40,6 +40,14 @@ export function lineTooLong(place: string): AlmanacError {
   );
 }
 
+export function strayQuoteError(file: string, line: number, text: string): AlmanacError {
+  return new AlmanacError(
+    "INVALID_FILE",
+    `${file}, line ${line}: ${shown(text)} has a quote that is not closed, or text after a closing quote. Mend the line: a quote inside a quoted cell is written twice.`,
+    { file, line },
+  );
+}
+
 export function csvLayout(path: string, options: FileOptions): CsvLayout {
   const { text, whole } = headText(path, options);
   const announced = /^"?sep=(.)"?[\r\n]/i.exec(text)?.[1];
@@ -49,14 +57,14 @@ export function csvLayout(path: string, options: FileOptions): CsvLayout {
   if (!whole && head.length === 0) throw lineTooLong(path);
 
   const header = headerOf(path, head.slice(announced ? 1 : 0), options.headerLine);
+  checkSkippable(path, head.slice(0, head.indexOf(header) + 1));
   const body = head.slice(head.indexOf(header) + 1);
   const named = header.cells.findLastIndex((name) => name !== "") + 1;
   const rowWidth = usualWidth(body.filter((record) => !isBlank(record))).width;
   const names = header.cells.slice(0, Math.max(named, rowWidth));
   checkColumnCount(path, names.length);
 
-  const seenAll = whole && head.length < HEAD_RECORDS;
-  const tail = seenAll ? body : tailRecords(path, whole ? text : undefined, header, delimiter, options);
+  const tail = tailRecords(path, whole ? text : undefined, header, delimiter, options);
   const lineEnds = new Set([...head, ...tail].map(({ lineEnd }) => lineEnd).filter((end) => end !== ""));
   return {
     delimiter,
@@ -85,8 +93,12 @@ function headText(path: string, options: FileOptions): { text: string; whole: bo
     }
     if (/^[^\r\n]*\0/.test(text)) throw wrongEncoding(path, options);
     // After a byte order mark DuckDB misses the opening quote, and would skip the wrong lines.
-    if (/^"[^"]*[\r\n]/.test(text) && bytes[0] !== text.charCodeAt(0)) {
-      throw new AlmanacError("INVALID_FILE", `${path}, line 1: the first cell holds a line break. Take it out.`);
+    const firstCell = /^ *"[^"]*(?:""[^"]*)*"/.exec(text)?.[0] ?? "";
+    if (bytes[0] !== text.charCodeAt(0) && /[\r\n]|[,;\t|] *"/.test(firstCell)) {
+      throw new AlmanacError(
+        "INVALID_FILE",
+        `${path}, line 1: the first cell, ${shown(firstCell)}, cannot be read after a byte order mark. Make it plain words on one line.`,
+      );
     }
     if (whole || length >= LONG_HEAD_BYTES || text.split(/\r\n?|\n/, wanted).length === wanted) return { text, whole };
   }
@@ -121,6 +133,12 @@ function headerOf(path: string, records: readonly CsvRecord[], headerLine: numbe
   );
 }
 
+/** While it skips titles and the header, DuckDB runs past a stray quote and takes rows along without a word. */
+function checkSkippable(path: string, records: readonly CsvRecord[]): void {
+  const broken = records.find(({ strayQuote }) => strayQuote);
+  if (broken) throw strayQuoteError(path, broken.line, broken.text);
+}
+
 /** The last rows, as far as they can be told apart without reading from the start. */
 function tailRecords(
   path: string,
@@ -129,7 +147,7 @@ function tailRecords(
   delimiter: string,
   { encoding = "utf-8", footerRows = 0 }: FileOptions,
 ): CsvRecord[] {
-  if (wholeText !== undefined && wholeText.length <= SHORT_HEAD_BYTES) {
+  if (wholeText !== undefined) {
     return parseRecords(wholeText, delimiter, Infinity).filter(({ line }) => line > header.line);
   }
   const bytes = readTail(path, TAIL_BYTES * (1 + footerRows) + 32 * header.cells.length);

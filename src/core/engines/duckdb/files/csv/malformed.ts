@@ -5,7 +5,7 @@ import { id, type Sql, sql } from "../../../../sql/fragment.ts";
 import { selectRows } from "../../../../sql/rows.ts";
 import type { Session } from "../../../engine.ts";
 import { type FileRun, MAX_LINE_BYTES, pathList, shown } from "../raw-table.ts";
-import { type CsvLayout, lineTooLong, wrongEncoding } from "./layout.ts";
+import { type CsvLayout, lineTooLong, strayQuoteError, wrongEncoding } from "./layout.ts";
 import { escapeCharacter } from "./records.ts";
 
 /** Bounds the memory that a file of nothing but malformed lines takes. */
@@ -49,10 +49,12 @@ export class RejectLog {
     const place = `${file}, line ${line}`;
     if (kind === "INVALID ENCODING") throw wrongEncoding(place, options);
     if (kind === "LINE SIZE OVER MAXIMUM") throw lineTooLong(place);
-    const problem = kind.endsWith("COLUMNS")
-      ? `has ${kind === "MISSING COLUMNS" ? "fewer" : "more"} cells than the ${columns.length} of the header. Mend the line, putting quotes around cells that hold ${shown(delimiter)}, or set the option "delimiter", "headerLine" or "footerRows"`
-      : "has a quote that is not closed, or text after a closing quote. Mend the line: a quote inside a quoted cell is written twice";
-    throw new AlmanacError("INVALID_FILE", `${place}: ${shown(text)} ${problem}.`, { file, line });
+    if (!kind.endsWith("COLUMNS")) throw strayQuoteError(file, line, text);
+    throw new AlmanacError(
+      "INVALID_FILE",
+      `${place}: ${shown(text)} has ${kind === "MISSING COLUMNS" ? "fewer" : "more"} cells than the ${columns.length} of the header. Mend the line, putting quotes around cells that hold ${shown(delimiter)}, or set the option "delimiter", "headerLine" or "footerRows".`,
+      { file, line },
+    );
   }
 }
 

@@ -6,6 +6,8 @@ export interface CsvRecord {
   readonly text: string;
   /** Empty where the text stops first. */
   readonly lineEnd: string;
+  /** Whether a cell opens with a quote and does not end with its partner. */
+  readonly strayQuote: boolean;
   /** Where it starts, from 1. */
   readonly line: number;
 }
@@ -44,13 +46,15 @@ export function parseRecords(text: string, delimiter: string, most: number): Csv
     const start = cellPattern.lastIndex;
     const cells: string[] = [];
     let end = delimiter;
+    let strayQuote = false;
     while (end === delimiter) {
       const [, quoted, bare = "", after = ""] = cellPattern.exec(text) ?? [];
       cells.push((quoted?.replaceAll('""', '"') ?? bare).trim());
+      strayQuote ||= bare.trimStart().startsWith('"');
       end = after;
     }
     const written = text.slice(start, cellPattern.lastIndex - end.length);
-    records.push({ cells, text: written, lineEnd: end, line });
+    records.push({ cells, text: written, lineEnd: end, strayQuote, line });
     line += 1 + (written.match(LINE_END)?.length ?? 0);
   }
   return records;

@@ -1,19 +1,49 @@
 import { uniqueBy } from "../../../../../kernel/collections.ts";
 import type { FileOptions } from "../../../../files/formats.ts";
-import { raw, type Sql, sql } from "../../../../sql/fragment.ts";
+import { cast, raw, type Sql, sql } from "../../../../sql/fragment.ts";
 import { type Dialect, isNumeric } from "../../../dialect.ts";
-import { cell, type RawColumn } from "../raw-table.ts";
+import { cell, holdsText, type RawColumn } from "../raw-table.ts";
 import type { Expectation } from "./expectations.ts";
 import { declaredNumbers, inferredNumbers } from "./numbers.ts";
-import { isBlankWord, matcher, type Spelling } from "./spelling.ts";
+import { isBlankWord, isUnusual, matcher, misfits, type Spelling } from "./spelling.ts";
 import { asType, timeSpellings } from "./times.ts";
 
 /** A column in which nothing is written but blanks. */
-export const NO_VALUES: Spelling = { type: "VARCHAR", pattern: "", convert: (text) => text, keeps: () => sql`true` };
+export const NO_VALUES: Spelling = {
+  type: "VARCHAR",
+  pattern: "",
+  usual: "",
+  convert: (text) => text,
+  keeps: () => sql`true`,
+};
+
+export interface Trial {
+  readonly text: Sql;
+  /** True for a value that speaks against the spelling on trial. */
+  readonly objects: Sql;
+  conclude(objection: string | undefined): void;
+}
 
 function castTo(type: string, pattern: string): Spelling {
   return { type, pattern, convert: (text) => sql`try_cast(trim(${text}) as ${raw(type)})` };
 }
+
+/** Lists, structures, UUIDs and the like, as DuckDB reads them, except that it may not round the numbers inside. */
+function otherType(type: string): Spelling {
+  const read = (text: Sql, as: string): Sql => sql`try(${cast(sql`trim(${text})`, as)})`;
+  const unrounded = type.replaceAll(
+    /(?<!")\b(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\([\d, ]+\))(?![\w"])/g,
+    "DOUBLE",
+  );
+  return {
+    type,
+    pattern: String.raw`[[{\w][\s\S]*`,
+    convert: (text) => read(text, type),
+    keeps: (text) => sql`${cast(read(text, type), unrounded)} = ${read(text, unrounded)}`,
+  };
+}
+
+const BOOLEAN: Spelling = { ...castTo("BOOLEAN", "true|false"), usual: "true|false|True|False|TRUE|FALSE" };
 
 /**
  * Narrows down how one column of text is spelled. The values seen so far propose spellings; a scan of all rows then
@@ -27,12 +57,13 @@ export class ColumnSearch {
   readonly #options: FileOptions;
   readonly #seen: string[] = [];
   readonly #verdicts = new Map<string, boolean>();
+  readonly #screened = new Set<string>();
   #contenders: Spelling[] | undefined;
 
   constructor(dialect: Dialect, column: RawColumn, index: number, expectation: Expectation, options: FileOptions) {
     this.column = column;
     this.expectation = expectation;
-    this.text = column.holds === "typed" ? sql`cast(${cell(index)} as varchar)` : cell(index);
+    this.text = holdsText(column) ? cell(index) : cast(cell(index), "VARCHAR");
     this.#dialect = dialect;
     this.#options = options;
   }
@@ -42,20 +73,16 @@ export class ColumnSearch {
     this.#contenders = undefined;
   }
 
-  /** @param misfit - A value that refutes the spelling, if the scan found one. */
-  judge(spelling: Spelling, misfit: string | undefined): void {
-    this.#verdicts.set(keyOf(spelling), misfit === undefined);
-    if (misfit !== undefined) this.see(misfit);
+  /** For when every value has been seen: those that are all usual need no scan. */
+  seenAll(): void {
+    for (const spelling of this.contenders) if (this.#looksUsual(spelling)) this.#verdicts.set(keyOf(spelling), true);
   }
 
   /** The best spelling that is not refuted, then the best of each other convention. None: the column is text. */
   get contenders(): Spelling[] {
     if (this.#contenders) return this.#contenders;
-    const standing = (spelling: Spelling): boolean => {
-      if (this.#verdicts.get(keyOf(spelling)) === false) return false;
-      const pattern = matcher(spelling.pattern);
-      return this.#seen.every((text) => pattern.test(text));
-    };
+    const standing = (spelling: Spelling): boolean =>
+      this.#verdicts.get(keyOf(spelling)) !== false && this.#allMatch(matcher(spelling.pattern));
     const candidates = this.#candidates();
     const best = candidates.find(standing);
     const rivals = best?.convention ? candidates.filter((rival) => rival.convention && standing(rival)) : [];
@@ -63,8 +90,23 @@ export class ColumnSearch {
     return this.#contenders;
   }
 
-  get unconfirmed(): Spelling[] {
-    return this.contenders.filter((spelling) => !this.#verdicts.has(keyOf(spelling)));
+  /** What the next scan must find out. */
+  get trials(): Trial[] {
+    const unconfirmed = this.contenders.filter((spelling) => !this.#verdicts.has(keyOf(spelling)));
+    return unconfirmed.map((spelling) => {
+      const usual = this.#looksUsual(spelling) ? spelling.usual : undefined;
+      return {
+        objects: usual === undefined ? misfits(spelling, this.text) : isUnusual(usual, this.text),
+        text: this.text,
+        conclude: (objection) => {
+          if (objection !== undefined) this.see(objection);
+          // An unusual value may still fit, which the next scan tests in full.
+          if (objection === undefined || usual === undefined)
+            this.#verdicts.set(keyOf(spelling), objection === undefined);
+          else this.#screened.add(keyOf(spelling));
+        },
+      };
+    });
   }
 
   /** The spellings of the expected type, the one that suits most of the values seen first. */
@@ -73,10 +115,20 @@ export class ColumnSearch {
       const pattern = matcher(spelling.pattern);
       return this.#seen.filter((text) => pattern.test(text)).length;
     };
-    const { type } = this.expectation;
+    const { widen } = this.expectation;
+    const type = widen ? "DOUBLE" : this.expectation.type;
     return this.#candidates()
       .filter((spelling) => spelling !== NO_VALUES && (type === undefined || spelling.type === type))
       .toSorted((a, b) => suited(b) - suited(a));
+  }
+
+  #looksUsual(spelling: Spelling): boolean {
+    if (spelling.usual === undefined || this.#screened.has(keyOf(spelling))) return false;
+    return this.#allMatch(new RegExp(`^(?:${spelling.usual})$`));
+  }
+
+  #allMatch(expression: RegExp): boolean {
+    return this.#seen.every((text) => expression.test(text));
   }
 
   #candidates(): Spelling[] {
@@ -85,13 +137,13 @@ export class ColumnSearch {
     if (type === undefined) {
       const times = timeSpellings(isTime, options);
       if (isTime || this.column.holds === "strings") return [NO_VALUES, ...times];
-      return [NO_VALUES, ...inferredNumbers(this.#seen, options), castTo("BOOLEAN", "true|false"), ...times];
+      return [NO_VALUES, ...inferredNumbers(this.#seen, options), BOOLEAN, ...times];
     }
     const kind = this.#dialect.kindOf(type);
-    if (kind === "text") return [{ ...NO_VALUES, type, pattern: String.raw`[\s\S]*` }];
+    if (kind === "text") return [{ ...NO_VALUES, type, pattern: String.raw`[\s\S]*`, usual: undefined }];
     if (isNumeric(kind)) return declaredNumbers(type, forced, options);
     if (kind === "date" || kind === "timestamp") return timeSpellings(true, options).map((time) => asType(time, type));
-    return [castTo(type, kind === "boolean" ? "true|false|yes|no|[tfyn01]" : String.raw`[[{\w][\s\S]*`)];
+    return [kind === "boolean" ? castTo(type, "true|false|yes|no|[tfyn01]") : otherType(type)];
   }
 }
 

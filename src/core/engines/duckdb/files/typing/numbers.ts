@@ -29,6 +29,17 @@ const NOTATIONS: readonly Notation[] = [
   },
 ];
 const DECIMAL_DIGITS = 38;
+const USUAL_BIGINT = String.raw`-?(?:0|[1-9]\d{0,17})`;
+/** Numbers below a million with up to 17 digits, which is how programs print doubles. */
+const PRINTED_DOUBLE = [
+  String.raw`-?0\.0*\d{1,17}`,
+  ...[0, 1, 2, 3, 4, 5].map((more) => String.raw`-?[1-9]\d{${more}}\.\d{1,${16 - more}}`),
+].join("|");
+const USUAL_DOUBLE = String.raw`${PRINTED_DOUBLE}|-?(?:0|[1-9]\d{0,12})(?:\.\d\d?)?|-?\d(?:\.\d+)?[eE][-+]?\d\d?|nan|NaN`;
+const USUAL = new Map([
+  ["BIGINT", USUAL_BIGINT],
+  ["DOUBLE", USUAL_DOUBLE],
+]);
 
 function notationsFor({ decimal }: FileOptions): Notation[] {
   return NOTATIONS.filter(({ convention }) => decimal === undefined || convention === decimal);
@@ -43,7 +54,9 @@ function wholePart({ thousands }: Notation, forced: boolean): string {
 
 function spell(notation: Notation, type: string, pattern: string): Spelling {
   const convert = (text: Sql): Sql => sql`try_cast(${notation.plain(text)} as ${raw(type)})`;
-  return { type, pattern, convention: notation.convention, native: notation.thousands === undefined, convert };
+  const native = notation.thousands === undefined;
+  const usual = native ? USUAL.get(type) : undefined;
+  return { type, pattern, usual, convention: notation.convention, native, convert };
 }
 
 function integer(notation: Notation, type: string): Spelling {
@@ -66,16 +79,16 @@ function floatingPoint(notation: Notation, type: string, forced: boolean): Spell
 }
 
 /**
- * A double holds any 15 digits. More are accepted where they are how programs print doubles: up to 17 with a long
- * fraction, an exponent, or the very digits that the double gives back.
+ * A double holds any 15 digits. More are accepted where they are how programs print doubles: a small number with
+ * up to 17, an exponent, or the very digits that the double gives back.
  */
 function fitsDouble(plain: Sql): Sql {
   const number = sql`try_cast(${plain} as double)`;
   const digitsOf = (text: Sql): Sql => sql`trim(regexp_replace(${text}, 'e.*|[^0-9]', '', 'g'), '0')`;
-  const printed = String.raw`-?(?:0\.0*\d{1,17}|\d\.\d{1,16}|\d\d\.\d{1,15}|\d{3}\.\d{1,14}|\d{4}\.\d{1,13})`;
   return sql`case when contains(${plain}, 'e') or contains(${plain}, 'E') then isfinite(${number})
     when strlen(${plain}) <= 15 then true
-    when regexp_full_match(${plain}, ${printed}) then true
+    when regexp_full_match(${plain}, ${PRINTED_DOUBLE}) then true
+    when ${plain} = cast(${number} as varchar) then true
     else ${digitsOf(plain)} = ${digitsOf(sql`cast(${number} as varchar)`)} end`;
 }
 

@@ -8,11 +8,13 @@ export interface Spelling {
   readonly type: string;
   /** What a value looks like, in the syntax that JavaScript and DuckDB share. Case and outer spaces do not count. */
   readonly pattern: string;
+  /** The usual values, to the letter, all of which fit. A scan for these alone is cheaper to plan and to run. */
+  readonly usual?: string | undefined;
   readonly convention?: Convention | undefined;
   /** A number as programs write it, with no grouping. */
   readonly native?: boolean;
   /** Gives NULL, never an error, for what is no such value. */
-  convert(text: Sql): Sql;
+  readonly convert: (text: Sql) => Sql;
   /** Whether converting keeps the value. By default, whether it gives one. */
   readonly keeps?: ((text: Sql) => Sql) | undefined;
 }
@@ -37,6 +39,10 @@ export function isBlankWord(text: string): boolean {
 
 export function isBlank(text: Sql): Sql {
   return sql`coalesce(regexp_full_match(${text}, ${padded(BLANK)}, 'i'), true)`;
+}
+
+export function isUnusual(usual: string, text: Sql): Sql {
+  return sql`not regexp_full_match(${text}, ${`${usual}|(?i:${padded(BLANK)})`})`;
 }
 
 /** True for a value that the spelling would lose or change. */

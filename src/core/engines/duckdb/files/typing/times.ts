@@ -11,6 +11,9 @@ interface DayStyle {
 
 const ISO_DAY = String.raw`\d{4}-\d\d-\d\d`;
 const MINUTES = String.raw`:\d\d(?::\d\d(?:\.\d{1,9})?)?`;
+const DAYS_OF_ANY_YEAR = String.raw`(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31`;
+const REAL_DAY = String.raw`(?:[12]\d{3}-(?:${DAYS_OF_ANY_YEAR})|20(?:[02468][048]|[13579][26])-02-29)`;
+const REAL_CLOCK = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?`;
 const OFFSET = String.raw`[-+]\d\d(?::?\d\d)?`;
 const ANY_CLOCK = String.raw`(?:\d\d?${MINUTES}|(?:0?[1-9]|1[0-2])${MINUTES} ?[ap]m)(?: ?(?:z|utc|gmt|${OFFSET}))?`;
 
@@ -40,10 +43,11 @@ function inUtc(text: Sql): Sql {
 }
 
 const ISO_SPELLINGS: readonly Spelling[] = [
-  { type: "DATE", pattern: ISO_DAY, convert: (text) => sql`try_cast(${text} as date)` },
+  { type: "DATE", pattern: ISO_DAY, usual: REAL_DAY, convert: (text) => sql`try_cast(${text} as date)` },
   {
     type: "TIMESTAMP",
     pattern: String.raw`${ISO_DAY}(?:[ t]\d\d${MINUTES}(?:z|\+00(?::00)?)?)?`,
+    usual: `${REAL_DAY}(?:[ T]${REAL_CLOCK}Z?)?`,
     convert: (text) => sql`try_cast(${text} as timestamp)`,
   },
   { type: "TIMESTAMP", pattern: String.raw`${ISO_DAY}(?:[ t]\d\d${MINUTES}(?:z|${OFFSET})?)?`, convert: inUtc },
@@ -97,5 +101,5 @@ export function asType(spelling: Spelling, type: string): Spelling {
   if (spelling.type === type) return spelling;
   const convert = (text: Sql): Sql => sql`try_cast(${spelling.convert(text)} as ${raw(type)})`;
   const keeps = (text: Sql): Sql => sql`cast(${convert(text)} as timestamp) = ${spelling.convert(text)}`;
-  return { ...spelling, type, convert, keeps };
+  return { ...spelling, type, usual: undefined, convert, keeps };
 }

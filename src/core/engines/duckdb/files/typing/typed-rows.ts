@@ -2,11 +2,11 @@ import { AlmanacError, required } from "../../../../../kernel/errors.ts";
 import type { FileReading } from "../../../../files/formats.ts";
 import { cast, id, type Sql, sql } from "../../../../sql/fragment.ts";
 import type { Column, RowSource, Session, Value } from "../../../engine.ts";
-import { cell, FILE, locateRow, type RawTable } from "../raw-table.ts";
+import { cell, FILE, holdsText, locateRow, type RawTable } from "../raw-table.ts";
 import { chooseSpelling, evidentDecimalMark } from "./choose.ts";
 import { ColumnSearch, NO_VALUES } from "./column-search.ts";
 import { type Expectation, expectationsOf } from "./expectations.ts";
-import { isBlank, misfits, type Spelling } from "./spelling.ts";
+import { isBlank, type Spelling } from "./spelling.ts";
 
 /** The first rows only propose types, so their number changes how many scans are needed and never the result. */
 const SAMPLE_ROWS = 200;
@@ -15,13 +15,12 @@ const SAMPLE_ROWS = 200;
 export async function typedRows(session: Session, table: RawTable, reading: FileReading): Promise<RowSource> {
   const { dialect } = session;
   const expectations = expectationsOf(dialect, table.columns, reading);
-  const anyTyped = table.columns.some(({ holds }) => holds === "typed");
-  const stored = anyTyped ? (await session.describe(table.rows)).slice(1) : [];
+  const stored = table.columns.every(holdsText) ? [] : (await session.describe(table.rows)).slice(1);
   const plans = table.columns.map((column, index) => {
     const expectation = required(expectations[index], "an expectation");
     const type = stored[index]?.type ?? "VARCHAR";
-    const settled = column.holds === "typed" ? isAsExpected(session, type, expectation) : isText(session, expectation);
-    const value = settled && column.holds !== "typed" ? (table.finishText?.(cell(index)) ?? cell(index)) : cell(index);
+    const settled = holdsText(column) ? isText(session, expectation) : isAsExpected(session, type, expectation);
+    const value = (holdsText(column) && table.finishText?.(cell(index))) || cell(index);
     const search = settled ? undefined : new ColumnSearch(dialect, column, index, expectation, reading.options);
     return { column, expectation, type, value, search };
   });
@@ -73,31 +72,30 @@ async function scanColumns(
   searches: readonly ColumnSearch[],
   time: ColumnSearch | Sql | undefined,
 ): Promise<boolean> {
-  if (searches.length > 0) {
-    const sample = sql`select ${searches.map(({ text }) => text)} from (${table.rows}) limit ${SAMPLE_ROWS}`;
-    for (const row of (await session.query(sample)).rows) {
-      for (const [index, value] of row.entries()) if (typeof value === "string") searches[index]?.see(value);
-    }
-  }
+  if (searches.length > 0) await showFirstRows(session, table, searches);
   const lacks = time instanceof ColumnSearch ? isBlank(time.text) : time && sql`${time} is null`;
   let timeLacks = false;
   for (let first = true; ; first = false) {
-    const trials = searches.flatMap((search) => search.unconfirmed.map((spelling) => ({ search, spelling })));
+    const trials = searches.flatMap((search) => search.trials);
     if (trials.length === 0 && !(first && (lacks || table.checkedScan))) return timeLacks;
     const aggregates = [
       sql`bool_or(${(first && lacks) || sql`${FILE} is null`})`,
-      ...trials.map(
-        ({ search: { text }, spelling }) => sql`max(case when ${misfits(spelling, text)} then ${text} end)`,
-      ),
+      ...trials.map(({ objects, text }) => sql`max(case when ${objects} then ${text} end)`),
     ];
     const scan = async (rows: Sql): Promise<Value[]> =>
       (await session.query(sql`select ${aggregates} from (${rows})`)).rows[0] ?? [];
     const [lacking, ...found] = await (first && table.checkedScan ? table.checkedScan(scan) : scan(table.rows));
     timeLacks ||= lacking === true;
-    for (const [index, { search, spelling }] of trials.entries()) {
-      const misfit = found[index];
-      search.judge(spelling, typeof misfit === "string" ? misfit : undefined);
-    }
+    for (const [index, trial] of trials.entries()) trial.conclude((found[index] as string | null) ?? undefined);
+  }
+}
+
+async function showFirstRows(session: Session, table: RawTable, searches: readonly ColumnSearch[]): Promise<void> {
+  const texts = searches.map(({ text }) => text);
+  const { rows } = await session.query(sql`select ${texts} from (${table.rows}) limit ${SAMPLE_ROWS}`);
+  for (const [index, search] of searches.entries()) {
+    for (const { [index]: value } of rows) if (typeof value === "string") search.see(value);
+    if (rows.length < SAMPLE_ROWS) search.seenAll();
   }
 }
 
