@@ -4,6 +4,7 @@ export default defineConfig({
   test: {
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    globalSetup: "test/support/build.ts",
     projects: [
       { extends: true, test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/long/**"] } },
       { extends: true, test: { name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 } },

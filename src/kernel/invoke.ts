@@ -18,8 +18,14 @@ export interface Runtime<Services> {
   readonly services: (call: { readonly effect: Access; readonly signal: AbortSignal }) => Services;
 }
 
+export interface Invoker {
+  readonly invoke: Invoke;
+  /** Refuses new calls, and waits for those under way. */
+  readonly drain: () => Promise<void>;
+}
+
 /** The one way in for every surface: validates, checks access, keeps the job, and codes every failure. */
-export function createInvoke<Services>({ operations, settings, state, services }: Runtime<Services>): Invoke {
+export function createInvoke<Services>({ operations, settings, state, services }: Runtime<Services>): Invoker {
   const byName = new Map(operations.map((operation) => [operation.name, operation]));
   const logger = createLogger(settings);
 
@@ -84,5 +90,18 @@ export function createInvoke<Services>({ operations, settings, state, services }
     }
   }
 
-  return (name, input, options = {}) => coded(name, input, options);
+  const underWay = new Set<Promise<unknown>>();
+  let closed = false;
+  return {
+    async invoke(name, input, options = {}) {
+      if (closed) throw new AlmanacError("STORE_CLOSED", "The store is closed. Open it again with openStore().");
+      const result = coded(name, input, options);
+      underWay.add(result);
+      return result.finally(() => underWay.delete(result));
+    },
+    async drain() {
+      closed = true;
+      await Promise.allSettled(underWay);
+    },
+  };
 }

@@ -108,3 +108,5 @@ export const jobResume = defineOperation({
   },
   present: ({ id }) => [show.text(`Finished as job ${id}.`)],
 });
+
+export const jobOperations = [jobList, jobShow, jobCancel, jobResume] as const;

@@ -1,5 +1,5 @@
 import type { Instant } from "../../kernel/time.ts";
-import type { Sql, SqlPart } from "../sql/fragment.ts";
+import type { Sql } from "../sql/fragment.ts";
 
 export interface TableName {
   readonly schema: string;
@@ -20,7 +20,7 @@ export interface Dialect {
   schemaOf(domain: string): string;
   /** Where a table name without a schema is looked for last. */
   readonly defaultSchema: string;
-  readonly types: Readonly<Record<"integer" | "float" | "text" | "date" | "timestamp", string>>;
+  readonly types: Readonly<Record<"integer" | "wideInteger" | "float" | "text" | "date" | "timestamp", string>>;
   kindOf(type: string): TypeKind;
   /** The type that a table column needs to hold a query's column. */
   storedType(type: string): string;
@@ -36,12 +36,13 @@ export interface Dialect {
   differs(a: Sql, b: Sql): Sql;
   /** The same value in another type, or NULL where converting would change it. */
   convert(value: Sql, from: string, to: string): Sql;
-  /** An aggregate that changes when any of the rows does, whatever their order. */
-  digest(columns: readonly Sql[]): Sql;
+  /** A sum of hashes of the rows under `alias`, as text: it changes when any row does, whatever their order. */
+  digest(alias: string): Sql;
   firstRows(select: Sql, count: number): Sql;
-  /** Literal rows as a table expression with an alias. There must be at least one. */
-  literalRows(rows: readonly (readonly SqlPart[])[], alias: string, columns: readonly string[]): Sql;
+  /** A query that gives these rows of text, in order. */
+  textRows(rows: readonly (readonly (string | null)[])[], columns: readonly string[]): Sql;
 
+  ensureSchema(schema: string): Sql[];
   createTable(name: TableName, columns: readonly Sql[]): Sql;
   createTableAs(name: TableName, select: Sql): Sql;
   /** A table that only this session sees, named by `id(name)`. It replaces one of that name. */

@@ -1,7 +1,6 @@
 import { required } from "../../kernel/errors.ts";
-import type { TableName } from "../engines/dialect.ts";
 import type { ResultSet, Session, Value } from "../engines/engine.ts";
-import { id, type Sql, type SqlPart, sql, table } from "./fragment.ts";
+import { type Sql, sql } from "./fragment.ts";
 
 export function toObjects({ columns, rows }: ResultSet): Record<string, Value>[] {
   return rows.map((row) => Object.fromEntries(columns.map(({ name }, index) => [name, row[index] ?? null])));
@@ -21,7 +20,7 @@ export async function countRows(session: Session, from: Sql): Promise<number> {
   return (await selectRow<{ n: number }>(session, sql`select count(*) as n from ${from}`)).n;
 }
 
-export function insertRow(into: TableName, row: Readonly<Record<string, SqlPart | undefined>>): Sql {
-  const columns = Object.keys(row).map((name) => id(name));
-  return sql`insert into ${table(into)} (${columns}) values (${Object.values(row).map((value) => value ?? null)})`;
+/** Puts a query's rows in a table of this session's own, with the engine refusing any other write. */
+export function stage(session: Session, name: string, select: Sql): Promise<number> {
+  return session.guarded(() => session.execute(...session.dialect.createTemporary(name, select)));
 }

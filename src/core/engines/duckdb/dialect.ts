@@ -56,7 +56,14 @@ export function duckdbDialect(database: string): Dialect {
     catalogSchema: "almanac_catalog",
     defaultSchema: "main",
     schemaOf: (domain) => (domain === "default" ? "main" : domain),
-    types: { integer: "BIGINT", float: "DOUBLE", text: "VARCHAR", date: "DATE", timestamp: "TIMESTAMP" },
+    types: {
+      integer: "BIGINT",
+      wideInteger: "HUGEINT",
+      float: "DOUBLE",
+      text: "VARCHAR",
+      date: "DATE",
+      timestamp: "TIMESTAMP",
+    },
     kindOf,
     storedType: (type) => (/^"?(SQL)?NULL"?$/.test(type) ? "INTEGER" : kindOf(type) === "text" ? "VARCHAR" : type),
 
@@ -68,11 +75,14 @@ export function duckdbDialect(database: string): Dialect {
 
     differs: (a, b) => sql`(${a} is distinct from ${b})`,
     convert,
-    digest: (columns) => sql`cast(sum(hash(${columns})) as varchar)`,
+    digest: (alias) => sql`cast(sum(hash(*columns(${id(alias)}.*))) as varchar)`,
     firstRows: (select, count) => sql`${select} limit ${count}`,
-    literalRows: (rows, alias, columns) =>
-      sql`(values ${rows.map((row) => sql`(${row})`)}) as ${id(alias)} (${columns.map((name) => id(name))})`,
+    // One JSON text parses far faster than a long VALUES list.
+    textRows: (rows, columns) => sql`
+      select ${columns.map((name, index) => sql`r[${index + 1}] as ${id(name)}`)}
+      from (select unnest(from_json(${JSON.stringify(rows)}, '[["VARCHAR"]]')) as r)`,
 
+    ensureSchema: (schema) => (schema === "main" ? [] : [sql`create schema if not exists ${id(database, schema)}`]),
     createTable: (name, columns) => sql`create table ${table(name)} (${columns})`,
     createTableAs: (name, select) => sql`create table ${table(name)} as ${select}`,
     createTemporary: (name, select) => [sql`create or replace temporary table ${id(name)} as ${select}`],

@@ -4,7 +4,7 @@ import { selectRow, selectRows } from "../../sql/rows.ts";
 import type { ParsedQuery, Session } from "../engine.ts";
 import { checkNode, clockOf, notAllowed } from "./guard.ts";
 import { findReferences } from "./references.ts";
-import { shapeOf } from "./shape.ts";
+import { shaper } from "./shape.ts";
 import { foldAscii, nodesIn, type SyntaxNode } from "./syntax-tree.ts";
 
 interface Serialized {
@@ -25,12 +25,13 @@ export async function parseQuery(session: Session, database: string, original: s
   nodes.forEach(checkNode);
   const macros = await macroBodies(session, nodes);
   const selectList = (root.select_list ?? []).map((item) => Boolean(item.alias) || isColumns(item));
+  let shapeOf: ParsedQuery["shapeOf"] | undefined;
   return {
     text,
     ...findReferences(root, text, database),
     clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
-    shapeOf: (columns) => shapeOf([root, ...macros], columns),
+    shapeOf: (columns) => (shapeOf ??= shaper(root, macros))(columns),
   };
 }
 

@@ -1,0 +1,72 @@
+import { agentOperations } from "./agent/operations.ts";
+import type { Engine } from "./core/engines/engine.ts";
+import { coreOperations } from "./core/operations.ts";
+import { storeAccess } from "./core/store-access.ts";
+import { checkStore, init } from "./core/store-operations.ts";
+import { createInvoke } from "./kernel/invoke.ts";
+import { jobOperations } from "./kernel/job-operations.ts";
+import { type Library, toLibrary } from "./kernel/library.ts";
+import { call, type Invoke } from "./kernel/operation.ts";
+import { loadSettings } from "./kernel/settings.ts";
+import type { Settings } from "./kernel/settings-table.ts";
+import { workflowOperations } from "./workflows/operations.ts";
+
+/** Every capability. The library, the CLI, the MCP server and the reference all derive from this list. */
+export const operations = [...coreOperations, ...workflowOperations, ...agentOperations, ...jobOperations] as const;
+
+export interface App {
+  readonly invoke: Invoke;
+  /** Throws unless a store that this version can read is there. */
+  readonly check: () => Promise<void>;
+  /** Waits for the calls under way. Later ones fail. */
+  readonly close: () => Promise<void>;
+}
+
+async function pickEngine(settings: Settings): Promise<Engine> {
+  return (await import("./core/engines/duckdb/engine.ts")).duckdbEngine(settings);
+}
+
+/** Touches no file: the store is first opened by a call. */
+export async function createApp(settings: Settings): Promise<App> {
+  const engine = await pickEngine(settings);
+  const { domain } = settings;
+  const { invoke, drain } = createInvoke({
+    operations,
+    settings,
+    state: engine.state,
+    services: (request) => ({ store: storeAccess(engine, { ...request, domain }) }),
+  });
+  return {
+    invoke,
+    check: () => checkStore(storeAccess(engine, { effect: "read", domain })),
+    close: () => drain().then(() => engine.close()),
+  };
+}
+
+export interface OpenOptions extends Partial<Omit<Settings, "store">> {
+  /** The store's DuckDB file. */
+  readonly path?: string;
+  /** Make the store if there is none. */
+  readonly create?: boolean;
+  /** A JSON file of settings. */
+  readonly config?: string;
+}
+
+export type Store = Library<(typeof operations)[number]> & Pick<App, "invoke" | "close">;
+
+/**
+ * Opens a store. The file is held only while a call works on it, so other programs can share it.
+ *
+ * @throws {AlmanacError} `STORE_NOT_FOUND` without `create`, or `FORMAT_TOO_NEW`.
+ */
+export async function openStore({ path, create, config, ...options }: OpenOptions = {}): Promise<Store> {
+  const app = await createApp(loadSettings({ given: { ...options, store: path }, config }));
+  const { invoke, close } = app;
+  try {
+    await (create ? call(invoke, init, {}) : app.check());
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { ...toLibrary(operations, invoke), invoke, close };
+}

@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { defineOperation } from "../../kernel/operation.ts";
+import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { show } from "../../kernel/presentation.ts";
+import { DATASET, type Dataset } from "../datasets/dataset.ts";
+import { PROCESS } from "../processes/process.ts";
+import { definitionOutput } from "../schemas.ts";
+import { sql, table } from "../sql/fragment.ts";
+import { tableLabel } from "../sql/resolve.ts";
+import type { StoreContext } from "../store-access.ts";
+import { CatalogView, ListInput, ShowInput } from "./view.ts";
+
+const DatasetSummary = z.object({
+  ...definitionOutput,
+  type: z.enum(["snapshot", "join"]),
+  at: z.string().optional(),
+  features: z.number(),
+});
+
+function summaryOf(view: CatalogView, dataset: Dataset): z.infer<typeof DatasetSummary> {
+  const { type, at, features } = dataset.spec;
+  return {
+    ...view.summary(dataset),
+    type,
+    at: type === "snapshot" ? (at ?? "now") : undefined,
+    features: features.length,
+  };
+}
+
+export const datasetList = defineOperation({
+  name: "dataset.list",
+  summary: "List the snapshots, and the training sets kept as tables",
+  effect: "read",
+  input: ListInput,
+  output: z.object({ datasets: z.array(DatasetSummary), ...pageOutput }),
+  examples: [{}],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, (view) => {
+      const [datasets, page] = paginate(view.listed(view.definitions.all(DATASET)), input);
+      return { datasets: datasets.map((dataset) => summaryOf(view, dataset)), ...page };
+    }),
+  present: ({ datasets, ...page }) => [
+    show.table(
+      datasets,
+      ["name", "type", "at", "features", "description"],
+      "No datasets yet. Add one with: almanac dataset snapshot",
+    ),
+    ...showPage(page),
+  ],
+});
+
+export const datasetShow = defineOperation({
+  name: "dataset.show",
+  summary: "Show a dataset's columns and the features behind them",
+  effect: "read",
+  positional: ["name"],
+  input: ShowInput,
+  output: DatasetSummary.extend({
+    table: z.string(),
+    join: z.string().optional(),
+    spine: z.string().optional(),
+    columns: z.array(z.object({ name: z.string(), type: z.string(), feature: z.string().optional() })),
+  }),
+  examples: [{ name: "customers_now" }],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, async (view) => {
+      const { db, definitions } = view;
+      const dataset = definitions.find(DATASET, input.name);
+      const { table: place, join, spine, features } = dataset.spec;
+      const labels = new Map(
+        features.map(({ processId, featureId, column }) => {
+          const process = definitions.byId(PROCESS, processId);
+          // A table keeps its column after the process has dropped the feature.
+          const feature = definitions
+            .versions(process)
+            .flatMap(({ spec }) => spec.features)
+            .findLast(({ id }) => id === featureId);
+          return [column, `${definitions.label(process)}.${feature?.name}`];
+        }),
+      );
+      const columns = (await db.describe(sql`select * from ${table(place)}`)).map((column) => ({
+        ...column,
+        feature: labels.get(column.name),
+      }));
+      return { ...summaryOf(view, dataset), table: tableLabel(db, place), join, spine, columns };
+    }),
+  present: ({ name, description, type, at, join, spine, table: place, columns }) => [
+    show.fields({ dataset: name, description, type, "as of": at, join, spine, table: place }),
+    show.table(columns, ["name", "type", "feature"]),
+  ],
+});

@@ -1,0 +1,139 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { show } from "../../kernel/presentation.ts";
+import { quoteList } from "../../kernel/text.ts";
+import { isA } from "../catalog/definitions.ts";
+import { DATASET } from "../datasets/dataset.ts";
+import { docKey } from "../docs/descriptions.ts";
+import { runSpans } from "../history/runs.ts";
+import { type FeatureRef, featureLabel, resolveFeatures } from "../processes/features.ts";
+import { PROCESS } from "../processes/process.ts";
+import { domainInput, objectName, relativesOutput, valueOutput } from "../schemas.ts";
+import type { StoreContext } from "../store-access.ts";
+import { findEntity } from "./entity-operations.ts";
+import { runSpanOutput, spellSpan } from "./processes.ts";
+import { CatalogView, listFields, spellRelatives } from "./view.ts";
+
+const FeatureSummary = z.object({
+  name: z.string(),
+  type: z.string(),
+  entity: z.array(z.string()),
+  description: z.string().optional(),
+});
+
+function summaryOf({ definitions, descriptions }: CatalogView, ref: FeatureRef): z.infer<typeof FeatureSummary> {
+  return {
+    name: featureLabel(definitions, ref),
+    type: ref.feature.type,
+    entity: ref.process.spec.keys.map(({ name }) => name),
+    description: descriptions.get(docKey(ref.process, ref.feature.name)),
+  };
+}
+
+export const featureList = defineOperation({
+  name: "feature.list",
+  summary: "List the features, with their types and entities",
+  effect: "read",
+  input: z.strictObject({
+    process: objectName.optional().describe("Only this process's"),
+    entity: z.string().min(1).max(2048).optional().describe("Only this entity's"),
+    ...listFields,
+  }),
+  output: z.object({ features: z.array(FeatureSummary), ...pageOutput }),
+  examples: [{}, { process: "spend" }],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, (view) => {
+      const { definitions } = view;
+      const ofEntity = input.entity === undefined ? undefined : findEntity(definitions, input.entity).processes;
+      const named = input.process === undefined ? undefined : [definitions.find(PROCESS, input.process)];
+      const processes = (named ?? ofEntity ?? view.listed(definitions.all(PROCESS))).filter(
+        (p) => ofEntity?.includes(p) ?? true,
+      );
+      const [refs, page] = paginate(
+        processes.flatMap((process) => process.spec.features.map((feature) => ({ process, feature }))),
+        input,
+      );
+      return { features: refs.map((ref) => summaryOf(view, ref)), ...page };
+    }),
+  present: ({ features, ...page }) => [
+    show.table(
+      features.map((feature) => ({ ...feature, entity: feature.entity.join(", ") })),
+      ["name", "type", "entity", "description"],
+      "No features yet. Add some with: almanac process define",
+    ),
+    ...showPage(page),
+  ],
+});
+
+export const featureShow = defineOperation({
+  name: "feature.show",
+  summary: "Show a feature's meaning, type, SQL, inputs and runs",
+  effect: "read",
+  positional: ["name"],
+  input: z.strictObject({
+    name: z.string().min(1).max(2048).describe("As column, process.column or domain.process.column"),
+    ...domainInput,
+  }),
+  output: FeatureSummary.extend({
+    process: z.string(),
+    domain: z.string(),
+    version: z.number(),
+    default: valueOutput.optional(),
+    lookback: z.string().optional(),
+    sql: z.string().describe("The SQL of its process"),
+    inputs: relativesOutput,
+    datasets: z.array(z.string()),
+    ...runSpanOutput,
+  }),
+  examples: [{ name: "spend_30d" }],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, async (view) => {
+      const { definitions } = view;
+      const refs = resolveFeatures(definitions, [input.name]);
+      const [ref] = refs;
+      if (!ref || refs.length > 1) {
+        const names = refs.map((other) => featureLabel(definitions, other));
+        throw new AlmanacError(
+          "AMBIGUOUS_NAME",
+          `"${input.name}" is a process. Name one of its features: ${quoteList(names, "or")}.`,
+        );
+      }
+      const { process, feature } = ref;
+      const datasets = definitions.graph
+        .readers(process)
+        .filter(
+          (reader) =>
+            isA(DATASET, reader) &&
+            reader.spec.features.some((f) => f.processId === process.id && f.featureId === feature.id),
+        );
+      return {
+        ...summaryOf(view, ref),
+        process: definitions.label(process),
+        domain: process.domain,
+        version: process.version,
+        default: feature.default,
+        lookback: process.spec.lookback,
+        sql: process.spec.sql,
+        inputs: view.inputs(process),
+        datasets: datasets.map((dataset) => definitions.label(dataset)),
+        ...(await runSpans(view.db))(process.id),
+      };
+    }),
+  present: (feature) => [
+    show.fields({
+      feature: feature.name,
+      description: feature.description,
+      type: feature.type,
+      entity: feature.entity,
+      default: feature.default,
+      process: `${feature.process}, version ${feature.version}`,
+      reads: spellRelatives(feature.inputs),
+      lookback: feature.lookback,
+      datasets: feature.datasets,
+      computed: spellSpan(feature),
+    }),
+    show.sql(feature.sql),
+  ],
+});

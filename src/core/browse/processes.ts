@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { defineOperation } from "../../kernel/operation.ts";
+import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { show } from "../../kernel/presentation.ts";
+import { docKey } from "../docs/descriptions.ts";
+import { runSpans } from "../history/runs.ts";
+import { PROCESS } from "../processes/process.ts";
+import { definitionOutput, relativesOutput, valueOutput } from "../schemas.ts";
+import type { StoreContext } from "../store-access.ts";
+import { CatalogView, ListInput, ShowInput, spellRelatives } from "./view.ts";
+
+export const runSpanOutput = {
+  instants: z.number().describe("How many instants have a run"),
+  firstRunAt: z.string().optional(),
+  lastRunAt: z.string().optional(),
+};
+
+export function spellSpan({ instants, firstRunAt, lastRunAt }: z.infer<z.ZodObject<typeof runSpanOutput>>): string {
+  if (instants === 0) return "not yet";
+  return instants === 1 ? `at ${lastRunAt}` : `at ${instants} instants, from ${firstRunAt} to ${lastRunAt}`;
+}
+
+export const processList = defineOperation({
+  name: "process.list",
+  summary: "List the processes",
+  effect: "read",
+  input: ListInput,
+  output: z.object({
+    processes: z.array(
+      z.object({ ...definitionOutput, entity: z.array(z.string()), features: z.number(), ...runSpanOutput }),
+    ),
+    ...pageOutput,
+  }),
+  examples: [{}],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, async (view) => {
+      const [listed, page] = paginate(view.listed(view.definitions.all(PROCESS)), input);
+      const spanOf = await runSpans(view.db);
+      const processes = listed.map((process) => ({
+        ...view.summary(process),
+        entity: process.spec.keys.map(({ name }) => name),
+        features: process.spec.features.length,
+        ...spanOf(process.id),
+      }));
+      return { processes, ...page };
+    }),
+  present: ({ processes, ...page }) => [
+    show.table(
+      processes.map((process) => ({ ...process, entity: process.entity.join(", ") })),
+      ["name", "entity", "features", "version", "lastRunAt", "description"],
+      "No processes yet. Add one with: almanac process define",
+    ),
+    ...showPage(page),
+  ],
+});
+
+export const processShow = defineOperation({
+  name: "process.show",
+  summary: "Show a process's SQL, features, inputs, versions and runs",
+  effect: "read",
+  positional: ["name"],
+  input: ShowInput,
+  output: z.object({
+    ...definitionOutput,
+    sql: z.string(),
+    lookback: z.string().optional(),
+    allowEmpty: z.boolean(),
+    entity: z.array(z.object({ name: z.string(), type: z.string(), substitute: valueOutput.optional() })),
+    features: z.array(
+      z.object({
+        name: z.string(),
+        type: z.string(),
+        default: valueOutput.optional(),
+        description: z.string().optional(),
+      }),
+    ),
+    inputs: relativesOutput,
+    usedBy: relativesOutput,
+    versions: z.array(z.object({ version: z.number(), definedAt: z.string(), sql: z.string() })),
+    ...runSpanOutput,
+  }),
+  examples: [{ name: "spend" }],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, async (view) => {
+      const process = view.definitions.find(PROCESS, input.name);
+      const { sql, lookback, allowEmpty, keys, features, undeclared } = process.spec;
+      return {
+        ...view.summary(process),
+        sql,
+        lookback,
+        allowEmpty,
+        entity: [...keys],
+        features: features.map(({ name, type, default: fallback }) => ({
+          name,
+          type,
+          default: fallback,
+          description: view.descriptions.get(docKey(process, name)),
+        })),
+        inputs: [...view.inputs(process), ...undeclared.map((name) => ({ kind: "table", name }))],
+        usedBy: view.readers(process),
+        versions: view.definitions
+          .versions(process)
+          .map((v) => ({ version: v.version, definedAt: v.committedAt, sql: v.spec.sql })),
+        ...(await runSpans(view.db))(process.id),
+      };
+    }),
+  present: (process) => [
+    show.fields({
+      process: process.name,
+      description: process.description,
+      version: `${process.version}, defined ${process.definedAt}`,
+      entity: process.entity.map(({ name, type }) => `${name} ${type}`),
+      reads: spellRelatives(process.inputs),
+      lookback: process.lookback,
+      "used by": spellRelatives(process.usedBy),
+      computed: spellSpan(process),
+    }),
+    show.table(process.features, ["name", "type", "default", "description"]),
+    show.sql(process.sql),
+  ],
+});

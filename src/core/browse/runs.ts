@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { show } from "../../kernel/presentation.ts";
+import { parseInstant } from "../../kernel/time.ts";
+import { STEPS } from "../catalog/steps.ts";
+import { RUNS } from "../history/runs.ts";
+import { PROCESS } from "../processes/process.ts";
+import { instantText, objectName } from "../schemas.ts";
+import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
+import { selectRows } from "../sql/rows.ts";
+import type { StoreContext } from "../store-access.ts";
+import { CatalogView, listFields } from "./view.ts";
+
+const LoggedRun = z.object({
+  id: z.number(),
+  process: z.string(),
+  version: z.number(),
+  at: z.string(),
+  status: z.enum(["succeeded", "failed"]),
+  startedAt: z.string(),
+  publishedAt: z.string().optional(),
+  durationMs: z.number(),
+  rows: z.number().optional(),
+  appeared: z.number().optional(),
+  changed: z.number().optional(),
+  vanished: z.number().optional(),
+  errorCode: z.string().optional(),
+  error: z.string().optional(),
+});
+type LoggedRun = z.infer<typeof LoggedRun>;
+
+/** Newest first. A run that is neither published nor failed is still being written, and is left out. */
+async function readLog({ db, definitions }: CatalogView, where: Sql): Promise<(LoggedRun & { processId: number })[]> {
+  const rows = await selectRows<Record<string, unknown> & { processId: number }>(
+    db,
+    sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at",
+        case when s.step is null then 'failed' else 'succeeded' end as status,
+        r.started_at as "startedAt", s.committed_at as "publishedAt", r.duration_ms as "durationMs",
+        r.row_count as "rows", r.appeared, r.changed, r.vanished, r.error_code as "errorCode", r.error_message as "error"
+      from ${RUNS} r left join ${STEPS} s on s.run_id = r.run_id
+      where (s.step is not null or r.error_code is not null) and ${where} order by r.run_id desc`,
+  );
+  return rows.map((row) => ({
+    ...(Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as LoggedRun),
+    processId: row.processId,
+    process: definitions.label(definitions.byId(PROCESS, row.processId)),
+  }));
+}
+
+export const runList = defineOperation({
+  name: "run.list",
+  summary: "List runs, newest first, with their row counts or errors",
+  effect: "read",
+  input: z.strictObject({
+    process: objectName.optional().describe("Only this process's"),
+    status: LoggedRun.shape.status.optional().describe("Only runs that ended so"),
+    from: instantText.optional().describe("Only runs at or after this instant"),
+    to: instantText.optional().describe("Only runs at or before this instant"),
+    ...listFields,
+  }),
+  output: z.object({ runs: z.array(LoggedRun), ...pageOutput }),
+  examples: [{ limit: 20 }, { process: "spend", status: "failed" }],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, async (view) => {
+      const { definitions } = view;
+      const processes =
+        input.process === undefined
+          ? view.listed(definitions.all(PROCESS))
+          : [definitions.find(PROCESS, input.process)];
+      const conditions = [sql`r.process_id in (${[0, ...processes.map(({ id }) => id)]})`];
+      if (input.from !== undefined) conditions.push(sql`r.run_at >= ${instant(parseInstant(input.from))}`);
+      if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInstant(input.to))}`);
+      const log = await readLog(view, allOf(conditions));
+      const [runs, page] = paginate(
+        log.filter(({ status }) => status === (input.status ?? status)),
+        input,
+      );
+      return { runs: runs.map(({ processId: _processId, ...run }) => run), ...page };
+    }),
+  present: ({ runs, ...page }) => [
+    show.table(
+      runs.map((run) => ({ ...run, status: run.errorCode ?? run.status, ms: run.durationMs })),
+      ["id", "process", "version", "at", "status", "rows", "appeared", "changed", "vanished", "ms"],
+      "No runs.",
+    ),
+    ...showPage(page),
+  ],
+});
+
+export const runShow = defineOperation({
+  name: "run.show",
+  summary: "Show one run, with the SQL that it ran",
+  effect: "read",
+  positional: ["id"],
+  input: z.strictObject({ id: z.number().int().min(1).describe("The run's id") }),
+  output: LoggedRun.extend({ sql: z.string() }),
+  examples: [{ id: 1 }],
+  run: ({ id }, context: StoreContext) =>
+    CatalogView.read({}, context, async (view) => {
+      const [found] = await readLog(view, sql`r.run_id = ${id}`);
+      if (!found) throw new AlmanacError("NOT_FOUND", `There is no run ${id}. See them with: almanac run list`);
+      const { processId, ...run } = found;
+      const versions = view.definitions.versions(view.definitions.byId(PROCESS, processId));
+      return { ...run, sql: versions[run.version - 1]?.spec.sql ?? "" };
+    }),
+  present: ({ sql: text, id, ...run }) => [show.fields({ run: id, ...run }), show.sql(text)],
+});

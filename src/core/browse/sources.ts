@@ -1,0 +1,108 @@
+import { z } from "zod";
+import { defineOperation } from "../../kernel/operation.ts";
+import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { show } from "../../kernel/presentation.ts";
+import { docKey } from "../docs/descriptions.ts";
+import { definitionOutput, relativesOutput } from "../schemas.ts";
+import { SOURCE, type Source } from "../sources/source.ts";
+import { prepareQuery } from "../sql/ad-hoc.ts";
+import { id, sql } from "../sql/fragment.ts";
+import { tableLabel } from "../sql/resolve.ts";
+import { selectRow } from "../sql/rows.ts";
+import type { StoreContext } from "../store-access.ts";
+import { CatalogView, ListInput, ShowInput, spellRelatives } from "./view.ts";
+
+const SourceSummary = z.object({
+  ...definitionOutput,
+  origin: z.enum(["loaded", "existing", "query"]),
+  time: z.string().optional(),
+});
+
+function summaryOf(view: CatalogView, source: Source): z.infer<typeof SourceSummary> {
+  return { ...view.summary(source), origin: source.spec.origin, time: source.spec.time?.column };
+}
+
+export const sourceList = defineOperation({
+  name: "source.list",
+  summary: "List the sources",
+  effect: "read",
+  input: ListInput,
+  output: z.object({ sources: z.array(SourceSummary), ...pageOutput }),
+  examples: [{}],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, (view) => {
+      const [sources, page] = paginate(view.listed(view.definitions.all(SOURCE)), input);
+      return { sources: sources.map((source) => summaryOf(view, source)), ...page };
+    }),
+  present: ({ sources, ...page }) => [
+    show.table(sources, ["name", "origin", "time", "description"], "No sources yet. Add one with: almanac source load"),
+    ...showPage(page),
+  ],
+});
+
+async function extentOf(
+  { db, definitions }: CatalogView,
+  source: Source,
+): Promise<{ rowCount: number; from?: string; to?: string }> {
+  const rows = await prepareQuery(
+    db,
+    definitions,
+    sql`select * from ${id(source.domain, source.name)}`.render(db.dialect),
+  );
+  const time = source.spec.time ? id(source.spec.time.column) : sql`null`;
+  const select = sql`select count(*) as n, min(${time}) as earliest, max(${time}) as latest from (${rows}) as t`;
+  const { n, earliest, latest } = await db.guarded(() =>
+    selectRow<{ n: number; earliest: string | null; latest: string | null }>(db, select),
+  );
+  return { rowCount: n, from: earliest ?? undefined, to: latest ?? undefined };
+}
+
+export const sourceShow = defineOperation({
+  name: "source.show",
+  summary: "Show a source's columns, rows, time span and readers",
+  effect: "read",
+  positional: ["name"],
+  input: ShowInput,
+  output: SourceSummary.extend({
+    table: z.string().optional(),
+    sql: z.string().optional(),
+    inclusive: z.boolean(),
+    rowCount: z.number(),
+    from: z.string().optional(),
+    to: z.string().optional(),
+    columns: z.array(z.object({ name: z.string(), type: z.string(), description: z.string().optional() })),
+    usedBy: relativesOutput,
+  }),
+  examples: [{ name: "sales" }],
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, async (view) => {
+      const source = view.definitions.find(SOURCE, input.name);
+      const { table, columns, time } = source.spec;
+      return {
+        ...summaryOf(view, source),
+        table: table && tableLabel(view.db, table),
+        sql: source.spec.sql,
+        inclusive: time?.inclusive ?? false,
+        ...(await extentOf(view, source)),
+        columns: columns.map((column) => ({
+          ...column,
+          description: view.descriptions.get(docKey(source, column.name)),
+        })),
+        usedBy: view.readers(source),
+      };
+    }),
+  present: (source) => [
+    show.fields({
+      source: source.name,
+      description: source.description,
+      origin: source.origin,
+      table: source.table,
+      time: source.time && `${source.time}${source.inclusive ? " (inclusive)" : ""}`,
+      rows: source.rowCount,
+      span: source.from && `${source.from} to ${source.to}`,
+      "used by": spellRelatives(source.usedBy),
+    }),
+    show.table(source.columns, ["name", "type", "description"]),
+    ...(source.sql === undefined ? [] : [show.sql(source.sql)]),
+  ],
+});

@@ -1,0 +1,53 @@
+import { formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
+import type { Session } from "../engines/engine.ts";
+import { instant, sql } from "../sql/fragment.ts";
+import { selectRow } from "../sql/rows.ts";
+import { CatalogTable } from "./tables.ts";
+
+/** The one sequence of everything that changed the store, in commit order. Writing a step is what publishes. */
+export const STEPS = new CatalogTable("steps", {
+  step: "integer",
+  committed_at: "timestamp",
+  action: "text",
+  object_id: "integer",
+  run_id: "integer",
+});
+
+export interface Step {
+  readonly step: number;
+  readonly committedAt: string;
+}
+
+interface StepRequest {
+  readonly action: "define" | "load" | "describe" | "run";
+  readonly objectId?: number | undefined;
+  readonly runId?: number;
+}
+
+/** Call it inside the transaction that makes the change. */
+export async function recordStep(db: Session, { action, objectId, runId }: StepRequest): Promise<Step> {
+  const last = await selectRow<{ step: number | null; at: string | null }>(
+    db,
+    sql`select max(step) as step, max(committed_at) as "at" from ${STEPS}`,
+  );
+  const step = (last.step ?? 0) + 1;
+  // Times must follow the order of steps, even if the clock is set back.
+  const previous = last.at === null ? 0n : parseInstant(last.at);
+  const at = now() > previous ? now() : previous;
+  await db.execute(STEPS.insert({ step, committed_at: instant(at), action, object_id: objectId, run_id: runId }));
+  return { step, committedAt: formatInstant(at) };
+}
+
+/** The last step taken by then; 0 before the first. */
+export async function stepAt(db: Session, at: Instant): Promise<number> {
+  const select = sql`select coalesce(max(step), 0) as step from ${STEPS} where committed_at <= ${instant(at)}`;
+  return (await selectRow<{ step: number }>(db, select)).step;
+}
+
+/** Changes whenever a definition or a description does. Indexes compare it to know when to catch up. */
+export async function catalogRevision(db: Session): Promise<string> {
+  const select = sql`select max(step) as step, max(committed_at) as "at" from ${STEPS} where run_id is null`;
+  const { step, at } = await selectRow<{ step: number | null; at: string | null }>(db, select);
+  // The time tells apart two stores that have stood at the same path.
+  return `${step}@${at}`;
+}

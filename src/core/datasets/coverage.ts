@@ -1,0 +1,114 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { plural, quoteList, shellWord } from "../../kernel/text.ts";
+import { formatBriefly, formatInstant } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import type { Session } from "../engines/engine.ts";
+import type { HistoryReader } from "../history/read.ts";
+import type { Feature } from "../processes/process.ts";
+import { countWhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
+import type { Participant, Selection } from "./selection.ts";
+import type { Spine } from "./spine.ts";
+
+/** How one process met the spine. The first three counts add up to its rows. */
+export const Coverage = z.object({
+  process: z.string(),
+  matched: z.number(),
+  absent: z.number().describe("Rows whose entity had no values then, or that lack a key or a time"),
+  beforeFirstRun: z.number(),
+  afterLastRun: z.number().describe("Of the matched and absent rows, those that took the last run's word"),
+  lastRunAt: z.string().optional(),
+  versions: z.array(z.number()).describe("The versions of the process that computed those rows"),
+});
+export type Coverage = z.infer<typeof Coverage>;
+
+export interface CoverageReport {
+  readonly processes: Coverage[];
+  readonly warnings: string[];
+}
+
+/** @throws {AlmanacError} `MIXED_VERSIONS` when the rows would take one feature from two of its definitions. */
+export async function checkCoverage(
+  db: Session,
+  definitions: Definitions,
+  selection: Selection,
+  spine: Spine,
+  mixedVersions: boolean,
+): Promise<CoverageReport> {
+  const report: CoverageReport = { processes: [], warnings: [] };
+  for (const participant of selection.participants) {
+    const process = definitions.label(participant.reader.process);
+    const coverage = { process, ...(await measure(db, selection, spine, participant)) };
+    report.processes.push(coverage);
+    if (!mixedVersions) refuseMixing(participant, coverage);
+    report.warnings.push(...warningsOf(participant, coverage, spine));
+  }
+  return report;
+}
+
+async function measure(
+  db: Session,
+  selection: Selection,
+  spine: Spine,
+  participant: Participant,
+): Promise<Omit<Coverage, "process">> {
+  const { reader, alias } = participant;
+  const { periods, last } = reader.timeline;
+  const versions = [...new Set(periods.map(({ run }) => run.version))].toSorted((a, b) => a - b);
+  const counts: Sql[] = [
+    sql`count(${id(alias, "k1")})`,
+    countWhere(periods[0] ? sql`${spine.time} < ${instant(periods[0].from)}` : sql`${spine.time} is not null`),
+    countWhere(last ? sql`${spine.time} > ${instant(last.from)}` : sql`1 = 0`),
+    ...versions.map((version) => countWhere(reader.computedAt(spine.time, (other) => other === version))),
+  ];
+  const { rows } = await db.query(sql`select ${counts} from ${spine.from} ${selection.joins(spine, [participant])}`);
+  const [matched = 0, beforeFirstRun = 0, afterLastRun = 0, ...perVersion] = (rows[0] ?? []).map(Number);
+  return {
+    matched,
+    absent: spine.rowCount - matched - beforeFirstRun,
+    beforeFirstRun,
+    afterLastRun,
+    ...(last && { lastRunAt: formatInstant(last.run.at) }),
+    versions: versions.filter((_, index) => (perVersion[index] ?? 0) > 0),
+  };
+}
+
+/** The command that computes again the runs of the versions that pass `test`. */
+function mendingCommand(reader: HistoryReader, process: string, test: (version: number) => boolean): string {
+  const instants = reader.timeline.periods
+    .filter(({ run }) => test(run.version))
+    .map(({ run }) => formatBriefly(run.at));
+  return `almanac process backfill ${shellWord(process)} --from ${instants[0]} --to ${instants.at(-1)} --existing`;
+}
+
+function refuseMixing({ reader, features }: Participant, { process, versions }: Coverage): void {
+  const shapesOf = (feature: Feature): Set<string> =>
+    new Set(versions.flatMap((v) => reader.featureIn(v, feature)?.shape ?? []));
+  const mixed = features.filter((feature) => shapesOf(feature).size > 1);
+  if (mixed.length === 0) return;
+  const outdated = (version: number): boolean =>
+    mixed.some((feature) => reader.featureIn(version, feature)?.shape !== feature.shape);
+  throw new AlmanacError(
+    "MIXED_VERSIONS",
+    `The spine's times span versions ${versions.join(" and ")} of "${process}", which define ${quoteList(mixed.map(({ name }) => name))} differently. Nothing was written. Set mixedVersions to accept that, or compute the older runs again with: ${mendingCommand(reader, process, outdated)}`,
+    { process, versions, features: mixed.map(({ name }) => name) },
+  );
+}
+
+function warningsOf({ reader, features }: Participant, coverage: Coverage, { rowCount }: Spine): string[] {
+  const { process, versions, beforeFirstRun } = coverage;
+  const [first] = reader.timeline.periods;
+  if (!first) return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];
+  const warnings: string[] = [];
+  const stale = (version: number): boolean => features.some((f) => reader.featureIn(version, f)?.shape !== f.shape);
+  if (versions.some(stale)) {
+    warnings.push(
+      `Some rows come from runs of an older version of "${process}", in which a feature was different or missing (NULL). Bring them up to date with: ${mendingCommand(reader, process, stale)}`,
+    );
+  }
+  if (beforeFirstRun > 0) {
+    const rows = beforeFirstRun === rowCount ? "Every row" : plural(beforeFirstRun, "row");
+    warnings.push(`${rows} came before the first run of "${process}" (${formatBriefly(first.from)}), and got NULL.`);
+  }
+  return warnings;
+}

@@ -1,0 +1,143 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+import type { PathScope } from "../../kernel/paths.ts";
+import { sameName } from "../../kernel/text.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import { checkDistinctNames, findColumn } from "../catalog/names.ts";
+import { isNumeric } from "../engines/dialect.ts";
+import type { Column, RowSource, Session } from "../engines/engine.ts";
+import { DATA_FILES, type FileOptions } from "../files/formats.ts";
+import type { Key } from "../processes/process.ts";
+import { prepareQuery } from "../sql/ad-hoc.ts";
+import { selectAllFrom } from "../sql/binder.ts";
+import { cast, id, type Sql, sql } from "../sql/fragment.ts";
+import { stage } from "../sql/rows.ts";
+import type { Anchor } from "./selection.ts";
+
+const SPINE = "almanac_spine";
+const QUERY = /^(\s|--.*\n|\/\*[^]*?\*\/)*(\(|(select|with|from|values)[\s(*])/i;
+const FILE = /[/\\*]|\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx?)(\.gz)?$/i;
+
+/** Rows of keys and times, staged so that they are read once and keep their positions. */
+export interface Spine extends Anchor {
+  readonly columns: readonly Column[];
+  readonly rowCount: number;
+  /** The staged table, with its alias. */
+  readonly from: Sql;
+  readonly position: Sql;
+  /** The spine's own columns, under their own names. */
+  readonly values: readonly Sql[];
+}
+
+/** The files that a spine names; none when it is a query or a table. */
+export function spineFiles(spine: string, { format }: FileOptions, paths: PathScope): Promise<string[]> {
+  const isQuery = QUERY.test(spine) && !/^[^'"\n]*\.(csv|parquet)$/i.test(spine);
+  return !isQuery && (FILE.test(spine) || format !== undefined)
+    ? paths.expand([spine], DATA_FILES)
+    : Promise.resolve([]);
+}
+
+export interface SpineRequest {
+  readonly spine: string;
+  readonly files: readonly string[];
+  readonly options: FileOptions;
+  readonly time: string;
+  readonly keys: readonly Key[];
+  /** By key, the spine's column for it, where the names differ. */
+  readonly mapping: ReadonlyMap<string, string>;
+}
+
+export async function readSpine(db: Session, definitions: Definitions, request: SpineRequest): Promise<Spine> {
+  const { spine, files, options, time, keys, mapping } = request;
+  const columnFor = (key: Key): string => [...mapping].find(([name]) => sameName(name, key.name))?.[1] ?? key.name;
+  let rows: RowSource;
+  if (files.length > 0) {
+    // Guessing would read the text key 0042 as the number 42.
+    const textKeys = keys.filter(({ type }) => db.dialect.kindOf(type) === "text");
+    const declared = Object.fromEntries(textKeys.map((key) => [columnFor(key), key.type]));
+    rows = await db.readFiles({ paths: files, options, declared, time: { column: time, required: false } });
+  } else {
+    const select = await prepareQuery(db, definitions, QUERY.test(spine) ? spine : selectAllFrom(db, spine));
+    rows = { select, columns: await db.describe(select) };
+  }
+  checkDistinctNames(rows.columns, "the spine");
+  const timeColumn = findColumn(rows.columns, time, "the spine", `Name its column of times with "time".`);
+  const keyColumn = (key: Key): Column =>
+    findColumn(
+      rows.columns,
+      columnFor(key),
+      "the spine",
+      `Map the key to its column with "keys", as in ${key.name}=column.`,
+    );
+  const staged = await stageSpine(db, rows, keys, keyColumn);
+  return { ...staged, time: await timeOf(db, staged, timeColumn) };
+}
+
+type Staged = Omit<Spine, "time"> & { valueOf(column: Column): Sql };
+
+/** Also checks that its keys can be read as the processes' keys. */
+export async function stageSpine(
+  db: Session,
+  { select, columns }: RowSource,
+  keys: readonly Key[],
+  keyColumn: (key: Key) => Column,
+): Promise<Staged> {
+  const { dialect } = db;
+  const pairs = keys.map((key) => [key, keyColumn(key)] as const);
+  const aliases = columns.map((_, index) => id(`c${index}`));
+  const stored = columns.map(
+    ({ type }, index) => sql`${cast(id("q", `c${index}`), dialect.storedType(type))} as ${id(`c${index}`)}`,
+  );
+  const rowCount = await stage(
+    db,
+    SPINE,
+    sql`select ${stored}, row_number() over () as "position" from (${select}) as q (${aliases})`,
+  );
+  const valueOf = (column: Column): Sql => id("s", `c${columns.indexOf(column)}`);
+  const staged: Staged = {
+    columns,
+    rowCount,
+    from: sql`${id(SPINE)} as s`,
+    position: id("s", "position"),
+    values: columns.map((column) => sql`${valueOf(column)} as ${id(column.name)}`),
+    key: (key) => ({ value: valueOf(keyColumn(key)), type: dialect.storedType(keyColumn(key).type) }),
+    valueOf,
+  };
+  for (const [key, column] of pairs) {
+    const [given, wanted] = [dialect.kindOf(column.type), dialect.kindOf(key.type)];
+    // A number that no key equals is only absent. Text that is no number at all is a mistake.
+    if (given === wanted || wanted === "text" || (isNumeric(given) && isNumeric(wanted))) continue;
+    await refuseMisfits(
+      db,
+      staged,
+      column,
+      isNumeric(wanted) ? dialect.types.float : key.type,
+      `the key "${key.name}" is ${key.type}`,
+    );
+  }
+  return staged;
+}
+
+async function timeOf(db: Session, spine: Staged, column: Column): Promise<Sql> {
+  const { dialect } = db;
+  const kind = dialect.kindOf(column.type);
+  if (kind === "date" || kind === "timestamp") return cast(spine.valueOf(column), dialect.types.timestamp);
+  const asText = { ...column, type: dialect.types.text };
+  const text = { ...spine, valueOf: () => cast(spine.valueOf(column), asText.type) };
+  await refuseMisfits(db, text, asText, dialect.types.timestamp, "a time is needed, such as 2024-04-03 09:30:00");
+  return dialect.convert(text.valueOf(), asText.type, dialect.types.timestamp);
+}
+
+async function refuseMisfits(db: Session, spine: Staged, column: Column, type: string, need: string): Promise<void> {
+  const value = spine.valueOf(column);
+  const misfit = sql`${value} is not null and ${db.dialect.convert(value, db.dialect.storedType(column.type), type)} is null`;
+  const { rows } = await db.query(
+    sql`select ${spine.position}, ${value} from ${spine.from} where ${misfit} order by 1`,
+    1,
+  );
+  for (const [position, found] of rows) {
+    throw new AlmanacError(
+      "INVALID_VALUE",
+      `Row ${JSON.stringify(position)} has ${JSON.stringify(found).slice(0, 80)} for "${column.name}", but ${need}. Correct it, or name another column.`,
+    );
+  }
+}

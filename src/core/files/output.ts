@@ -1,0 +1,43 @@
+import { randomBytes } from "node:crypto";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { dirname, extname } from "node:path";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { type PathScope, realPath } from "../../kernel/paths.ts";
+import type { FileWriting } from "./formats.ts";
+
+/** A file that is written under a draft name, so that readers see the old one or the whole new one. */
+export interface OutputFile {
+  readonly path: string;
+  readonly draft: FileWriting;
+}
+
+/** @param inputs - Files that the same call reads, which must not be overwritten. */
+export function outputFile(written: string, paths: PathScope, inputs: readonly string[]): OutputFile {
+  const path = paths.resolve(written);
+  const format = extname(path).slice(1).toLowerCase();
+  if (format !== "parquet" && format !== "csv") {
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `"out" must end in .parquet or .csv, which ${path} does not. For a table, use "into".`,
+    );
+  }
+  if (inputs.some((input) => realPath(input) === realPath(path))) {
+    throw new AlmanacError(
+      "PATH_DENIED",
+      `${path} is an input of this call, and would be overwritten. Choose another "out".`,
+    );
+  }
+  return { path, draft: { path: `${path}.${randomBytes(4).toString("hex")}.part`, format } };
+}
+
+/** Runs `write`, which must fill the draft, then puts the draft in place. */
+export async function writeAtomically<T>({ path, draft }: OutputFile, write: () => Promise<T>): Promise<T> {
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    const result = await write();
+    await rename(draft.path, path);
+    return result;
+  } finally {
+    await rm(draft.path, { force: true });
+  }
+}

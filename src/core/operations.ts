@@ -1,0 +1,47 @@
+import { datasetList, datasetShow } from "./browse/datasets.ts";
+import { docsSet } from "./browse/docs-operation.ts";
+import { domainList, domainShow } from "./browse/domains.ts";
+import { entityList, entityShow } from "./browse/entity-operations.ts";
+import { featureList, featureShow } from "./browse/features.ts";
+import { processList, processShow } from "./browse/processes.ts";
+import { runList, runShow } from "./browse/runs.ts";
+import { sourceList, sourceShow } from "./browse/sources.ts";
+import { datasetJoin } from "./datasets/join.ts";
+import { datasetSnapshot } from "./datasets/snapshot.ts";
+import { processDefine } from "./processes/define.ts";
+import { processBackfill, processRun } from "./processes/run-operations.ts";
+import { featureGet } from "./serving/get.ts";
+import { sourceDefine } from "./sources/define.ts";
+import { sourceLoad } from "./sources/load.ts";
+import { sqlQuery } from "./sql/query-operation.ts";
+import { info, init } from "./store-operations.ts";
+
+/** In the order that help shows them. */
+export const coreOperations = [
+  init,
+  info,
+  sourceLoad,
+  sourceDefine,
+  sourceList,
+  sourceShow,
+  processDefine,
+  processRun,
+  processBackfill,
+  processList,
+  processShow,
+  featureGet,
+  featureList,
+  featureShow,
+  datasetJoin,
+  datasetSnapshot,
+  datasetList,
+  datasetShow,
+  sqlQuery,
+  docsSet,
+  entityList,
+  entityShow,
+  domainList,
+  domainShow,
+  runList,
+  runShow,
+] as const;

@@ -1,0 +1,244 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { AlmanacError, required } from "../../kernel/errors.ts";
+import { fold, quoteList, sameName } from "../../kernel/text.ts";
+import { parseDuration } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import { checkDistinctNames, findColumn, type QualifiedName } from "../catalog/names.ts";
+import { isNumeric } from "../engines/dialect.ts";
+import type { Column, Session } from "../engines/engine.ts";
+import { typedLiteral } from "../history/read.ts";
+import { columnName, durationText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
+import { SOURCE } from "../sources/source.ts";
+import { type BoundQuery, bindQuery, type Reads, selectAllFrom } from "../sql/binder.ts";
+import { compileBindings } from "../sql/bindings.ts";
+import { id, sql } from "../sql/fragment.ts";
+import { sameTable, tableLabel } from "../sql/resolve.ts";
+import { type Feature, type Key, PROCESS, type Process } from "./process.ts";
+
+export const processFields = {
+  name: objectName.describe("The process's name"),
+  entity: z
+    .array(columnName)
+    .min(1)
+    .max(32)
+    .describe("The key columns: the SQL gives one row for each of their values"),
+  sql: sqlText.optional().describe("One SELECT. $at is the run's instant, and sources hold only rows from before it"),
+  view: objectName.optional().describe("An existing view to use in place of sql"),
+  lookback: durationText.optional().describe('Also hide source rows older than this, such as "90 days"'),
+  defaults: z
+    .record(columnName, scalar)
+    .optional()
+    .describe("By feature, the value for entities that a run did not return"),
+  nullKeys: z.record(columnName, scalar).optional().describe("By key column, a value to stand in for NULL"),
+  allowEmpty: z.boolean().optional().describe("Accept a run that returns nothing where the one before had rows"),
+};
+export type ProcessFields = z.output<z.ZodObject<typeof processFields>>;
+
+export interface CompiledProcess {
+  /** A draft, unless the stored version already says all of this. */
+  readonly process: Process;
+  readonly query: BoundQuery;
+  /** As the query gives them. */
+  readonly columns: readonly Column[];
+}
+
+const FEATURE_LIMIT = 4000;
+
+/** The fields that define a process as it is. */
+export function fieldsOf({ domain, name, spec }: Process): ProcessFields {
+  return {
+    name: `${domain}.${name}`,
+    entity: spec.keys.map((key) => key.name),
+    ...(spec.view === undefined ? { sql: spec.sql } : { view: spec.view }),
+    lookback: spec.lookback,
+    defaults: Object.fromEntries(spec.features.flatMap((f) => (f.default === undefined ? [] : [[f.name, f.default]]))),
+    nullKeys: Object.fromEntries(
+      spec.keys.flatMap((k) => (k.substitute === undefined ? [] : [[k.name, k.substitute]])),
+    ),
+    allowEmpty: spec.allowEmpty,
+  };
+}
+
+/** Checks a definition against the engine and the other definitions. It writes nothing. */
+export async function compileProcess(
+  db: Session,
+  definitions: Definitions,
+  fields: ProcessFields,
+): Promise<CompiledProcess> {
+  const { name, current } = definitions.claim(PROCESS, fields.name);
+  if ((fields.sql === undefined) === (fields.view === undefined)) {
+    throw new AlmanacError("INVALID_INPUT", `A process needs either "sql" or "view". Give exactly one of them.`);
+  }
+  const text = fields.sql?.trim() ?? selectAllFrom(db, fields.view ?? "");
+  const lookback = fields.lookback === undefined ? undefined : parseDuration(fields.lookback);
+  const query = await bindQuery(db, definitions, text, name);
+  refuseLeaks(db, definitions, query.reads);
+  if (!current) await checkNameIsFree(db, name, fields);
+
+  const select = query.render(compileBindings(lookback));
+  const columns = await db.describe(select);
+  checkColumns(query, columns);
+  const keys = keysOf(db, fields, columns, current);
+  const parsed = await db.parse(select.render(db.dialect));
+  const settings = JSON.stringify([lookback?.months, String(lookback?.micros), keys.map((key) => key.substitute)]);
+  const shapeOf = (feature: string): string =>
+    createHash("sha256")
+      .update(parsed.shapeOf([feature, ...fields.entity]) + settings)
+      .digest("base64url")
+      .slice(0, 16);
+  const outputs = columns.filter((column) => !keys.some((key) => sameName(key.name, column.name)));
+  if (outputs.length === 0) {
+    throw new AlmanacError(
+      "INVALID_DEFINITION",
+      "The SQL gives only key columns. Add at least one feature to its select list.",
+    );
+  }
+  const features = featuresOf(db, current ? definitions.versions(current) : [], outputs, fields, shapeOf);
+  await checkValuesFit(db, keys, features);
+
+  const { tables, sources, processes, undeclared, usesAt } = query.reads;
+  const process = definitions.draft(
+    PROCESS,
+    name,
+    {
+      sql: text,
+      view: fields.view,
+      keys,
+      features,
+      lookback: fields.lookback,
+      allowEmpty: fields.allowEmpty ?? false,
+      temporal: usesAt || processes.size > 0 || tables.some((input) => input.time),
+      undeclared: [...new Set(undeclared.filter(({ covered }) => !covered).map(({ table }) => tableLabel(db, table)))],
+    },
+    [...sources, ...processes].map((input) => input.id),
+  );
+  return { process, query, columns };
+}
+
+function refuseLeaks(db: Session, definitions: Definitions, { clocks, datasets, undeclared }: Reads): void {
+  if (clocks.size > 0) {
+    throw new AlmanacError(
+      "TIME_LEAK",
+      `The SQL, or a view that it reads, uses ${[...clocks].join(" and ")}, so a run for a past instant would depend on today's date. Use $at in its place.`,
+    );
+  }
+  for (const dataset of datasets) {
+    throw new AlmanacError(
+      "TIME_LEAK",
+      `The SQL reads the dataset "${definitions.label(dataset)}", whose values do not follow $at. Read the processes behind it by name.`,
+    );
+  }
+  for (const { table } of undeclared.filter(({ covered }) => !covered)) {
+    const over = definitions
+      .all(SOURCE)
+      .find(({ spec }) => spec.time && spec.undeclared?.some((t) => sameTable(t, table)));
+    if (!over) continue;
+    throw new AlmanacError(
+      "TIME_LEAK",
+      `The SQL reads the table "${tableLabel(db, table)}", which is under the source "${definitions.label(over)}" but has no time filter. Read the source, or declare the table with: almanac source define`,
+    );
+  }
+}
+
+/** A process hides a table of its name from all SQL. Only the view that it is made from may be hidden. */
+async function checkNameIsFree(db: Session, { domain, name }: QualifiedName, { view }: ProcessFields): Promise<void> {
+  const relation = await db.relation({ schema: db.dialect.schemaOf(domain), name });
+  if (relation && !sameName(view?.split(".").at(-1) ?? "", name)) {
+    throw new AlmanacError(
+      "ALREADY_EXISTS",
+      `"${name}" is the name of a table or view, and SQL could not tell the two apart. Give the process another name.`,
+    );
+  }
+}
+
+function checkColumns({ parsed }: BoundQuery, columns: readonly Column[]): void {
+  for (const position of parsed.unnamedColumns) {
+    throw new AlmanacError(
+      "INVALID_DEFINITION",
+      `Item ${position + 1} of the select list has no name. Name it, as in: sum(amount) as total.`,
+    );
+  }
+  if (columns.length > FEATURE_LIMIT) {
+    throw new AlmanacError("LIMIT_EXCEEDED", `A process can have ${FEATURE_LIMIT} columns. Split it into several.`);
+  }
+  checkDistinctNames(columns, "the SQL's result");
+}
+
+function keysOf({ dialect }: Session, fields: ProcessFields, columns: readonly Column[], current?: Process): Key[] {
+  const found = fields.entity.map((key) =>
+    findColumn(columns, key, "the SQL's result", `Select it, or correct "entity".`),
+  );
+  checkDistinctNames(found, `"entity"`);
+  const substitutes = byColumn(fields.nullKeys, found, "the keys");
+  const given = found.map(({ name, type }) => ({
+    name,
+    type: dialect.storedType(type),
+    substitute: substitutes.get(name),
+  }));
+  if (!current) return given;
+
+  // Stored keys keep their order and types. Numbers convert exactly or fail the run.
+  const keys = current.spec.keys.flatMap((stored) => {
+    const key = given.find(({ name }) => sameName(name, stored.name));
+    const numeric = key && [key, stored].every(({ type }) => isNumeric(dialect.kindOf(type)));
+    return key && (numeric || key.type === stored.type) ? [{ ...key, type: stored.type }] : [];
+  });
+  if (keys.length === current.spec.keys.length && keys.length === given.length) return keys;
+  const spell = (list: readonly Key[]): string => quoteList(list.map(({ name, type }) => `${name} ${type}`));
+  throw new AlmanacError(
+    "KEYS_CHANGED",
+    `The history of "${current.name}" is keyed by ${spell(current.spec.keys)}, and the new keys are ${spell(given)}. Cast them to the old types, or define a process with a new name.`,
+  );
+}
+
+function featuresOf(
+  { dialect }: Session,
+  versions: readonly Process[],
+  outputs: readonly Column[],
+  fields: ProcessFields,
+  shapeOf: (feature: string) => string,
+): Feature[] {
+  const earlier = versions.flatMap(({ spec }) => spec.features);
+  const ids = new Map(earlier.map((feature) => [fold(feature.name), feature.id]));
+  const slots = new Map(earlier.map((feature) => [`${feature.id} ${feature.type}`, feature.slot]));
+  const numberOf = (numbers: Map<string, number>, key: string): number =>
+    numbers.get(key) ?? required(numbers.set(key, numbers.size + 1).get(key), key);
+  const defaults = byColumn(fields.defaults, outputs, "the features");
+  return outputs.map(({ name, type: queryType }) => {
+    const type = dialect.storedType(queryType);
+    const featureId = numberOf(ids, fold(name));
+    const slot = numberOf(slots, `${featureId} ${type}`);
+    return { id: featureId, name, type, slot, shape: shapeOf(name), default: defaults.get(name) };
+  });
+}
+
+/** Re-keys a user's record by the columns' own spelling. */
+export function byColumn<T>(
+  given: Readonly<Record<string, T | null>> | undefined,
+  columns: readonly Column[],
+  place: string,
+): Map<string, T> {
+  const entries = Object.entries(given ?? {}).map(
+    ([name, value]) => [findColumn(columns, name, place).name, value] as const,
+  );
+  return new Map(entries.flatMap(([name, value]) => (value === null ? [] : [[name, value] as const])));
+}
+
+async function checkValuesFit(db: Session, keys: readonly Key[], features: readonly Feature[]): Promise<void> {
+  const values = [
+    ...keys.map((key) => ({ column: key, value: key.substitute, what: "substitute" })),
+    ...features.map((feature) => ({ column: feature, value: feature.default, what: "default" })),
+  ].filter((entry): entry is typeof entry & { value: Scalar } => entry.value !== undefined);
+  if (values.length === 0) return;
+  const literals = values.map(
+    ({ column, value }, index) => sql`${typedLiteral(db.dialect, value, column.type)} as ${id(`v${index}`)}`,
+  );
+  const [converted = []] = (await db.query(sql`select ${literals}`)).rows;
+  const misfit = values.find((_, index) => converted[index] === null);
+  if (!misfit) return;
+  throw new AlmanacError(
+    "INVALID_VALUE",
+    `The ${misfit.what} ${JSON.stringify(misfit.value)} does not fit "${misfit.column.name}", which is ${misfit.column.type}. Give a value of that type.`,
+  );
+}

@@ -1,0 +1,81 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+import { quoteList, sameName } from "../../kernel/text.ts";
+import { isNumeric, type TableName } from "../engines/dialect.ts";
+import type { Column, RowSource, Session } from "../engines/engine.ts";
+import type { FileReading } from "../files/formats.ts";
+import { cast, id, raw, type Sql, sql, table } from "../sql/fragment.ts";
+import { stage } from "../sql/rows.ts";
+
+const NEW_ROWS = "almanac_new_rows";
+
+/** The new rows, in the columns that the table will have, and the statements that add them. */
+export interface Append extends RowSource {
+  readonly statements: readonly Sql[];
+  /** Whether a column of the table gets a wider type. */
+  readonly reshapes: boolean;
+}
+
+/** Reads files as more rows of a table. No value, old or new, may change on the way. */
+export async function prepareAppend(db: Session, place: TableName, reading: FileReading): Promise<Append> {
+  const { dialect } = db;
+  const stored = await db.describe(sql`select * from ${table(place)}`);
+  const declared = Object.fromEntries(stored.map(({ name, type }) => [name, type]));
+  const incoming = await db.readFiles({ ...reading, declared, widen: true });
+  checkSameColumns(place, stored, incoming.columns);
+  await stage(db, NEW_ROWS, incoming.select);
+
+  const columns: Column[] = [];
+  const values: Sql[] = [];
+  const widenings: Sql[] = [];
+  for (const column of stored) {
+    const given = incoming.columns.find(({ name }) => sameName(name, column.name)) ?? column;
+    const misfit = await firstMisfit(db, id(NEW_ROWS), given, column.type);
+    const numeric = [given, column].every(({ type }) => isNumeric(dialect.kindOf(type)));
+    const widens =
+      misfit !== undefined && numeric && (await firstMisfit(db, table(place), column, given.type)) === undefined;
+    if (misfit !== undefined && !widens) {
+      throw new AlmanacError(
+        "INVALID_VALUE",
+        `The new rows have ${misfit} in "${column.name}", which is ${column.type} in "${place.name}". Nothing was loaded. Correct the value, or load all the files again with ifExists "replace".`,
+      );
+    }
+    const type = widens ? given.type : column.type;
+    if (widens) widenings.push(sql`alter table ${table(place)} alter column ${id(column.name)} type ${raw(type)}`);
+    columns.push({ name: column.name, type });
+    values.push(sql`${cast(dialect.convert(id(given.name), given.type, type), type)} as ${id(column.name)}`);
+  }
+  const select = sql`select ${values} from ${id(NEW_ROWS)}`;
+  return {
+    columns,
+    select,
+    statements: [...widenings, sql`insert into ${table(place)} ${select}`],
+    reshapes: widenings.length > 0,
+  };
+}
+
+function checkSameColumns({ name }: TableName, stored: readonly Column[], incoming: readonly Column[]): void {
+  const notIn = (some: readonly Column[], others: readonly Column[]): string[] =>
+    some.map((column) => column.name).filter((own) => !others.some((other) => sameName(other.name, own)));
+  const [lacking, extra] = [notIn(stored, incoming), notIn(incoming, stored)];
+  if (lacking.length + extra.length === 0) return;
+  const faults = [
+    ...(lacking.length > 0 ? [`lack ${quoteList(lacking)}`] : []),
+    ...(extra.length > 0 ? [`add ${quoteList(extra)}`] : []),
+  ];
+  throw new AlmanacError(
+    "UNKNOWN_COLUMN",
+    `The files do not have the columns of "${name}": they ${faults.join(" and ")}. Nothing was loaded. Correct their header, or load old and new files together with ifExists "replace".`,
+  );
+}
+
+/** A value of the column that the type cannot hold, spelled for a message. */
+async function firstMisfit(db: Session, from: Sql, column: Column, type: string): Promise<string | undefined> {
+  if (column.type === type) return undefined;
+  const value = id(column.name);
+  const converted = db.dialect.convert(value, column.type, type);
+  const { rows } = await db.query(
+    sql`select ${value} from ${from} where ${value} is not null and ${converted} is null`,
+    1,
+  );
+  return rows[0] && JSON.stringify(rows[0][0]).slice(0, 80);
+}

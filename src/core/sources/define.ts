@@ -1,0 +1,190 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { show } from "../../kernel/presentation.ts";
+import { didYouMean, plural } from "../../kernel/text.ts";
+import { type Change, statusOf } from "../catalog/change.ts";
+import { type Definitions, isDraft, saveDefinition } from "../catalog/definitions.ts";
+import { checkDistinctNames, type QualifiedName } from "../catalog/names.ts";
+import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
+import type { TableName } from "../engines/dialect.ts";
+import type { Session } from "../engines/engine.ts";
+import { checkReaders } from "../processes/define.ts";
+import {
+  changeOutput,
+  columnName,
+  columnsOutput,
+  descriptionText,
+  domainInput,
+  objectName,
+  sqlText,
+} from "../schemas.ts";
+import { bindQuery } from "../sql/binder.ts";
+import { compileBindings } from "../sql/bindings.ts";
+import { id, type Sql, sql, table } from "../sql/fragment.ts";
+import { sameTable, tableLabel } from "../sql/resolve.ts";
+import { countRows } from "../sql/rows.ts";
+import type { StoreContext } from "../store-access.ts";
+import { recordDigests } from "./digests.ts";
+import { SOURCE, type Source, type SourceSpec, type SourceTime, sourceTime } from "./source.ts";
+
+export const sourceFields = {
+  name: objectName.describe("The source's name in SQL"),
+  time: columnName.optional().describe("The column that says when each row came to be"),
+  inclusive: z.boolean().optional().describe("Show rows from their own instant, not after it: for tables of snapshots"),
+  description: descriptionText.optional().describe("What the rows are"),
+  ...domainInput,
+};
+
+export const SourceInput = z.strictObject({
+  ...sourceFields,
+  table: objectName
+    .optional()
+    .describe("The table or view, as name or schema.name; the source's own name when left out"),
+  sql: sqlText.optional().describe("A SELECT to use in place of a table"),
+});
+type SourceInput = z.output<typeof SourceInput>;
+
+async function findTable(db: Session, written: string, { domain }: QualifiedName): Promise<TableName> {
+  const [name = "", schema] = written.split(".").toReversed();
+  for (const candidate of schema === undefined ? [db.dialect.schemaOf(domain), db.dialect.defaultSchema] : [schema]) {
+    const relation = await db.relation({ schema: candidate, name });
+    if (relation) return { schema: relation.schema, name: relation.name };
+  }
+  const labels = (await db.relations()).map((relation) => tableLabel(db, relation));
+  throw new AlmanacError(
+    "NOT_FOUND",
+    `There is no table or view "${written}" in the database.${didYouMean(written, labels)} To bring in files, use: almanac source load`,
+  );
+}
+
+/** Where the rows are. Left unsaid, that stays as it is, so the time column of any source can be set by name. */
+async function originOf(
+  db: Session,
+  name: QualifiedName,
+  current: Source | undefined,
+  input: SourceInput,
+): Promise<Pick<SourceSpec, "origin" | "table" | "sql">> {
+  if (input.sql !== undefined && input.table !== undefined) {
+    throw new AlmanacError("INVALID_INPUT", `A source has either "table" or "sql". Give only one of them.`);
+  }
+  const unsaid = input.sql === undefined && input.table === undefined;
+  if (current && unsaid) return { origin: current.spec.origin, table: current.spec.table, sql: current.spec.sql };
+  const place = input.sql === undefined ? await findTable(db, input.table ?? name.name, name) : undefined;
+  const namesake = await db.relation({ schema: db.dialect.schemaOf(name.domain), name: name.name });
+  if (namesake && !sameTable(place, namesake)) {
+    throw new AlmanacError(
+      "ALREADY_EXISTS",
+      `"${input.name}" is the name of another table or view, and SQL could not tell the two apart. Give the source another name.`,
+    );
+  }
+  if (!place) return { origin: "query", sql: input.sql?.trim() };
+  return { origin: current?.spec.origin === "loaded" ? "loaded" : "existing", table: place };
+}
+
+async function refuseNullTimes(db: Session, rows: Sql, { column }: SourceTime): Promise<void> {
+  const count = await db.guarded(() => countRows(db, sql`(${rows}) as t where ${id(column)} is null`));
+  if (count === 0) return;
+  throw new AlmanacError(
+    "NULL_TIME",
+    `${plural(count, "row has", "rows have")} no "${column}", so no run could ever see them. Fill those times in, or define the source with SQL that leaves those rows out.`,
+  );
+}
+
+export async function planSource(
+  db: Session,
+  definitions: Definitions,
+  input: SourceInput,
+): Promise<Change<SourceSpec>> {
+  const { name, current } = definitions.claim(SOURCE, input.name);
+  const origin = await originOf(db, name, current, input);
+  const text = origin.table
+    ? sql`select * from ${id(origin.table.schema, origin.table.name)}`.render(db.dialect)
+    : (origin.sql ?? "");
+  const { reads, render } = await bindQuery(db, definitions, text, name);
+  if (reads.usesAt || reads.processes.size > 0 || reads.datasets.size > 0) {
+    throw new AlmanacError(
+      "INVALID_DEFINITION",
+      "A source holds raw rows: it cannot use $at, or read a process or a dataset. Define a process for that.",
+    );
+  }
+  const rows = render({ ...compileBindings(), visible: () => undefined });
+  const columns = await db.describe(rows);
+  checkDistinctNames(columns, "the source");
+  const inherited = input.time === undefined ? current?.spec.time : undefined;
+  const time = sourceTime(db.dialect, columns, {
+    time: input.time ?? inherited?.column,
+    inclusive: input.inclusive ?? inherited?.inclusive,
+  });
+  const undeclared = reads.undeclared.map((entry) => entry.table).filter((other) => !sameTable(origin.table, other));
+  const spec = { ...origin, columns, time, undeclared: undeclared.length > 0 ? undeclared : undefined };
+  // Another source over the same table is a peer, not an input.
+  const needs = [...reads.sources].filter((other) => !(origin.table && sameTable(other.spec.table, origin.table)));
+  const source = definitions.draft(
+    SOURCE,
+    name,
+    spec,
+    needs.map((other) => other.id),
+  );
+  if (time && isDraft(source)) await refuseNullTimes(db, rows, time);
+  const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
+  return {
+    definition: source,
+    notes: [
+      ...(isDraft(source)
+        ? [`${plural(columns.length, "column")}, ${time ? `timed by "${time.column}"` : "no time column"}`]
+        : []),
+      ...(current && edits.length > 0 ? ["description changes"] : []),
+    ],
+    async save(session) {
+      if (isDraft(source) && origin.origin === "loaded" && origin.table) {
+        await recordDigests(session, source.id, { rows: table(origin.table), time }, true);
+      }
+      await saveDefinition(session, source);
+      await saveDescriptions(session, edits);
+    },
+  };
+}
+
+export const sourceDefine = defineOperation({
+  name: "source.define",
+  summary: "Declare a table, view or query as a source, or set a source's time column",
+  description:
+    "The rows stay where they are. In a process, a source with a time column holds only the rows from before $at.",
+  effect: "write",
+  positional: ["name"],
+  input: SourceInput,
+  output: z.object({
+    name: z.string(),
+    version: z.number(),
+    status: changeOutput,
+    time: z.string().optional(),
+    columns: columnsOutput,
+  }),
+  examples: [
+    { name: "orders", table: "erp.orders", time: "ordered_at" },
+    { name: "returns", sql: "select * from sales where quantity < 0", time: "sold_at" },
+  ],
+  run: (input, { store }: StoreContext) =>
+    store.write(input, async (db, definitions) => {
+      const change = await planSource(db, definitions, input);
+      const { definition: source } = change;
+      const after = definitions.with(source);
+      await checkReaders(db, after, [source]);
+      await db.transaction(() => change.save(db, after));
+      const { time, columns } = source.spec;
+      return {
+        name: after.label(source),
+        version: source.version,
+        status: statusOf(change),
+        time: time?.column,
+        columns: [...columns],
+      };
+    }),
+  present: ({ name, status, time, columns }) => [
+    show.text(
+      `${status === "unchanged" ? "No change to" : "Defined"} the source ${name}, ${time === undefined ? "with no time column" : `timed by ${time}`}.`,
+    ),
+    show.table(columns, ["name", "type"]),
+  ],
+});

@@ -1,0 +1,69 @@
+import { countLeading } from "../../kernel/collections.ts";
+import { DAY, floorTo, formatDay } from "../../kernel/time.ts";
+import { CatalogTable } from "../catalog/tables.ts";
+import type { Session } from "../engines/engine.ts";
+import { cast, id, nothing, type Sql, sql } from "../sql/fragment.ts";
+import { countRows, selectRows } from "../sql/rows.ts";
+import type { SourceTime, Window } from "./source.ts";
+
+/** For each load and each day in it, a count and a sum of row hashes. Both add up over loads. */
+export const SOURCE_DAYS = new CatalogTable("source_days", {
+  source_id: "integer",
+  day: "date",
+  row_count: "integer",
+  digest: "text",
+});
+
+export interface DigestInput {
+  /** A table, or a query in parentheses. */
+  readonly rows: Sql;
+  readonly time?: SourceTime | undefined;
+  /** The source whose loads recorded their digests. */
+  readonly loadedAs?: number | undefined;
+}
+
+interface Day {
+  readonly day: string | null;
+  readonly row_count: number;
+  readonly digest: string | null;
+}
+
+function digestsByDay({ dialect }: Session, { rows, time }: DigestInput): Sql {
+  const day = cast(time ? id("t", time.column) : null, dialect.types.date);
+  return sql`select ${day} as "day", count(*) as row_count, ${dialect.digest("t")} as digest
+    from ${rows} as t ${time ? sql`group by ${day}` : nothing}`;
+}
+
+export async function recordDigests(db: Session, sourceId: number, input: DigestInput, afresh: boolean): Promise<void> {
+  if (afresh) await db.execute(sql`delete from ${SOURCE_DAYS} where source_id = ${sourceId}`);
+  await db.execute(sql`insert into ${SOURCE_DAYS} select ${sourceId}, d.* from (${digestsByDay(db, input)}) as d`);
+}
+
+/**
+ * Gives the revision of the rows in any window, to the day: it changes when those rows do, and only then.
+ * So a run stays up to date through appends after its instant, and through a reload of the same rows.
+ */
+export async function revisionsOf(db: Session, input: DigestInput): Promise<(window?: Window) => string> {
+  const days = (await recordedDays(db, input)) ?? (await selectRows<Day>(db, digestsByDay(db, input)));
+  const sorted = days
+    .filter(({ day }) => day !== null || !input.time)
+    .toSorted((a, b) => ((a.day ?? "") < (b.day ?? "") ? -1 : 1));
+  const totals = [0n];
+  for (const { digest } of sorted) totals.push((totals.at(-1) ?? 0n) + BigInt(digest ?? 0));
+  const totalBefore = (at: bigint): bigint =>
+    totals[countLeading(sorted, ({ day }) => (day ?? "") < formatDay(at))] ?? 0n;
+  return (window) => {
+    const upTo = window ? totalBefore(floorTo(window.to - 1n, DAY) + DAY) : (totals.at(-1) ?? 0n);
+    return BigInt.asUintN(64, upTo - (window?.from === undefined ? 0n : totalBefore(window.from))).toString(36);
+  };
+}
+
+/** `undefined` when there are none, or when rows were added or deleted behind our back. */
+async function recordedDays(db: Session, { rows, loadedAs }: DigestInput): Promise<Day[] | undefined> {
+  if (loadedAs === undefined) return undefined;
+  const days = await selectRows<Day>(
+    db,
+    sql`select "day", row_count, digest from ${SOURCE_DAYS} where source_id = ${loadedAs}`,
+  );
+  return days.reduce((total, day) => total + day.row_count, 0) === (await countRows(db, rows)) ? days : undefined;
+}

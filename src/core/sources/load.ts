@@ -1,0 +1,158 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { show } from "../../kernel/presentation.ts";
+import { plural, quoteList, sameName } from "../../kernel/text.ts";
+import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
+import { checkDistinctNames } from "../catalog/names.ts";
+import { recordStep } from "../catalog/steps.ts";
+import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
+import type { TableName } from "../engines/dialect.ts";
+import type { Session } from "../engines/engine.ts";
+import { DATA_FILES, fileOptionsInput } from "../files/formats.ts";
+import { brokenReaders } from "../processes/define.ts";
+import { columnsOutput, warningsOutput } from "../schemas.ts";
+import { sql, table } from "../sql/fragment.ts";
+import { countRows } from "../sql/rows.ts";
+import type { StoreContext } from "../store-access.ts";
+import { prepareAppend } from "./append.ts";
+import { sourceFields } from "./define.ts";
+import { recordDigests } from "./digests.ts";
+import { SOURCE, type Source, sourceTime } from "./source.ts";
+
+const LoadInput = z.strictObject({
+  ...sourceFields,
+  files: z.array(z.string().min(1)).min(1).max(100_000).describe("CSV, Parquet or JSON Lines files, folders or globs"),
+  ifExists: z.enum(["fail", "append", "replace"]).default("fail").describe("What to do when the source exists"),
+  ...fileOptionsInput,
+});
+type LoadInput = z.output<typeof LoadInput>;
+
+const LoadOutput = z.object({
+  name: z.string(),
+  files: z.number(),
+  rowsLoaded: z.number(),
+  rowCount: z.number(),
+  time: z.string().optional(),
+  columns: columnsOutput,
+  warnings: warningsOutput,
+});
+
+async function checkMayLoad(
+  db: Session,
+  input: LoadInput,
+  current: Source | undefined,
+  place: TableName,
+): Promise<void> {
+  if (current ? current.spec.origin !== "loaded" : await db.relation(place)) {
+    throw new AlmanacError(
+      "ALREADY_EXISTS",
+      `"${input.name}" is a table, view or query that Almanac did not load, so it was left as it is. Load under another name, or use it where it is with: almanac source define`,
+    );
+  }
+  if (current && input.ifExists === "fail") {
+    throw new AlmanacError(
+      "ALREADY_EXISTS",
+      `The source "${input.name}" exists. Set ifExists to "append" to add these rows, or to "replace" to keep only these.`,
+    );
+  }
+  const time = current?.spec.time?.column;
+  if (current && input.ifExists === "append" && input.time !== undefined && !sameName(input.time, time ?? "")) {
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `"${input.name}" has ${time === undefined ? "no time column" : `the time column "${time}"`}, and an append cannot change that. Leave "time" out, or change it with: almanac source define`,
+    );
+  }
+}
+
+async function load(
+  db: Session,
+  definitions: Definitions,
+  input: LoadInput,
+  paths: string[],
+): Promise<z.output<typeof LoadOutput>> {
+  const { dialect } = db;
+  const { name, current } = definitions.claim(SOURCE, input.name);
+  const place = { schema: dialect.schemaOf(name.domain), name: name.name };
+  await checkMayLoad(db, input, current, place);
+  // A load that does not mention the time column keeps it: dropping it would let processes see the future.
+  const column = input.time ?? current?.spec.time?.column;
+  const inclusive = input.inclusive ?? current?.spec.time?.inclusive;
+  const reading = { paths, options: input, time: column === undefined ? undefined : { column, required: true } };
+  const append = current && input.ifExists === "append" ? await prepareAppend(db, place, reading) : undefined;
+  const rows = append ?? (await db.readFiles(reading));
+  checkDistinctNames(rows.columns, "the files");
+  const time = sourceTime(dialect, rows.columns, { time: column, inclusive });
+  const source = definitions.draft(SOURCE, name, { origin: "loaded", table: place, columns: rows.columns, time }, []);
+  const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
+
+  const rowsLoaded = await db.transaction(async () => {
+    const create = [
+      ...dialect.ensureSchema(place.schema),
+      sql`drop table if exists ${table(place)}`,
+      dialect.createTableAs(place, rows.select),
+    ];
+    const written = await db.execute(...(append?.statements ?? create));
+    const onlyNew = append !== undefined && !append.reshapes;
+    await recordDigests(db, source.id, { rows: onlyNew ? sql`(${rows.select})` : table(place), time }, !onlyNew);
+    await saveDefinition(db, source);
+    await saveDescriptions(db, edits);
+    await recordStep(db, { action: "load", objectId: source.id });
+    return written;
+  });
+
+  const after = definitions.with(source);
+  const broken = source === current ? [] : await brokenReaders(db, after, [source]);
+  const timeLike = rows.columns
+    .filter(({ type }) => ["date", "timestamp"].includes(dialect.kindOf(type)))
+    .map((c) => c.name);
+  const warnings = broken.map(
+    ({ reader, problem }) => `The ${reader.kind} "${after.label(reader)}" no longer compiles: ${problem}`,
+  );
+  if (!time && !current && timeLike.length > 0) {
+    warnings.push(
+      `No time column was named, so every run will see all of these rows. If ${quoteList(timeLike, "or")} says when a row came to be, name it with: almanac source define --time`,
+    );
+  }
+  const rowCount = append ? await countRows(db, table(place)) : rowsLoaded;
+  return {
+    name: after.label(source),
+    files: paths.length,
+    rowsLoaded,
+    rowCount,
+    time: time?.column,
+    columns: [...rows.columns],
+    warnings,
+  };
+}
+
+export const sourceLoad = defineOperation({
+  name: "source.load",
+  summary: "Load files into a source table",
+  description:
+    "All the files load, or none do. Name the time column, so that each run sees only the rows from before its instant.",
+  effect: "write",
+  job: true,
+  positional: ["name", "files"],
+  input: LoadInput,
+  output: LoadOutput,
+  examples: [
+    { name: "sales", files: ["retail/*.csv"], time: "InvoiceDate" },
+    { name: "sales", files: ["2011-04-01.csv"], ifExists: "append" },
+  ],
+  async run(input, { store, paths, progress }: StoreContext) {
+    const files = await paths.expand(input.files, DATA_FILES);
+    progress({ done: 0, total: 1, message: `Loading ${plural(files.length, "file")}` });
+    return store.write({ domain: input.domain, files }, (db, definitions) => load(db, definitions, input, files));
+  },
+  present: ({ name, files, rowsLoaded, rowCount, time, columns, warnings }) => [
+    show.text(
+      `Loaded ${plural(rowsLoaded, "row")} from ${plural(files, "file")} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
+    ),
+    show.table(
+      columns.map((column) => ({ ...column, role: column.name === time ? "time" : undefined })),
+      ["name", "type", "role"],
+    ),
+    ...show.warnings(warnings),
+  ],
+});

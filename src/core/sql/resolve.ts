@@ -1,0 +1,74 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+import { didYouMean, sameName } from "../../kernel/text.ts";
+import type { Definition, Definitions } from "../catalog/definitions.ts";
+import { DEFAULT_DOMAIN, type QualifiedName } from "../catalog/names.ts";
+import type { TableName } from "../engines/dialect.ts";
+import type { Relation, Session } from "../engines/engine.ts";
+
+export interface NameScope {
+  readonly domain: string;
+  /** Inside a view of the database, names can only be its tables and views. */
+  readonly viewSchema?: string | undefined;
+  /** What is being defined. Its own name can only mean a table or view. */
+  readonly self?: QualifiedName | undefined;
+}
+
+const SYSTEM_SCHEMAS = /^(information_schema|pg_catalog|system|temp)$/i;
+const SYSTEM_TABLES = /^(duckdb|sqlite|pragma|pg)_/i;
+const FILE_NAME = /[/\\*]|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|gz|db|duckdb|xlsx)$/i;
+
+export function sameTable(a: TableName | undefined, b: TableName): boolean {
+  return a !== undefined && sameName(a.schema, b.schema) && sameName(a.name, b.name);
+}
+
+/** Finds what a name in SQL means: in its own domain first, then in the default one; a definition before a table. */
+export async function resolveName(
+  db: Session,
+  definitions: Definitions,
+  path: readonly string[],
+  { domain, viewSchema, self }: NameScope,
+): Promise<{ definition: Definition } | { relation: Relation }> {
+  const { dialect } = db;
+  const [name = "", qualifier, ...rest] = path.toReversed();
+  const isInternal = (part: string): boolean => sameName(part, dialect.catalogSchema) || SYSTEM_SCHEMAS.test(part);
+  if (path.slice(0, -1).some(isInternal)) throw outOfReach(path, "the catalog");
+
+  const own = viewSchema ?? domain;
+  const places = qualifier === undefined ? [own, DEFAULT_DOMAIN] : [qualifier];
+  for (const place of rest.length === 0 ? places : []) {
+    const asDomain = sameName(place, dialect.schemaOf(DEFAULT_DOMAIN)) ? DEFAULT_DOMAIN : place;
+    const definition = viewSchema === undefined ? definitions.named({ domain: asDomain, name }) : undefined;
+    if (definition && !(self && definition === definitions.named(self))) return { definition };
+    const relation = await db.relation({ schema: dialect.schemaOf(asDomain), name });
+    if (relation) return { relation };
+  }
+
+  const written = path.join(".");
+  if (FILE_NAME.test(written)) throw outOfReach(path, "files");
+  if (SYSTEM_TABLES.test(name)) throw outOfReach(path, "the catalog");
+  if (self && sameName(self.name, name)) {
+    throw new AlmanacError("DEPENDENCY_CYCLE", `"${written}" cannot read itself. Read the sources that it comes from.`);
+  }
+  const known = [
+    ...definitions.everything().map((definition) => definitions.label(definition)),
+    ...(await db.relations()).map((relation) => tableLabel(db, relation)),
+  ];
+  throw new AlmanacError(
+    "NOT_FOUND",
+    `There is no source, process or table "${written}".${didYouMean(written, known)} See the sources with: almanac source list`,
+    { name: written },
+  );
+}
+
+export function tableLabel({ dialect }: Session, { schema, name }: TableName): string {
+  return sameName(schema, dialect.defaultSchema) ? name : `${schema}.${name}`;
+}
+
+function outOfReach(path: readonly string[], what: "files" | "the catalog"): AlmanacError {
+  const instead =
+    what === "files" ? "Load the file first with: almanac source load" : "Use the list and show commands.";
+  return new AlmanacError(
+    "SQL_NOT_ALLOWED",
+    `SQL cannot read ${what} ("${path.join(".")}"). Nothing was run. ${instead}`,
+  );
+}

@@ -1,0 +1,46 @@
+import type { Access } from "../kernel/access.ts";
+import { AlmanacError } from "../kernel/errors.ts";
+import type { CallContext } from "../kernel/operation.ts";
+import { Definitions } from "./catalog/definitions.ts";
+import { checkFormat } from "./catalog/format.ts";
+import type { Engine, Session, SessionRequest } from "./engines/engine.ts";
+
+export interface StoreOptions extends Pick<SessionRequest, "files" | "signal"> {
+  /** Overrides the `domain` setting. */
+  readonly domain?: string | undefined;
+}
+
+type Work<T> = (db: Session, definitions: Definitions) => Promise<T>;
+
+/** One call's way to the store. A call whose effect is `read` cannot get a session that writes. */
+export interface StoreAccess {
+  readonly engine: Pick<Engine, "kind" | "location">;
+  /** A session on whatever is at the location, store or not. */
+  session<T>(request: SessionRequest, work: (db: Session) => Promise<T>): Promise<T>;
+  read<T>(options: StoreOptions, work: Work<T>): Promise<T>;
+  write<T>(options: StoreOptions, work: Work<T>): Promise<T>;
+}
+
+export interface StoreContext extends CallContext {
+  readonly store: StoreAccess;
+}
+
+export function storeAccess(
+  engine: Engine,
+  call: { effect: Access; signal?: AbortSignal; domain: string },
+): StoreAccess {
+  const session: StoreAccess["session"] = async (request, work) => {
+    if (request.mode === "write" && call.effect === "read") {
+      throw new AlmanacError("ACCESS_DENIED", "A call that only reads cannot change the store.");
+    }
+    return engine.session({ ...request, signal: request.signal ?? call.signal }, work);
+  };
+  const open =
+    (mode: SessionRequest["mode"]): StoreAccess["read"] =>
+    ({ files, signal, domain = call.domain }, work) =>
+      session({ mode, files, signal }, async (db) => {
+        await checkFormat(db, engine.location);
+        return work(db, await Definitions.load(db, domain));
+      });
+  return { engine, session, read: open("read"), write: open("write") };
+}

@@ -1,0 +1,53 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { DuckDBInstance } from "@duckdb/node-api";
+import { expect, onTestFinished } from "vitest";
+import { AlmanacError, openStore } from "../../src/index.ts";
+
+/** A folder that is removed when the test ends. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "almanac-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A new store in a scratch folder, with ways to put files beside it and to reach its database directly. */
+export async function newStore(options = {}) {
+  const folder = scratchFolder();
+  const path = join(folder, "shop.duckdb");
+  const store = await openStore({ path, create: true, ...options });
+  onTestFinished(() => store.close());
+  const write = (name, content) => {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+    return join(folder, name);
+  };
+  const load = (name, csv, fields = {}) => store.source.load({ name, files: [write(`${name}.csv`, csv)], ...fields });
+  const rows = async (sql, fields = {}) => (await store.sql.query({ sql, ...fields })).rows;
+  return { store, folder, path, write, load, rows, outside: (sql) => duckdb(sql, path) };
+}
+
+/** Runs SQL in DuckDB itself, as another tool would. No call on the store may be under way. */
+export async function duckdb(sql, path = ":memory:") {
+  const instance = await DuckDBInstance.create(path);
+  const connection = await instance.connect();
+  try {
+    return (await connection.runAndReadAll(sql)).getRowObjectsJson();
+  } finally {
+    connection.closeSync();
+    instance.closeSync();
+  }
+}
+
+/** Asserts that a call fails with the code, and with a message that holds each of the fragments. */
+export async function refused(call, code, ...fragments) {
+  const error = await call.then(
+    () => undefined,
+    (failure) => failure,
+  );
+  expect(error).toBeInstanceOf(AlmanacError);
+  expect(`${error.code}: ${error.message}`).toMatch(new RegExp(`^${code}: `));
+  for (const fragment of fragments) expect(error.message).toContain(fragment);
+  return error;
+}
