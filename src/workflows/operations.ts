@@ -1,1 +1,3 @@
-export const workflowOperations = [] as const;
+import { apply } from "./apply/operation.ts";
+
+export const workflowOperations = [apply] as const;

@@ -1,0 +1,75 @@
+import { readFile } from "node:fs/promises";
+import { parse, relative } from "node:path";
+import { z } from "zod";
+import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
+import type { PathScope } from "../../kernel/paths.ts";
+import { quoteList, sameName } from "../../kernel/text.ts";
+import { validate } from "../../kernel/validate.ts";
+import { splitFile } from "./front-matter.ts";
+import { asTyped, type Header, parseHeader } from "./header.ts";
+import { type CommonFields, DEFAULT_KIND, type FileKind, fileKinds } from "./kinds.ts";
+import { invalidAt, placed } from "./place.ts";
+
+export interface DefinitionFile {
+  /** The path, as it is shown. */
+  readonly file: string;
+  readonly text: string;
+  readonly kind: FileKind;
+  /** Valid for the kind. `sql` starts with an empty line for each of the header's. */
+  readonly input: CommonFields & Record<string, unknown>;
+}
+
+/** Every `.sql` file of a folder and its sub-folders, in order of path. */
+export async function readDefinitionFiles(dir: string, paths: PathScope): Promise<DefinitionFile[]> {
+  const files: DefinitionFile[] = [];
+  for (const path of await paths.expand([dir], "**/*.sql")) {
+    const below = relative(paths.cwd, path);
+    const file = below.startsWith("..") ? path : below;
+    files.push(parseDefinition(file, decode(file, await readFile(path))));
+  }
+  return files;
+}
+
+function decode(file: string, bytes: Uint8Array): string {
+  try {
+    // A checkout with other line ends must not make a new version of every definition.
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replaceAll(/\r\n?/g, "\n");
+  } catch {
+    throw placed(new AlmanacError("INVALID_FILE", "The file is not UTF-8 text. Save it as UTF-8."), { file });
+  }
+}
+
+function parseDefinition(file: string, text: string): DefinitionFile {
+  const parts = splitFile(file, text);
+  const header = parseHeader(file, parts);
+  const kind = kindOf(file, header);
+  const { kind: _kind, ...fields } = header.fields;
+  if ("sql" in fields) {
+    throw invalidAt({ file, line: header.lineOf("sql") }, `The SQL goes below the header. Move it there.`);
+  }
+  if (parts.body !== undefined && !("sql" in kind.input.shape)) {
+    const line = parts.body.slice(0, parts.body.search(/\S/)).split("\n").length;
+    throw invalidAt({ file, line }, `A ${kind.name} has no SQL: its header says all. Remove this, or correct "kind".`);
+  }
+  const given = { name: parse(file).name, ...fields, ...(parts.body !== undefined && { sql: parts.body }) };
+  try {
+    const typed = asTyped(given, z.toJSONSchema(kind.input, { io: "input" }));
+    const input = validate(kind.input, typed, `Invalid header for a ${kind.name}`);
+    return { file, text, kind, input: input as DefinitionFile["input"] };
+  } catch (thrown) {
+    const error = toAlmanacError(thrown);
+    const [faulty] = (error.details.fields ?? []) as string[];
+    const unknown = Object.keys(fields).find((field) => !(field in kind.input.shape));
+    throw placed(error, { file, line: header.lineOf(unknown ?? faulty?.split(".")[0]) });
+  }
+}
+
+function kindOf(file: string, { fields: { kind: written = DEFAULT_KIND }, lineOf }: Header): FileKind {
+  const kind = fileKinds.find(({ name }) => typeof written === "string" && sameName(name, written));
+  if (kind) return kind;
+  const names = fileKinds.map(({ name }) => name);
+  throw invalidAt(
+    { file, line: lineOf("kind") },
+    `There is no kind ${JSON.stringify(written)}. Write ${quoteList(names, "or")}.`,
+  );
+}

@@ -1,0 +1,36 @@
+import type { z } from "zod";
+import type { Change } from "../../core/catalog/change.ts";
+import type { Definitions } from "../../core/catalog/definitions.ts";
+import { DATASET } from "../../core/datasets/dataset.ts";
+import { planSnapshot, SnapshotInput } from "../../core/datasets/snapshot.ts";
+import type { Session } from "../../core/engines/engine.ts";
+import { ProcessInput, planProcess } from "../../core/processes/define.ts";
+import { PROCESS } from "../../core/processes/process.ts";
+import { planSource, SourceInput } from "../../core/sources/define.ts";
+import { SOURCE } from "../../core/sources/source.ts";
+
+/** The fields that `apply` itself looks at, to name definitions and to order them. */
+export interface CommonFields {
+  readonly name: string;
+  readonly domain?: string | undefined;
+  readonly sql?: string | undefined;
+  readonly table?: string | undefined;
+}
+
+export interface FileKind<Input extends z.ZodObject = z.ZodObject> {
+  readonly name: string;
+  /** The fields of the header. The file's body is `sql`, where there is such a field. */
+  readonly input: Input;
+  plan(db: Session, definitions: Definitions, input: z.output<Input>): Promise<Change>;
+}
+
+const fileKind = <Input extends z.ZodObject>(kind: FileKind<Input>): FileKind => kind;
+
+/** What a file can define. Kinds are planned and saved in this order, so each may read those before it. */
+export const fileKinds: readonly FileKind[] = [
+  fileKind({ name: SOURCE.name, input: SourceInput, plan: planSource }),
+  fileKind({ name: PROCESS.name, input: ProcessInput, plan: planProcess }),
+  fileKind({ name: DATASET.name, input: SnapshotInput, plan: planSnapshot }),
+];
+
+export const DEFAULT_KIND = PROCESS.name;

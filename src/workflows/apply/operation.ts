@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { domainInput } from "../../core/schemas.ts";
+import type { StoreContext } from "../../core/store-access.ts";
+import { AlmanacError, hasCode } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { confirmInput, PlanResult, planAndConfirm, presentPlan } from "../../kernel/plan.ts";
+import { planFiles } from "./plan.ts";
+
+export const apply = defineOperation({
+  name: "apply",
+  summary: "Define sources, processes and datasets from a folder of SQL files",
+  description:
+    "Each .sql file starts with a YAML header between --- lines. All are compiled first, and the plan is shown; " +
+    "with confirm, every change lands or none does. What has no file is left alone, and nothing is computed.",
+  effect: "write",
+  effectOf: ({ confirm }) => (confirm ? "write" : "read"),
+  positional: ["dir"],
+  input: z.strictObject({
+    dir: z.string().min(1).describe("The folder of .sql files, sub-folders included; or one file"),
+    ...confirmInput,
+    ...domainInput,
+  }),
+  output: PlanResult,
+  examples: [{ dir: "definitions" }, { dir: "definitions", confirm: true }],
+  async run({ dir, confirm, domain }, context: StoreContext) {
+    const { readDefinitionFiles } = await import("./definition-file.ts");
+    const files = await readDefinitionFiles(dir, context.paths);
+    return context.store[confirm ? "write" : "read"]({ domain }, async (db, definitions) => {
+      const steps = await planFiles(db, definitions, files);
+      return db
+        .transaction(() => planAndConfirm(steps, confirm, context))
+        .catch((error: unknown) => {
+          // The usual message says that finished steps are kept.
+          throw hasCode(error, "CANCELLED") ? new AlmanacError("CANCELLED", "Cancelled. Nothing was changed.") : error;
+        });
+    });
+  },
+  present: presentPlan,
+});
