@@ -1,1 +1,3 @@
-export const agentOperations = [] as const;
+import { search } from "../vector/search.ts";
+
+export const agentOperations = [search] as const;
