@@ -34,7 +34,10 @@ export async function createApp(settings: Settings): Promise<App> {
     operations,
     settings,
     state: engine.state,
-    services: (request) => ({ store: storeAccess(engine, { ...request, domain }) }),
+    services: (request) => ({
+      store: storeAccess(engine, { ...request, domain }),
+      openApp: (overrides: Partial<Settings>) => createApp({ ...settings, ...overrides, access: request.effect }),
+    }),
   });
   return {
     invoke,
