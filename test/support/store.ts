@@ -25,7 +25,7 @@ export async function newStore(options = {}) {
   };
   const load = (name, csv, fields = {}) => store.source.load({ name, files: [write(`${name}.csv`, csv)], ...fields });
   const rows = async (sql, fields = {}) => (await store.sql.query({ sql, ...fields })).rows;
-  return { store, folder, path, write, load, rows, outside: (sql) => duckdb(sql, path) };
+  return { store, folder, path, options: { path }, write, load, rows, outside: (sql) => duckdb(sql, path) };
 }
 
 /** Runs SQL in DuckDB itself, as another tool would. No call on the store may be under way. */

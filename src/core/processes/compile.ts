@@ -11,7 +11,7 @@ import { typedLiteral } from "../history/read.ts";
 import { columnName, durationText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
 import { SOURCE } from "../sources/source.ts";
 import { type BoundQuery, bindQuery, type Reads, selectAllFrom } from "../sql/binder.ts";
-import { compileBindings } from "../sql/bindings.ts";
+import { compileBindings, shapeBindings } from "../sql/bindings.ts";
 import { id, sql } from "../sql/fragment.ts";
 import { sameTable, tableLabel } from "../sql/resolve.ts";
 import { type Feature, type Key, PROCESS, type Process } from "./process.ts";
@@ -76,11 +76,10 @@ export async function compileProcess(
   refuseLeaks(db, definitions, query.reads);
   if (!current) await checkNameIsFree(db, name, fields);
 
-  const select = query.render(compileBindings(lookback));
-  const columns = await db.describe(select);
+  const columns = await db.describe(query.render(compileBindings(lookback)));
   checkColumns(query, columns);
   const keys = keysOf(db, fields, columns, current);
-  const parsed = await db.parse(select.render(db.dialect));
+  const parsed = await db.parse(query.render(shapeBindings()).render(db.dialect));
   const settings = JSON.stringify([lookback?.months, String(lookback?.micros), keys.map((key) => key.substitute)]);
   const shapeOf = (feature: string): string =>
     createHash("sha256")

@@ -19,7 +19,11 @@ export interface Append extends RowSource {
 export async function prepareAppend(db: Session, place: TableName, reading: FileReading): Promise<Append> {
   const { dialect } = db;
   const stored = await db.describe(sql`select * from ${table(place)}`);
-  const declared = Object.fromEntries(stored.map(({ name, type }) => [name, type]));
+  // A column that holds no value yet has only a guessed type, so the new rows may set it.
+  const counts = stored.map(({ name }) => sql`count(${id(name)})`);
+  const [filled = []] = (await db.query(sql`select ${counts} from ${table(place)}`)).rows;
+  const settled = stored.filter(({ type }, index) => filled[index] !== 0 || dialect.kindOf(type) !== "text");
+  const declared = Object.fromEntries(settled.map(({ name, type }) => [name, type]));
   const incoming = await db.readFiles({ ...reading, declared, widen: true });
   checkSameColumns(place, stored, incoming.columns);
   await stage(db, NEW_ROWS, incoming.select);
@@ -31,8 +35,8 @@ export async function prepareAppend(db: Session, place: TableName, reading: File
     const given = incoming.columns.find(({ name }) => sameName(name, column.name)) ?? column;
     const misfit = await firstMisfit(db, id(NEW_ROWS), given, column.type);
     const numeric = [given, column].every(({ type }) => isNumeric(dialect.kindOf(type)));
-    const widens =
-      misfit !== undefined && numeric && (await firstMisfit(db, table(place), column, given.type)) === undefined;
+    const outgrown = misfit !== undefined && numeric && !(await firstMisfit(db, table(place), column, given.type));
+    const widens = outgrown || (!settled.includes(column) && given.type !== column.type);
     if (misfit !== undefined && !widens) {
       throw new AlmanacError(
         "INVALID_VALUE",

@@ -33,3 +33,8 @@ export function compileBindings(lookback?: Duration): Bindings {
     return sql`select ${columns} where ${processId} = 0`;
   });
 }
+
+/** For comparing definitions: a time filter shows only its settings, so that it counts as no use of its column. */
+export function shapeBindings(): Bindings {
+  return { ...compileBindings(), visible: (time) => sql`${JSON.stringify(time)} is not null` };
+}

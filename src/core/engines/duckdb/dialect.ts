@@ -43,8 +43,11 @@ function convert(value: Sql, from: string, to: string): Sql {
   // DuckDB's own casts round: '17.5' becomes the integer 18, and a time becomes its day.
   if (fromKind !== "text")
     return sql`case when try_cast(${converted} as ${raw(from)}) = ${value} then ${converted} end`;
-  if (toKind === "timestamp") return cast(sql`try_cast(${value} as timestamptz)`, to);
-  if (toKind === "date") return convert(sql`try_cast(${value} as timestamptz)`, "TIMESTAMP WITH TIME ZONE", to);
+  if (toKind === "timestamp" || toKind === "date") {
+    // DuckDB would read 03-04-05 as a day in the year 3.
+    const time = sql`case when regexp_matches(${value}, '^\\s*\\d{4}[-/]') then try_cast(${value} as timestamptz) end`;
+    return toKind === "date" ? convert(time, "TIMESTAMP WITH TIME ZONE", to) : cast(time, to);
+  }
   if (toKind !== "integer" && toKind !== "decimal") return converted;
   const scale = /, ?(\d+)\)$/.exec(to)?.[1] ?? "0";
   return sql`case when regexp_full_match(${value}, ${`\\s*[+-]?\\d*([.]\\d{0,${scale}}0*)?\\s*`}) then ${converted} end`;

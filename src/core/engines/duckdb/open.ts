@@ -110,6 +110,7 @@ function notADatabase(path: string): AlmanacError {
 }
 
 function openFailure(path: string, error: unknown): AlmanacError {
-  const invalid = error instanceof Error && /not a valid DuckDB database|Is a directory/.test(error.message);
+  const invalid =
+    error instanceof Error && /not a valid DuckDB database|Is a directory|in-memory database/.test(error.message);
   return invalid ? notADatabase(path) : engineError(error);
 }

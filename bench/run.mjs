@@ -1,0 +1,108 @@
+// Usage: npm run bench [-- --scale 10] [--rounds 5] [--only join]
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
+import { cpus, tmpdir, totalmem } from "node:os";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
+import { printHeader, printRow, race } from "./measure.mjs";
+import { FEATURES, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
+
+const text = (fallback) => ({ type: "string", default: fallback });
+const { values } = parseArgs({ options: { scale: text("1"), rounds: text("5"), only: text(""), dist: text("dist") } });
+const [scale, rounds] = [Number(values.scale), Number(values.rounds)];
+const { openStore } = await import(pathToFileURL(resolve(values.dist, "index.js")));
+const folder = mkdtempSync(join(tmpdir(), "almanac-bench-"));
+const at = (name) => join(folder, name);
+const spineSizes = [100_000 * scale, 1_000_000 * scale];
+const wanted = (name) => name.includes(values.only);
+
+/** The whole history as change-only periods, in one statement. */
+const HAND_WRITTEN_BACKFILL = `create table history as
+  with marked as (
+    select *, (${FEATURES}) is distinct from lag((${FEATURES})) over life as starts, max(ts) over (partition by id) as last_seen
+    from snapshots window life as (partition by id order by ts))
+  select id, ts as valid_from,
+    coalesce(lead(ts) over (partition by id order by ts),
+      case when last_seen = '${LAST}' then timestamp '9999-12-31' else last_seen + interval 1 month end) as valid_to,
+    ${FEATURES}
+  from marked where starts`;
+
+const rangeJoin = (spine) => `select s.*, ${FEATURES} from '${spine}' s
+  left join history h on h.id = s.id and s.ts >= h.valid_from and s.ts < h.valid_to`;
+
+async function backfill(store) {
+  const fresh = (name) => () => copyFileSync(at("loaded.duckdb"), at(name));
+  const times = await race(wanted("backfill") ? rounds : 1, {
+    almanac: {
+      before: fresh("store.duckdb"),
+      run: () => store.process.backfill({ from: FIRST, to: LAST, every: "1 month" }),
+    },
+    hand: {
+      before: fresh("hand.duckdb"),
+      run: () => withDuckDB(at("hand.duckdb"), {}, (run) => run(HAND_WRITTEN_BACKFILL)),
+    },
+  });
+  if (wanted("backfill")) printRow("backfill of 12 months", times.almanac, times.hand, "one statement", 2);
+}
+
+async function spineJoin(store, size) {
+  const spine = at(`spine-${size}.parquet`);
+  const bare = (select) => () =>
+    withDuckDB(at("hand.duckdb"), { access_mode: "READ_ONLY" }, (run) =>
+      run(`copy (${select}) to '${at("hand.parquet")}'`),
+    );
+  const numbered = rangeJoin(spine).replace(`'${spine}'`, `read_parquet('${spine}', file_row_number = true)`);
+  const times = await race(rounds, {
+    almanac: () => store.dataset.join({ spine, time: "ts", features: ["w"], out: at("train.parquet") }),
+    bare: bare(rangeJoin(spine)),
+    ordered: bare(`select * exclude (file_row_number) from (${numbered}) order by file_row_number`),
+  });
+  const digest = (file) =>
+    `(select sum(hash(t, position)) from (select *, row_number() over () as position from '${at(file)}') t)`;
+  const [{ same }] = await withDuckDB(":memory:", {}, (run) =>
+    run(`select ${digest("train.parquet")} = ${digest("hand.parquet")} as same`),
+  );
+  assert(same, "Almanac's training set differs from the hand-written one");
+  const job = `spine join, ${size.toLocaleString("en-US")} rows to Parquet`;
+  printRow(job, times.almanac, times.bare, "bare range join, any order", 1.5);
+  printRow(job, times.almanac, times.ordered, "the same, in spine order");
+}
+
+async function startUp() {
+  const node =
+    (...args) =>
+    () =>
+      execFileSync(process.execPath, args);
+  const cli = resolve(values.dist, "cli.js");
+  const times = await race(rounds * 4, {
+    node: node("-e", "0"),
+    help: node(cli, "--help"),
+    list: node(cli, "feature", "list", "--store", at("store.duckdb")),
+  });
+  printRow("`almanac --help`", times.help, times.node, "`node -e 0`", 3);
+  printRow("`almanac feature list`", times.list, times.node, "`node -e 0`");
+}
+
+try {
+  console.log(
+    `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}; workload W x ${scale}, medians of ${rounds}\n`,
+  );
+  await generate(folder, 100_000 * scale, spineSizes);
+  const store = await openStore({ path: at("store.duckdb"), create: true });
+  await store.source.load({ name: "snapshots", files: [at("snapshots.parquet")], time: "ts", inclusive: true });
+  await store.process.define({
+    name: "w",
+    entity: ["id"],
+    sql: `select id, ${FEATURES} from snapshots where ts = $at`,
+  });
+  copyFileSync(at("store.duckdb"), at("loaded.duckdb"));
+  printHeader();
+  await backfill(store);
+  for (const size of wanted("join") ? spineSizes : []) await spineJoin(store, size);
+  if (wanted("start")) await startUp();
+  await store.close();
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}

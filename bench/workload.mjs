@@ -1,0 +1,45 @@
+import { DuckDBInstance } from "@duckdb/node-api";
+
+export const FEATURES = Array.from({ length: 20 }, (_, index) => `f${index}`);
+export const MONTHS = 12;
+export const FIRST = "2024-01-01";
+export const LAST = "2024-12-01";
+
+/** Opens DuckDB, runs `work` with a function that runs SQL and gives its rows, and closes it. */
+export async function withDuckDB(path, options, work) {
+  const instance = await DuckDBInstance.create(path, options);
+  const connection = await instance.connect();
+  try {
+    return await work(async (sql) => (await connection.runAndReadAll(sql)).getRowObjectsJson());
+  } finally {
+    connection.closeSync();
+    instance.closeSync();
+  }
+}
+
+/**
+ * Workload W: 12 monthly snapshots of 20 numeric features. Each month 30% of the entities change, 1% vanish and 1%
+ * appear. Spines have random entities at random times. Hashes stand in for random numbers, so it is the same each time.
+ */
+export function generate(folder, entities, spineSizes) {
+  const born = Math.round(entities / 100);
+  return withDuckDB(":memory:", {}, async (run) => {
+    await run(`copy (
+      with months as (
+        select id, m,
+          max(case when hash(id, m, 'change') % 100 < 30 then m else 0 end) over life as changed,
+          bool_or(m > 0 and hash(id, m, 'vanish') % 100 = 0) over life as gone
+        from range(${entities + born * (MONTHS - 1)}) a (id), range(${MONTHS}) b (m)
+        where id < ${entities} + m * ${born}
+        window life as (partition by id order by m))
+      select id, timestamp '${FIRST}' + to_months(m::int) as ts,
+        ${FEATURES.map((name) => `(hash(hash(id, changed) // 7, '${name}') % 1000000000) / 1e6 as ${name}`)}
+      from months where not gone order by m, id) to '${folder}/snapshots.parquet'`);
+    for (const size of spineSizes) {
+      await run(`copy (
+        select (hash(i, 'id') % ${entities})::bigint as id,
+          timestamp '${FIRST}' + to_seconds((hash(hash(i) // 3) % (366 * 86400))::int) as ts, (i % 2)::int as label
+        from range(${size}) t (i)) to '${folder}/spine-${size}.parquet'`);
+    }
+  });
+}

@@ -1,0 +1,126 @@
+import { existsSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { duckdbEngine } from "../../src/core/engines/duckdb/engine.ts";
+import { raw } from "../../src/core/sql/fragment.ts";
+import { openStore } from "../../src/index.ts";
+import { factStore, mar } from "../support/facts.ts";
+import { newStore, refused } from "../support/store.ts";
+
+test("user SQL cannot write, or reach files, the network or the catalog", async () => {
+  const { store, load, rows, folder, outside } = await newStore();
+  await load("t", "k,ts\n1,2025-01-01\n2,2025-01-01\n3,2025-01-01\n");
+  await outside("create view peek as select * from almanac_catalog.steps; create sequence counter");
+  await store.process.define({ name: "p", entity: ["k"], sql: "select k, 1 as v from t" });
+  const statements = [
+    "with d as (delete from t returning *) select * from d",
+    `with c as (copy t to '${folder}/leak.csv') select 1`,
+    "select 1; drop table t",
+    "commit; insert into t values (4, null)",
+    `copy t to '${folder}/leak.csv'`,
+    `attach '${folder}/other.duckdb'`,
+    "set enable_external_access = true",
+    "install httpfs",
+    "pragma database_list",
+    "explain analyze delete from t",
+    "show all tables",
+    `select * from read_csv('${folder}/t.csv')`,
+    `select * from '${folder}/t.csv'`,
+    `select * from read_blob('${folder}/shop.duckdb')`,
+    "select * from 'http://127.0.0.1:9/data.parquet'",
+    "select * from almanac_catalog.definitions",
+    'select * from shop."ALMANAC_CATALOG".runs',
+    "select * from peek",
+    "select * from query('from almanac_catalog.steps')",
+    "select * from duckdb_tables()",
+    "select * from duckdb_tables",
+    "select * from information_schema.tables",
+    "select nextval('counter')",
+    "select current_setting('allowed_paths')",
+  ];
+  for (const sql of statements) {
+    await refused(store.sql.query({ sql }), "SQL_NOT_ALLOWED");
+    await refused(store.process.define({ name: "q", entity: ["k"], sql }), "SQL_NOT_ALLOWED");
+  }
+  for (const sql of statements.slice(0, 3)) {
+    await refused(store.source.define({ name: "s", sql }), "SQL_NOT_ALLOWED");
+    await refused(store.dataset.join({ spine: sql, time: "ts", features: ["v"], into: "x" }), "SQL_NOT_ALLOWED");
+  }
+  await refused(store.sql.query({ sql: "select 1) as q; drop table t; --" }), "INVALID_SQL");
+  expect(await rows("select count(*) as n, 'delete me; now' as text from t;")).toEqual([
+    { n: 3, text: "delete me; now" },
+  ]);
+  expect(existsSync(`${folder}/leak.csv`)).toBe(false);
+});
+
+test("the engine refuses by itself, should a statement get past the parser's checks", async () => {
+  const { load, path, folder, rows } = await newStore();
+  await load("t", "k\n1\n");
+  const engine = duckdbEngine({ store: path, lockTimeout: "1 second" });
+  const attempt = (mode, text) => engine.session({ mode }, (db) => db.guarded(() => db.execute(raw(text))));
+  for (const mode of ["read", "write"]) {
+    await refused(attempt(mode, "with d as (delete from t returning *) select * from d"), "SQL_NOT_ALLOWED");
+    await refused(attempt(mode, `copy t to '${folder}/leak.csv'`), "SQL_NOT_ALLOWED");
+    await refused(attempt(mode, `select * from read_csv('${folder}/t.csv')`), "SQL_NOT_ALLOWED");
+    await expect(attempt(mode, "commit; delete from t")).rejects.toThrow(/multiple statements/);
+    await expect(attempt(mode, "set enable_external_access = true")).rejects.toThrow(/locked/);
+  }
+  expect(await rows("select * from t")).toEqual([{ k: 1 }]);
+});
+
+test("at read, every write is refused and the file does not change by a byte", async () => {
+  const { path, folder, write } = await factStore([["a", 1, mar(1)]]);
+  const before = readFileSync(path);
+  const store = await openStore({ path, access: "read" });
+  const join = { spine: write("s.csv", `k,ts\na,${mar(2)}\n`), time: "ts", features: ["v"] };
+  const writes = [
+    () => store.source.load({ name: "x", files: [join.spine] }),
+    () => store.process.run({ at: mar(2) }),
+    () => store.process.run({ at: mar(2) }, { access: "admin" }),
+    () => store.docs.set({ target: "v", description: "x" }),
+    () => store.dataset.join({ ...join, out: `${folder}/out.csv` }),
+    () => store.dataset.join({ ...join, into: "out" }),
+  ];
+  for (const attempt of writes) await refused(attempt(), "ACCESS_DENIED", "--access write");
+  expect((await store.dataset.join(join)).rows).toEqual([{ k: "a", ts: mar(2), v: 1 }]);
+  expect([readFileSync(path).equals(before), existsSync(`${folder}/out.csv`)]).toEqual([true, false]);
+});
+
+test("users' text stays text in names, descriptions and keys", async () => {
+  const { store, write, rows } = await newStore();
+  const odd = `it's "x"; drop table y -- é ${"n".repeat(150)}`;
+  const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
+  await store.source.load({
+    name: odd,
+    domain: "shop",
+    files: [write("a'b.csv", `${quoted(odd)},v\n${quoted(odd)},1\n`)],
+  });
+  const sql = `select ${quoted(odd)}, 'x' as ${quoted(`${odd}.f`)} from ${quoted(odd)}`;
+  await store.process.define({
+    name: `shop.${odd}!`,
+    entity: [odd],
+    sql,
+    defaults: { [`${odd}.f`]: odd },
+    description: `${odd}\0`,
+  });
+  await store.process.run({ domain: "shop", at: mar(1) });
+  const found = await store.feature.get({
+    features: [`shop.${odd}!.${odd}.f`],
+    keys: [{ [odd]: odd }, { [odd]: "'\0" }],
+  });
+  expect(found.rows.map((row) => row[`${odd}.f`])).toEqual(["x", odd]);
+  await store.dataset.snapshot({ name: `${odd}?`, features: [`${odd}!`], domain: "shop" });
+  expect(await rows(`select count(*) as n from shop.${quoted(`${odd}?`)}`)).toEqual([{ n: 1 }]);
+  expect((await store.process.show({ name: `${odd}!`, domain: "SHOP" })).description).toBe(`${odd}\0`);
+});
+
+test("a query is cut at its limit, stopped at its time limit, and refused when too large", async () => {
+  const { store } = await newStore({ queryTimeout: "300 ms" });
+  const endless = "select * from generate_series(1, 1000000000000) as t (i)";
+  expect(await store.sql.query({ sql: endless, limit: 2 })).toMatchObject({
+    rows: [{ i: 1 }, { i: 2 }],
+    truncated: true,
+  });
+  await refused(store.sql.query({ sql: `select max(i % 7) from (${endless}) t` }), "TIMEOUT", "queryTimeout");
+  await refused(store.sql.query({ sql: `select '${"x".repeat(600_000)}'` }), "LIMIT_EXCEEDED");
+  await refused(store.sql.query({ sql: `select ${"(select ".repeat(5000)}1${")".repeat(5000)}` }), "INVALID_SQL");
+});

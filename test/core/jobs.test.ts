@@ -1,0 +1,93 @@
+import { DuckDBInstance } from "@duckdb/node-api";
+import { expect, test, vi } from "vitest";
+import { openStore } from "../../src/index.ts";
+import { backfillArguments, countingStore, day, ENTITIES, expectWholeRuns } from "../support/backfill.ts";
+import { almanac, startAlmanac } from "../support/cli.ts";
+import { newStore, refused } from "../support/store.ts";
+
+const patiently = { timeout: 60_000, interval: 20 };
+
+function runningJob(store, done) {
+  return vi.waitFor(async () => {
+    const [job] = (await store.job.list({ status: "running" })).jobs;
+    expect(job?.progress?.done).toBeGreaterThanOrEqual(done);
+    return job;
+  }, patiently);
+}
+
+test("a backfill reports progress, stops on its signal, and resumes where it stopped", async () => {
+  const context = await countingStore();
+  const { store } = context;
+  await store.process.backfill({ from: day(0), to: day(5) });
+  const stop = new AbortController();
+  const seen = [];
+  const onProgress = ({ done, total }) => seen.push([done, total]) === 3 && stop.abort();
+  await refused(
+    store.process.backfill({ from: day(0), to: day(5), force: true }, { signal: stop.signal, onProgress }),
+    "CANCELLED",
+  );
+  expect(seen).toEqual([
+    [1, 6],
+    [2, 6],
+    [3, 6],
+  ]);
+
+  const [{ id }] = (await store.job.list({ status: "cancelled" })).jobs;
+  expect((await store.job.show({ id })).log.at(-1).message).toBe(`p at ${day(2)}: succeeded, 3,000 rows`);
+  expect((await store.job.resume({ id })).result).toMatchObject({ computed: 3, skipped: 3 });
+  await refused(store.job.resume({ id }), "JOB_STATE");
+});
+
+test("another program can read during a backfill, sees only whole runs, and can stop it", async () => {
+  const context = await countingStore();
+  const { store, rows } = context;
+  const { done } = startAlmanac(backfillArguments(context, 5000));
+  const { id } = await runningJob(store, 1);
+  const seen = new Set();
+  while (seen.size < 3) {
+    const found = await rows("select v, count(*) as n from p group by v");
+    expect(found).toEqual([{ v: expect.any(Number), n: ENTITIES }]);
+    seen.add(found[0].v);
+  }
+  await store.docs.set({ target: "v", description: "Written between two runs" });
+  await store.job.cancel({ id });
+  expect((await done).code).toBe(130);
+  expect((await store.job.show({ id })).status).toBe("cancelled");
+});
+
+test("after kill -9 the store opens with whole runs only, and the same command finishes the job", async () => {
+  const context = await countingStore();
+  const { child, done } = startAlmanac(backfillArguments(context, 60));
+  const { id } = await runningJob(context.store, 2);
+  child.kill("SIGKILL");
+  await done;
+  expect((await context.store.job.show({ id })).status).toBe("interrupted");
+  const kept = await expectWholeRuns(context, 60);
+  const { stdout } = await almanac([...backfillArguments(context, 60), "--json"]);
+  expect(JSON.parse(stdout)).toMatchObject({ skipped: kept, computed: 60 - kept });
+  expect(await expectWholeRuns(context, 60)).toBe(60);
+});
+
+test("calls on two stores of one file interleave in one program", async () => {
+  const context = await countingStore();
+  const other = await openStore(context.options);
+  const loads = [1, 2, 3, 4].map((n) => context.load(`t${n}`, `k\n${n}\n`));
+  const reads = [1, 2, 3, 4].map(() => other.sql.query({ sql: "select count(distinct v) as n from p" }));
+  const backfills = [context.store, other].map((store) => store.process.backfill({ from: day(0), to: day(19) }));
+  await Promise.all(loads);
+  for (const { rows } of await Promise.all(reads)) expect(rows[0].n).toBeLessThan(2);
+  const [first, second] = await Promise.all(backfills);
+  expect(first.computed + second.computed).toBe(20);
+  expect(await expectWholeRuns(context, 20)).toBe(20);
+  await other.close();
+});
+
+test("a program that keeps the file is named, and an idle store keeps nothing", async () => {
+  const { path, store } = await newStore();
+  await store.info();
+  expect((await almanac(["info", "--store", path, "--lock-timeout", "0 seconds"])).code).toBe(0);
+  const holder = await DuckDBInstance.create(path);
+  const { stderr } = await almanac(["info", "--store", path, "--lock-timeout", "1 second"]);
+  holder.closeSync();
+  expect(stderr).toContain(`PID ${process.pid}`);
+});

@@ -1,0 +1,37 @@
+import { expect } from "vitest";
+import { newStore } from "./store.ts";
+
+export const ENTITIES = 3000;
+export const day = (index) => new Date(Date.UTC(2024, 0, 1 + index)).toISOString().slice(0, 10);
+
+/** A store whose process `p` gives every entity the number of its run's day: a torn run would show two numbers. */
+export async function countingStore(options) {
+  const context = await newStore(options);
+  const sql = `select k, cast($at as date) - date '${day(0)}' as v from generate_series(1, ${ENTITIES}) as t (k)`;
+  await context.store.process.define({ name: "p", entity: ["k"], sql });
+  return context;
+}
+
+export const backfillArguments = ({ path }, days) => [
+  "process",
+  "backfill",
+  "p",
+  "--from",
+  day(0),
+  "--to",
+  day(days - 1),
+  "--store",
+  path,
+];
+
+/** Asserts that the runs of the first so many days are there whole, and no others; gives that number. */
+export async function expectWholeRuns({ store, rows }, days) {
+  const done = (await store.run.list({ status: "succeeded" })).total;
+  const spine = `select k, date '${day(0)}' + cast(d as int) as ts, d from generate_series(1, ${ENTITIES}) a (k), generate_series(0, ${days - 1}) b (d)`;
+  await store.dataset.join({ spine, time: "ts", features: ["v"], into: "everything", ifExists: "replace" });
+  const expected = done === 0 ? "null" : `least(d, ${done - 1})`;
+  expect(await rows(`select count(*) as wrong from everything where v is distinct from ${expected}`)).toEqual([
+    { wrong: 0 },
+  ]);
+  return done;
+}
