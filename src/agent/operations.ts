@@ -1,3 +1,4 @@
 import { search } from "../vector/search.ts";
+import { ask } from "./consumer/ask.ts";
 
-export const agentOperations = [search] as const;
+export const agentOperations = [search, ask] as const;

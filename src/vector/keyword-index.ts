@@ -19,6 +19,8 @@ const FIELD_WEIGHTS: Record<keyof DocumentText, number> = {
 /** How much more an entry scores when the query holds every word of its name. */
 const WHOLE_NAME_GAIN = 1.5;
 
+const LONGEST_COMPOUND = 40;
+
 interface Match {
   score: number;
   readonly words: string[];
@@ -121,10 +123,12 @@ export class KeywordIndex {
   }
 
   #split(word: string): string[] {
-    if (isNumber(word) || this.#vocabulary.readingsOf(word).size > 0) return [word];
+    if (isNumber(word) || word.length > LONGEST_COMPOUND || this.#vocabulary.readingsOf(word).size > 0) return [word];
     for (let at = word.length - 2; at >= 3; at -= 1) {
-      const parts = [word.slice(0, at), word.slice(at)];
-      if (parts.every((part) => this.#vocabulary.has(part))) return parts;
+      const [head, tail] = [word.slice(0, at), word.slice(at)];
+      if (!this.#vocabulary.has(head)) continue;
+      if (this.#vocabulary.has(tail) || (tail.length > 4 && this.#vocabulary.readingsOf(tail).size > 0))
+        return [head, tail];
     }
     return [word];
   }

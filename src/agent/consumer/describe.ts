@@ -1,0 +1,174 @@
+import { datasetShow } from "../../core/browse/datasets.ts";
+import { entityShow } from "../../core/browse/entity-operations.ts";
+import { featureShow } from "../../core/browse/features.ts";
+import { processShow } from "../../core/browse/processes.ts";
+import { sourceShow } from "../../core/browse/sources.ts";
+import { findColumn } from "../../core/catalog/names.ts";
+import type { OutputOf } from "../../kernel/operation.ts";
+import { fold, plural } from "../../kernel/text.ts";
+import { excerpt } from "../../vector/excerpt.ts";
+import type { SearchKind } from "../../vector/hits.ts";
+import { outlineOf } from "../../vector/sql-outline.ts";
+import type { Catalog } from "./catalog.ts";
+import { ownNameOf } from "./mentions.ts";
+import { Citation, type Draft, type Subject } from "./reply.ts";
+
+type Describer = (subject: Subject, draft: Draft, catalog: Catalog) => Promise<void>;
+type ProcessFacts = OutputOf<typeof processShow>;
+type Relatives = ProcessFacts["inputs"];
+
+const MOST_SQL = 3000;
+const MOST_EXPRESSION = 200;
+const MOST_DESCRIPTION = 1000;
+
+const named = (kind: SearchKind, names: readonly string[]): Citation[] => names.map((name) => ({ kind, name }));
+
+const partsOf = (kind: SearchKind, parent: string, parts: readonly { name: string }[]): Citation[] =>
+  parts.map(({ name }) => ({ kind, name: `${parent}.${name}` }));
+
+/** Tables that are no sources are left out: the catalog does not hold them. */
+const inCatalog = (relatives: Relatives): Citation[] =>
+  relatives.flatMap((item) => Citation.safeParse(item).data ?? []);
+
+const when = (instant: string | undefined): string | undefined => instant?.replace(/T00:00:00(\.0+)?Z$/, "");
+
+function meaning(description: string | undefined): string {
+  if (description === undefined) return "It has no description.";
+  return excerpt(description, MOST_DESCRIPTION).replace(/(?<![.!?…])$/, ".");
+}
+
+function usedBy(draft: Draft, readers: Relatives, subject = "It"): string {
+  return readers.length === 0
+    ? "Nothing in the store uses it."
+    : `${subject} is used by ${draft.list(inCatalog(readers), { kinds: true })}.`;
+}
+
+function reads(draft: Draft, { inputs, lookback }: ProcessFacts): string {
+  const known = inCatalog(inputs);
+  const parts = [
+    ...(known.length > 0 ? [draft.list(known, { kinds: true })] : []),
+    ...(known.length < inputs.length ? [`${plural(inputs.length - known.length, "table")} outside the catalog`] : []),
+  ];
+  return `reads ${parts.join(", and ") || "no table"}${lookback === undefined ? "" : `, looking back ${lookback}`}`;
+}
+
+function runs({ instants, firstRunAt, lastRunAt }: ProcessFacts): string {
+  if (instants === 0) return "It has not been computed yet.";
+  const earlier = instants > 1 ? `, the latest of ${plural(instants, "instant")} since ${when(firstRunAt)}` : "";
+  return `It was last computed as of ${when(lastRunAt)}${earlier}.`;
+}
+
+async function entityOf({ domain, entity }: ProcessFacts, catalog: Catalog): Promise<Citation> {
+  const { name } = await catalog(entityShow, { name: `${domain}.${entity.map((key) => key.name).join("+")}` });
+  return { kind: "entity", name };
+}
+
+function quoteSql(draft: Draft, sql: string, kind: SearchKind): void {
+  draft.quoteSql(sql.slice(0, MOST_SQL));
+  if (sql.length > MOST_SQL) draft.say(`The SQL is cut here. See all of it with: almanac ${kind} show`);
+}
+
+/** Only when the SQL leaves no doubt, and says more than another name would. */
+function expressionOf(sql: string, column: string): string | undefined {
+  const [item, ...others] = outlineOf(sql).items.get(fold(column)) ?? [];
+  if (!item || others.length > 0 || item.expression.length > MOST_EXPRESSION) return undefined;
+  return /^[\w."]+$|--|\/\*/.test(item.expression) ? undefined : item.expression.replaceAll(/\s*\n\s*/g, " ");
+}
+
+const describeFeature: Describer = async (subject, draft, catalog) => {
+  const feature = await catalog(featureShow, { name: subject.name });
+  const process = await catalog(processShow, { name: feature.process });
+  const entity = await entityOf(process, catalog);
+  const expression = expressionOf(feature.sql, ownNameOf(subject));
+  const processReaders = process.usedBy.filter(({ kind }) => kind !== "dataset");
+  draft.say(
+    `${draft.cite(subject)} is a feature of type ${feature.type}, with one value for each ${draft.cite(entity)}.`,
+    meaning(feature.description),
+    feature.default !== undefined && `Where there is no value it is ${JSON.stringify(feature.default)}.`,
+  );
+  draft.say(
+    `It comes from ${draft.citeWithKind({ kind: "process", name: process.name })}, which ${reads(draft, process)}.`,
+    expression !== undefined && `There it is computed as ${expression}.`,
+    (feature.datasets.length > 0 || processReaders.length === 0) && usedBy(draft, named("dataset", feature.datasets)),
+    processReaders.length > 0 && usedBy(draft, processReaders, "Its process"),
+    runs(process),
+  );
+  quoteSql(draft, feature.sql, "feature");
+};
+
+const describeProcess: Describer = async (subject, draft, catalog) => {
+  const process = await catalog(processShow, { name: subject.name });
+  const entity = await entityOf(process, catalog);
+  const features = partsOf("feature", process.name, process.features);
+  draft.say(
+    `${draft.cite(subject)} is a process, at version ${process.version}.`,
+    meaning(process.description),
+    `For each ${draft.cite(entity)} it computes ${draft.list(features)}.`,
+  );
+  draft.say(`It ${reads(draft, process)}.`, usedBy(draft, process.usedBy), runs(process));
+  quoteSql(draft, process.sql, "process");
+};
+
+const ORIGINS = { loaded: "loaded from files", existing: "in an existing table or view", query: "given by a query" };
+
+const describeSource: Describer = async (subject, draft, catalog) => {
+  const source = await catalog(sourceShow, { name: subject.name });
+  const span = source.from === undefined ? "" : `, from ${when(source.from)} to ${when(source.to)}`;
+  draft.say(
+    `${draft.cite(subject)} is a source of ${plural(source.rowCount, "row")}, ${ORIGINS[source.origin]}.`,
+    meaning(source.description),
+  );
+  draft.say(
+    `It has ${plural(source.columns.length, "column")}: ${draft.list(partsOf("column", source.name, source.columns))}.`,
+    source.time === undefined
+      ? "It has no time column."
+      : `Its time column is ${draft.cite({ kind: "column", name: `${source.name}.${source.time}` })}${span}.`,
+    usedBy(draft, source.usedBy),
+  );
+  if (source.sql !== undefined) quoteSql(draft, source.sql, "source");
+};
+
+const describeColumn: Describer = async (subject, draft, catalog) => {
+  const source = await catalog(sourceShow, { name: subject.parent ?? subject.name });
+  const column = findColumn(source.columns, ownNameOf(subject), `the source "${source.name}"`);
+  const role = column.name === source.time ? "the time column" : "a column";
+  draft.say(
+    `${draft.cite(subject)} is ${role} of ${draft.citeWithKind({ kind: "source", name: source.name })}, of type ${column.type}.`,
+    meaning(column.description),
+    usedBy(draft, source.usedBy, "Its source"),
+  );
+};
+
+const describeDataset: Describer = async (subject, draft, catalog) => {
+  const dataset = await catalog(datasetShow, { name: subject.name });
+  const features = dataset.columns.flatMap(({ feature }) => feature ?? []);
+  const sort =
+    dataset.type === "join"
+      ? "a training set, joined to a spine and kept as a table"
+      : `a snapshot of features as of ${dataset.at === "now" ? "the moment it is read" : when(dataset.at)}`;
+  draft.say(
+    `${draft.cite(subject)} is a dataset: ${sort}.`,
+    meaning(dataset.description),
+    `It holds ${draft.list(named("feature", features))}.`,
+  );
+};
+
+const describeEntity: Describer = async (subject, draft, catalog) => {
+  const entity = await catalog(entityShow, { name: subject.name });
+  const key = `${entity.keys.length > 1 ? "keys" : "a key"} of type ${entity.keys.map(({ type }) => type).join(", ")}`;
+  draft.say(`${draft.cite(subject)} is an entity, with ${key}.`, meaning(entity.description));
+  draft.say(
+    `It is described by ${draft.list(named("process", entity.processes), { kinds: true })}.`,
+    `It has ${plural(entity.features.length, "feature")}: ${draft.list(named("feature", entity.features))}.`,
+  );
+};
+
+/** Each reads all its facts before it writes, so one that fails leaves the draft as it was. */
+export const describers: Readonly<Record<SearchKind, Describer>> = {
+  feature: describeFeature,
+  process: describeProcess,
+  source: describeSource,
+  column: describeColumn,
+  dataset: describeDataset,
+  entity: describeEntity,
+};

@@ -1,0 +1,82 @@
+import { fold } from "../../kernel/text.ts";
+import type { SearchKind } from "../../vector/hits.ts";
+import { isStopWord, isTypoOf, squash, stemOf, wordsOf } from "../../vector/words.ts";
+
+/** What stands between two spaces of a question. An identifier stays whole, so `spend_90d` never names `spend`. */
+export interface Token {
+  readonly at: number;
+  /** As written, without the punctuation around it. */
+  readonly text: string;
+  readonly words: readonly string[];
+  /** Whether it says nothing of the subject: a stop word, a courtesy. */
+  readonly isFiller: boolean;
+  /** Whether it is written as code: with `_`, `.`, `+`, an inner capital, or in backticks. */
+  readonly isIdentifier: boolean;
+  /** The kind that it is a word for, as "tables" is for sources. */
+  readonly kind: SearchKind | undefined;
+}
+
+const KIND_WORDS: ReadonlyMap<string, SearchKind> = new Map([
+  ["feature", "feature"],
+  ["metric", "feature"],
+  ["process", "process"],
+  ["source", "source"],
+  ["table", "source"],
+  ["column", "column"],
+  ["field", "column"],
+  ["dataset", "dataset"],
+  ["entity", "entity"],
+]);
+
+/** Words of conversation, which a search would still want to match. */
+const CHAT: ReadonlySet<string> = new Set(
+  `actually again almanac available called catalog currently exactly exist exists hello hey hi instead know like more
+  named now ok okay one ones pls plz really stuff tell thank thanks thing things u want`.split(/\s+/),
+);
+
+const SHORT_FORMS: ReadonlyMap<string, string> = new Map([
+  ["wat", "what"],
+  ["wht", "what"],
+  ["abt", "about"],
+  ["teh", "the"],
+]);
+
+/** The same word, in any form or with a typo. */
+export function isFormOf(written: string, word: string): boolean {
+  return written === word || stemOf(written) === stemOf(word) || isTypoOf(written, word);
+}
+
+function kindOf(word: string): SearchKind | undefined {
+  // Typos in the short ones make other words: "filed" is no slip for "field".
+  const fits = (kindWord: string): boolean =>
+    stemOf(word) === stemOf(kindWord) ||
+    (kindWord.length > 6 && [kindWord, `${kindWord}s`].some((form) => isTypoOf(word, form)));
+  return [...KIND_WORDS].find(([kindWord]) => fits(kindWord))?.[1];
+}
+
+export function isPlural({ text }: Token): boolean {
+  return /[^s]s$/i.test(text);
+}
+
+export function tokensOf(question: string): Token[] {
+  const spelt = question
+    .replaceAll(/\b(what|where|how|who|when)['’]?s\b/gi, "$1 is")
+    .replaceAll(/(?<=\p{L})(?:['’](?:s|m|d|re|ve|ll)|n['’]t)\b/giu, "")
+    .replaceAll(/\bdata set/gi, "dataset");
+  return spelt
+    .split(/[\s,;?!]+/)
+    .filter((chunk) => squash(chunk) !== "")
+    .map((chunk, at) => {
+      const bare = /[\p{L}\p{N}_](?:.*[\p{L}\p{N}\p{M}_])?/u.exec(chunk)?.[0] ?? chunk;
+      const text = SHORT_FORMS.get(fold(bare)) ?? bare;
+      const isIdentifier = /[_.+]|\p{Ll}\p{Lu}/u.test(text) || /^`.*`/.test(chunk);
+      const words = wordsOf(text);
+      const isFiller = !isIdentifier && words.every((word) => isStopWord(word) || CHAT.has(word));
+      return { at, text, words, isFiller, isIdentifier, kind: isIdentifier ? undefined : kindOf(fold(text)) };
+    });
+}
+
+/** Whether a token can be part of a name or a topic. */
+export const isContent = ({ isFiller, kind }: Token): boolean => !isFiller && kind === undefined;
+
+export const spell = (tokens: readonly Token[]): string => tokens.map(({ text }) => text).join(" ");
