@@ -1,0 +1,44 @@
+import type { Tool } from "@modelcontextprotocol/server";
+import { type Access, permits } from "../kernel/access.ts";
+import { describeOperation } from "../kernel/describe.ts";
+import type { Operation } from "../kernel/operation.ts";
+import { toInputSchema } from "./input-schema.ts";
+
+/** These make stores. A server is given its store by the user, and must not hide a wrong path behind a new one. */
+const FOR_TERMINALS = new Set(["init", "demo"]);
+
+/** The operations that can be called, by tool name: `feature.get` is `feature_get`. */
+export function operationsByTool(operations: readonly Operation[]): ReadonlyMap<string, Operation> {
+  const served = operations.filter(({ name }) => !FOR_TERMINALS.has(name));
+  return new Map(served.map((operation) => [operation.name.replaceAll(".", "_"), operation]));
+}
+
+/** The tools of which some call is allowed at `access`. */
+export function listTools(byTool: ReadonlyMap<string, Operation>, access: Access): Tool[] {
+  return [...byTool]
+    .filter(([, operation]) => permits(access, operation.effect) || operation.effectOf !== undefined)
+    .map(([name, operation]) => {
+      const readOnlyHint = operation.effect === "read" || access === "read";
+      return {
+        name,
+        description: describeTool(operation, access),
+        inputSchema: toInputSchema(describeOperation(operation).input),
+        // Even a plain write can replace a table or a file when asked to.
+        annotations: { readOnlyHint, ...(!readOnlyHint && { destructiveHint: true }), openWorldHint: false },
+      };
+    });
+}
+
+function describeTool(operation: Operation, access: Access): string {
+  const allowed = (input: unknown): boolean =>
+    permits(access, operation.effectOf?.(operation.input.parse(input)) ?? operation.effect);
+  const example = operation.examples.find((input) => Object.keys(input).length > 0 && allowed(input));
+  return [
+    `${operation.summary}.`,
+    operation.description,
+    !permits(access, operation.effect) && `Here it only previews: the rest needs --access ${operation.effect}.`,
+    example && `Example: ${JSON.stringify(example)}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
