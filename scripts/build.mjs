@@ -1,10 +1,39 @@
 // Usage: node scripts/build.mjs [folder]
-import { rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
+import { evaluate } from "./bundle/evaluate.mjs";
+import { noticesOf } from "./bundle/notices.mjs";
 
 const outdir = process.argv[2] ?? "dist";
+const { peerDependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** Everything else is bundled, because Node loads a few large files much faster than hundreds of small ones. */
+const external = ["@duckdb/node-bindings", ...Object.keys({ ...peerDependencies, ...optionalDependencies })];
+
+/** Lets help print without loading zod or an operation. */
+const inlineDescriptions = {
+  name: "inline-descriptions",
+  setup(bundler) {
+    bundler.onLoad({ filter: /src[\\/]cli[\\/]descriptions\.ts$/ }, async ({ path }) => {
+      const { descriptions } = await evaluate(path);
+      return { contents: `export const descriptions = JSON.parse(${JSON.stringify(JSON.stringify(descriptions))});` };
+    });
+  },
+};
+
+/** `import { z }` keeps all of zod's translations, which are half of its size. Messages are in English. */
+const englishZod = {
+  name: "english-zod",
+  setup(bundler) {
+    bundler.onLoad({ filter: /node_modules[\\/]zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: `export { default as en } from "./en.js";`,
+    }));
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" },
   outdir,
   bundle: true,
@@ -12,7 +41,15 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20.19",
-  packages: "external",
+  external,
+  plugins: [inlineDescriptions, englishZod],
+  // Bundled CommonJS packages call `require` for Node's own modules.
+  banner: {
+    js: `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`,
+  },
   chunkNames: "chunks/[name]-[hash]",
+  metafile: true,
   logLevel: "warning",
 });
+chmodSync(join(outdir, "cli.js"), 0o755);
+writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesOf(metafile));

@@ -1,10 +1,34 @@
 #!/usr/bin/env node
-import { parseArgs } from "node:util";
+import nodeModule from "node:module";
+import { packageVersion } from "../kernel/package-info.ts";
+import { descriptions } from "./descriptions.ts";
+import { reportFailure } from "./failure.ts";
+import { helpOn } from "./help.ts";
+import { print, screenOf } from "./output/screen.ts";
+import { commandsOf } from "./syntax/commands.ts";
+import { parseCommandLine, type Request, wantsJson } from "./syntax/parse.ts";
 
-const text = { type: "string" } as const;
-const { values } = parseArgs({
-  allowPositionals: true,
-  options: { store: text, access: text, config: text, domain: text, folders: text },
-});
-const { config, ...given } = values;
-await (await import("../mcp/stdio.ts")).serveStdio({ given, config, discover: true });
+const commands = commandsOf(descriptions);
+
+// Help must stay quick: zod, the operations and DuckDB are reached only through `import()`.
+async function perform(request: Request): Promise<void> {
+  if (request.kind === "version") return print(`${packageVersion}\n`);
+  if (request.kind === "help") return print(helpOn(request.topic, commands, screenOf(process.stdout)));
+  // Node 22 and later can keep compiled code between runs.
+  (nodeModule as { enableCompileCache?: () => void }).enableCompileCache?.();
+  if (request.kind === "call") return (await import("./execute.ts")).execute(request);
+  if (request.create) await (await import("./execute.ts")).createStore(request.sources);
+  await (await import("../mcp/stdio.ts")).serveStdio(request.sources);
+}
+
+// With standard error gone, there is nowhere left to report anything.
+process.stderr.on("error", () => undefined);
+
+const args = process.argv.slice(2);
+let request: Request | undefined;
+try {
+  request = parseCommandLine(commands, args);
+  await perform(request);
+} catch (error) {
+  await reportFailure(error, request?.kind === "call" ? request : { json: !request && wantsJson(args) });
+}

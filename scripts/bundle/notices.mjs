@@ -1,0 +1,29 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const NOTICE_FILE = /^(licen[cs]e|copying|notice)/i;
+
+/** The licences of every package that has code in the bundle, from esbuild's metafile. */
+export function noticesOf(metafile) {
+  const shipped = Object.values(metafile.outputs).flatMap(({ inputs }) =>
+    Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
+  );
+  const folders = new Set(shipped.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const notices = new Set([...folders].map(noticeOf).sort((a, b) => a.localeCompare(b, "en")));
+  return `${["This bundle holds code from the packages below.", ...notices].join(`\n\n${"=".repeat(80)}\n`)}\n`;
+}
+
+function noticeOf(folder) {
+  const { name, version, license, author } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  // Some packages keep the licences of code that they copied beside that code.
+  const texts = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && NOTICE_FILE.test(entry.name))
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => !path.slice(folder.length).includes("node_modules"))
+    .sort()
+    .map((path) => readFileSync(path, "utf8").trim());
+  if (texts.length === 0 && !license) throw new Error(`${name} states no licence, so it cannot be bundled.`);
+  const credit = author ? ` Its author is ${author.name ?? author}.` : "";
+  const body = [...new Set(texts)].join("\n\n") || `The package ships no licence file.${credit}`;
+  return `${name} ${version} (${license ?? "see below"})\n\n${body}`;
+}

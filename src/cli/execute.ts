@@ -1,0 +1,73 @@
+import { createApp, operations } from "../app.ts";
+import { init } from "../core/store-operations.ts";
+import { AlmanacError, required } from "../kernel/errors.ts";
+import { createLogger } from "../kernel/log.ts";
+import type { CallOptions, Invoke, Operation, Progress } from "../kernel/operation.ts";
+import { loadSettings, type SettingSources } from "../kernel/settings.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import { interruptible } from "./interrupt.ts";
+import { renderResult, renderWarnings } from "./output/blocks.ts";
+import { printJson } from "./output/json.ts";
+import { ProgressLine } from "./output/progress.ts";
+import { isInteractive, print, screenOf } from "./output/screen.ts";
+import { inputOf } from "./syntax/input.ts";
+import type { Call } from "./syntax/parse.ts";
+
+/** Calls the operation and prints its result. */
+export async function execute(call: Call): Promise<void> {
+  const settings = loadSettings(call.sources);
+  const { name } = call.command.operation;
+  try {
+    const input = await inputOf(call);
+    const output = await withApp(settings, (invoke) =>
+      attended(settings, async (options) => {
+        if (call.create) await invoke(init.name, {}, options);
+        return invoke(name, input, options);
+      }),
+    );
+    await (call.json ? printJson(output) : present(name, output));
+  } catch (error) {
+    // `invoke` has logged the stacks of its own failures.
+    if (error instanceof Error && !(error instanceof AlmanacError)) createLogger(settings)("debug", `${error.stack}`);
+    throw error;
+  }
+}
+
+export async function createStore(sources: SettingSources): Promise<void> {
+  await withApp(loadSettings(sources), (invoke) => invoke(init.name));
+}
+
+async function withApp<T>(settings: Settings, work: (invoke: Invoke) => Promise<T>): Promise<T> {
+  const app = await createApp(settings);
+  try {
+    return await work(app.invoke);
+  } finally {
+    await app.close();
+  }
+}
+
+/** Shows the work's progress, and lets Ctrl-C cancel it. */
+async function attended<T>({ logLevel }: Settings, work: (options: CallOptions) => Promise<T>): Promise<T> {
+  // Log lines would tear the bar.
+  const line = isInteractive(process.stderr) && logLevel === "error" ? new ProgressLine(process.stderr) : undefined;
+  try {
+    return await interruptible((signal) => {
+      const stopping = { done: 0, total: 1, message: "Stopping. Press Ctrl-C again to quit at once." };
+      const onProgress = (progress: Progress): void => line?.update(signal.aborted ? stopping : progress);
+      signal.addEventListener("abort", () => onProgress(stopping));
+      return work({ signal, onProgress });
+    });
+  } finally {
+    line?.clear();
+  }
+}
+
+async function present(name: string, output: unknown): Promise<void> {
+  const operation: Operation = required(
+    operations.find((candidate) => candidate.name === name),
+    `The operation ${name}`,
+  );
+  const blocks = operation.present(output as Record<string, unknown>);
+  await print(renderResult(blocks, screenOf(process.stdout)));
+  process.stderr.write(renderWarnings(blocks, screenOf(process.stderr)));
+}

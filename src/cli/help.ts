@@ -1,0 +1,172 @@
+import { Help } from "commander";
+import { groupBy } from "../kernel/collections.ts";
+import type { Screen } from "./output/screen.ts";
+import { type Command, commandAt, commandsUnder, titleOf, withFlags } from "./syntax/commands.ts";
+import { type Flag, flagOf, ownFlags, settingFlags } from "./syntax/flags.ts";
+import { spell } from "./syntax/spell.ts";
+
+const WIDEST = 110;
+
+/** The way through the main job. Of the operations, the CLI knows only these names. */
+export const firstSteps = ["demo", "init", "source.load", "process.define", "process.backfill", "dataset.join"];
+
+const MCP = {
+  summary: "Serve the store to an MCP client, on standard input and output",
+  description:
+    "It starts at the access level read, and reaches only files in the store's folder. " +
+    "Let the client change things with --access write, and name other folders with --folders.",
+};
+
+type Item = readonly [term: string, description: string];
+
+/** Lays help out for one screen. Each method gives a paragraph, or nothing when it has nothing to say. */
+class Page {
+  readonly #help = new Help();
+  readonly #paint: Screen["paint"];
+  readonly #width: number;
+
+  constructor({ width = 100, paint }: Screen) {
+    this.#paint = paint;
+    this.#width = Math.min(width, WIDEST);
+    this.#help.helpWidth = this.#width;
+    this.#help.minWidthToWrap = 20;
+  }
+
+  usage(line: string): string {
+    return `${this.#paint("bold", "Usage:")} ${line}`;
+  }
+
+  prose(text = ""): string {
+    return this.#help.boxWrap(text, this.#width);
+  }
+
+  list(heading: string, items: readonly Item[]): string {
+    const termWidth = Math.max(...items.map(([term]) => term.length));
+    return this.#section(
+      heading,
+      items.map(([term, text]) => this.#help.formatItem(this.#paint("cyan", term), termWidth, text, this.#help)),
+    );
+  }
+
+  /** Long lines break between their parts, with a backslash, so that they can still be pasted. */
+  examples(examples: readonly (readonly string[])[]): string {
+    const lines = examples.map(([title, ...parts]) =>
+      parts.reduce((text, part) => {
+        const column = text.length - text.lastIndexOf("\n") - 1;
+        return `${text}${column + ` ${part} \\`.length > this.#width ? " \\\n    " : " "}${part}`;
+      }, `  ${title}`),
+    );
+    return this.#section("Examples", lines);
+  }
+
+  #section(heading: string, lines: readonly string[]): string {
+    return lines.length === 0 ? "" : [this.#paint("bold", `${heading}:`), ...lines].join("\n");
+  }
+}
+
+/** @param topic - A command's words, the first of them, `mcp`, `settings`, or none for the root. */
+export function helpOn(topic: readonly string[], commands: readonly Command[], screen: Screen): string {
+  return `${paragraphsOn(topic, commands, new Page(screen)).filter(Boolean).join("\n\n")}\n`;
+}
+
+function paragraphsOn(topic: readonly string[], commands: readonly Command[], page: Page): string[] {
+  const command = commandAt(commands, topic);
+  if (command) return commandHelp(command, page);
+  if (topic.length === 0) return rootHelp(commands, page);
+  if (topic[0] === "mcp") return mcpHelp(page);
+  const under = commandsUnder(commands, topic);
+  if (under.length === 0) return settingsHelp(page);
+  return [
+    page.usage(`${titleOf(topic)} <command> [flags]`),
+    page.list(
+      "Commands",
+      under.map(({ words, operation }) => [words.slice(topic.length).join(" "), operation.summary]),
+    ),
+    `For flags and examples: ${titleOf(topic)} <command> --help`,
+  ];
+}
+
+function rootHelp(commands: readonly Command[], page: Page): string[] {
+  const first = firstSteps.flatMap((name) => commands.filter(({ operation }) => operation.name === name));
+  const single = commands.filter((command) => command.words.length === 1 && !first.includes(command));
+  const byNoun = groupBy(
+    commands.filter(({ words }) => words.length > 1),
+    ({ words }) => words[0] ?? "",
+  );
+  const summarize = ({ words, operation }: Command): Item => [words.join(" "), operation.summary];
+  const common = [...settingFlags.filter(({ name }) => name === "store"), ownFlags.json, ownFlags.version];
+  return [
+    page.prose("Almanac is a temporal feature store: SQL in, leak-free training sets out."),
+    page.usage("almanac <command> [flags]"),
+    page.list("To begin", first.map(summarize)),
+    page.list(
+      "Commands, by what they work on",
+      [...byNoun].map(([noun, group]) => [noun, group.map(({ words }) => words.slice(1).join(" ")).join(", ")]),
+    ),
+    page.list("Other commands", [...single.map(summarize), ["mcp", MCP.summary]]),
+    page.list("Flags", common.map(flagItem)),
+    "For a command's flags and examples: almanac <command> --help\nFor the flags that all commands take: almanac help settings",
+  ];
+}
+
+function commandHelp(command: Command, page: Page): string[] {
+  const { operation, fields, positional } = command;
+  const items = fields
+    .toSorted((a, b) => Number(b.required) - Number(a.required))
+    .map((field) => flagItem({ ...field, description: withFlags(field.description, command) }));
+  return [
+    page.usage(usageOf(command)),
+    page.prose(`${operation.summary}. ${withFlags(operation.description ?? "", command)}`.trim()),
+    page.examples(operation.examples.map((example) => spell(command, example))),
+    page.list("Flags", items),
+    page.prose(
+      `${positional.length > 0 ? `The flag can be left out of ${positional.map(({ name }) => flagOf(name)).join(" and ")}. ` : ""}For --store, --json and the rest: almanac help settings`,
+    ),
+  ];
+}
+
+export function usageOf({ title, positional }: Command): string {
+  const operands = positional.map(({ name, variadic, required }) => {
+    const operand = `${name}${variadic ? "..." : ""}`;
+    return required ? `<${operand}>` : `[${operand}]`;
+  });
+  return [title, ...operands, "[flags]"].join(" ");
+}
+
+function mcpHelp(page: Page): string[] {
+  const settings = settingFlags.map((flag) => (flag.name === "access" ? { ...flag, default: "read" } : flag));
+  return [
+    page.usage("almanac mcp [flags]"),
+    page.prose(`${MCP.summary}. ${MCP.description}`),
+    page.examples([
+      ["almanac mcp", "--store shop.duckdb"],
+      ["almanac mcp", "--store shop.duckdb", "--access write", "--folders data"],
+    ]),
+    page.list("Flags", [...settings, ownFlags.config, ownFlags.create].map(flagItem)),
+  ];
+}
+
+function settingsHelp(page: Page): string[] {
+  return [
+    page.prose("Every command takes these flags, before or after its name."),
+    page.list("Settings", settingFlags.map(flagItem)),
+    page.list("Other flags", Object.values(ownFlags).map(flagItem)),
+    page.prose(
+      "A setting can also come from a variable (--lock-timeout is ALMANAC_LOCK_TIMEOUT), from .env, or from " +
+        'almanac.json ("lockTimeout"). Flags win, then those in that order.',
+    ),
+  ];
+}
+
+function flagItem(flag: Flag & { readonly required?: boolean }): Item {
+  const { name, placeholder, choices = [], default: fallback } = flag;
+  const long = fallback === true ? `--[no-]${flagOf(name).slice(2)}` : flagOf(name);
+  const shown = typeof fallback === "string" ? fallback : JSON.stringify(fallback);
+  const notes = [
+    flag.required ? "required" : "",
+    choices.join(", "),
+    fallback === undefined || fallback === false ? "" : `default: ${shown}`,
+  ].filter(Boolean);
+  const description = `${flag.description}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
+  return [placeholder ? `${long} ${placeholder}` : long, description.trim()];
+}

@@ -1,0 +1,51 @@
+import type { Progress } from "../../kernel/operation.ts";
+import { safeLine } from "./safe-text.ts";
+import { screenOf } from "./screen.ts";
+import { cut } from "./width.ts";
+
+const FRAME_MS = 100;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const CLEAR_TO_END = "\x1b[K";
+
+/** One line of a terminal, redrawn in place from the first report until `clear`. */
+export class ProgressLine {
+  readonly #stream: NodeJS.WriteStream;
+  readonly #startedAt = Date.now();
+  #latest: Progress | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #frame = 0;
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+  }
+
+  update(progress: Progress): void {
+    this.#latest = progress;
+    if (this.#timer) return;
+    this.#timer = setInterval(() => this.#draw(), FRAME_MS).unref();
+    this.#draw();
+  }
+
+  clear(): void {
+    if (!this.#timer) return;
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    this.#stream.write(`\r${CLEAR_TO_END}`);
+  }
+
+  #draw(): void {
+    if (!this.#latest) return;
+    const { done, total, message } = this.#latest;
+    const { width = 80, paint } = screenOf(this.#stream);
+    const graphic = total > 1 ? bar(done / total, Math.min(24, width >> 2)) : SPINNER.charAt(this.#frame++ % 10);
+    const count = total > 1 ? `${done}/${total}` : "";
+    const elapsed = `${Math.floor((Date.now() - this.#startedAt) / 1000)}s`;
+    const words = [count, elapsed, safeLine(message)].filter(Boolean).join("  ");
+    // A line that reached the last column would wrap, and could not be redrawn.
+    this.#stream.write(`\r${paint("cyan", graphic)} ${cut(words, width - graphic.length - 2)}${CLEAR_TO_END}`);
+  }
+}
+
+function bar(fraction: number, width: number): string {
+  return "█".repeat(Math.round(Math.min(1, Math.max(0, fraction)) * width)).padEnd(width, "░");
+}

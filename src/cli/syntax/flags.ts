@@ -1,0 +1,39 @@
+import { delimiter } from "node:path";
+import { type SettingSpec, settingNames, settingsTable } from "../../kernel/settings-table.ts";
+
+export interface Flag {
+  /** In camelCase, as the library spells it. */
+  readonly name: string;
+  /** How help shows its value, such as `<path>`. A switch has none. */
+  readonly placeholder?: string | undefined;
+  /** Takes every word up to the next flag. */
+  readonly variadic?: boolean;
+  readonly short?: string;
+  readonly description: string;
+  readonly choices?: readonly string[] | undefined;
+  readonly default?: unknown;
+}
+
+/** `ifExists` is `--if-exists`. */
+export function flagOf(name: string): string {
+  return `--${name.replaceAll(/[A-Z]/g, "-$&").toLowerCase()}`;
+}
+
+export const settingFlags: readonly Flag[] = settingNames.map((name) => {
+  const { type, description, ...spec }: SettingSpec = settingsTable[name];
+  const placeholder = type === "paths" ? `<path${delimiter}path>` : `<${type}>`;
+  return { name, placeholder, description: description.replace(/\.$/, ""), ...spec };
+});
+
+/** The flags that are the command line's own. An operation's field of the same name takes the place of one. */
+export const ownFlags = {
+  config: { name: "config", placeholder: "<path>", description: "A JSON file of settings, in place of ./almanac.json" },
+  create: { name: "create", description: "Make the store first, if there is none" },
+  json: { name: "json", description: "Print the result, or the error, as JSON" },
+  input: { name: "input", placeholder: "<json|@file>", description: "The whole input as JSON; flags override it" },
+  help: { name: "help", short: "-h", description: "Show help" },
+  version: { name: "version", short: "-V", description: "Show the version" },
+} as const satisfies Record<string, Flag>;
+
+/** What may stand before a command as well as after it. */
+export const globalFlags: readonly Flag[] = [...settingFlags, ...Object.values(ownFlags)];

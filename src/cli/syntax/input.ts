@@ -1,0 +1,73 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { absolutePath } from "../../kernel/paths.ts";
+import { settingNames } from "../../kernel/settings-table.ts";
+import type { Field } from "./commands.ts";
+import { flagOf } from "./flags.ts";
+import type { Call } from "./parse.ts";
+import { readsFiles } from "./shape.ts";
+import { usageError } from "./usage-error.ts";
+import { decode, isRecord, jsonIn } from "./values.ts";
+
+/** The operation's input: that of `--input`, then each field given by itself. */
+export async function inputOf({ command, fields, input }: Call): Promise<Record<string, unknown>> {
+  const given = command.fields.filter(({ name }) => fields.has(name));
+  const words = given.filter(({ shape }) => readsFiles(shape)).flatMap(({ name }) => fields.get(name) ?? []);
+  if ([input, ...words].filter((word) => word === "-").length > 1) {
+    throw usageError("Only one value can come from standard input. Give the others as text or as @file.");
+  }
+  const whole = input === undefined ? {} : jsonIn(await textOf(input, "--input"), "--input");
+  if (!isRecord(whole)) throw usageError(`--input takes one JSON object, such as '{"name": "sales"}', or @file, or -.`);
+  for (const field of given) whole[field.name] = await valueOf(field, fields.get(field.name) ?? []);
+  return whole;
+}
+
+async function valueOf({ name, shape, variadic }: Field, words: readonly string[]): Promise<unknown> {
+  const flag = flagOf(name);
+  // A setting may be repeated, so that a flag can override a shell alias.
+  const repeatable = variadic || shape.kind === "switch" || settingNames.some((setting) => setting === name);
+  if (words.length > 1 && !repeatable) throw usageError(`${flag} is given ${words.length} times, and takes one value.`);
+  if (!readsFiles(shape)) return decode(shape, words, flag);
+  const texts: string[][] = [];
+  for (const word of words) {
+    const text = await textOf(word, flag);
+    const oneALine = variadic && isReference(word) && !isWholeJson(text);
+    texts.push(oneALine ? text.split(/\r?\n/).filter((line) => line.trim() !== "") : [text]);
+  }
+  return decode(shape, texts.flat(), flag);
+}
+
+/** One JSON document, as against lines of values or JSON Lines. */
+function isWholeJson(text: string): boolean {
+  return /^\s*[[{]/.test(text) && !/^\{.*\}\s*\n\{/.test(text);
+}
+
+function isReference(word: string): boolean {
+  return word === "-" || /^@[^@]/.test(word);
+}
+
+/** `-` is standard input, `@path` a file's text, and `@@text` the text `@text`. */
+async function textOf(word: string, flag: string): Promise<string> {
+  if (!isReference(word)) return word.replace(/^@@/, "@");
+  if (word === "-") return decodeBytes(await buffer(process.stdin), "Standard input");
+  const path = absolutePath(process.cwd(), word.slice(1));
+  if (!existsSync(path)) {
+    throw new AlmanacError(
+      "FILE_NOT_FOUND",
+      `There is no file ${path} to read ${flag} from. Check the path; for text that starts with @, write @@.`,
+    );
+  }
+  return decodeBytes(await readFile(path), path);
+}
+
+function decodeBytes(bytes: Buffer, origin: string): string {
+  // Windows PowerShell writes UTF-16 when it redirects.
+  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).trimEnd();
+  } catch {
+    throw new AlmanacError("INVALID_FILE", `${origin} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
