@@ -1,7 +1,7 @@
 import { agentOperations } from "./agent/operations.ts";
 import type { Engine } from "./core/engines/engine.ts";
 import { coreOperations } from "./core/operations.ts";
-import { storeAccess } from "./core/store-access.ts";
+import { type StoreAccess, storeAccess } from "./core/store-access.ts";
 import { checkStore, init } from "./core/store-operations.ts";
 import { createInvoke } from "./kernel/invoke.ts";
 import { jobOperations } from "./kernel/job-operations.ts";
@@ -22,6 +22,12 @@ export interface App {
   readonly close: () => Promise<void>;
 }
 
+/** What each operation is handed, beyond the kernel's own context. */
+interface Services {
+  readonly store: StoreAccess;
+  readonly openApp: (overrides: Partial<Settings>) => Promise<App>;
+}
+
 async function pickEngine(settings: Settings): Promise<Engine> {
   return (await import("./core/engines/duckdb/engine.ts")).duckdbEngine(settings);
 }
@@ -30,13 +36,13 @@ async function pickEngine(settings: Settings): Promise<Engine> {
 export async function createApp(settings: Settings): Promise<App> {
   const engine = await pickEngine(settings);
   const { domain } = settings;
-  const { invoke, drain } = createInvoke({
+  const { invoke, drain } = createInvoke<Services>({
     operations,
     settings,
     state: engine.state,
     services: (request) => ({
       store: storeAccess(engine, { ...request, domain }),
-      openApp: (overrides: Partial<Settings>) => createApp({ ...settings, ...overrides, access: request.effect }),
+      openApp: (overrides) => createApp({ ...settings, ...overrides, access: request.effect }),
     }),
   });
   return {
