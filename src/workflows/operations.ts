@@ -1,3 +1,4 @@
 import { apply } from "./apply/operation.ts";
+import { demo } from "./demo/operation.ts";
 
-export const workflowOperations = [apply] as const;
+export const workflowOperations = [apply, demo] as const;
