@@ -1,0 +1,7 @@
+/*
+---
+kind: dataset
+features: [spend, refunds, net]
+description: The latest features of every active customer
+---
+*/
