@@ -105,7 +105,7 @@ test("only a change to what computes a feature is a new definition of it", async
   ];
   const redefines = async ([before, after]) => {
     await define(before);
-    return (await define(after)).changes.join().includes('redefines "total"');
+    return (await define(after)).changes.some((change) => /^redefines .*"total"/.test(change));
   };
   for (const pair of same) expect([pair, await redefines(pair)]).toEqual([pair, false]);
   for (const pair of different) expect([pair, await redefines(pair)]).toEqual([pair, true]);
