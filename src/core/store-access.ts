@@ -5,7 +5,7 @@ import { Definitions } from "./catalog/definitions.ts";
 import { checkFormat } from "./catalog/format.ts";
 import type { Engine, Session, SessionRequest } from "./engines/engine.ts";
 
-export interface StoreOptions extends Pick<SessionRequest, "files" | "signal"> {
+export interface StoreOptions extends Pick<SessionRequest, "files" | "signal" | "lane"> {
   /** Overrides the `domain` setting. */
   readonly domain?: string | undefined;
 }
@@ -14,7 +14,7 @@ type Work<T> = (db: Session, definitions: Definitions) => Promise<T>;
 
 /** One call's way to the store. A call whose effect is `read` cannot get a session that writes. */
 export interface StoreAccess {
-  readonly engine: Pick<Engine, "kind" | "location">;
+  readonly engine: Pick<Engine, "kind" | "location" | "concurrent">;
   /** A session on whatever is at the location, store or not. */
   session<T>(request: SessionRequest, work: (db: Session) => Promise<T>): Promise<T>;
   read<T>(options: StoreOptions, work: Work<T>): Promise<T>;
@@ -37,8 +37,8 @@ export function storeAccess(
   };
   const open =
     (mode: SessionRequest["mode"]): StoreAccess["read"] =>
-    ({ files, signal, domain = call.domain }, work) =>
-      session({ mode, files, signal }, async (db) => {
+    ({ files, signal, lane, domain = call.domain }, work) =>
+      session({ mode, files, signal, lane }, async (db) => {
         await checkFormat(db, engine.location);
         return work(db, await Definitions.load(db, domain));
       });

@@ -26,6 +26,7 @@ interface StepRequest {
 
 /** Call it inside the transaction that makes the change. */
 export async function recordStep(db: Session, { action, objectId, runId }: StepRequest): Promise<Step> {
+  await db.serialize();
   const last = await selectRow<{ step: number | null; at: string | null }>(
     db,
     sql`select max(step) as step, max(committed_at) as "at" from ${STEPS}`,

@@ -10,7 +10,6 @@ import type { Key } from "../processes/process.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
 import { selectAllFrom } from "../sql/binder.ts";
 import { cast, id, type Sql, sql } from "../sql/fragment.ts";
-import { stage } from "../sql/rows.ts";
 import type { Anchor } from "./selection.ts";
 
 const SPINE = "almanac_spine";
@@ -87,8 +86,7 @@ export async function stageSpine(
   const stored = columns.map(
     ({ type }, index) => sql`${cast(id("q", `c${index}`), dialect.storedType(type))} as ${id(`c${index}`)}`,
   );
-  const rowCount = await stage(
-    db,
+  const rowCount = await db.stage(
     SPINE,
     sql`select ${stored}, row_number() over () as "position" from (${select}) as q (${aliases})`,
   );

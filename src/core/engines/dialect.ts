@@ -1,4 +1,4 @@
-import type { Instant } from "../../kernel/time.ts";
+import type { Duration, Instant } from "../../kernel/time.ts";
 import type { Sql } from "../sql/fragment.ts";
 
 export interface TableName {
@@ -32,6 +32,8 @@ export interface Dialect {
   /** The present, in UTC, whatever the zone of whoever reads a view. */
   readonly currentInstant: Sql;
 
+  /** A timestamp plus a duration. A day that the month lacks becomes its last. */
+  shift(time: Sql, by: Duration): Sql;
   /** True when the values differ, NULL being a value like any other. */
   differs(a: Sql, b: Sql): Sql;
   /** The same value in another type, or NULL where converting would change it. */
@@ -45,8 +47,6 @@ export interface Dialect {
   ensureSchema(schema: string): Sql[];
   createTable(name: TableName, columns: readonly Sql[]): Sql;
   createTableAs(name: TableName, select: Sql): Sql;
-  /** A table that only this session sees, named by `id(name)`. It replaces one of that name. */
-  createTemporary(name: string, select: Sql): Sql[];
   replaceView(name: TableName, select: Sql): Sql[];
   /** Both `target` and `from` carry their alias. */
   updateFrom(update: { target: Sql; set: readonly Sql[]; from: Sql; where: Sql }): Sql;

@@ -69,8 +69,16 @@ export interface Session {
   describe(select: Sql): Promise<Column[]>;
   /** All or nothing, where the engine can do that. Calls may nest: the outermost decides. */
   transaction<T>(work: () => Promise<T>): Promise<T>;
-  /** For statements that hold user SQL: the engine refuses any write but to temporary tables. */
+  /** Inside a transaction: keeps every other one that calls this waiting until it ends. For numbering steps. */
+  serialize(): Promise<void>;
+  /** For queries that hold user SQL: the engine refuses any write. Not inside a transaction. */
   guarded<T>(work: () => Promise<T>): Promise<T>;
+  /**
+   * Puts a query's rows, in order, in a table that only this session sees, and gives their number. The table is
+   * named by `id(name)`, and replaces one of that name, which the query must not read. Outside a transaction the
+   * query is guarded.
+   */
+  stage(name: string, select: Sql): Promise<number>;
 
   /** @throws {AlmanacError} `INVALID_SQL`, or `SQL_NOT_ALLOWED` for anything but one SELECT over tables. */
   parse(text: string): Promise<ParsedQuery>;
@@ -85,11 +93,16 @@ export interface Session {
   writeFile(rows: RowSource, writing: FileWriting): Promise<number>;
 
   /** Whether others are waiting for this session to end. Long work then ends it and starts another. */
-  contended(): boolean;
+  contended(): Promise<boolean>;
 }
 
 export interface SessionRequest {
   readonly mode: "read" | "write";
+  /**
+   * A write has the store to itself, unless it names a lane: the id of the one process whose history it writes.
+   * An engine may run different lanes side by side. Reads wait for no lane.
+   */
+  readonly lane?: number | undefined;
   /** The only files that the session can touch. */
   readonly files?: readonly string[] | undefined;
   /** Lets a write make the database itself. */
@@ -102,6 +115,8 @@ export interface Engine {
   /** Where the store is, fit to print. */
   readonly location: string;
   readonly state: WorkingState;
+  /** Whether write sessions in different lanes really run side by side. */
+  readonly concurrent: boolean;
   /** Nothing is held outside `work`. Sessions must not nest: the inner one may wait for the outer. */
   session<T>(request: SessionRequest, work: (session: Session) => Promise<T>): Promise<T>;
   close(): Promise<void>;

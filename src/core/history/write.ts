@@ -49,10 +49,9 @@ export async function findChanges(db: Session, statement: Statement): Promise<Ch
   const before = neighbour("b", sql`valid_to = ${from}`, sql`b.valid_from`, from);
   const after = neighbour("a", sql`valid_from = ${to}`, sql`a.valid_to`, to);
 
-  await db.execute(
-    ...dialect.createTemporary(
-      CHANGES,
-      sql`select ${keyNames(process).map((key) => sql`coalesce(${id("s", key)}, ${id("o", key)}) as ${id(key)}`)},
+  await db.stage(
+    CHANGES,
+    sql`select ${keyNames(process).map((key) => sql`coalesce(${id("s", key)}, ${id("o", key)}) as ${id(key)}`)},
           o.valid_from as old_from, o.valid_to as old_to,
           case when s.k1 is not null then ${before.edge} end as new_from, ${after.edge} as new_to,
           ${process.spec.features.map((feature) => id("s", slotName(feature)))}
@@ -60,7 +59,6 @@ export async function findChanges(db: Session, statement: Statement): Promise<Ch
         full join ${standing(sql`valid_from <= ${from} and valid_to > ${from}`)} as o on ${sameKeys(process, "s", "o")}
         ${before.join} ${after.join}
         where s.k1 is null or o.k1 is null or ${differs("o")}`,
-    ),
   );
   return selectRow<ChangeCounts>(
     db,

@@ -5,7 +5,7 @@ import { typedLiteral } from "../history/read.ts";
 import { keyNames, slotName } from "../history/values-table.ts";
 import type { Bindings } from "../sql/binder.ts";
 import { anyOf, cast, id, type Sql, sql } from "../sql/fragment.ts";
-import { selectRow, stage } from "../sql/rows.ts";
+import { selectRow } from "../sql/rows.ts";
 import type { CompiledProcess } from "./compile.ts";
 
 const STAGED = "almanac_stage";
@@ -25,7 +25,7 @@ export interface Staged {
  */
 export async function stageRun(db: Session, compiled: CompiledProcess, bindings: Bindings): Promise<Staged> {
   const keys = keyNames(compiled.process).map((key) => id(key));
-  const rows = await stage(db, STAGED, storedColumns(db, compiled, bindings));
+  const rows = await db.stage(STAGED, storedColumns(db, compiled, bindings));
   const hasNull = anyOf(keys.map((key) => sql`${key} is null`));
   const { entities } = await selectRow<{ entities: number }>(
     db,
@@ -33,7 +33,7 @@ export async function stageRun(db: Session, compiled: CompiledProcess, bindings:
   );
   if (entities === rows) return { table: id(STAGED), rows };
   await refuseNullKeys(db, compiled, hasNull);
-  if ((await stage(db, DISTINCT, sql`select distinct * from ${id(STAGED)}`)) > entities)
+  if ((await db.stage(DISTINCT, sql`select distinct * from ${id(STAGED)}`)) > entities)
     await refuseDuplicates(db, compiled);
   return { table: id(DISTINCT), rows: entities };
 }

@@ -42,7 +42,7 @@ export async function runTasks(plan: TaskPlan, options: TaskOptions, context: St
         const message = `${run.process} at ${formatBriefly(at)}`;
         log(`${message}: ${run.status}, ${plural(run.rows, "row")}`);
         progress({ done: runs.push(run), total: tasks.length, message });
-        if (performance.now() > turnEnds && db.contended()) break;
+        if (performance.now() > turnEnds && (await db.contended())) break;
       }
     });
   } while (runs.length < (tasks?.length ?? 0));

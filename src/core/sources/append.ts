@@ -4,7 +4,6 @@ import { isNumeric, type TableName } from "../engines/dialect.ts";
 import type { Column, RowSource, Session } from "../engines/engine.ts";
 import type { FileReading } from "../files/formats.ts";
 import { cast, id, raw, type Sql, sql, table } from "../sql/fragment.ts";
-import { stage } from "../sql/rows.ts";
 
 const NEW_ROWS = "almanac_new_rows";
 
@@ -26,7 +25,7 @@ export async function prepareAppend(db: Session, place: TableName, reading: File
   const declared = Object.fromEntries(settled.map(({ name, type }) => [name, type]));
   const incoming = await db.readFiles({ ...reading, declared, widen: true });
   checkSameColumns(place, stored, incoming.columns);
-  await stage(db, NEW_ROWS, incoming.select);
+  await db.stage(NEW_ROWS, incoming.select);
 
   const columns: Column[] = [];
   const values: Sql[] = [];

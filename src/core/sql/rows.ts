@@ -19,8 +19,3 @@ export async function selectRow<Row>(session: Session, select: Sql): Promise<Row
 export async function countRows(session: Session, from: Sql): Promise<number> {
   return (await selectRow<{ n: number }>(session, sql`select count(*) as n from ${from}`)).n;
 }
-
-/** Puts a query's rows in a table of this session's own, with the engine refusing any other write. */
-export function stage(session: Session, name: string, select: Sql): Promise<number> {
-  return session.guarded(() => session.execute(...session.dialect.createTemporary(name, select)));
-}

@@ -76,6 +76,7 @@ export function duckdbDialect(database: string): Dialect {
     instant: (at) => `timestamp '${formatInstant(at).replace("T", " ").slice(0, -1)}'`,
     currentInstant: sql`make_timestamp(epoch_us(now()))`,
 
+    shift: (time, { months, micros }) => sql`(${time} + to_months(${months}) + to_microseconds(${micros}))`,
     differs: (a, b) => sql`(${a} is distinct from ${b})`,
     convert,
     digest: (alias) => sql`cast(sum(hash(*columns(${id(alias)}.*))) as varchar)`,
@@ -88,7 +89,6 @@ export function duckdbDialect(database: string): Dialect {
     ensureSchema: (schema) => (schema === "main" ? [] : [sql`create schema if not exists ${id(database, schema)}`]),
     createTable: (name, columns) => sql`create table ${table(name)} (${columns})`,
     createTableAs: (name, select) => sql`create table ${table(name)} as ${select}`,
-    createTemporary: (name, select) => [sql`create or replace temporary table ${id(name)} as ${select}`],
     replaceView: (name, select) => [sql`create or replace view ${table(name)} as ${select}`],
     updateFrom: ({ target, set, from, where }) => sql`update ${target} set ${set} from ${from} where ${where}`,
   };

@@ -14,6 +14,7 @@ export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckD
   return {
     kind: "duckdb",
     location: store,
+    concurrent: false,
     state: folderState(owner.sideFolder),
     session: ({ mode, files = [], create = false, signal }, work) =>
       owner.use({ mode, files, create, ...limits }, signal, async ({ instance, name }, contended) => {

@@ -1,7 +1,7 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
 import { throwIfCancelled } from "../../../kernel/errors.ts";
 import type { FileReading, FileWriting } from "../../files/formats.ts";
-import { type Sql, sql } from "../../sql/fragment.ts";
+import { id, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session } from "../engine.ts";
 import { duckdbDialect } from "./dialect.ts";
@@ -14,7 +14,7 @@ const INTERRUPT_EVERY_MS = 20;
 
 export class DuckDBSession implements Session {
   readonly dialect: Dialect;
-  readonly contended: () => boolean;
+  readonly #contended: () => boolean;
   readonly #connection: DuckDBConnection;
   readonly #database: string;
   readonly #signal: AbortSignal | undefined;
@@ -30,7 +30,7 @@ export class DuckDBSession implements Session {
     this.#connection = connection;
     this.#database = database;
     this.#signal = signal;
-    this.contended = contended;
+    this.#contended = contended;
     this.dialect = duckdbDialect(database);
   }
 
@@ -72,6 +72,20 @@ export class DuckDBSession implements Session {
 
   guarded<T>(work: () => Promise<T>): Promise<T> {
     return this.#within(sql`begin transaction read only`, work);
+  }
+
+  /** A writer has the file to itself already. */
+  serialize(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  stage(name: string, select: Sql): Promise<number> {
+    const create = (): Promise<number> => this.execute(sql`create or replace temporary table ${id(name)} as ${select}`);
+    return this.#inTransaction ? create() : this.guarded(create);
+  }
+
+  contended(): Promise<boolean> {
+    return Promise.resolve(this.#contended());
   }
 
   parse(text: string): Promise<ParsedQuery> {
