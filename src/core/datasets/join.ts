@@ -20,7 +20,7 @@ import {
   sqlText,
   warningsOutput,
 } from "../schemas.ts";
-import { sql, table } from "../sql/fragment.ts";
+import { sql } from "../sql/fragment.ts";
 import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { Coverage, type CoverageReport, checkCoverage } from "./coverage.ts";
@@ -115,11 +115,7 @@ async function joinIntoTable(
   const spec = { type: "join" as const, table: place, features: storedFeatures(features), spine: input.spine };
   const needs = features.map(({ process }) => process.id);
   await db.transaction(async () => {
-    await db.execute(
-      ...db.dialect.ensureSchema(place.schema),
-      sql`drop table if exists ${table(place)}`,
-      db.dialect.createTableAs(place, select),
-    );
+    await db.replaceTable(place, select);
     await saveDefinition(db, definitions.draft(DATASET, name, spec, needs));
   });
   return { ...summary, into: definitions.label(name) };

@@ -29,6 +29,8 @@ export interface RowSource {
 export interface Relation extends TableName {
   /** A view's SELECT; `undefined` for a table. */
   readonly definition?: string | undefined;
+  /** Other tables whose rows it holds too: as a partition, a parent, or a stored copy of a query over them. */
+  readonly overlaps?: readonly TableName[] | undefined;
 }
 
 /** Offsets into `ParsedQuery.text`; the end is excluded. */
@@ -79,6 +81,18 @@ export interface Session {
    * query is guarded.
    */
   stage(name: string, select: Sql): Promise<number>;
+  /**
+   * Inside a transaction: makes a table of a query's rows, in order, and gives their number. It takes the place of
+   * any table of that name, which the query must not read. Views over that table then read the new one.
+   */
+  replaceTable(name: TableName, select: Sql): Promise<number>;
+  /**
+   * Keeps a table of our own quick to read as it grows, where the engine needs indexes and statistics for that. Call
+   * it after writing to the table: it costs little when there is nothing to do.
+   *
+   * @param lookups - Each list of columns by which rows are found.
+   */
+  tune(table: Sql, lookups: readonly (readonly string[])[]): Promise<void>;
 
   /** @throws {AlmanacError} `INVALID_SQL`, or `SQL_NOT_ALLOWED` for anything but one SELECT over tables. */
   parse(text: string): Promise<ParsedQuery>;

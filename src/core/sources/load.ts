@@ -87,12 +87,7 @@ async function load(
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
   const rowsLoaded = await db.transaction(async () => {
-    const create = [
-      ...dialect.ensureSchema(place.schema),
-      sql`drop table if exists ${table(place)}`,
-      dialect.createTableAs(place, rows.select),
-    ];
-    const written = await db.execute(...(append?.statements ?? create));
+    const written = await (append ? db.execute(...append.statements) : db.replaceTable(place, rows.select));
     const onlyNew = append !== undefined && !append.reshapes;
     await recordDigests(db, source.id, { rows: onlyNew ? sql`(${rows.select})` : table(place), time }, !onlyNew);
     await saveDefinition(db, source);

@@ -1,8 +1,7 @@
-import { AlmanacError } from "../../../kernel/errors.ts";
 import { sameName } from "../../../kernel/text.ts";
-import { formatInstant } from "../../../kernel/time.ts";
 import { cast, id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { type Dialect, isNumeric, type TypeKind } from "../dialect.ts";
+import { standardSql } from "../standard-sql.ts";
 
 const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
   [/^U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/, "integer"],
@@ -18,15 +17,8 @@ function kindOf(type: string): TypeKind {
   return KINDS.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
 }
 
-function quote(name: string): string {
-  if (name === "" || name.includes("\0")) {
-    throw new AlmanacError("INVALID_INPUT", "A name cannot be empty or hold a NUL character. Rename it.");
-  }
-  return `"${name.replaceAll('"', '""')}"`;
-}
-
 function text(value: string): string {
-  const quoted = `'${value.replaceAll("'", "''")}'`;
+  const quoted = standardSql.text(value);
   // A NUL would end the statement where it crosses into C.
   return value.includes("\0") ? `(${quoted.replaceAll("\0", "' || chr(0) || '")})` : quoted;
 }
@@ -56,6 +48,7 @@ function convert(value: Sql, from: string, to: string): Sql {
 /** @param database - DuckDB's name for the open file, which it confuses with a schema of the same name. */
 export function duckdbDialect(database: string): Dialect {
   return {
+    ...standardSql,
     catalogSchema: "almanac_catalog",
     defaultSchema: "main",
     schemaOf: (domain) => (domain === "default" ? "main" : domain),
@@ -70,26 +63,20 @@ export function duckdbDialect(database: string): Dialect {
     kindOf,
     storedType: (type) => (/^"?(SQL)?NULL"?$/.test(type) ? "INTEGER" : kindOf(type) === "text" ? "VARCHAR" : type),
 
-    quote,
     text,
-    table: ({ schema, name }) => [...(sameName(schema, database) ? [database] : []), schema, name].map(quote).join("."),
-    instant: (at) => `timestamp '${formatInstant(at).replace("T", " ").slice(0, -1)}'`,
+    table: ({ schema, name }) =>
+      [...(sameName(schema, database) ? [database] : []), schema, name].map(standardSql.quote).join("."),
     currentInstant: sql`make_timestamp(epoch_us(now()))`,
 
     shift: (time, { months, micros }) => sql`(${time} + to_months(${months}) + to_microseconds(${micros}))`,
-    differs: (a, b) => sql`(${a} is distinct from ${b})`,
     convert,
     digest: (alias) => sql`cast(sum(hash(*columns(${id(alias)}.*))) as varchar)`,
-    firstRows: (select, count) => sql`${select} limit ${count}`,
     // One JSON text parses far faster than a long VALUES list.
     textRows: (rows, columns) => sql`
       select ${columns.map((name, index) => sql`r[${index + 1}] as ${id(name)}`)}
       from (select unnest(from_json(${JSON.stringify(rows)}, '[["VARCHAR"]]')) as r)`,
 
     ensureSchema: (schema) => (schema === "main" ? [] : [sql`create schema if not exists ${id(database, schema)}`]),
-    createTable: (name, columns) => sql`create table ${table(name)} (${columns})`,
-    createTableAs: (name, select) => sql`create table ${table(name)} as ${select}`,
     replaceView: (name, select) => [sql`create or replace view ${table(name)} as ${select}`],
-    updateFrom: ({ target, set, from, where }) => sql`update ${target} set ${set} from ${from} where ${where}`,
   };
 }

@@ -1,5 +1,5 @@
-import { AlmanacError } from "../../../kernel/errors.ts";
 import { quoteList } from "../../../kernel/text.ts";
+import { notAllowed, reachesEngineState, writesInWith } from "../refusals.ts";
 import { foldAscii, type SyntaxNode } from "./syntax-tree.ts";
 
 const READING_NODES = new Set(["SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"]);
@@ -37,14 +37,10 @@ const CLOCK_FUNCTIONS = new Set([
   "uuidv7",
 ]);
 
-export function notAllowed(why: string): AlmanacError {
-  return new AlmanacError("SQL_NOT_ALLOWED", `${why} Nothing was run.`);
-}
-
 /** Refuses a node that does more than compute on the rows of named tables. */
 export function checkNode(node: SyntaxNode): void {
   if (node.cte_map && !READING_NODES.has(node.type ?? "")) {
-    throw notAllowed("The SQL writes inside a WITH clause. Only reading is allowed here.");
+    throw writesInWith();
   }
   if (node.type === "SHOW_REF" && !node.query) {
     throw notAllowed("SHOW is not available. To see what the store holds, use: almanac source list");
@@ -56,7 +52,7 @@ export function checkNode(node: SyntaxNode): void {
     );
   }
   if (FORBIDDEN_FUNCTIONS.has(foldAscii(node.function_name ?? ""))) {
-    throw notAllowed(`${node.function_name}() is not allowed, because it reaches the engine's own state. Remove it.`);
+    throw reachesEngineState(`${node.function_name}()`);
   }
 }
 

@@ -65,25 +65,37 @@ export async function openInTurn(
 async function open(path: string, request: OpenRequest): Promise<OpenDatabase> {
   if (request.create) mkdirSync(dirname(path), { recursive: true });
   else if (!existsSync(path)) throw storeNotFound(path);
+  // Readers run side by side, and would overwrite each other's spill files beside the store.
+  const reading = { access_mode: "READ_ONLY", temp_directory: join(tmpdir(), `almanac-${randomUUID()}`) };
+  const { instance, name } = await openConfined(path, request, request.mode === "read" ? reading : {});
+  if (name !== undefined) return { instance, name };
+  // Given a CSV or Parquet file, DuckDB opens a database in memory, where writes would be lost.
+  instance.closeSync();
+  throw notADatabase(path);
+}
+
+/** Opens a database with all file and network access off but to `files`. One in memory has no name. */
+export async function openConfined(
+  path: string,
+  { files, memoryLimit, threads }: Pick<OpenRequest, "files" | "memoryLimit" | "threads">,
+  options: Readonly<Record<string, string>>,
+): Promise<{ instance: DuckDBInstance; name: string | undefined }> {
   const instance = await DuckDBInstance.create(path, {
-    access_mode: request.mode === "read" ? "READ_ONLY" : "READ_WRITE",
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
-    // Readers run side by side, and would overwrite each other's spill files beside the store.
-    ...(request.mode === "read" && { temp_directory: join(tmpdir(), `almanac-${randomUUID()}`) }),
-    ...(request.memoryLimit !== undefined && { memory_limit: request.memoryLimit }),
-    ...(request.threads !== undefined && { threads: String(request.threads) }),
+    ...(memoryLimit !== undefined && { memory_limit: memoryLimit }),
+    ...(threads !== undefined && { threads: String(threads) }),
+    ...options,
   });
   try {
-    return { instance, name: await confine(instance, path, request.files) };
+    return { instance, name: await confine(instance, files) };
   } catch (error) {
     instance.closeSync();
     throw error;
   }
 }
 
-/** Turns off all file and network access but to `files`, for the life of the instance. */
-async function confine(instance: DuckDBInstance, path: string, files: readonly string[]): Promise<string> {
+async function confine(instance: DuckDBInstance, files: readonly string[]): Promise<string | undefined> {
   const connection = await instance.connect();
   try {
     const setUp = sql`
@@ -94,9 +106,7 @@ async function confine(instance: DuckDBInstance, path: string, files: readonly s
       set lock_configuration = true;
       select database_name from duckdb_databases() where not internal and path is not null`;
     const [[name] = []] = (await connection.runAndReadAll(setUp.render(duckdbDialect("")))).getRows();
-    // Given a CSV or Parquet file, DuckDB opens a database in memory, where writes would be lost.
-    if (typeof name !== "string") throw notADatabase(path);
-    return name;
+    return typeof name === "string" ? name : undefined;
   } finally {
     connection.closeSync();
   }

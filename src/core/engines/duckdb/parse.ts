@@ -1,10 +1,12 @@
-import { AlmanacError } from "../../../kernel/errors.ts";
 import { sql } from "../../sql/fragment.ts";
 import { selectRow, selectRows } from "../../sql/rows.ts";
+import { shaper } from "../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../engine.ts";
-import { checkNode, clockOf, notAllowed } from "./guard.ts";
+import { emptySql, hidesTable, notOneSelect, refuseNul, syntaxError } from "../refusals.ts";
+import { characterOffsets } from "../syntax-tree.ts";
+import { checkNode, clockOf } from "./guard.ts";
 import { findReferences } from "./references.ts";
-import { shaper } from "./shape.ts";
+import { toShape } from "./shape.ts";
 import { foldAscii, nodesIn, type SyntaxNode } from "./syntax-tree.ts";
 
 interface Serialized {
@@ -31,7 +33,7 @@ export async function parseQuery(session: Session, database: string, original: s
     ...findReferences(root, text, database),
     clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
-    shapeOf: (columns) => (shapeOf ??= shaper(root, macros))(columns),
+    shapeOf: (columns) => (shapeOf ??= shaper(toShape(root), macros.map(toShape)))(columns),
   };
 }
 
@@ -42,29 +44,24 @@ function isColumns(item: SyntaxNode): boolean {
 }
 
 async function syntaxTreeOf(session: Session, text: string): Promise<SyntaxNode> {
-  if (text.includes("\0")) throw new AlmanacError("INVALID_SQL", "The SQL holds a NUL character. Remove it.");
+  refuseNul(text);
   const { json } = await selectRow<{ json: string }>(
     session,
     sql`select json_serialize_sql(${text}, skip_null := true, skip_empty := true) as json`,
   );
-  const { error_type, error_message, position, statements = [] } = JSON.parse(json) as Serialized;
+  const { error_type, error_message = "", position, statements = [] } = JSON.parse(json) as Serialized;
   if (error_type === "not implemented" || statements.length > 1) {
-    const pivot = /\bpivot\b/i.test(text) ? " A PIVOT must list its values, as in: on kind in ('a', 'b')." : "";
-    throw notAllowed(`Only one SELECT statement is allowed here.${pivot}`);
+    throw notOneSelect(/\bpivot\b/i.test(text) ? " A PIVOT must list its values, as in: on kind in ('a', 'b')." : "");
   }
   if (error_type !== undefined) {
-    throw new AlmanacError("INVALID_SQL", `The SQL does not parse: ${error_message}${placeOf(text, position)}`);
+    throw syntaxError(
+      text,
+      error_message,
+      position === undefined ? undefined : characterOffsets(text)(Number(position)),
+    );
   }
-  if (!statements[0]) throw new AlmanacError("INVALID_SQL", "The SQL is empty. Write a SELECT statement.");
+  if (!statements[0]) throw emptySql();
   return statements[0].node;
-}
-
-function placeOf(text: string, position: string | undefined): string {
-  if (position === undefined) return ". Correct it and try again.";
-  const before = Buffer.from(text).subarray(0, Number(position)).toString().split("\n");
-  const line = text.split("\n")[before.length - 1] ?? "";
-  const column = before.at(-1)?.length ?? 0;
-  return `. Correct line ${before.length}, column ${column + 1}: ${line.slice(Math.max(0, column - 60), column + 60).trim()}`;
 }
 
 /** Blanks the semicolons, which would break the query inside parentheses. Offsets stay as they were. */
@@ -98,11 +95,7 @@ async function macroBodies(session: Session, nodes: readonly SyntaxNode[]): Prom
       const tree = await syntaxTreeOf(session, `select ${body}`);
       const inner = [...nodesIn(tree)];
       inner.forEach(checkNode);
-      if (inner.some((node) => node.type === "BASE_TABLE")) {
-        throw notAllowed(
-          `The macro ${name}() reads a table, where no time filter can reach. Write that read in the query.`,
-        );
-      }
+      if (inner.some((node) => node.type === "BASE_TABLE")) throw hidesTable(`macro ${name}()`);
       bodies.push(tree);
       for (const next of callsIn(inner)) called.add(next);
     }

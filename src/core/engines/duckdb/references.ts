@@ -1,6 +1,7 @@
 import { uniqueBy } from "../../../kernel/collections.ts";
 import type { ParsedQuery, Span, TableReference } from "../engine.ts";
-import { childrenOf, foldAscii, isNode, type SyntaxNode } from "./syntax-tree.ts";
+import { characterOffsets, childrenOf } from "../syntax-tree.ts";
+import { foldAscii, isNode, type SyntaxNode } from "./syntax-tree.ts";
 
 type References = Pick<ParsedQuery, "tables" | "qualifiers" | "parameters">;
 
@@ -12,15 +13,14 @@ const LEADING_NAMES = (count: number): RegExp => new RegExp(`^(?:(?:${NAME})${GA
 
 /** Finds what a query reads, and where in its text each name stands. */
 export function findReferences(root: SyntaxNode, text: string, database: string): References {
-  const bytes = Buffer.from(text);
-  const ascii = bytes.length === text.length;
+  const size = Buffer.byteLength(text);
+  const offset = characterOffsets(text);
   const found = { tables: [] as TableReference[], qualifiers: [], parameters: [] } as {
     [Kind in keyof References]: References[Kind][number][];
   };
 
   const spanOf = ({ query_location: start = 0, query_location_length: length = 0 }: SyntaxNode): Span | undefined => {
-    if (length === 0 || start > bytes.length) return undefined;
-    const offset = (byte: number): number => (ascii ? byte : bytes.subarray(0, byte).toString().length);
+    if (length === 0 || start > size) return undefined;
     return [offset(start), offset(start + length)];
   };
   const withoutDatabase = (path: readonly string[]): readonly string[] =>

@@ -1,7 +1,7 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
 import { throwIfCancelled } from "../../../kernel/errors.ts";
 import type { FileReading, FileWriting } from "../../files/formats.ts";
-import { id, type Sql, sql } from "../../sql/fragment.ts";
+import { id, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session } from "../engine.ts";
 import { duckdbDialect } from "./dialect.ts";
@@ -82,6 +82,17 @@ export class DuckDBSession implements Session {
   stage(name: string, select: Sql): Promise<number> {
     const create = (): Promise<number> => this.execute(sql`create or replace temporary table ${id(name)} as ${select}`);
     return this.#inTransaction ? create() : this.guarded(create);
+  }
+
+  replaceTable(name: TableName, select: Sql): Promise<number> {
+    const { dialect } = this;
+    const drop = sql`drop table if exists ${table(name)}`;
+    return this.execute(...dialect.ensureSchema(name.schema), drop, dialect.createTableAs(name, select));
+  }
+
+  /** DuckDB scans and hashes, and keeps its statistics by itself. */
+  tune(): Promise<void> {
+    return Promise.resolve();
   }
 
   contended(): Promise<boolean> {

@@ -1,3 +1,5 @@
+import { isObject, objectsIn } from "../syntax-tree.ts";
+
 /** The parts that we read of a node from `json_serialize_sql`. */
 export interface SyntaxNode {
   readonly type?: string;
@@ -22,22 +24,8 @@ export interface SyntaxNode {
   readonly [field: string]: unknown;
 }
 
-export function isNode(value: unknown): value is SyntaxNode {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function childrenOf(value: unknown): unknown[] {
-  return typeof value === "object" && value !== null ? Object.values(value) : [];
-}
-
-export function* nodesIn(value: unknown): Generator<SyntaxNode> {
-  const pending = [value];
-  while (pending.length > 0) {
-    const next = pending.pop();
-    if (isNode(next)) yield next;
-    for (const child of childrenOf(next)) pending.push(child);
-  }
-}
+export const isNode: (value: unknown) => value is SyntaxNode = isObject;
+export const nodesIn: (value: unknown) => Generator<SyntaxNode> = objectsIn;
 
 /** DuckDB ignores the case of ASCII letters only. */
 export function foldAscii(name: string): string {

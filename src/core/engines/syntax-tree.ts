@@ -1,0 +1,44 @@
+import type { ShapeNode } from "../sql/shape.ts";
+
+/** Parsers give their trees as JSON. These walk one, whatever its parser. */
+export type Fields = Readonly<Record<string, unknown>>;
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function childrenOf(value: unknown): unknown[] {
+  return typeof value === "object" && value !== null ? Object.values(value) : [];
+}
+
+export function* objectsIn(value: unknown): Generator<Fields> {
+  const pending = [value];
+  while (pending.length > 0) {
+    const next = pending.pop();
+    if (isObject(next)) yield next;
+    for (const child of childrenOf(next)) pending.push(child);
+  }
+}
+
+/** Turns a parser's offsets, which count bytes, into offsets into the text. */
+export function characterOffsets(text: string): (byte: number) => number {
+  const bytes = Buffer.from(text);
+  return (byte) => (bytes.length === text.length ? byte : bytes.subarray(0, byte).toString().length);
+}
+
+/** Splits an object into a label, which keeps its plain values and its structure, and the objects right below it. */
+export function labelAndChildren(
+  fields: Fields,
+  convert: (child: Fields) => ShapeNode,
+  spell: (text: string, field: string) => string = (text) => text,
+): Pick<ShapeNode, "label" | "children"> {
+  const children: ShapeNode[] = [];
+  const outline = (value: unknown, field: string): unknown => {
+    if (Array.isArray(value)) return value.map((item) => outline(item, field));
+    if (!isObject(value)) return typeof value === "string" ? spell(value, field) : value;
+    children.push(convert(value));
+    return {};
+  };
+  const kept = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return { label: JSON.stringify(kept.map(([field, value]) => [field, outline(value, field)])), children };
+}

@@ -1,0 +1,139 @@
+import { fold } from "../../kernel/text.ts";
+
+/** A query's syntax in terms that no engine owns, without layout. Each engine converts its own tree to this. */
+export interface ShapeNode {
+  /** What the node says by itself. Nodes with equal labels and equal children mean the same. */
+  readonly label: string;
+  readonly children: readonly ShapeNode[];
+  /** Set on a plain SELECT, whose list and groups are then not among its children. */
+  readonly select?: SelectList | undefined;
+  /** The columns that it reads, each with the qualifiers in front of it. */
+  readonly columns?: readonly (readonly string[])[] | undefined;
+  /** The name that a table goes by in a FROM clause. */
+  readonly table?: string | undefined;
+  readonly isStar?: boolean;
+  /** Every column of a query below it counts, as under a set operation or in an expression. */
+  readonly takesWholeRows?: boolean;
+  /** It reaches columns by position or pattern, so that no name tells which are read. */
+  readonly readsUnnamed?: boolean;
+  /** A call that turns one row into several. */
+  readonly makesRows?: boolean;
+  /** A call known to be an aggregate. */
+  readonly aggregates?: boolean;
+}
+
+export interface SelectItem {
+  readonly node: ShapeNode;
+  /** `undefined` for an item that must always be kept. */
+  readonly name: string | undefined;
+}
+
+export interface SelectList {
+  readonly items: readonly SelectItem[];
+  /** A number points at an item, from 1. Under `all`, whatever is no aggregate is a key. */
+  readonly groups: readonly (ShapeNode | number)[] | "all";
+  /** DISTINCT, or ordering by position. */
+  readonly comparesRows: boolean;
+}
+
+/**
+ * Gives the tree as text, without the select items that some columns cannot depend on.
+ *
+ * Items are matched by name alone, and kept whenever dropping them might change the rows. A doubt therefore makes
+ * two definitions differ, which asks for a backfill, and never makes two different ones pass for the same.
+ *
+ * @param routines - The bodies of the database's own functions that the query calls.
+ */
+export function shaper(root: ShapeNode, routines: readonly ShapeNode[]): (columns: readonly string[]) => string {
+  const nodes = descendants(root, allChildren);
+  const tableNames = nodes.flatMap(({ table }) => (table === undefined ? [] : [fold(table)]));
+  const prunable = nodes.some(({ readsUnnamed }) => readsUnnamed) ? [] : prunableSelects(root);
+  const itemsOf = new Map(prunable.map((select) => [select, itemsByName(select)]));
+
+  return (columns) => {
+    const needed = new Set(columns.map(fold));
+    // `select t from t` reads a whole row, and so every column, through the name of its table.
+    const needsAll = (): boolean => tableNames.some((name) => needed.has(name));
+    const isNeeded = ({ name }: SelectItem): boolean =>
+      name === undefined || needed.has(name) || needed.has(`${name}.`);
+
+    const prune = ({ label, children, select, columns: paths = [] }: ShapeNode): unknown => {
+      for (const name of paths.flatMap(namesIn)) needed.add(name);
+      if (!select) return [label, children.map(prune)];
+      const items = (needsAll() ? undefined : itemsOf.get(select)?.filter(isNeeded)) ?? select.items;
+      const parts = [items.map(({ node }) => node), groupsOf(select), children];
+      return [label, givesOneRow(select), ...parts.map((part) => part.map(prune))];
+    };
+
+    for (;;) {
+      const known = needed.size;
+      const pruned = [root, ...routines].map(prune);
+      if (needed.size === known) return JSON.stringify(pruned);
+    }
+  };
+}
+
+/** In `a.b`, `a` is a table or a column. The dot keeps it from being taken for a whole row. */
+function namesIn(path: readonly string[]): string[] {
+  return path.map((name, index) => fold(index < path.length - 1 ? `${name}.` : name));
+}
+
+function allChildren({ children, select }: ShapeNode): readonly ShapeNode[] {
+  return select ? [...select.items.map(({ node }) => node), ...groupsOf(select), ...children] : children;
+}
+
+function descendants(root: ShapeNode, childrenOf: (node: ShapeNode) => readonly ShapeNode[]): ShapeNode[] {
+  const found = [root];
+  for (const node of found) for (const child of childrenOf(node)) found.push(child);
+  return found;
+}
+
+/** The nodes of an item itself, without those of its subqueries. */
+function ownNodes({ node }: SelectItem): ShapeNode[] {
+  return descendants(node, ({ select, children }) => (select ? [] : children));
+}
+
+function isAggregate(item: SelectItem): boolean {
+  return ownNodes(item).some(({ aggregates }) => aggregates);
+}
+
+/** An aggregate with no groups folds all rows into one, even if nothing reads its value. */
+function givesOneRow({ groups, items }: SelectList): boolean {
+  return groups !== "all" && groups.length === 0 && items.some(isAggregate);
+}
+
+/** The selects whose columns are read by name only: those in FROM and WITH clauses, below plain selects. */
+function prunableSelects(root: ShapeNode): SelectList[] {
+  const selects: SelectList[] = [];
+  let starReadWhole = false;
+  const visit = (node: ShapeNode, byName: boolean): void => {
+    const { select, isStar, takesWholeRows } = node;
+    starReadWhole ||= isStar === true && !byName;
+    const inner = byName && !takesWholeRows && !(select && usesWholeRows(select));
+    if (select && inner) selects.push(select);
+    for (const child of allChildren(node)) visit(child, inner);
+  };
+  visit(root, true);
+  return starReadWhole ? [] : selects;
+}
+
+function usesWholeRows({ items, groups, comparesRows }: SelectList): boolean {
+  const groupsBlindly = groups === "all" || groups.some((group) => typeof group === "number");
+  return comparesRows || (groupsBlindly && items.some(({ node }) => node.isStar));
+}
+
+/** In order of name, since their order changes no value. */
+function itemsByName({ items, groups }: SelectList): SelectItem[] {
+  const named = items.map((item): SelectItem => {
+    const shapesRows = (groups === "all" && !isAggregate(item)) || ownNodes(item).some(({ makesRows }) => makesRows);
+    return { node: item.node, name: shapesRows || item.name === undefined ? undefined : fold(item.name) };
+  });
+  return named.toSorted(({ name: a = "" }, { name: b = "" }) => (a < b ? -1 : Number(a > b)));
+}
+
+/** `group by 1` becomes the item that it points at, whose position may change. */
+function groupsOf({ groups, items }: SelectList): ShapeNode[] {
+  return (groups === "all" ? [] : groups).map((group) =>
+    typeof group === "number" ? (items[group - 1]?.node ?? { label: String(group), children: [] }) : group,
+  );
+}
