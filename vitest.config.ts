@@ -6,7 +6,20 @@ export default defineConfig({
     hookTimeout: 120_000,
     globalSetup: "test/support/build.ts",
     projects: [
-      { extends: true, test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/long/**"] } },
+      {
+        extends: true,
+        test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] },
+      },
+      {
+        extends: true,
+        test: {
+          name: "postgres",
+          include: ["test/{core,postgres}/**/*.test.ts"],
+          provide: { engine: "postgres" },
+          globalSetup: "test/support/postgres-setup.ts",
+          setupFiles: "test/support/postgres-skip.ts",
+        },
+      },
       { extends: true, test: { name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 } },
     ],
   },

@@ -9,7 +9,11 @@ const outdir = process.argv[2] ?? "dist";
 const { peerDependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** Everything else is bundled, because Node loads a few large files much faster than hundreds of small ones. */
-const external = ["@duckdb/node-bindings", ...Object.keys({ ...peerDependencies, ...optionalDependencies })];
+const external = [
+  "@duckdb/node-bindings",
+  "libpg-query",
+  ...Object.keys({ ...peerDependencies, ...optionalDependencies }),
+];
 
 /** Lets help print without loading zod or an operation. */
 const inlineDescriptions = {

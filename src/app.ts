@@ -3,12 +3,13 @@ import type { Engine } from "./core/engines/engine.ts";
 import { coreOperations } from "./core/operations.ts";
 import { type StoreAccess, storeAccess } from "./core/store-access.ts";
 import { checkStore, init } from "./core/store-operations.ts";
+import { AlmanacError } from "./kernel/errors.ts";
 import { createInvoke } from "./kernel/invoke.ts";
 import { jobOperations } from "./kernel/job-operations.ts";
 import { type Library, toLibrary } from "./kernel/library.ts";
 import { call, type Invoke } from "./kernel/operation.ts";
 import { loadSettings } from "./kernel/settings.ts";
-import type { Settings } from "./kernel/settings-table.ts";
+import { isServerUrl, type Settings } from "./kernel/settings-table.ts";
 import { workflowOperations } from "./workflows/operations.ts";
 
 /** Every capability. The library, the CLI, the MCP server and the reference all derive from this list. */
@@ -29,10 +30,11 @@ interface Services {
 }
 
 async function pickEngine(settings: Settings): Promise<Engine> {
+  if (isServerUrl(settings.store)) return (await import("./core/engines/postgres/engine.ts")).postgresEngine(settings);
   return (await import("./core/engines/duckdb/engine.ts")).duckdbEngine(settings);
 }
 
-/** Touches no file: the store is first opened by a call. */
+/** Touches no file and no server: the store is first opened by a call. */
 export async function createApp(settings: Settings): Promise<App> {
   const engine = await pickEngine(settings);
   const { domain } = settings;
@@ -55,6 +57,8 @@ export async function createApp(settings: Settings): Promise<App> {
 export interface OpenOptions extends Partial<Omit<Settings, "store">> {
   /** The store's DuckDB file. */
   readonly path?: string;
+  /** In place of `path`, a PostgreSQL database: `postgres://user:password@host:5432/database`. */
+  readonly url?: string;
   /** Make the store if there is none. */
   readonly create?: boolean;
   /** A JSON file of settings. */
@@ -64,12 +68,18 @@ export interface OpenOptions extends Partial<Omit<Settings, "store">> {
 export type Store = Library<(typeof operations)[number]> & Pick<App, "invoke" | "close">;
 
 /**
- * Opens a store. The file is held only while a call works on it, so other programs can share it.
+ * Opens a store. Its file, or a lock on its server, is held only while a call works on it, so other programs can share it.
  *
  * @throws {AlmanacError} `STORE_NOT_FOUND` without `create`, or `FORMAT_TOO_NEW`.
  */
-export async function openStore({ path, create, config, ...options }: OpenOptions = {}): Promise<Store> {
-  const app = await createApp(loadSettings({ given: { ...options, store: path }, config }));
+export async function openStore({ path, url, create, config, ...options }: OpenOptions = {}): Promise<Store> {
+  if (url !== undefined && (path !== undefined || !isServerUrl(url))) {
+    throw new AlmanacError(
+      "INVALID_SETTING",
+      `Give either "path" for a DuckDB file, or a "url" that starts with postgres://.`,
+    );
+  }
+  const app = await createApp(loadSettings({ given: { ...options, store: url ?? path }, config }));
   const { invoke, close } = app;
   try {
     await (create ? call(invoke, init, {}) : app.check());

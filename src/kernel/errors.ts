@@ -40,6 +40,8 @@ export const errorCodes = {
   PATH_DENIED: ["denied", "The path is outside the allowed folders, or must not be overwritten."],
   SQL_NOT_ALLOWED: ["denied", "SQL tries to write, or to reach files, the network or the catalog."],
   STORE_BUSY: ["unavailable", "Another program holds the store."],
+  STORE_UNREACHABLE: ["unavailable", "The store's server cannot be reached, or the connection to it was lost."],
+  OUTCOME_UNKNOWN: ["unavailable", "The connection was lost during a commit, which landed whole or not at all."],
   STORE_CLOSED: ["unavailable", "The store was used after close()."],
   IO_ERROR: ["unavailable", "A file could not be read or written."],
   OUT_OF_MEMORY: ["unavailable", "The engine ran out of memory."],

@@ -2,7 +2,7 @@ import { accessLevels } from "./access.ts";
 
 /** Plain data, so that `--help` can print it without loading a validator. */
 export interface SettingSpec {
-  readonly type: "text" | "path" | "paths" | "count" | "duration" | "size" | "choice";
+  readonly type: "text" | "location" | "paths" | "count" | "duration" | "size" | "choice";
   readonly description: string;
   readonly choices?: readonly string[];
   readonly default?: string | number;
@@ -10,7 +10,12 @@ export interface SettingSpec {
 
 /** The one list of settings. Loading, flags, variables and the reference all derive from it. */
 export const settingsTable = {
-  store: { type: "path", description: "The store's DuckDB file.", default: "almanac.duckdb" },
+  store: { type: "location", description: "The store's DuckDB file, or a postgres:// URL.", default: "almanac.duckdb" },
+  schema: {
+    type: "text",
+    description: "In PostgreSQL, the store's schema, which also starts the names of its others.",
+    default: "almanac",
+  },
   access: {
     type: "choice",
     choices: accessLevels,
@@ -55,6 +60,11 @@ export type Settings = {
 };
 
 export const settingNames = Object.keys(settingsTable) as SettingName[];
+
+/** Whether the `store` setting names a server, not a file. Such a value can hold a password: never print it. */
+export function isServerUrl(store: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(store);
+}
 
 /** `lockTimeout` is `ALMANAC_LOCK_TIMEOUT`. */
 export function variableOf(name: SettingName): string {

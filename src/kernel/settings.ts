@@ -3,7 +3,14 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { AlmanacError } from "./errors.ts";
 import { absolutePath } from "./paths.ts";
-import { type SettingSpec, type Settings, settingNames, settingsTable, variableOf } from "./settings-table.ts";
+import {
+  isServerUrl,
+  type SettingSpec,
+  type Settings,
+  settingNames,
+  settingsTable,
+  variableOf,
+} from "./settings-table.ts";
 import { didYouMean, quoteList } from "./text.ts";
 import { parseDuration } from "./time.ts";
 
@@ -95,8 +102,12 @@ function readSetting(name: string, value: unknown, { origin, folder }: Layer): u
   switch (spec.type) {
     case "text":
       return text(value);
-    case "path":
-      return absolutePath(folder, text(value));
+    case "location":
+      if (isServerUrl(text(value))) return value;
+      // A mistyped URL must not pass for a path, which messages would show with its password.
+      return /\w\w:\/\/|^postgres(ql)?:|\bpassword=/i.test(text(value))
+        ? invalid("the path of a DuckDB file, or a URL that starts with postgres://")
+        : absolutePath(folder, text(value));
     case "paths":
       return (Array.isArray(value) ? value : text(value).split(delimiter)).map((path) =>
         absolutePath(folder, text(path)),

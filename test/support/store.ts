@@ -2,8 +2,15 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
-import { expect, onTestFinished } from "vitest";
+import { expect, inject, onTestFinished } from "vitest";
 import { AlmanacError, openStore } from "../../src/index.ts";
+import { newDatabase } from "./postgres.ts";
+
+/** "duckdb" or "postgres": the engine that this project's stores run on. */
+export const engine = inject("engine") ?? "duckdb";
+
+/** For what the engines rightly differ in: `byEngine({ duckdb: 1, postgres: 2 })`. */
+export const byEngine = (choices) => choices[engine];
 
 /** A folder that is removed when the test ends. */
 export function scratchFolder() {
@@ -12,11 +19,24 @@ export function scratchFolder() {
   return folder;
 }
 
-/** A new store in a scratch folder, with ways to put files beside it and to reach its database directly. */
+async function newPlace(folder) {
+  if (engine === "duckdb") {
+    const path = join(folder, "shop.duckdb");
+    return { path, options: { path }, outside: (sql) => duckdb(sql, path) };
+  }
+  const { url, query } = await newDatabase();
+  // As on DuckDB, a name without a schema means the default domain's.
+  return { path: url, options: { url }, outside: (sql) => query(`set search_path = almanac, public; ${sql}`) };
+}
+
+/**
+ * A new store and a scratch folder, with ways to put files there and to reach the store's database directly.
+ * `options` opens it again, and `path` is what --store takes.
+ */
 export async function newStore(options = {}) {
   const folder = scratchFolder();
-  const path = join(folder, "shop.duckdb");
-  const store = await openStore({ path, create: true, ...options });
+  const place = await newPlace(folder);
+  const store = await openStore({ ...place.options, create: true, ...options });
   onTestFinished(() => store.close());
   const write = (name, content) => {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
@@ -25,7 +45,7 @@ export async function newStore(options = {}) {
   };
   const load = (name, csv, fields = {}) => store.source.load({ name, files: [write(`${name}.csv`, csv)], ...fields });
   const rows = async (sql, fields = {}) => (await store.sql.query({ sql, ...fields })).rows;
-  return { store, folder, path, options: { path }, write, load, rows, outside: (sql) => duckdb(sql, path) };
+  return { store, folder, ...place, write, load, rows };
 }
 
 /** Runs SQL in DuckDB itself, as another tool would. No call on the store may be under way. */

@@ -21,8 +21,10 @@ export class CatalogTable<Name extends string = string> extends Sql {
     );
   }
 
-  insert(row: Readonly<Partial<Record<Name, SqlPart | undefined>>>): Sql {
-    const fields = Object.entries<SqlPart | undefined>(row);
-    return sql`insert into ${this} (${fields.map(([name]) => id(name))}) values (${fields.map(([, value]) => value ?? null)})`;
+  /** A column that a row leaves out is NULL. */
+  insert(...rows: Readonly<Partial<Record<Name, SqlPart | undefined>>>[]): Sql {
+    const names = [...new Set(rows.flatMap((row) => Object.keys(row) as Name[]))];
+    const tuples = rows.map((row) => sql`(${names.map((name) => row[name] ?? null)})`);
+    return sql`insert into ${this} (${names.map((name) => id(name))}) values ${tuples}`;
   }
 }

@@ -13,7 +13,7 @@ export interface NameScope {
   readonly self?: QualifiedName | undefined;
 }
 
-const SYSTEM_SCHEMAS = /^(information_schema|pg_catalog|system|temp)$/i;
+const SYSTEM_SCHEMAS = /^(information_schema|pg_catalog|pg_temp|system|temp)$/i;
 const SYSTEM_TABLES = /^(duckdb|sqlite|pragma|pg)_/i;
 const FILE_NAME = /[/\\*]|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|gz|db|duckdb|xlsx)$/i;
 
@@ -33,14 +33,19 @@ export async function resolveName(
   const isInternal = (part: string): boolean => sameName(part, dialect.catalogSchema) || SYSTEM_SCHEMAS.test(part);
   if (path.slice(0, -1).some(isInternal)) throw outOfReach(path, "the catalog");
 
-  const own = viewSchema ?? domain;
-  const places = qualifier === undefined ? [own, DEFAULT_DOMAIN] : [qualifier];
+  const home = dialect.schemaOf(DEFAULT_DOMAIN);
+  const places = qualifier === undefined ? [viewSchema ?? domain, DEFAULT_DOMAIN] : [qualifier];
   for (const place of rest.length === 0 ? places : []) {
-    const asDomain = sameName(place, dialect.schemaOf(DEFAULT_DOMAIN)) ? DEFAULT_DOMAIN : place;
+    const asDomain = sameName(place, home) ? DEFAULT_DOMAIN : place;
     const definition = viewSchema === undefined ? definitions.named({ domain: asDomain, name }) : undefined;
     if (definition && !(self && definition === definitions.named(self))) return { definition };
-    const relation = await db.relation({ schema: dialect.schemaOf(asDomain), name });
-    if (relation) return { relation };
+    // An engine may give a domain's schema another name than the domain's, and have a default schema besides.
+    const asWritten = place === qualifier || place === viewSchema ? [place] : [];
+    const last = qualifier === undefined && place === DEFAULT_DOMAIN ? [dialect.defaultSchema] : [];
+    for (const schema of new Set([...asWritten, dialect.schemaOf(asDomain), ...last])) {
+      const relation = await db.relation({ schema, name });
+      if (relation) return { relation };
+    }
   }
 
   const written = path.join(".");
@@ -61,7 +66,8 @@ export async function resolveName(
 }
 
 export function tableLabel({ dialect }: Session, { schema, name }: TableName): string {
-  return sameName(schema, dialect.defaultSchema) ? name : `${schema}.${name}`;
+  const implied = [dialect.schemaOf(DEFAULT_DOMAIN), dialect.defaultSchema];
+  return implied.some((other) => sameName(schema, other)) ? name : `${schema}.${name}`;
 }
 
 function outOfReach(path: readonly string[], what: "files" | "the catalog"): AlmanacError {

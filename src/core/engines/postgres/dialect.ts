@@ -1,0 +1,85 @@
+import { AlmanacError } from "../../../kernel/errors.ts";
+import { fold } from "../../../kernel/text.ts";
+import { DEFAULT_DOMAIN } from "../../catalog/names.ts";
+import { id, raw, Sql, sql, table } from "../../sql/fragment.ts";
+import type { Dialect } from "../dialect.ts";
+import { standardSql } from "../standard-sql.ts";
+import { convert, createTryCast, TRY_CAST } from "./convert.ts";
+import { refuseLongName } from "./names.ts";
+import { STATE_COLUMNS, STATE_TABLE } from "./state.ts";
+import { kindOf, storedType, WIDE_INTEGER } from "./types.ts";
+
+function quote(name: string): string {
+  refuseLongName(name);
+  return standardSql.quote(name);
+}
+
+function text(value: string): string {
+  if (value.includes("\0")) {
+    throw new AlmanacError("INVALID_VALUE", "PostgreSQL's text cannot hold a NUL character. Remove it.");
+  }
+  return standardSql.text(value);
+}
+
+/** A piece of SQL as a text literal. */
+export function asText(piece: Sql): Sql {
+  return new Sql((dialect) => dialect.text(piece.render(dialect)));
+}
+
+/** One array parses far faster than a long VALUES list. */
+function arrayOf(cells: readonly (string | null | undefined)[]): Sql {
+  const items = cells.map((cell) => (typeof cell === "string" ? `"${cell.replaceAll(/["\\]/g, "\\$&")}"` : "NULL"));
+  return sql`cast(${`{${items.join(",")}}`} as varchar[])`;
+}
+
+/** @param home - The default domain's schema. */
+export function postgresDialect(home: string): Dialect {
+  const catalogSchema = `${home}_catalog`;
+  const tryCast = id(catalogSchema, TRY_CAST);
+  const furniture = [
+    createTryCast(tryCast),
+    standardSql.createTable({ schema: catalogSchema, name: STATE_TABLE }, [raw(STATE_COLUMNS)]),
+  ];
+  return {
+    ...standardSql,
+    catalogSchema,
+    defaultSchema: "public",
+    schemaOf: (domain) => (fold(domain) === DEFAULT_DOMAIN ? home : `${home}__${fold(domain)}`),
+    types: {
+      integer: "BIGINT",
+      wideInteger: WIDE_INTEGER,
+      float: "DOUBLE PRECISION",
+      text: "VARCHAR",
+      date: "DATE",
+      timestamp: "TIMESTAMP",
+    },
+    kindOf,
+    storedType,
+
+    quote,
+    text,
+    table: ({ schema, name }) => `${quote(schema)}.${quote(name)}`,
+    currentInstant: sql`(now() at time zone 'UTC')`,
+
+    shift: (time, { months, micros }) => sql`(${time} + interval ${`${months} months ${micros} microseconds`})`,
+    convert: (value, from, to) => convert(tryCast, value, from, to),
+    digest: (alias) => sql`cast(sum(hashtextextended(cast(row(${id(alias)}.*) as text), 0)) as varchar)`,
+    textRows: (rows, columns) => sql`
+      select ${columns.map((name, index) => sql`${id(`c${index}`)} as ${id(name)}`)}
+      from unnest(${columns.map((_, index) => arrayOf(rows.map((row) => row[index])))})
+        as r (${columns.map((_, index) => id(`c${index}`))})`,
+
+    // IF NOT EXISTS would need the right to create schemas even where an administrator has made this one.
+    ensureSchema: (schema) => [
+      sql`do ${asText(sql`begin if to_regnamespace(${asText(id(schema))}) is null then create schema ${id(schema)}; end if; end`)}`,
+      ...(schema === catalogSchema ? furniture : []),
+    ],
+    // Replacing keeps the view's grants and readers, but PostgreSQL allows it only while the columns stay.
+    replaceView: (name, select) => [
+      sql`do ${asText(sql`declare creation text := ${asText(sql`create or replace view ${table(name)} as ${select}`)};
+        begin execute creation;
+        exception when invalid_table_definition then drop view ${table(name)}; execute creation;
+        end`)}`,
+    ],
+  };
+}

@@ -1,0 +1,38 @@
+import { millisecondsOf } from "../../../kernel/settings.ts";
+import type { Settings } from "../../../kernel/settings-table.ts";
+import type { Engine } from "../engine.ts";
+import { addressOf } from "./address.ts";
+import { postgresDialect } from "./dialect.ts";
+import { Locks } from "./locks.ts";
+import { Server } from "./server.ts";
+import { PostgresSession } from "./session.ts";
+import { STATE_TABLE, tableState } from "./state.ts";
+import { TypeCatalog } from "./type-catalog.ts";
+
+type PostgresSettings = Pick<Settings, "store" | "schema" | "lockTimeout" | "memoryLimit" | "threads">;
+
+export function postgresEngine(settings: PostgresSettings): Engine {
+  const { lockTimeout, memoryLimit, threads } = settings;
+  const address = addressOf(settings);
+  const dialect = postgresDialect(address.schema);
+  const server = new Server(address, millisecondsOf(lockTimeout));
+  const types = new TypeCatalog();
+  return {
+    kind: "postgres",
+    location: address.location,
+    concurrent: true,
+    state: tableState(server, dialect.table({ schema: dialect.catalogSchema, name: STATE_TABLE })),
+    async session(request, work) {
+      const lease = await server.lease(request);
+      try {
+        const locks = new Locks(lease.connection, address);
+        await locks.takeFor(request);
+        const fileAccess = { files: request.files ?? [], signal: request.signal, memoryLimit, threads };
+        return await work(new PostgresSession({ ...lease, dialect, types, locks, fileAccess }));
+      } finally {
+        await lease.connection.release();
+      }
+    },
+    close: () => server.close(),
+  };
+}

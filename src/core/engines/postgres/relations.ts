@@ -1,0 +1,67 @@
+import { raw, type Sql, sql } from "../../sql/fragment.ts";
+import { selectRow, selectRows } from "../../sql/rows.ts";
+import type { TableName } from "../dialect.ts";
+import type { Relation, Session } from "../engine.ts";
+import { SEARCH_PATH } from "./server.ts";
+
+const RELATIONS = sql`pg_class c join pg_namespace n on n.oid = c.relnamespace`;
+/** Tables, partitioned tables, views, materialized views and foreign tables, outside the system's schemas. */
+const IS_READABLE = sql`c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$)'`;
+/** The catalog of any store in the database. */
+const IS_CATALOG = sql`(n.nspname ~ '_catalog$'
+  and exists (select from pg_class s where s.relname = 'steps' and s.relnamespace = n.oid))`;
+
+function named(column: Sql, name: string): Sql {
+  return sql`lower(cast(${column} as text) collate "default") = lower(${name})`;
+}
+
+/** Of names that differ only in letter case, the exact one wins. */
+export async function findRelation(db: Session, { schema, name }: TableName): Promise<Relation | undefined> {
+  const [found] = await selectRows<TableName & { id: string; kind: string; related: boolean }>(
+    db,
+    sql`select c.oid as id, n.nspname as "schema", c.relname as "name", c.relkind as kind,
+        c.relkind = 'm' or exists (select from pg_inherits where c.oid in (inhrelid, inhparent)) as related
+      from ${RELATIONS}
+      where ${named(sql`n.nspname`, schema)} and ${named(sql`c.relname`, name)} and ${IS_READABLE}
+        and (n.nspname = ${db.dialect.catalogSchema} or not ${IS_CATALOG})
+      order by cast(n.nspname as text) <> ${schema}, cast(c.relname as text) <> ${name}, 2, 3 limit 1`,
+  );
+  if (!found) return undefined;
+  const { id, kind, related, ...place } = found;
+  if (kind === "v") return { ...place, definition: await definitionOf(db, Number(id)) };
+  return related ? { ...place, overlaps: await overlapsOf(db, Number(id)) } : place;
+}
+
+export function listRelations(db: Session): Promise<Relation[]> {
+  return selectRows<Relation>(
+    db,
+    sql`select n.nspname as "schema", c.relname as "name" from ${RELATIONS}
+      where ${IS_READABLE} and not ${IS_CATALOG} and has_schema_privilege(n.oid, 'usage') order by 1, 2`,
+  );
+}
+
+/** With nothing else on the search path, PostgreSQL writes every name with its schema. */
+async function definitionOf(db: Session, view: number): Promise<string> {
+  await db.query(sql`select set_config('search_path', 'pg_catalog', false)`);
+  const { text } = await selectRow<{ text: string }>(db, sql`select pg_get_viewdef(${view}) as text`);
+  await db.query(sql`select set_config('search_path', ${SEARCH_PATH}, false)`);
+  return text.trim().replace(/;$/, "");
+}
+
+/** What a view or a materialized view reads, as `reader` and `read`. */
+export const VIEW_READS: Sql = raw(`(select r.ev_class as reader, d.refobjid as read from pg_rewrite r
+  join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and d.refclassid = 'pg_class'::regclass
+  where d.refobjid <> r.ev_class)`);
+
+/** All that it is made from, and the ancestors and descendants of each. Sibling partitions share no row. */
+function overlapsOf(db: Session, relation: number): Promise<TableName[]> {
+  return selectRows<TableName>(
+    db,
+    sql`with recursive
+        inputs (id) as (select cast(${relation} as oid) union select read from inputs join ${VIEW_READS} v on reader = id),
+        above (id) as (select id from inputs union select inhparent from above join pg_inherits on inhrelid = id),
+        below (id) as (select id from inputs union select inhrelid from below join pg_inherits on inhparent = id)
+      select n.nspname as "schema", c.relname as "name" from ${RELATIONS}
+      where c.oid in (select id from above union select id from below) and c.oid <> ${relation} order by 1, 2`,
+  );
+}

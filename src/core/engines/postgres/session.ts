@@ -1,0 +1,201 @@
+import type { FileReading, FileWriting } from "../../files/formats.ts";
+import { id, type Sql, sql } from "../../sql/fragment.ts";
+import type { Dialect, TableName } from "../dialect.ts";
+import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session } from "../engine.ts";
+import type { Connection, RawResult } from "./connection.ts";
+import type { FileAccess, Transfer } from "./files/transfer.ts";
+import type { Locks } from "./locks.ts";
+import { StandIns } from "./names.ts";
+import { findRelation, listRelations } from "./relations.ts";
+import type { Lease } from "./server.ts";
+import { replaceTable, tune } from "./tables.ts";
+import type { TypeCatalog } from "./type-catalog.ts";
+import { encoderOf } from "./values.ts";
+
+interface Parts extends Lease {
+  readonly dialect: Dialect;
+  readonly types: TypeCatalog;
+  readonly locks: Locks;
+  readonly fileAccess: FileAccess;
+}
+
+/** Autovacuum never sees a temporary table, and the planner guesses well enough at a smaller one. */
+const ANALYZE_FROM_ROWS = 1000;
+/** A superuser can read the server's files even in a read-only transaction. This role can read tables only. */
+const READER = "pg_read_all_data";
+
+export class PostgresSession implements Session {
+  readonly dialect: Dialect;
+  readonly #parts: Parts;
+  readonly #connection: Connection;
+  readonly #standIns = new StandIns();
+  /** For statements that keep no name past this session. */
+  readonly #lenient: Dialect;
+  #inTransaction = false;
+  #guarded = false;
+  #uploads = 0;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#connection = parts.connection;
+    this.dialect = parts.dialect;
+    this.#lenient = { ...parts.dialect, quote: (name) => parts.dialect.quote(this.#standIns.shorten(name)) };
+  }
+
+  async execute(...statements: Sql[]): Promise<number> {
+    const commits = !this.#inTransaction && !this.#guarded;
+    let written = 0;
+    for (const text of statements.map((statement) => statement.render(this.dialect))) {
+      written = (await this.#send(text, { guarded: this.#guarded, commits })).rowCount ?? 0;
+    }
+    return written;
+  }
+
+  query(select: Sql, limit?: number): Promise<ResultSet> {
+    return this.#select(select, limit, this.#guarded);
+  }
+
+  /** Under LIMIT 0 the server plans the query, and never starts it. */
+  async describe(select: Sql): Promise<Column[]> {
+    return (await this.#select(select, 0, true)).columns;
+  }
+
+  transaction<T>(work: () => Promise<T>): Promise<T> {
+    return this.#inTransaction ? work() : this.#within("begin", { lasting: true }, work);
+  }
+
+  serialize(): Promise<void> {
+    return this.#parts.locks.serialize();
+  }
+
+  /** Each statement gets a transaction of its own, so that staging still works inside. */
+  async guarded<T>(work: () => Promise<T>): Promise<T> {
+    const outer = this.#guarded;
+    this.#guarded = true;
+    try {
+      return await work();
+    } finally {
+      this.#guarded = outer;
+    }
+  }
+
+  /** A read-only transaction can fill a temporary table but not make one, hence the two steps. */
+  stage(name: string, select: Sql): Promise<number> {
+    const guards = !this.#inTransaction;
+    const rows = sql`select * from (${select}\n) as staged`;
+    return this.#fill(name, sql`as ${rows} with no data`, async (target) => {
+      const grant = this.#parts.superuser ? `grant insert on ${target} to ${READER};` : "";
+      if (guards) await this.#connection.script(`${grant} ${this.#restrictions}`);
+      return (await this.#connection.statement(`insert into ${target} ${rows.render(this.#lenient)}`)).rowCount ?? 0;
+    });
+  }
+
+  replaceTable(name: TableName, select: Sql): Promise<number> {
+    return replaceTable(this, name, select);
+  }
+
+  tune(table: Sql, lookups: readonly (readonly string[])[]): Promise<void> {
+    return tune(this, table, lookups);
+  }
+
+  async parse(text: string): Promise<ParsedQuery> {
+    return (await import("./sql/parse.ts")).parseQuery(this, text);
+  }
+
+  relation(name: TableName): Promise<Relation | undefined> {
+    return findRelation(this, name);
+  }
+
+  relations(): Promise<Relation[]> {
+    return listRelations(this);
+  }
+
+  async readFiles(reading: FileReading): Promise<RowSource> {
+    const { readFiles } = await import("./files/read.ts");
+    return readFiles(this.#transfer, reading, async (columns, copy) => {
+      const name = `almanac_upload_${++this.#uploads}`;
+      await this.#fill(name, sql`(${columns})`, copy);
+      return id(name);
+    });
+  }
+
+  async writeFile(rows: RowSource, writing: FileWriting): Promise<number> {
+    return (await import("./files/write.ts")).writeFile(this.#transfer, rows, writing);
+  }
+
+  contended(): Promise<boolean> {
+    return this.#parts.locks.contended();
+  }
+
+  get #transfer(): Transfer {
+    return { ...this.#parts.fileAccess, connection: this.#connection, dialect: this.#lenient };
+  }
+
+  /** With row_security off, a policy that the reader's role would meet is an error, not a silent filter. */
+  get #restrictions(): string {
+    const role = this.#parts.superuser ? `; set local role ${READER}; set local row_security = off` : "";
+    return `set transaction read only${role}`;
+  }
+
+  async #select(select: Sql, limit: number | undefined, guarded: boolean): Promise<ResultSet> {
+    // As a subquery, nothing but a plain SELECT parses.
+    const whole =
+      limit === undefined && !guarded ? select : sql`select * from (${select}\n) as q limit ${limit ?? null}`;
+    const { fields, rows } = await this.#send(whole.render(this.#lenient), { guarded, commits: false });
+    const types = await this.#parts.types.spell(this.#connection, fields);
+    const encoders = types.map(encoderOf);
+    return {
+      columns: types.map((type, index) => ({ name: this.#standIns.restore(fields[index]?.name ?? ""), type })),
+      rows: rows.map((row) =>
+        encoders.map((encode, index) => (typeof row[index] === "string" ? encode(row[index]) : null)),
+      ),
+    };
+  }
+
+  /** A guarded statement is always rolled back, and so is any setting that it changed. */
+  async #send(text: string, { guarded, commits }: { guarded: boolean; commits: boolean }): Promise<RawResult> {
+    if (!guarded) return this.#connection.statement(text, { commits });
+    const [begin, end] = this.#inTransaction
+      ? ["savepoint guard", "rollback to guard; release guard"]
+      : ["begin", "rollback"];
+    try {
+      await this.#connection.script(`${begin}; ${this.#restrictions}`);
+      return await this.#connection.statement(text);
+    } finally {
+      await this.#connection.undo(end);
+    }
+  }
+
+  /** Makes a temporary table and fills it in one transaction, in which COPY keeps the order of its rows. */
+  async #fill(name: string, layout: Sql, fill: (target: string) => Promise<number>): Promise<number> {
+    const target = id("pg_temp", name).render(this.dialect);
+    const make = async (): Promise<number> => {
+      await this.#connection.statement(`drop table if exists ${target}`);
+      await this.#connection.statement(`create table ${target} ${layout.render(this.#lenient)}`);
+      return fill(target);
+    };
+    const count = await (this.#inTransaction ? make() : this.#within("begin read write", { lasting: false }, make));
+    // A small sample tells what joins need, and a wide table's full one costs more than the join.
+    if (count >= ANALYZE_FROM_ROWS) {
+      await this.#connection.script(
+        `set default_statistics_target = 10; analyze ${target}; reset default_statistics_target`,
+      );
+    }
+    return count;
+  }
+
+  async #within<T>(begin: string, outcome: { lasting: boolean }, work: () => Promise<T>): Promise<T> {
+    this.#inTransaction = true;
+    try {
+      await this.#connection.script(begin);
+      const result = await work();
+      await this.#connection.commit(outcome);
+      return result;
+    } catch (error) {
+      await this.#connection.undo("rollback");
+      throw error;
+    } finally {
+      this.#inTransaction = false;
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import { createHash } from "node:crypto";
+import { id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
+import { selectRow, selectRows } from "../../sql/rows.ts";
+import type { TableName } from "../dialect.ts";
+import type { Session } from "../engine.ts";
+import { asText } from "./dialect.ts";
+import { VIEW_READS } from "./relations.ts";
+
+const REPLACED = "almanac_replaced";
+/** Statistics are taken again when a table has grown by this factor. */
+const GROWTH = 1.25;
+/** Below this many pages, any plan is quick. */
+const SMALL_PAGES = 8;
+
+/**
+ * PostgreSQL ties views and grants to a table, not to its name, so they are moved over. Emptying and refilling the
+ * table would keep them, but an INSERT puts rows wherever there is room, and so loses their order.
+ */
+export async function replaceTable(db: Session, name: TableName, select: Sql): Promise<number> {
+  const { dialect } = db;
+  const old = sql`to_regclass(${asText(table(name))})`;
+  const { present } = await selectRow<{ present: boolean }>(db, sql`select ${old} is not null as present`);
+  const handOver = present ? await viewsAndGrantsOf(db, old) : [];
+  const makeWay = present ? [sql`alter table ${table(name)} rename to ${id(REPLACED)}`] : [];
+  const count = await db.execute(...dialect.ensureSchema(name.schema), ...makeWay, dialect.createTableAs(name, select));
+  if (present) await db.execute(...handOver, sql`drop table ${id(name.schema, REPLACED)}`);
+  await db.execute(sql`analyze ${table(name)}`);
+  return count;
+}
+
+/** The statements that would give a new table of the same name the same views and grants. */
+async function viewsAndGrantsOf(db: Session, relation: Sql): Promise<Sql[]> {
+  const rows = await selectRows<{ statement: string }>(
+    db,
+    sql`select format('create or replace view %s %s as %s', oid::regclass,
+          'with (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(oid)) as statement
+        from pg_class where relkind = 'v' and oid in (select reader from ${VIEW_READS} v where read = ${relation})
+      union all
+      select format('grant %s on %s to %s %s', privilege_type, oid::regclass,
+          case when grantee = 0 then 'public' else grantee::regrole::text end,
+          case when is_grantable then 'with grant option' end)
+        from pg_class, aclexplode(relacl) where oid = ${relation}`,
+  );
+  return rows.map(({ statement }) => raw(statement));
+}
+
+/** See `Session.tune`. Autovacuum comes by once a minute, by when a backfill has planned many runs on old figures. */
+export async function tune(db: Session, target: Sql, lookups: readonly (readonly string[])[]): Promise<void> {
+  const { indexes, stale } = await selectRow<{ indexes: string[]; stale: boolean }>(
+    db,
+    sql`select array(select i.relname from pg_index join pg_class i on i.oid = indexrelid where indrelid = c.oid) as indexes,
+        pg_relation_size(c.oid) / current_setting('block_size')::int > greatest(c.relpages * ${GROWTH}, ${SMALL_PAGES}) as stale
+      from pg_class c where c.oid = ${asText(target)}::regclass`,
+  );
+  for (const columns of lookups) {
+    const list = sql`${columns.map((column) => id(column))}`;
+    const hash = createHash("sha256").update(sql`${target} ${list}`.render(db.dialect));
+    const name = `lookup_${hash.digest("hex").slice(0, 16)}`;
+    if (!indexes.includes(name)) await db.execute(sql`create index ${id(name)} on ${target} (${list})`);
+  }
+  if (stale) await db.execute(sql`analyze (skip_locked) ${target}`);
+}
