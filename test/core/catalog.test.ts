@@ -2,9 +2,11 @@ import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openStore } from "../../src/index.ts";
 import { factStore, mar } from "../support/facts.ts";
-import { duckdb, newStore, refused, scratchFolder } from "../support/store.ts";
+import { byEngine, duckdb, engine, newStore, refused, scratchFolder } from "../support/store.ts";
 
-test("a missing store is an error with its full path, and nothing is made", async () => {
+const onDuckDB = test.runIf(engine === "duckdb");
+
+onDuckDB("a missing store is an error with its full path, and nothing is made", async () => {
   const folder = scratchFolder();
   await refused(
     openStore({ path: `${folder}/data/shop.duckdb` }),
@@ -15,7 +17,7 @@ test("a missing store is an error with its full path, and nothing is made", asyn
   expect(readdirSync(folder)).toEqual([]);
 });
 
-test("a file that is no database is left alone, and a database keeps its tables", async () => {
+onDuckDB("a file that is no database is left alone, and a database keeps its tables", async () => {
   const { write, folder } = await newStore();
   for (const name of ["sales.csv", "notes.duckdb"]) {
     const path = write(name, "a,b\n1,2\n");
@@ -163,7 +165,7 @@ test("domains keep names apart, and can read each other", async () => {
 });
 
 test("a snapshot is a view that other tools can read, in any zone, and it follows new runs", async () => {
-  const { store, state, runAt, load, path, folder } = await factStore([
+  const { store, state, runAt, load, path, folder, outside } = await factStore([
     ["a", 1, mar(1)],
     ["b", 2, mar(1)],
   ]);
@@ -191,12 +193,10 @@ test("a snapshot is a view that other tools can read, in any zone, and it follow
     "one row per entity",
   );
 
-  renameSync(path, `${folder}/moved.duckdb`);
-  const read = (view) =>
-    duckdb(
-      `set TimeZone = 'Asia/Tokyo'; select k, v, age::int as age from ${view} order by k`,
-      `${folder}/moved.duckdb`,
-    );
+  // A view must not depend on the name of its file.
+  if (engine === "duckdb") renameSync(path, `${folder}/moved.duckdb`);
+  const run = byEngine({ duckdb: (sql) => duckdb(sql, `${folder}/moved.duckdb`), postgres: outside });
+  const read = (view) => run(`set TimeZone = 'Asia/Tokyo'; select k, v, age::int as age from ${view} order by k`);
   expect(await read("any_value")).toEqual([
     { k: "a", v: 5, age: 30 },
     { k: "b", v: 2, age: null },

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { isDeepStrictEqual } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
 import { duckdbEngine } from "../../src/core/engines/duckdb/engine.ts";
 import { raw } from "../../src/core/sql/fragment.ts";
 import { openStore } from "../../src/index.ts";
 import { factStore, mar } from "../support/facts.ts";
-import { newStore, refused } from "../support/store.ts";
+import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
 test("user SQL cannot write, or reach files, the network or the catalog", async () => {
   const { store, load, rows, folder, outside } = await newStore();
@@ -13,29 +14,37 @@ test("user SQL cannot write, or reach files, the network or the catalog", async 
   await store.process.define({ name: "p", entity: ["k"], sql: "select k, 1 as v from t" });
   const statements = [
     "with d as (delete from t returning *) select * from d",
-    `with c as (copy t to '${folder}/leak.csv') select 1`,
+    byEngine({
+      duckdb: `with c as (copy t to '${folder}/leak.csv') select 1`,
+      postgres: "select * into copied from t",
+    }),
     "select 1; drop table t",
     "commit; insert into t values (4, null)",
     `copy t to '${folder}/leak.csv'`,
-    `attach '${folder}/other.duckdb'`,
     "set enable_external_access = true",
-    "install httpfs",
-    "pragma database_list",
     "explain analyze delete from t",
-    "show all tables",
-    `select * from read_csv('${folder}/t.csv')`,
-    `select * from '${folder}/t.csv'`,
-    `select * from read_blob('${folder}/shop.duckdb')`,
-    "select * from 'http://127.0.0.1:9/data.parquet'",
     "select * from almanac_catalog.definitions",
     'select * from shop."ALMANAC_CATALOG".runs',
     "select * from peek",
-    "select * from query('from almanac_catalog.steps')",
-    "select * from duckdb_tables()",
-    "select * from duckdb_tables",
     "select * from information_schema.tables",
     "select nextval('counter')",
-    "select current_setting('allowed_paths')",
+    "select current_setting('search_path')",
+    ...byEngine({
+      duckdb: [
+        `attach '${folder}/other.duckdb'`,
+        "install httpfs",
+        "pragma database_list",
+        "show all tables",
+        `select * from read_csv('${folder}/t.csv')`,
+        `select * from '${folder}/t.csv'`,
+        `select * from read_blob('${folder}/shop.duckdb')`,
+        "select * from 'http://127.0.0.1:9/data.parquet'",
+        "select * from query('from almanac_catalog.steps')",
+        "select * from duckdb_tables()",
+        "select * from duckdb_tables",
+      ],
+      postgres: ["show all", `select pg_read_file('${folder}/t.csv')`, "select * from pg_tables"],
+    }),
   ];
   for (const sql of statements) {
     await refused(store.sql.query({ sql }), "SQL_NOT_ALLOWED");
@@ -52,25 +61,33 @@ test("user SQL cannot write, or reach files, the network or the catalog", async 
   expect(existsSync(`${folder}/leak.csv`)).toBe(false);
 });
 
-test("the engine refuses by itself, should a statement get past the parser's checks", async () => {
-  const { load, path, folder, rows } = await newStore();
-  await load("t", "k\n1\n");
-  const engine = duckdbEngine({ store: path, lockTimeout: "1 second" });
-  const attempt = (mode, text) => engine.session({ mode }, (db) => db.guarded(() => db.execute(raw(text))));
-  for (const mode of ["read", "write"]) {
-    await refused(attempt(mode, "with d as (delete from t returning *) select * from d"), "SQL_NOT_ALLOWED");
-    await refused(attempt(mode, `copy t to '${folder}/leak.csv'`), "SQL_NOT_ALLOWED");
-    await refused(attempt(mode, `select * from read_csv('${folder}/t.csv')`), "SQL_NOT_ALLOWED");
-    await expect(attempt(mode, "commit; delete from t")).rejects.toThrow(/multiple statements/);
-    await expect(attempt(mode, "set enable_external_access = true")).rejects.toThrow(/locked/);
-  }
-  expect(await rows("select * from t")).toEqual([{ k: 1 }]);
-});
+test.runIf(engine === "duckdb")(
+  "the engine refuses by itself, should a statement get past the parser's checks",
+  async () => {
+    const { load, path, folder, rows } = await newStore();
+    await load("t", "k\n1\n");
+    const duck = duckdbEngine({ store: path, lockTimeout: "1 second" });
+    const attempt = (mode, text) => duck.session({ mode }, (db) => db.guarded(() => db.execute(raw(text))));
+    for (const mode of ["read", "write"]) {
+      await refused(attempt(mode, "with d as (delete from t returning *) select * from d"), "SQL_NOT_ALLOWED");
+      await refused(attempt(mode, `copy t to '${folder}/leak.csv'`), "SQL_NOT_ALLOWED");
+      await refused(attempt(mode, `select * from read_csv('${folder}/t.csv')`), "SQL_NOT_ALLOWED");
+      await expect(attempt(mode, "commit; delete from t")).rejects.toThrow(/multiple statements/);
+      await expect(attempt(mode, "set enable_external_access = true")).rejects.toThrow(/locked/);
+    }
+    expect(await rows("select * from t")).toEqual([{ k: 1 }]);
+  },
+);
 
-test("at read, every write is refused and the file does not change by a byte", async () => {
-  const { path, folder, write } = await factStore([["a", 1, mar(1)]]);
-  const before = readFileSync(path);
-  const store = await openStore({ path, access: "read" });
+test("at read, every write is refused and nothing stored changes", async () => {
+  const { path, options, folder, write, outside } = await factStore([["a", 1, mar(1)]]);
+  // Any write to a row gives it a new xmin.
+  const rowVersions = `select relname, query_to_xml(format('select xmin from %s', oid::regclass), true, false, '') as rows
+    from pg_class where relkind = 'r' and relnamespace::regnamespace::text like 'almanac%' order by 1`;
+  const stored = byEngine({ duckdb: () => readFileSync(path, "base64"), postgres: () => outside(rowVersions) });
+  const before = await stored();
+  const store = await openStore({ ...options, access: "read" });
+  onTestFinished(() => store.close());
   const join = { spine: write("s.csv", `k,ts\na,${mar(2)}\n`), time: "ts", features: ["v"] };
   const writes = [
     () => store.source.load({ name: "x", files: [join.spine] }),
@@ -82,12 +99,14 @@ test("at read, every write is refused and the file does not change by a byte", a
   ];
   for (const attempt of writes) await refused(attempt(), "ACCESS_DENIED", "--access write");
   expect((await store.dataset.join(join)).rows).toEqual([{ k: "a", ts: mar(2), v: 1 }]);
-  expect([readFileSync(path).equals(before), existsSync(`${folder}/out.csv`)]).toEqual([true, false]);
+  expect([isDeepStrictEqual(await stored(), before), existsSync(`${folder}/out.csv`)]).toEqual([true, false]);
 });
 
 test("users' text stays text in names, descriptions and keys", async () => {
   const { store, write, rows } = await newStore();
-  const odd = `it's "x"; drop table y -- é ${"n".repeat(150)}`;
+  const odd = `it's "x"; drop table y -- é \\ $$ ${"n".repeat(byEngine({ duckdb: 150, postgres: 20 }))}`;
+  // PostgreSQL's text cannot hold it.
+  const nul = byEngine({ duckdb: "\0", postgres: "" });
   const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
   await store.source.load({
     name: odd,
@@ -100,22 +119,25 @@ test("users' text stays text in names, descriptions and keys", async () => {
     entity: [odd],
     sql,
     defaults: { [`${odd}.f`]: odd },
-    description: `${odd}\0`,
+    description: `${odd}${nul}`,
   });
   await store.process.run({ domain: "shop", at: mar(1) });
   const found = await store.feature.get({
     features: [`shop.${odd}!.${odd}.f`],
-    keys: [{ [odd]: odd }, { [odd]: "'\0" }],
+    keys: [{ [odd]: odd }, { [odd]: `'${nul}` }],
   });
   expect(found.rows.map((row) => row[`${odd}.f`])).toEqual(["x", odd]);
   await store.dataset.snapshot({ name: `${odd}?`, features: [`${odd}!`], domain: "shop" });
   expect(await rows(`select count(*) as n from shop.${quoted(`${odd}?`)}`)).toEqual([{ n: 1 }]);
-  expect((await store.process.show({ name: `${odd}!`, domain: "SHOP" })).description).toBe(`${odd}\0`);
+  expect((await store.process.show({ name: `${odd}!`, domain: "SHOP" })).description).toBe(`${odd}${nul}`);
 });
 
 test("a query is cut at its limit, stopped at its time limit, and refused when too large", async () => {
   const { store } = await newStore({ queryTimeout: "300 ms" });
-  const endless = "select * from generate_series(1, 1000000000000) as t (i)";
+  const endless = byEngine({
+    duckdb: "select * from generate_series(1, 1000000000000) as t (i)",
+    postgres: "select generate_series(1, 1000000000000) as i",
+  });
   expect(await store.sql.query({ sql: endless, limit: 2 })).toMatchObject({
     rows: [{ i: 1 }, { i: 2 }],
     truncated: true,

@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { openStore } from "../../src/index.ts";
 import { backfillArguments, countingStore, day, ENTITIES, expectWholeRuns } from "../support/backfill.ts";
 import { almanac, startAlmanac } from "../support/cli.ts";
-import { newStore, refused } from "../support/store.ts";
+import { engine, newStore, refused } from "../support/store.ts";
 
 const patiently = { timeout: 60_000, interval: 20 };
 
@@ -68,7 +68,7 @@ test("after kill -9 the store opens with whole runs only, and the same command f
   expect(await expectWholeRuns(context, 60)).toBe(60);
 });
 
-test("calls on two stores of one file interleave in one program", async () => {
+test("calls on two stores of one database interleave in one program", async () => {
   const context = await countingStore();
   const other = await openStore(context.options);
   const loads = [1, 2, 3, 4].map((n) => context.load(`t${n}`, `k\n${n}\n`));
@@ -82,7 +82,7 @@ test("calls on two stores of one file interleave in one program", async () => {
   await other.close();
 });
 
-test("a program that keeps the file is named, and an idle store keeps nothing", async () => {
+test.runIf(engine === "duckdb")("a program that keeps the file is named, and an idle store keeps nothing", async () => {
   const { path, store } = await newStore();
   await store.info();
   expect((await almanac(["info", "--store", path, "--lock-timeout", "0 seconds"])).code).toBe(0);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { csv, factStore, mar } from "../support/facts.ts";
-import { duckdb, newStore, refused } from "../support/store.ts";
+import { duckdb, engine, newStore, refused } from "../support/store.ts";
 
 test("a value shows from its own instant, and never before", async () => {
   const { joined } = await factStore([
@@ -195,9 +195,15 @@ test("clashing names get predictable columns, whatever their order or length", a
   await refused(join("k,ts,score,other", ["score"]), "AMBIGUOUS_NAME", '"buyer.score" or "shop.score"');
   expect((await join("k,ts,score,shop__score", ["shop.score"])).rows[0].default__shop__score).toBe(1);
 
-  await store.process.define({ name: "wide", entity: ["k"], sql: `select k, 1 as ${long1}, 2 as ${long2} from t` });
+  const wide = (names) =>
+    store.process.define({ name: "wide", entity: ["k"], sql: `select k, 1 as ${names[0]}, 2 as ${names[1]} from t` });
+  // PostgreSQL would cut both to the same 63 bytes.
+  if (engine === "postgres") await refused(wide([long1, long2]), "LIMIT_EXCEEDED", "63 bytes");
+  const [a, b] = engine === "postgres" ? [long1.slice(-63), long2.slice(-63)] : [long1, long2];
+  await wide([a, b]);
   await store.process.run({ at: mar(1) });
-  expect((await join("k,ts,a,b", [long1, long2])).rows[0]).toMatchObject({ [long1]: 1, [long2]: 2 });
+  expect((await join("k,ts,a,b", [a, b])).rows[0]).toMatchObject({ [a]: 1, [b]: 2 });
+  expect((await join(`k,ts,${a},${b}`, [a, b])).rows[0]).toMatchObject({ [`wide__${a}`]: 1, [`wide__${b}`]: 2 });
 });
 
 test("names keep their letter case, spaces and keywords, and are found in any case", async () => {

@@ -1,13 +1,17 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { DuckDBSession } from "../../src/core/engines/duckdb/session.ts";
+import { PostgresSession } from "../../src/core/engines/postgres/session.ts";
 import { factStore, mar } from "../support/facts.ts";
+import { byEngine } from "../support/store.ts";
 
-/** Makes DuckDB an engine with no transactions, whose program dies after so many statements that write. */
+const { prototype } = byEngine({ duckdb: DuckDBSession, postgres: PostgresSession });
+
+/** Makes the engine one with no transactions, whose program dies after so many statements that write. */
 function dieAfter(writes) {
   let left = writes;
-  const { execute } = Object.getOwnPropertyDescriptors(DuckDBSession.prototype);
-  vi.spyOn(DuckDBSession.prototype, "transaction").mockImplementation((work) => work());
-  vi.spyOn(DuckDBSession.prototype, "execute").mockImplementation(async function (...statements) {
+  const { execute } = Object.getOwnPropertyDescriptors(prototype);
+  vi.spyOn(prototype, "transaction").mockImplementation((work) => work());
+  vi.spyOn(prototype, "execute").mockImplementation(async function (...statements) {
     let written = 0;
     for (const statement of statements) {
       if (/^\s*(insert|update|delete)/.test(statement.render(this.dialect)) && left-- <= 0) throw new Error("died");

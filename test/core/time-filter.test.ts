@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { csv, mar } from "../support/facts.ts";
-import { newStore, refused } from "../support/store.ts";
+import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
 /** One sale of 1, 10, 100 and 1000 at noon on each of the first four days: a sum tells which rows were seen. */
 async function salesStore(fields = {}, stamp = (day) => `${mar(day)} 12:00`) {
@@ -49,30 +49,33 @@ describe("a process sees only the past", () => {
 
   test("however the source is named, nested or shadowed", async () => {
     const { store, outside, rows } = await salesStore();
+    const main = byEngine({ duckdb: "main", postgres: "almanac" });
     await outside(`create view plain as select * from sales; create view renamed (k, amount) as select k, amount from plain;
-      create schema other; create view other.sales as select * from main.sales`);
+      create schema other; create view other.sales as select * from ${main}.sales`);
     await store.source.define({ name: "untimed", table: "sales" });
     await store.source.define({ name: "big", sql: "select * from sales where amount > 0" });
     const queries = [
-      ...[
-        "SALES",
-        '"Sales" s',
-        "main.sales",
-        "shop.main.sales",
-        "main /* x */ . sales as s",
-        "s: sales",
-        '"default".sales',
-      ].map(sumOf),
-      ...["plain", "renamed", "other.sales", "untimed", "big", "(from sales) t", "sales t (k, amount)"].map(sumOf),
+      ...["SALES", '"Sales" s', `${main}.sales`, `${main} /* x */ . sales as s`, '"default".sales'].map(sumOf),
+      ...["plain", "renamed", "other.sales", "untimed", "big", "sales t (k, amount)"].map(sumOf),
       `select 'é€😀' as note, 'a' as k, (select sum(amount) from sales)::int as total; -- from sales`,
-      "select main.sales.k, sum(main.sales.amount)::int as total from main.sales group by all",
+      `select ${main}.sales.k, sum(${main}.sales.amount)::int as total from ${main}.sales group by 1`,
       `with sales as (select * from sales) ${sumOf("sales")}`,
-      `with sales as (select 1) ${sumOf("main.sales")}`,
+      `with sales as (select 1) ${sumOf(`${main}.sales`)}`,
       `with "ſALES" as (select 1), t as (select * from sales), sales as (select 1) ${sumOf("t")}`,
-      `with recursive sales as (select k, amount from sales union select k, amount from sales) ${sumOf("sales")}`,
-      sumOf("((with sales as (select 'a' k, 0 amount) from sales) union all select k, amount from sales) t"),
+      sumOf("((with sales as (select 'a' k, 0 amount) select * from sales) union all select k, amount from sales) t"),
       sumOf("(select 1) o, lateral (select * from sales) t"),
-      "select k, total::int as total from (select k, amount, 'total' as label from sales) pivot (sum(amount) for label in ('total'))",
+      ...byEngine({
+        duckdb: [
+          ...["shop.main.sales", "s: sales", "(from sales) t"].map(sumOf),
+          `with recursive sales as (select k, amount from sales union select k, amount from sales) ${sumOf("sales")}`,
+          "select k, total::int as total from (select k, amount, 'total' as label from sales) pivot (sum(amount) for label in ('total'))",
+        ],
+        postgres: [
+          `with "SALES" as (select 1) ${sumOf("sales")}`,
+          `with recursive t as (select * from sales), sales as (select * from almanac.sales) ${sumOf("t")}`,
+          sumOf(`U&"s\\0061les" where k <> '$at' and k <> $x$ $at $x$ /* $at /* $at */ */ and ts < $at`),
+        ],
+      }),
     ];
     for (const sql of queries) expect([sql, (await rows(sql, { at: mar(3) }))[0].total]).toEqual([sql, 11]);
   });
@@ -135,7 +138,7 @@ test("what could see the future is refused, and nothing is registered", async ()
   expect((await store.process.list()).total).toBe(1);
 });
 
-test("DuckDB's ways around a table's name are refused", async () => {
+test.runIf(engine === "duckdb")("DuckDB's ways around a table's name are refused", async () => {
   const { define, outside, seen } = await salesStore();
   await outside(`create macro grand() as (select sum(amount) from sales); create macro wrapped() as grand();
     create macro all_sales() as table select * from sales; create macro today_is() as current_date; create macro twice(x) as x * 2`);
@@ -182,13 +185,13 @@ test("a process reads another as of its instant, and runs after it", async () =>
   });
   expect(runs.map(({ process }) => process)).toEqual(["total", "total", "doubled", "doubled"]);
   await store.process.run({ names: ["doubled"], at: mar(3) });
-  expect([await rows("from doubled", { at: mar(3) }), await rows("from doubled")]).toEqual([
+  expect([await rows("select * from doubled", { at: mar(3) }), await rows("select * from doubled")]).toEqual([
     [{ k: "a", twice: 2 }],
     [{ k: "a", twice: 222 }],
   ]);
   await store.process.run({ names: ["total"], at: mar(3) });
   expect((await store.process.run({ names: ["doubled"], at: mar(3) })).computed).toBe(1);
-  expect(await rows("from doubled", { at: mar(3) })).toEqual([{ k: "a", twice: 22 }]);
+  expect(await rows("select * from doubled", { at: mar(3) })).toEqual([{ k: "a", twice: 22 }]);
 
   const circle = "select k, twice as total from doubled";
   await refused(

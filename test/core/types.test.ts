@@ -134,7 +134,7 @@ test("times do not follow the machine's zone", async () => {
 
 test("nested and unusual values use the same encoding", async () => {
   const { rows } = await newStore();
-  const select = `select [9007199254740993, null] as list, 'infinity'::timestamp as never, '-infinity'::date as always,
+  const select = `select array[9007199254740993, null] as list, 'infinity'::timestamp as never, '-infinity'::date as always,
     timestamp '1969-12-31 23:59:59.5' as early, 1 as twice, 2 as twice, 'a' as "__proto__"`;
   expect(JSON.stringify(await rows(select))).toBe(
     '[{"list":["9007199254740993",null],"never":"infinity","always":"-infinity","early":"1969-12-31T23:59:59.500Z","twice":1,"twice_2":2,"__proto__":"a"}]',

@@ -43,7 +43,12 @@ export async function prepareAppend(db: Session, place: TableName, reading: File
       );
     }
     const type = widens ? given.type : column.type;
-    if (widens) widenings.push(sql`alter table ${table(place)} alter column ${id(column.name)} type ${raw(type)}`);
+    if (widens) {
+      const widened = cast(dialect.convert(id(column.name), column.type, type), type);
+      widenings.push(
+        sql`alter table ${table(place)} alter column ${id(column.name)} type ${raw(type)} using ${widened}`,
+      );
+    }
     columns.push({ name: column.name, type });
     values.push(sql`${cast(dialect.convert(id(given.name), given.type, type), type)} as ${id(column.name)}`);
   }
