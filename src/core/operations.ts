@@ -8,8 +8,12 @@ import { runList, runShow } from "./browse/runs.ts";
 import { sourceList, sourceShow } from "./browse/sources.ts";
 import { datasetJoin } from "./datasets/join.ts";
 import { datasetSnapshot } from "./datasets/snapshot.ts";
+import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
+import { processPlan } from "./processes/plan-operation.ts";
+import { refresh } from "./processes/refresh.ts";
 import { processBackfill, processRun } from "./processes/run-operations.ts";
+import { runUndo } from "./processes/undo.ts";
 import { featureGet } from "./serving/get.ts";
 import { sourceDefine } from "./sources/define.ts";
 import { sourceLoad } from "./sources/load.ts";
@@ -20,6 +24,7 @@ import { info, init } from "./store-operations.ts";
 export const coreOperations = [
   init,
   info,
+  refresh,
   sourceLoad,
   sourceDefine,
   sourceList,
@@ -27,6 +32,8 @@ export const coreOperations = [
   processDefine,
   processRun,
   processBackfill,
+  processPlan,
+  processConfirmed,
   processList,
   processShow,
   featureGet,
@@ -44,4 +51,5 @@ export const coreOperations = [
   domainShow,
   runList,
   runShow,
+  runUndo,
 ] as const;

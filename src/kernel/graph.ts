@@ -41,6 +41,11 @@ export class DependencyGraph<Node> {
     return this.#walk(nodes, (node) => this.needs(node)).filter((node) => wanted.has(this.#shape.keyOf(node)));
   }
 
+  /** All that the node reads, directly or through others. */
+  upstream(node: Node): Node[] {
+    return this.#walk([node], (other) => this.needs(other)).slice(0, -1);
+  }
+
   /** The nodes and everything downstream of them, each before all that it needs: the order to remove them in. */
   withDependents(nodes: readonly Node[]): Node[] {
     return this.#walk(nodes, (node) => this.readers(node));

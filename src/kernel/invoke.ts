@@ -57,6 +57,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
         state,
         signal,
         startedAt,
+        jobId: job?.id,
         paths: new PathScope(cwd, settings.folders),
         invoke: (inner, innerInput, overrides) =>
           coded(inner, innerInput, { ...inherited, ...overrides, access: innerAccess }, job),

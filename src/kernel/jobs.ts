@@ -104,7 +104,7 @@ async function tidy(state: WorkingState, finished: string): Promise<void> {
   await Promise.all([state.remove(STOP_REQUESTS, finished), ...old.map((id) => state.remove(JOBS, id))]);
 }
 
-async function readJob(state: WorkingState, id: string): Promise<Job | undefined> {
+export async function readJob(state: WorkingState, id: string): Promise<Job | undefined> {
   const job = Job.safeParse(await state.get(JOBS, id)).data;
   if (job?.status !== "running") return job;
   const gone = Date.now() - Date.parse(job.updatedAt) > SILENCE_MS || (job.host === hostname() && !isRunning(job.pid));

@@ -39,6 +39,8 @@ export interface CallContext {
   readonly state: WorkingState;
   /** When the call began or, for a resumed job, when its first attempt did. */
   readonly startedAt: Instant;
+  /** The job that the call runs as, if it is one. */
+  readonly jobId: string | undefined;
   /** Calls another operation with this call's access level, signal and progress. */
   readonly invoke: Invoke;
   readonly progress: (progress: Progress) => void;

@@ -13,7 +13,7 @@ export const SECOND = 1_000_000n;
 export const DAY: bigint = 86_400n * SECOND;
 /** Where a period that is still open ends: 9999-12-31, which every engine can store. */
 export const END_OF_TIME: Instant = 253_402_214_400n * SECOND;
-const START_OF_TIME: Instant = -62_135_596_800n * SECOND;
+export const START_OF_TIME: Instant = -62_135_596_800n * SECOND;
 
 const YEAR_FIRST =
   /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?)? *(?:Z|UTC|([+-])(\d\d)(?::?(\d\d))?)?$/i;
@@ -129,24 +129,10 @@ export function shift(instant: Instant, duration: Duration, times = 1): Instant 
   return shifted > END_OF_TIME ? END_OF_TIME : shifted;
 }
 
-/** Both ends included. Each step counts from `from`, so 31 January leads to 28 February and then 31 March. */
-export function instantsBetween(from: Instant, to: Instant, every: Duration, limit: number): Instant[] {
-  if (every.months === 0 && every.micros === 0n) {
-    throw new AlmanacError("INVALID_TIME", `"every" must be longer than zero, such as "1 day".`);
-  }
-  if (to < from) {
-    throw new AlmanacError(
-      "INVALID_TIME",
-      `"to" (${formatBriefly(to)}) is before "from" (${formatBriefly(from)}). Swap them.`,
-    );
-  }
-  if (shift(from, every, limit) <= to) {
-    throw new AlmanacError(
-      "LIMIT_EXCEEDED",
-      `That range has more than ${limit.toLocaleString("en-US")} instants. Use a longer step or a shorter range.`,
-    );
-  }
-  const instants: Instant[] = [];
-  for (let at = from; at <= to; at = shift(from, every, instants.length)) instants.push(at);
-  return instants;
+export function earliest(first: Instant, ...others: Instant[]): Instant {
+  return others.reduce((best, other) => (other < best ? other : best), first);
+}
+
+export function latest(first: Instant, ...others: Instant[]): Instant {
+  return others.reduce((best, other) => (other > best ? other : best), first);
 }

@@ -2,17 +2,25 @@ import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
+import { sameName } from "../../kernel/text.ts";
 import { docKey } from "../docs/descriptions.ts";
 import { runSpans } from "../history/runs.ts";
-import { PROCESS } from "../processes/process.ts";
-import { definitionOutput, relativesOutput, valueOutput } from "../schemas.ts";
+import { PROCESS, settingFields, settingsOf } from "../processes/process.ts";
+import { definitionOutput, relativesOutput, type Scalar, valueOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
-import { CatalogView, ListInput, ShowInput, spellRelatives } from "./view.ts";
+import { CatalogView, listFields, ShowInput, spellRelatives } from "./view.ts";
 
 export const runSpanOutput = {
   instants: z.number().describe("How many instants have a run"),
   firstRunAt: z.string().optional(),
   lastRunAt: z.string().optional(),
+};
+
+/** Times and values are stored as text and JSON, so they come back plainer than they may be given. */
+const settingsOutput = {
+  ...settingFields,
+  start: z.string().optional(),
+  metadata: z.record(z.string(), valueOutput as z.ZodType<Scalar>).optional(),
 };
 
 export function spellSpan({ instants, firstRunAt, lastRunAt }: z.infer<z.ZodObject<typeof runSpanOutput>>): string {
@@ -24,7 +32,11 @@ export const processList = defineOperation({
   name: "process.list",
   summary: "List the processes",
   effect: "read",
-  input: ListInput,
+  input: z.strictObject({
+    tag: z.string().optional().describe("Only those with this tag"),
+    owner: z.string().optional().describe("Only this owner's"),
+    ...listFields,
+  }),
   output: z.object({
     processes: z.array(
       z.object({ ...definitionOutput, entity: z.array(z.string()), features: z.number(), ...runSpanOutput }),
@@ -34,7 +46,12 @@ export const processList = defineOperation({
   examples: [{}],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
-      const [listed, page] = paginate(view.listed(view.definitions.all(PROCESS)), input);
+      const has = (labels: readonly string[] = [], wanted?: string): boolean =>
+        wanted === undefined || labels.some((label) => sameName(label, wanted));
+      const matching = view.definitions
+        .all(PROCESS)
+        .filter(({ spec }) => has(spec.tags, input.tag) && has(spec.owners, input.owner));
+      const [listed, page] = paginate(view.listed(matching), input);
       const spanOf = await runSpans(view.db);
       const processes = listed.map((process) => ({
         ...view.summary(process),
@@ -63,8 +80,7 @@ export const processShow = defineOperation({
   output: z.object({
     ...definitionOutput,
     sql: z.string(),
-    lookback: z.string().optional(),
-    allowEmpty: z.boolean(),
+    ...settingsOutput,
     entity: z.array(z.object({ name: z.string(), type: z.string(), substitute: valueOutput.optional() })),
     features: z.array(
       z.object({
@@ -83,12 +99,11 @@ export const processShow = defineOperation({
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const process = view.definitions.find(PROCESS, input.name);
-      const { sql, lookback, allowEmpty, keys, features, undeclared } = process.spec;
+      const { sql, keys, features, undeclared } = process.spec;
       return {
         ...view.summary(process),
         sql,
-        lookback,
-        allowEmpty,
+        ...settingsOf(process),
         entity: [...keys],
         features: features.map(({ name, type, default: fallback }) => ({
           name,
@@ -111,11 +126,11 @@ export const processShow = defineOperation({
       version: `${process.version}, defined ${process.definedAt}`,
       entity: process.entity.map(({ name, type }) => `${name} ${type}`),
       reads: spellRelatives(process.inputs),
-      lookback: process.lookback,
+      ...settingsOf({ spec: { ...process, setup: undefined } }),
       "used by": spellRelatives(process.usedBy),
       computed: spellSpan(process),
     }),
     show.table(process.features, ["name", "type", "default", "description"]),
-    show.sql(process.sql),
+    ...[...(process.setup ?? []), process.sql].map(show.sql),
   ],
 });

@@ -3,11 +3,13 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
+import { fold } from "../../kernel/text.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import { STEPS } from "../catalog/steps.ts";
-import { RUNS } from "../history/runs.ts";
+import { RUNS, UNDONE } from "../history/runs.ts";
 import { PROCESS } from "../processes/process.ts";
-import { instantText, objectName } from "../schemas.ts";
+import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.ts";
+import { columnName, instantText, objectName, type Scalar, scalar } from "../schemas.ts";
 import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -18,7 +20,9 @@ const LoggedRun = z.object({
   process: z.string(),
   version: z.number(),
   at: z.string(),
-  status: z.enum(["succeeded", "failed"]),
+  segment: RunResult.shape.segment,
+  status: z.enum(["succeeded", "failed", "undone"]),
+  undoes: z.number().optional().describe("Set when this only took back the run of that id"),
   startedAt: z.string(),
   publishedAt: z.string().optional(),
   durationMs: z.number(),
@@ -33,10 +37,11 @@ type LoggedRun = z.infer<typeof LoggedRun>;
 
 /** Newest first. A run that is neither published nor failed is still being written, and is left out. */
 async function readLog({ db, definitions }: CatalogView, where: Sql): Promise<(LoggedRun & { processId: number })[]> {
-  const rows = await selectRows<Record<string, unknown> & { processId: number }>(
+  const rows = await selectRows<Record<string, unknown> & { processId: number; segment: string }>(
     db,
     sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at",
-        case when s.step is null then 'failed' else 'succeeded' end as status,
+        case when r.run_id in (${UNDONE}) then 'undone' when s.step is null then 'failed' else 'succeeded' end as status,
+        r.segment, r.undoes,
         r.started_at as "startedAt", s.committed_at as "publishedAt", r.duration_ms as "durationMs",
         r.row_count as "rows", r.appeared, r.changed, r.vanished, r.error_code as "errorCode", r.error_message as "error"
       from ${RUNS} r left join ${STEPS} s on s.run_id = r.run_id
@@ -44,9 +49,15 @@ async function readLog({ db, definitions }: CatalogView, where: Sql): Promise<(L
   );
   return rows.map((row) => ({
     ...(Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as LoggedRun),
+    segment: segmentOutput(row.segment),
     processId: row.processId,
     process: definitions.label(definitions.byId(PROCESS, row.processId)),
   }));
+}
+
+function spellStatus({ status, errorCode, undoes }: LoggedRun): string {
+  if (undoes !== undefined && status === "succeeded") return `undid ${undoes}`;
+  return status === "failed" ? `failed: ${errorCode}` : status;
 }
 
 export const runList = defineOperation({
@@ -56,6 +67,8 @@ export const runList = defineOperation({
   input: z.strictObject({
     process: objectName.optional().describe("Only this process's"),
     status: LoggedRun.shape.status.optional().describe("Only runs that ended so"),
+    version: z.number().int().min(1).optional().describe("Only runs of this version"),
+    segment: z.record(columnName, scalar).optional().describe("Only runs of segments with these values"),
     from: instantText.optional().describe("Only runs at or after this instant"),
     to: instantText.optional().describe("Only runs at or before this instant"),
     ...listFields,
@@ -72,7 +85,11 @@ export const runList = defineOperation({
       const conditions = [sql`r.process_id in (${[0, ...processes.map(({ id }) => id)]})`];
       if (input.from !== undefined) conditions.push(sql`r.run_at >= ${instant(parseInstant(input.from))}`);
       if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInstant(input.to))}`);
-      const log = await readLog(view, allOf(conditions));
+      if (input.version !== undefined) conditions.push(sql`r.version = ${input.version}`);
+      const wanted = Object.entries(input.segment ?? {});
+      const log = (await readLog(view, allOf(conditions))).filter(({ segment }) =>
+        wanted.every(([name, value]) => String(segment?.[fold(name)] as Scalar) === String(value)),
+      );
       const [runs, page] = paginate(
         log.filter(({ status }) => status === (input.status ?? status)),
         input,
@@ -81,8 +98,20 @@ export const runList = defineOperation({
     }),
   present: ({ runs, ...page }) => [
     show.table(
-      runs.map((run) => ({ ...run, status: run.errorCode ?? run.status, ms: run.durationMs })),
-      ["id", "process", "version", "at", "status", "rows", "appeared", "changed", "vanished", "ms"],
+      runs.map((run) => ({ ...run, segment: spellSegment(run.segment), status: spellStatus(run), ms: run.durationMs })),
+      [
+        "id",
+        "process",
+        "version",
+        "at",
+        ...(runs.some((run) => run.segment) ? (["segment"] as const) : []),
+        "status",
+        "rows",
+        "appeared",
+        "changed",
+        "vanished",
+        "ms",
+      ],
       "No runs.",
     ),
     ...showPage(page),

@@ -1,4 +1,5 @@
-import { formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
+import { required } from "../../kernel/errors.ts";
+import { formatInstant, type Instant, latest, now, parseInstant } from "../../kernel/time.ts";
 import type { Session } from "../engines/engine.ts";
 import { instant, sql } from "../sql/fragment.ts";
 import { selectRow } from "../sql/rows.ts";
@@ -19,24 +20,33 @@ export interface Step {
 }
 
 interface StepRequest {
-  readonly action: "define" | "load" | "describe" | "run";
+  readonly action: "define" | "load" | "describe" | "run" | "undo";
   readonly objectId?: number | undefined;
   readonly runId?: number;
 }
 
-/** Call it inside the transaction that makes the change. */
-export async function recordStep(db: Session, { action, objectId, runId }: StepRequest): Promise<Step> {
+/** Call it inside the transaction that makes the changes. One write records them all. */
+export async function recordSteps(db: Session, requests: readonly StepRequest[]): Promise<Step[]> {
   await db.serialize();
   const last = await selectRow<{ step: number | null; at: string | null }>(
     db,
     sql`select max(step) as step, max(committed_at) as "at" from ${STEPS}`,
   );
-  const step = (last.step ?? 0) + 1;
   // Times must follow the order of steps, even if the clock is set back.
-  const previous = last.at === null ? 0n : parseInstant(last.at);
-  const at = now() > previous ? now() : previous;
-  await db.execute(STEPS.insert({ step, committed_at: instant(at), action, object_id: objectId, run_id: runId }));
-  return { step, committedAt: formatInstant(at) };
+  const at = latest(now(), last.at === null ? 0n : parseInstant(last.at));
+  const rows = requests.map(({ action, objectId, runId }, index) => ({
+    step: (last.step ?? 0) + index + 1,
+    committed_at: instant(at),
+    action,
+    object_id: objectId,
+    run_id: runId,
+  }));
+  await db.execute(STEPS.insert(...rows));
+  return rows.map(({ step }) => ({ step, committedAt: formatInstant(at) }));
+}
+
+export async function recordStep(db: Session, request: StepRequest): Promise<Step> {
+  return required((await recordSteps(db, [request]))[0], "a step");
 }
 
 /** The last step taken by then; 0 before the first. */

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { plural, quoteList, shellWord } from "../../kernel/text.ts";
-import { formatBriefly, formatInstant } from "../../kernel/time.ts";
+import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import type { HistoryReader } from "../history/read.ts";
+import { unionOf } from "../history/timeline.ts";
 import type { Feature } from "../processes/process.ts";
 import { countWhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
 import type { Participant, Selection } from "./selection.ts";
@@ -53,12 +54,12 @@ async function measure(
   participant: Participant,
 ): Promise<Omit<Coverage, "process">> {
   const { reader, alias } = participant;
-  const { periods, last } = reader.timeline;
-  const versions = [...new Set(periods.map(({ run }) => run.version))].toSorted((a, b) => a - b);
+  const [first, last] = [firstOf(reader), reader.timeline.spans.at(-1)?.run.at];
+  const versions = reader.versions();
   const counts: Sql[] = [
     sql`count(${id(alias, "k1")})`,
-    countWhere(periods[0] ? sql`${spine.time} < ${instant(periods[0].from)}` : sql`${spine.time} is not null`),
-    countWhere(last ? sql`${spine.time} > ${instant(last.from)}` : sql`1 = 0`),
+    countWhere(first === undefined ? sql`${spine.time} is not null` : sql`${spine.time} < ${instant(first)}`),
+    countWhere(last === undefined ? sql`1 = 0` : sql`${spine.time} > ${instant(last)}`),
     ...versions.map((version) => countWhere(reader.computedAt(spine.time, (other) => other === version))),
   ];
   const { rows } = await db.query(sql`select ${counts} from ${spine.from} ${selection.joins(spine, [participant])}`);
@@ -68,16 +69,19 @@ async function measure(
     absent: spine.rowCount - matched - beforeFirstRun,
     beforeFirstRun,
     afterLastRun,
-    ...(last && { lastRunAt: formatInstant(last.run.at) }),
+    ...(last !== undefined && { lastRunAt: formatInstant(last) }),
     versions: versions.filter((_, index) => (perVersion[index] ?? 0) > 0),
   };
 }
 
+/** The earliest time that any run speaks for. */
+function firstOf({ spans }: HistoryReader): Instant | undefined {
+  return unionOf(spans)[0]?.from;
+}
+
 /** The command that computes again the runs of the versions that pass `test`. */
 function mendingCommand(reader: HistoryReader, process: string, test: (version: number) => boolean): string {
-  const instants = reader.timeline.periods
-    .filter(({ run }) => test(run.version))
-    .map(({ run }) => formatBriefly(run.at));
+  const instants = reader.timeline.spans.filter(({ run }) => test(run.version)).map(({ run }) => formatBriefly(run.at));
   return `almanac process backfill ${shellWord(process)} --from ${instants[0]} --to ${instants.at(-1)} --existing`;
 }
 
@@ -97,8 +101,9 @@ function refuseMixing({ reader, features }: Participant, { process, versions }: 
 
 function warningsOf({ reader, features }: Participant, coverage: Coverage, { rowCount }: Spine): string[] {
   const { process, versions, beforeFirstRun } = coverage;
-  const [first] = reader.timeline.periods;
-  if (!first) return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];
+  const first = firstOf(reader);
+  if (first === undefined)
+    return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];
   const warnings: string[] = [];
   const stale = (version: number): boolean => features.some((f) => reader.featureIn(version, f)?.shape !== f.shape);
   if (versions.some(stale)) {
@@ -108,7 +113,7 @@ function warningsOf({ reader, features }: Participant, coverage: Coverage, { row
   }
   if (beforeFirstRun > 0) {
     const rows = beforeFirstRun === rowCount ? "Every row" : plural(beforeFirstRun, "row");
-    warnings.push(`${rows} came before the first run of "${process}" (${formatBriefly(first.from)}), and got NULL.`);
+    warnings.push(`${rows} came before the first run of "${process}" (${formatBriefly(first)}), and got NULL.`);
   }
   return warnings;
 }

@@ -5,10 +5,11 @@ import type { Definitions } from "../catalog/definitions.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
 import type { Knowledge } from "../history/knowledge.ts";
-import { HistoryReader, typedLiteral } from "../history/read.ts";
+import { HistoryReader } from "../history/read.ts";
 import { type FeatureRef, featureLabel, resolveFeatures } from "../processes/features.ts";
 import type { Feature, Key } from "../processes/process.ts";
 import { allOf, id, join, type Sql, sql } from "../sql/fragment.ts";
+import { typedLiteral } from "../sql/literal.ts";
 
 export interface SelectedFeature extends FeatureRef {
   /** Its name in the result. */

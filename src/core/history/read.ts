@@ -1,14 +1,17 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
-import { END_OF_TIME, type Instant, parseInstant } from "../../kernel/time.ts";
+import { END_OF_TIME, type Instant, parseDuration, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { STEPS } from "../catalog/steps.ts";
 import { type Dialect, isNumeric } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import type { Feature, Process } from "../processes/process.ts";
-import type { Scalar } from "../schemas.ts";
 import { allOf, anyOf, cast, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
+import { typedLiteral } from "../sql/literal.ts";
+import { freshPeriods, livesTable, standingTable } from "./confirmations.ts";
+import { holds, knownEnd } from "./holds.ts";
 import type { Knowledge } from "./knowledge.ts";
-import { PUBLISHED_RUNS, publishedRuns, Timeline } from "./runs.ts";
+import { publishedRuns, type Range } from "./runs.ts";
+import { type Span, Timeline, unionOf } from "./timeline.ts";
 import { keyNames, slotName, slotsOf, valuesTable } from "./values-table.ts";
 
 /** `live` is for views, whose SQL must stay right as runs are published. */
@@ -18,6 +21,9 @@ type Horizon = Knowledge | "live";
 export class HistoryReader {
   readonly process: Process;
   readonly timeline: Timeline;
+  /** The times that each standing run speaks for, under the reader's knowledge. */
+  readonly spans: readonly Span[];
+  readonly #lives: readonly Span[];
   readonly #dialect: Dialect;
   readonly #horizon: Horizon;
   readonly #versions: readonly Process[];
@@ -37,8 +43,7 @@ export class HistoryReader {
     const runs = groupBy(known, (run) => run.processId);
     return new Map(
       wanted.map((process) => {
-        const own = runs.get(process.id) ?? [];
-        const timeline = horizon === "spine" ? Timeline.asLived(own) : Timeline.of(own);
+        const timeline = new Timeline(process, runs.get(process.id) ?? []);
         return [process.id, new HistoryReader(db.dialect, process, definitions.versions(process), timeline, horizon)];
       }),
     );
@@ -50,6 +55,9 @@ export class HistoryReader {
     this.#versions = versions;
     this.timeline = timeline;
     this.#horizon = horizon;
+    const lived = horizon === "spine" ? timeline.asLived() : undefined;
+    this.spans = lived?.spans ?? timeline.spans;
+    this.#lives = lived?.lives ?? this.spans.map(({ run }) => ({ run, from: START_OF_TIME, to: END_OF_TIME }));
   }
 
   /** The feature as one version of the process had it, if it did. */
@@ -57,11 +65,57 @@ export class HistoryReader {
     return this.#versions[version - 1]?.spec.features.find((feature) => feature.id === featureId);
   }
 
+  /** The versions whose runs stand, or whose runs speak for one instant. */
+  versions(at?: Instant): number[] {
+    const spans = this.spans.filter(({ from, to }) => at === undefined || (from <= at && at < to));
+    return [...new Set(spans.map(({ run }) => run.version))].toSorted((a, b) => a - b);
+  }
+
+  /** The standing runs, as `livesTable` gives them. */
+  get lives(): Sql {
+    return this.#horizon === "live" ? standingTable(this.process) : livesTable(this.#dialect, this.#lives);
+  }
+
+  /** Under `spine`, each version of the definition holds from when it was made; otherwise one holds throughout. */
+  #definedOver<T>(pick: (version: Process) => T): (Range & { value: T })[] {
+    if (this.#horizon !== "spine") return [{ from: START_OF_TIME, to: END_OF_TIME, value: pick(this.process) }];
+    const changes = this.#versions.filter(
+      (version, index, all) => pick(version) !== pick(all[index - 1] ?? version) || index === 0,
+    );
+    const since = changes.map(({ committedAt }) => parseInstant(committedAt));
+    return changes.map((version, index) => ({
+      from: since[index] ?? 0n,
+      to: since[index + 1] ?? END_OF_TIME,
+      value: pick(version),
+    }));
+  }
+
+  get #expires(): boolean {
+    return this.#definedOver(({ spec }) => spec.ttl).some(({ value }) => value !== undefined);
+  }
+
   /** The rows to join, as a table expression. Only those for which `holds` is true may be used. */
   get rows(): Sql {
-    const values = valuesTable(this.process);
-    if (this.#horizon !== "spine") return values;
-    // The marks become the times at which their runs were published; an unpublished one becomes never.
+    const stored = this.#horizon === "spine" ? this.#rowsByTime() : valuesTable(this.process);
+    if (!this.#expires) return stored;
+    // Each row comes once for each stretch of it that is fresh.
+    const parts = this.#definedOver(({ spec }) => spec.ttl).map(({ from, to, value: ttl }) => {
+      const [start, end] = [instant(from), instant(to)];
+      if (ttl === undefined) return sql`select v.*, ${start} as fresh_from, ${end} as fresh_to from ${stored} as v`;
+      const { keys, select } = freshPeriods(this.#dialect, this.process, this.lives, parseDuration(ttl));
+      const sameEntity = allOf(keys.map((key) => sql`${id("f", key)} = ${id("v", key)}`));
+      const lastEnd =
+        this.#horizon === "spine"
+          ? sql`case when v.closed is null then v.valid_to else ${end} end`
+          : knownEnd("v", this.#knownUpTo(start));
+      return sql`select v.*, greatest(f.valid_from, ${start}) as fresh_from, least(f.valid_to, ${end}) as fresh_to
+        from ${stored} as v join (${select}) as f on ${sameEntity} and f.valid_to > v.valid_from and f.valid_from < ${lastEnd}`;
+    });
+    return sql`(${join(parts, " union all ")})`;
+  }
+
+  /** The marks become the times at which their runs were published; an unpublished one becomes never. */
+  #rowsByTime(): Sql {
     const marks = ["written", "closed", "retired"];
     const never = instant(END_OF_TIME);
     const time = (mark: string): Sql =>
@@ -70,16 +124,16 @@ export class HistoryReader {
     const joins = marks.map(
       (mark) => sql`left join ${STEPS} as ${id(mark)} on ${id(mark, "run_id")} = ${id("v", mark)}`,
     );
-    return sql`(select ${columns.map((name) => id("v", name))}, ${marks.map(time)} from ${values} as v ${join(joins, " ")})`;
+    return sql`(select ${columns.map((name) => id("v", name))}, ${marks.map(time)}
+      from ${valuesTable(this.process)} as v ${join(joins, " ")})`;
   }
 
   /** True for the one row, if any, that gives an entity's values at `at`. */
   holds(alias: string, at: Sql): Sql {
-    const column = (name: string): Sql => id(alias, name);
-    const known = this.#knownUpTo(at);
-    return sql`${column("written")} <= ${known} and (${column("retired")} is null or ${column("retired")} > ${known})
-      and ${at} >= ${column("valid_from")}
-      and ${at} < case when ${column("closed")} > ${known} then ${instant(END_OF_TIME)} else ${column("valid_to")} end`;
+    const stored = holds(alias, at, this.#knownUpTo(at));
+    return this.#expires
+      ? sql`${stored} and ${at} >= ${id(alias, "fresh_from")} and ${at} < ${id(alias, "fresh_to")}`
+      : stored;
   }
 
   #knownUpTo(at: Sql): Sql {
@@ -90,8 +144,7 @@ export class HistoryReader {
 
   /** A feature's value in a row. While runs of two types stand, it takes a type that holds both. */
   stored(feature: Feature, alias: string): { value: Sql; type: string } {
-    const versions = new Set(this.timeline.periods.map(({ run }) => run.version));
-    const standing = [...versions].flatMap((version) => this.featureIn(version, feature) ?? []);
+    const standing = this.versions().flatMap((version) => this.featureIn(version, feature) ?? []);
     const slots = uniqueBy(this.#horizon === "live" ? [feature, ...standing] : standing, ({ slot }) => slot);
     const [only = feature] = slots;
     if (slots.length < 2) return { value: id(alias, slotName(only)), type: only.type };
@@ -103,53 +156,28 @@ export class HistoryReader {
   }
 
   /**
-   * A feature's value after a left join: the default fills in for an entity that the run in force did not return.
+   * A feature's value after a left join: the default fills in for an entity that has no values then.
    *
    * @param named - Whether the row names an entity at all.
    */
   value(feature: Feature, alias: string, at: Sql, named: Sql): Sql {
     const { value, type } = this.stored(feature, alias);
-    const fallback = this.#defaultOf(feature, type, at);
-    if (!fallback) return value;
-    const computed = this.computedAt(at, (version) => this.featureIn(version, feature) !== undefined);
-    return sql`case when ${id(alias, "k1")} is not null then ${value} when ${named} and ${computed} then ${fallback} end`;
-  }
-
-  #defaultOf(feature: Feature, type: string, at: Sql): Sql | undefined {
-    const literal = (value: Scalar | undefined): Sql => typedLiteral(this.#dialect, value ?? null, type);
-    if (this.#horizon !== "spine") return feature.default === undefined ? undefined : literal(feature.default);
-    const defaults = this.#versions.map(({ version, committedAt }) => ({
-      since: instant(parseInstant(committedAt)),
-      value: this.featureIn(version, feature)?.default,
-    }));
-    if (defaults.every(({ value }) => value === undefined)) return undefined;
-    const cases = defaults.toReversed().map(({ since, value }) => sql`when ${at} >= ${since} then ${literal(value)}`);
-    return sql`case ${join(cases, " ")} end`;
-  }
-
-  /** True where the run in force at `at` is of a version that passes `test`; never before the first run. */
-  computedAt(at: Sql, test: (version: number) => boolean): Sql {
-    if (this.#horizon === "live") {
-      const inForce = sql`select r.version from ${PUBLISHED_RUNS}
-        where r.process_id = ${this.process.id} and r.run_at <= ${at} order by r.run_at desc, r.run_id desc`;
-      return sql`(${this.#dialect.firstRows(inForce, 1)}) in (${this.#versions.map((v) => v.version).filter(test)})`;
-    }
-    const ranges = this.rangesOf(test).map(({ from, to }) =>
-      allOf([sql`${at} >= ${instant(from)}`, ...(to === undefined ? [] : [sql`${at} < ${instant(to)}`])]),
+    const defaults = this.#definedOver(({ version }) => this.featureIn(version, feature)?.default).flatMap((range) =>
+      range.value === undefined
+        ? []
+        : [sql`when ${within(at, [range])} then ${typedLiteral(this.#dialect, range.value, type)}`],
     );
-    return anyOf(ranges);
+    if (defaults.length === 0) return value;
+    const computed = this.computedAt(at, (version) => this.featureIn(version, feature) !== undefined);
+    return sql`case when ${id(alias, "k1")} is not null then ${value}
+      when ${named} and ${computed} then case ${join(defaults, " ")} end end`;
   }
 
-  /** The stretches of time that versions passing `test` computed. The last may be open. */
-  rangesOf(test: (version: number) => boolean): { from: Instant; to?: Instant }[] {
-    const ranges: { from: Instant; to?: Instant }[] = [];
-    for (const { from, run } of this.timeline.periods) {
-      const last = ranges.at(-1);
-      const open = last !== undefined && last.to === undefined;
-      if (test(run.version) && !open) ranges.push({ from });
-      else if (!test(run.version) && open) last.to = from;
-    }
-    return ranges;
+  /** True where a run of a version that passes `test` speaks for `at`; never before the first run. */
+  computedAt(at: Sql, test: (version: number) => boolean): Sql {
+    if (this.#horizon !== "live") return within(at, unionOf(this.spans.filter(({ run }) => test(run.version))));
+    const versions = this.#versions.map(({ version }) => version).filter(test);
+    return sql`exists (select 1 from ${this.lives} as r where r.version in (${versions}) and r.stated_from <= ${at} and ${at} < r.ends)`;
   }
 
   /** The process as a table of its keys and features, under their own names. */
@@ -163,8 +191,10 @@ export class HistoryReader {
   }
 }
 
-/** A user's value in a column's type; NULL where it does not fit. */
-export function typedLiteral(dialect: Dialect, value: Scalar, type: string): Sql {
-  const text = dialect.types.text;
-  return value === null ? cast(null, type) : dialect.convert(cast(String(value), text), text, type);
+function within(at: Sql, ranges: readonly Range[]): Sql {
+  return anyOf(
+    ranges.map(({ from, to }) =>
+      allOf([sql`${at} >= ${instant(from)}`, ...(to === END_OF_TIME ? [] : [sql`${at} < ${instant(to)}`])]),
+    ),
+  );
 }

@@ -1,21 +1,25 @@
-import { countLeading } from "../../kernel/collections.ts";
-import { compareInstants, type Instant, parseInstant } from "../../kernel/time.ts";
+import { END_OF_TIME, type Instant, parseInstant } from "../../kernel/time.ts";
 import { STEPS } from "../catalog/steps.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
 import { type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 
-/** Every attempt to run a process. One counts only once a step names it. */
+/** Every attempt to run a process, and every undo. One counts only once a step names it. */
 export const RUNS = new CatalogTable("runs", {
   run_id: "integer",
   process_id: "integer",
   version: "integer",
   run_at: "timestamp",
+  segment: "text",
+  undoes: "integer",
   started_at: "timestamp",
   duration_ms: "integer",
   inputs: "text",
   row_count: "integer",
+  stated_from: "timestamp",
+  changed_from: "timestamp",
+  changed_to: "timestamp",
   appeared: "integer",
   changed: "integer",
   vanished: "integer",
@@ -23,86 +27,89 @@ export const RUNS = new CatalogTable("runs", {
   error_message: "text",
 });
 
-/** The published runs as `r`, with their steps as `s`. */
+/** The published runs and undos as `r`, with their steps as `s`. */
 export const PUBLISHED_RUNS: Sql = sql`${RUNS} r join ${STEPS} s on s.run_id = r.run_id`;
 
-export interface Run {
+export interface Range {
+  readonly from: Instant;
+  readonly to: Instant;
+}
+
+/** Where a run stands in its process's history. */
+export interface Place {
+  readonly at: Instant;
+  /** The key of its segment; empty for a process that has none. */
+  readonly segment: string;
+}
+
+export interface Run extends Place {
   /** Within one process, ids rise in the order of publication. */
   readonly id: number;
   readonly processId: number;
   readonly version: number;
-  readonly at: Instant;
+  /** Set when this only takes back the run of that id. */
+  readonly undoes?: number | undefined;
   readonly step: number;
   readonly publishedAt: Instant;
   /** The revisions of all that it read. */
   readonly inputs: string;
   readonly rows: number;
+  /** Its instant or, with `validTime`, the time of its earliest row if that is earlier. */
+  readonly statedFrom: Instant;
+  /** Bounds the times at which it changed any value. */
+  readonly touched?: Range | undefined;
 }
 
 /** In order of publication. */
 export async function publishedRuns(db: Session, processIds: readonly number[]): Promise<Run[]> {
   if (processIds.length === 0) return [];
-  const rows = await selectRows<Omit<Run, "at" | "publishedAt"> & { at: string; publishedAt: string }>(
+  type Times = "at" | "publishedAt" | "statedFrom";
+  type Row = Omit<Run, Times | "undoes"> &
+    Record<Times, string> & { undoes: number | null; from: string | null; to: string };
+  const rows = await selectRows<Row>(
     db,
-    sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at", s.step,
-        s.committed_at as "publishedAt", r.inputs, r.row_count as "rows"
+    sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at", r.segment, r.undoes, s.step,
+        s.committed_at as "publishedAt", r.inputs, r.row_count as "rows", r.stated_from as "statedFrom",
+        r.changed_from as "from", r.changed_to as "to"
       from ${PUBLISHED_RUNS} where r.process_id in (${processIds}) order by s.step`,
   );
-  return rows.map((row) => ({ ...row, at: parseInstant(row.at), publishedAt: parseInstant(row.publishedAt) }));
+  return rows.map(({ from, to, ...row }) => ({
+    ...row,
+    undoes: row.undoes ?? undefined,
+    at: parseInstant(row.at),
+    publishedAt: parseInstant(row.publishedAt),
+    statedFrom: parseInstant(row.statedFrom),
+    touched: from === null ? undefined : { from: parseInstant(from), to: parseEnd(to) },
+  }));
 }
 
-export interface Period {
-  readonly from: Instant;
-  readonly run: Run;
+/** The end of a stored period, which unlike a user's time may be the end of time itself. */
+export function parseEnd(text: string): Instant {
+  return text.startsWith("9999-12-31") ? END_OF_TIME : parseInstant(text);
 }
 
-/** Which run of one process states the truth when: each does from its period's start until the next one's. */
-export class Timeline {
-  readonly #periods: Period[] = [];
-  #head = 0;
+/** The ids of the runs that have been taken back. */
+export const UNDONE: Sql = sql`select r.undoes from ${PUBLISHED_RUNS} where r.undoes is not null`;
 
-  /** Of two runs at one instant, the later published stands. */
-  static of(runs: readonly Run[]): Timeline {
-    const timeline = new Timeline();
-    for (const run of runs) timeline.add(run);
-    return timeline;
-  }
-
-  /** As it looked at each moment: a run counts only once it has been published, and only if no later one does. */
-  static asLived(runs: readonly Run[]): Timeline {
-    const timeline = new Timeline();
-    const periods = runs.map((run) => ({ run, from: run.at > run.publishedAt ? run.at : run.publishedAt }));
-    for (const { run, from } of periods.toSorted((a, b) => compareInstants(a.from, b.from))) {
-      if (run.at >= (timeline.last?.run.at ?? run.at)) timeline.add(run, from);
-    }
-    return timeline;
-  }
-
-  add(run: Run, from: Instant = run.at): void {
-    const index = countLeading(this.#periods, (period) => period.from < from);
-    this.#periods.splice(index, this.#periods[index]?.from === from ? 1 : 0, { from, run });
-    this.#head = Math.max(this.#head, run.id);
-  }
-
-  get periods(): readonly Period[] {
-    return this.#periods;
-  }
-
-  get last(): Period | undefined {
-    return this.#periods.at(-1);
-  }
-
-  /** The id of the last run published; 0 before the first. */
-  get head(): number {
-    return this.#head;
-  }
-
-  /** The run in force at an instant, and when the next one takes over. */
-  around(at: Instant): { run: Run | undefined; next: Instant | undefined } {
-    const index = countLeading(this.#periods, ({ from }) => from <= at);
-    return { run: this.#periods[index - 1]?.run, next: this.#periods[index]?.from };
-  }
+export interface Failure extends Place {
+  readonly id: number;
 }
+
+/** The attempts that failed, apart from those that were interrupted or have been dismissed by an undo. */
+export async function failuresOf(db: Session, processId: number): Promise<Failure[]> {
+  const rows = await selectRows<Omit<Failure, "at"> & { at: string }>(
+    db,
+    sql`select run_id as id, run_at as "at", segment from ${RUNS}
+      where process_id = ${processId} and error_code <> 'CANCELLED' and run_id not in (${UNDONE})`,
+  );
+  return rows.map((row) => ({ ...row, at: parseInstant(row.at) }));
+}
+
+/** The runs that are neither undone nor replaced by a later one at their place, for SQL that outlives this moment. */
+export const STANDING_RUNS: Sql = sql`(select * from (
+    select r.*, row_number() over (partition by r.process_id, r.segment, r.run_at order by r.run_id desc) as recency
+    from ${PUBLISHED_RUNS} where r.undoes is null and r.run_id not in (${UNDONE})
+  ) as ranked where recency = 1)`;
 
 export interface RunSpan {
   readonly instants: number;
@@ -116,7 +123,7 @@ export async function runSpans(db: Session): Promise<(processId: number) => RunS
     db,
     sql`select r.process_id as id, count(distinct r.run_at) as instants,
         min(r.run_at) as "firstRunAt", max(r.run_at) as "lastRunAt"
-      from ${PUBLISHED_RUNS} group by r.process_id`,
+      from ${STANDING_RUNS} as r group by r.process_id`,
   );
   const spans = new Map(rows.map(({ id, ...span }) => [id, span]));
   return (processId) => spans.get(processId) ?? { instants: 0 };

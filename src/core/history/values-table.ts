@@ -1,8 +1,20 @@
 import { uniqueBy } from "../../kernel/collections.ts";
 import type { Definitions } from "../catalog/definitions.ts";
+import type { Dialect, TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
-import type { Feature, Process } from "../processes/process.ts";
-import { allOf, id, raw, Sql, sql } from "../sql/fragment.ts";
+import { type Feature, type Process, recordsStatements } from "../processes/process.ts";
+import { allOf, anyOf, id, raw, Sql, sql, table } from "../sql/fragment.ts";
+
+type Identified = Pick<Process, "id">;
+
+const valuesName = ({ catalogSchema }: Dialect, process: Identified): TableName => ({
+  schema: catalogSchema,
+  name: `values_${process.id}`,
+});
+const statedName = ({ catalogSchema }: Dialect, process: Identified): TableName => ({
+  schema: catalogSchema,
+  name: `stated_${process.id}`,
+});
 
 /**
  * One table holds a process's whole history: a row for each entity and period in which none of its values changed.
@@ -14,8 +26,27 @@ import { allOf, id, raw, Sql, sql } from "../sql/fragment.ts";
  *   retired               the run that took the row back, as a correction does
  *   f1, f2, ...           one column for each feature and type
  */
-export function valuesTable(process: Pick<Process, "id">): Sql {
-  return new Sql((dialect) => dialect.table({ schema: dialect.catalogSchema, name: `values_${process.id}` }));
+export function valuesTable(process: Identified): Sql {
+  return new Sql((dialect) => dialect.table(valuesName(dialect, process)));
+}
+
+/**
+ * Where a run speaks for only some entities, merged periods cannot settle a late run or an undo. Such a process also
+ * keeps each row that each run returned:
+ *
+ *   k1, k2, ..., stated_at, run_id
+ *   like_from, like_written  the row of values that it only repeated, if it did
+ *   f1, f2, ...              its values, if it did not
+ */
+export function statedTable(process: Identified): Sql {
+  return new Sql((dialect) => dialect.table(statedName(dialect, process)));
+}
+
+/** The tables that these versions of one process have needed. */
+export function historyTables(dialect: Dialect, versions: readonly Process[]): TableName[] {
+  const [first] = versions;
+  if (!first) return [];
+  return [valuesName(dialect, first), ...(versions.some(recordsStatements) ? [statedName(dialect, first)] : [])];
 }
 
 export function keyNames({ spec }: Process): string[] {
@@ -26,10 +57,6 @@ export function slotName({ slot }: Pick<Feature, "slot">): string {
   return `f${slot}`;
 }
 
-export function sameKeys(process: Process, left: string, right: string): Sql {
-  return allOf(keyNames(process).map((key) => sql`${id(left, key)} = ${id(right, key)}`));
-}
-
 /** One feature for each column that the versions have needed. */
 export function slotsOf(versions: readonly Process[]): Feature[] {
   return uniqueBy(
@@ -38,21 +65,71 @@ export function slotsOf(versions: readonly Process[]): Feature[] {
   );
 }
 
-/** Makes the table, or adds the columns that a new version needs. */
+/** Spells the columns of one process's tables. */
+export class Layout {
+  readonly dialect: Dialect;
+  readonly process: Process;
+  /** Every column of features, also those that the current version leaves NULL. */
+  readonly slots: readonly Feature[];
+  readonly values: Sql;
+
+  constructor(dialect: Dialect, definitions: Definitions, process: Process) {
+    this.dialect = dialect;
+    this.process = process;
+    this.slots = slotsOf(definitions.versions(process));
+    this.values = valuesTable(process);
+  }
+
+  keys(alias?: string): Sql[] {
+    return keyNames(this.process).map((key) => (alias === undefined ? id(key) : id(alias, key)));
+  }
+
+  features(alias?: string): Sql[] {
+    return this.slots.map((slot) => (alias === undefined ? id(slotName(slot)) : id(alias, slotName(slot))));
+  }
+
+  /** A select item for each column of features, named as that column. */
+  mapFeatures(valueOf: (column: string, slot: Feature) => Sql): Sql[] {
+    return this.slots.map((slot) => sql`${valueOf(slotName(slot), slot)} as ${id(slotName(slot))}`);
+  }
+
+  /** The keys after a full join. */
+  eitherKeys(left: string, right: string): Sql[] {
+    return keyNames(this.process).map((key) => sql`coalesce(${id(left, key)}, ${id(right, key)}) as ${id(key)}`);
+  }
+
+  sameKeys(left: string, right: string): Sql {
+    return allOf(keyNames(this.process).map((key) => sql`${id(left, key)} = ${id(right, key)}`));
+  }
+
+  differs(left: string, right: string): Sql {
+    return anyOf(this.slots.map(slotName).map((name) => this.dialect.differs(id(left, name), id(right, name))));
+  }
+
+  /** The rows of today's history that meet a condition. Only a writer may trust them: it has cleared the unpublished. */
+  current(where: Sql): Sql {
+    return sql`(select * from ${this.values} where retired is null and ${where})`;
+  }
+}
+
+/** Makes the tables that a new version needs, and adds its columns to those that exist. */
 export async function makeRoom(db: Session, definitions: Definitions, process: Process): Promise<void> {
   const { dialect } = db;
-  const earlier = definitions.versions(process).filter(({ version }) => version < process.version);
-  const present = new Set(slotsOf(earlier).map(({ slot }) => slot));
-  const added = process.spec.features
-    .filter(({ slot }) => !present.has(slot))
-    .map((feature) => sql`${id(slotName(feature))} ${raw(feature.type)}`);
-  if (earlier.length > 0) {
-    await db.execute(...added.map((column) => sql`alter table ${valuesTable(process)} add ${column}`));
-    return;
-  }
+  const versions = definitions.versions(process).filter(({ version }) => version <= process.version);
+  const earlier = versions.slice(0, -1);
+  const columns = slotsOf(versions).map((feature) => sql`${id(slotName(feature))} ${raw(feature.type)}`);
+  const added = columns.slice(slotsOf(earlier).length);
   const [time, run] = [raw(dialect.types.timestamp), raw(dialect.types.integer)];
-  const keys = keyNames(process).map((key, index) => sql`${id(key)} ${raw(process.spec.keys[index]?.type ?? "")}`);
-  const period = sql`valid_from ${time}, valid_to ${time}, written ${run}, closed ${run}, retired ${run}`;
-  const name = { schema: dialect.catalogSchema, name: `values_${process.id}` };
-  await db.execute(dialect.createTable(name, [...keys, period, ...added]));
+  const keys = process.spec.keys.map(({ type }, index) => sql`${id(`k${index + 1}`)} ${raw(type)}`);
+  const ownColumns = [
+    sql`valid_from ${time}, valid_to ${time}, written ${run}, closed ${run}, retired ${run}`,
+    sql`stated_at ${time}, run_id ${run}, like_from ${time}, like_written ${run}`,
+  ];
+  const existing = historyTables(dialect, earlier).length;
+  const statements = historyTables(dialect, versions).flatMap((name, index) =>
+    index < existing
+      ? added.map((column) => sql`alter table ${table(name)} add ${column}`)
+      : [dialect.createTable(name, [...keys, ...ownColumns.slice(index, index + 1), ...columns])],
+  );
+  await db.execute(...statements);
 }

@@ -1,20 +1,21 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { AlmanacError, required } from "../../kernel/errors.ts";
+import { shortHash } from "../../kernel/hash.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import { parseDuration } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { checkDistinctNames, findColumn, type QualifiedName } from "../catalog/names.ts";
 import { isNumeric } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
-import { typedLiteral } from "../history/read.ts";
-import { columnName, durationText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
+import { columnName, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
 import { SOURCE } from "../sources/source.ts";
 import { type BoundQuery, bindQuery, type Reads, selectAllFrom } from "../sql/binder.ts";
 import { compileBindings, shapeBindings } from "../sql/bindings.ts";
 import { id, sql } from "../sql/fragment.ts";
+import { typedLiteral } from "../sql/literal.ts";
 import { sameTable, tableLabel } from "../sql/resolve.ts";
-import { type Feature, type Key, PROCESS, type Process } from "./process.ts";
+import { type Feature, type Key, PROCESS, type Process, settingFields, settingsOf } from "./process.ts";
+import { checkRulesKept, checkSettings } from "./settings.ts";
 
 export const processFields = {
   name: objectName.describe("The process's name"),
@@ -25,13 +26,12 @@ export const processFields = {
     .describe("The key columns: the SQL gives one row for each of their values"),
   sql: sqlText.optional().describe("One SELECT. $at is the run's instant, and sources hold only rows from before it"),
   view: objectName.optional().describe("An existing view to use in place of sql"),
-  lookback: durationText.optional().describe('Also hide source rows older than this, such as "90 days"'),
   defaults: z
     .record(columnName, scalar)
     .optional()
     .describe("By feature, the value for entities that a run did not return"),
   nullKeys: z.record(columnName, scalar).optional().describe("By key column, a value to stand in for NULL"),
-  allowEmpty: z.boolean().optional().describe("Accept a run that returns nothing where the one before had rows"),
+  ...settingFields,
 };
 export type ProcessFields = z.output<z.ZodObject<typeof processFields>>;
 
@@ -46,17 +46,17 @@ export interface CompiledProcess {
 const FEATURE_LIMIT = 4000;
 
 /** The fields that define a process as it is. */
-export function fieldsOf({ domain, name, spec }: Process): ProcessFields {
+export function fieldsOf(process: Process): ProcessFields {
+  const { domain, name, spec } = process;
   return {
+    ...settingsOf(process),
     name: `${domain}.${name}`,
     entity: spec.keys.map((key) => key.name),
     ...(spec.view === undefined ? { sql: spec.sql } : { view: spec.view }),
-    lookback: spec.lookback,
     defaults: Object.fromEntries(spec.features.flatMap((f) => (f.default === undefined ? [] : [[f.name, f.default]]))),
     nullKeys: Object.fromEntries(
       spec.keys.flatMap((k) => (k.substitute === undefined ? [] : [[k.name, k.substitute]])),
     ),
-    allowEmpty: spec.allowEmpty,
   };
 }
 
@@ -71,47 +71,59 @@ export async function compileProcess(
     throw new AlmanacError("INVALID_INPUT", `A process needs either "sql" or "view". Give exactly one of them.`);
   }
   const text = fields.sql?.trim() ?? selectAllFrom(db, fields.view ?? "");
-  const lookback = fields.lookback === undefined ? undefined : parseDuration(fields.lookback);
-  const query = await bindQuery(db, definitions, text, name);
+  const query = await bindQuery(db, definitions, text, name, fields.setup);
   refuseLeaks(db, definitions, query.reads);
   if (!current) await checkNameIsFree(db, name, fields);
 
-  const columns = await db.describe(query.render(compileBindings(lookback)));
+  for (const { render } of query.setup) await db.describe(render(compileBindings(db.dialect)));
+  const columns = await db.describe(query.render(compileBindings(db.dialect)));
   checkColumns(query, columns);
   const keys = keysOf(db, fields, columns, current);
-  const parsed = await db.parse(query.render(shapeBindings()).render(db.dialect));
-  const settings = JSON.stringify([lookback?.months, String(lookback?.micros), keys.map((key) => key.substitute)]);
-  const shapeOf = (feature: string): string =>
-    createHash("sha256")
-      .update(parsed.shapeOf([feature, ...fields.entity]) + settings)
-      .digest("base64url")
-      .slice(0, 16);
-  const outputs = columns.filter((column) => !keys.some((key) => sameName(key.name, column.name)));
+  const settings = checkSettings(db, definitions, fields, columns, query.reads);
+  const notFeatures = [...fields.entity, ...(settings.validTime === undefined ? [] : [settings.validTime])];
+  const outputs = columns.filter(
+    (column) => ![...notFeatures, ...(fields.exclude ?? [])].some((other) => sameName(other, column.name)),
+  );
   if (outputs.length === 0) {
     throw new AlmanacError(
       "INVALID_DEFINITION",
       "The SQL gives only key columns. Add at least one feature to its select list.",
     );
   }
+  const parsed = await db.parse(query.render(shapeBindings(db.dialect)).render(db.dialect));
+  const lookback = fields.lookback === undefined ? undefined : parseDuration(fields.lookback);
+  const context = JSON.stringify([
+    lookback?.months,
+    String(lookback?.micros),
+    keys.map((key) => key.substitute),
+    settings.validTime,
+  ]);
+  const shapeOf = (feature: string): string => shortHash(parsed.shapeOf([feature, ...notFeatures]) + context);
   const features = featuresOf(db, current ? definitions.versions(current) : [], outputs, fields, shapeOf);
   await checkValuesFit(db, keys, features);
 
-  const { tables, sources, processes, undeclared, usesAt } = query.reads;
+  const { tables, sources, processes, calendars, segments, undeclared, usesAt } = query.reads;
+  const [slices] = segments;
   const process = definitions.draft(
     PROCESS,
     name,
     {
+      ...settings,
       sql: text,
       view: fields.view,
       keys,
       features,
-      lookback: fields.lookback,
-      allowEmpty: fields.allowEmpty ?? false,
-      temporal: usesAt || processes.size > 0 || tables.some((input) => input.time),
+      segments: slices?.id,
+      temporal:
+        usesAt ||
+        processes.size + calendars.size > 0 ||
+        slices?.spec.dated !== undefined ||
+        tables.some(({ time }) => time),
       undeclared: [...new Set(undeclared.filter(({ covered }) => !covered).map(({ table }) => tableLabel(db, table)))],
     },
-    [...sources, ...processes].map((input) => input.id),
+    [...sources, ...processes, ...calendars, ...segments].map((input) => input.id),
   );
+  if (current) await checkRulesKept(db, definitions, current, process);
   return { process, query, columns };
 }
 

@@ -1,6 +1,44 @@
+import { z } from "zod";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { Column } from "../engines/engine.ts";
-import type { Scalar } from "../schemas.ts";
+import { columnName, durationText, instantText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
+
+const labels = z.array(z.string().min(1).max(256)).max(100).optional();
+
+/** The fields of a definition that are stored as they were given. */
+export const settingFields = {
+  setup: z
+    .array(sqlText)
+    .max(50)
+    .optional()
+    .describe("Statements to run first, each: create temporary table NAME as SELECT"),
+  exclude: z.array(columnName).max(4000).optional().describe("Columns of the SQL that are no features"),
+  lookback: durationText.optional().describe('Also hide source rows older than this, such as "90 days"'),
+  validTime: columnName.optional().describe("The column that gives each row its own time, from which its values hold"),
+  absent: z
+    .enum(["close", "keep"])
+    .optional()
+    .describe("An entity that a run does not return loses (close) or keeps its values"),
+  ttl: durationText.optional().describe("On read, values expire this long after they were last confirmed"),
+  allowEmpty: z.boolean().optional().describe("Accept a run that returns nothing where the one before had rows"),
+  every: durationText.optional().describe('The cadence that refresh keeps, such as "1 day"'),
+  start: instantText.optional().describe("The cadence's first instant"),
+  timeZone: z
+    .string()
+    .max(100)
+    .optional()
+    .describe("The zone whose midnights the cadence follows, such as Europe/Paris"),
+  delay: durationText.optional().describe("How long after an instant refresh first runs it"),
+  waitFor: z
+    .array(objectName)
+    .max(100)
+    .optional()
+    .describe("The sources whose data refresh waits for; all timed ones when left out"),
+  owners: labels.describe("Who answers for it"),
+  tags: labels.describe("Labels to group it by"),
+  metadata: z.record(z.string().max(256), scalar).optional().describe("Anything else to keep with it"),
+};
+export type ProcessSettings = z.output<z.ZodObject<typeof settingFields>>;
 
 export interface Key extends Column {
   /** Stands in for NULL, in runs and in reads. */
@@ -17,14 +55,14 @@ export interface Feature extends Column {
   readonly default?: Scalar | undefined;
 }
 
-export interface ProcessSpec {
+export interface ProcessSpec extends Readonly<ProcessSettings> {
   readonly sql: string;
   /** Set when the SQL only selects from this view. */
   readonly view?: string | undefined;
   readonly keys: readonly Key[];
   readonly features: readonly Feature[];
-  readonly lookback?: string | undefined;
-  readonly allowEmpty: boolean;
+  /** The id of the segments that its SQL reads, and that it is therefore computed in. */
+  readonly segments?: number | undefined;
   /** Whether the result can depend on `$at`. */
   readonly temporal: boolean;
   /** Tables that it reads and that are no sources. */
@@ -33,6 +71,20 @@ export interface ProcessSpec {
 
 export type Process = Definition<ProcessSpec>;
 export const PROCESS: Kind<ProcessSpec> = { name: "process" };
+
+export function settingsOf({ spec }: { readonly spec: ProcessSettings }): ProcessSettings {
+  return Object.fromEntries(Object.entries(spec).filter(([name]) => name in settingFields));
+}
+
+/** Whether an entity loses its values when the next run of its segment does not return it. */
+export function closesAbsent({ spec }: Process): boolean {
+  return spec.absent !== "keep" && spec.validTime === undefined;
+}
+
+/** Whether a run speaks for only some entities, so that what each one stated has to be kept. */
+export function recordsStatements(process: Process): boolean {
+  return !closesAbsent(process) || process.spec.segments !== undefined;
+}
 
 /** Equal for two versions whose runs give the same values, so that a new default or new layout outdates no run. */
 export function computationOf({ spec }: Process): string {

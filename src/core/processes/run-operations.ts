@@ -1,116 +1,112 @@
 import { z } from "zod";
-import { uniqueBy } from "../../kernel/collections.ts";
-import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
-import { type Block, show } from "../../kernel/presentation.ts";
-import { plural, sameName } from "../../kernel/text.ts";
-import { instantsBetween, parseDuration, parseInstant } from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
-import { publishedRuns, Timeline } from "../history/runs.ts";
-import { domainInput, durationText, instantText, objectName } from "../schemas.ts";
+import { plural } from "../../kernel/text.ts";
 import type { StoreContext } from "../store-access.ts";
-import { PROCESS, type Process } from "./process.ts";
-import { RunResult, recompile } from "./runner.ts";
-import { runTasks, type Task, type TaskPlan } from "./tasks.ts";
+import { execute, executionFields } from "./execute.ts";
+import {
+  boundsOf,
+  instantFields,
+  inZoneOf,
+  type RangeFields,
+  rangeFields,
+  tasksOfBackfill,
+  tasksOfRun,
+} from "./instants.ts";
+import { type Lane, planLanes } from "./lanes.ts";
+import { PROCESS } from "./process.ts";
+import { presentRuns, RunsOutput, summarize } from "./run-result.ts";
+import { undoRuns } from "./undo.ts";
 
-const INSTANT_LIMIT = 100_000;
-const RUNS_SHOWN = 12;
-
-const runFields = {
-  names: z.array(objectName).min(1).max(10_000).optional().describe("The processes; all of the domain when left out"),
-  force: z.boolean().default(false).describe("Compute again even what is up to date"),
-  ...domainInput,
-};
-
-const RunsOutput = z.object({ computed: z.number(), skipped: z.number(), runs: z.array(RunResult) });
-type RunsOutput = z.infer<typeof RunsOutput>;
-
-function inRunOrder(definitions: Definitions, names: readonly string[] | undefined): Process[] {
-  const named = names?.map((name) => definitions.find(PROCESS, name));
-  const processes = named ?? definitions.all(PROCESS).filter(({ domain }) => sameName(domain, definitions.domain));
-  if (processes.length === 0) {
-    throw new AlmanacError(
-      "NOT_FOUND",
-      `The domain "${definitions.domain}" has no process. Add one with: almanac process define`,
-    );
-  }
-  return definitions.graph.inOrder(uniqueBy(processes, ({ id }) => id)).map(({ id }) => definitions.byId(PROCESS, id));
-}
-
-function refuseTimeless(definitions: Definitions, process: Process): void {
-  throw new AlmanacError(
-    "NOT_TEMPORAL",
-    `"${definitions.label(process)}" uses no $at and reads no source with a time column, so a backfill would copy today's values into the past. Nothing was run. Give its source a time column, or run it once and leave it out of the backfill.`,
-  );
-}
-
-function summarize(runs: RunResult[]): RunsOutput {
-  const skipped = runs.filter(({ status }) => status === "skipped").length;
-  return { computed: runs.length - skipped, skipped, runs };
-}
-
-function presentRuns({ computed, skipped, runs }: RunsOutput): Block[] {
-  const shown = runs.slice(-RUNS_SHOWN);
-  const more = runs.length > shown.length ? ` The last ${shown.length} are above; for all: almanac run list` : "";
-  return [
-    show.table(shown, ["id", "process", "at", "status", "rows", "appeared", "changed", "vanished"]),
-    show.text(`${plural(computed, "run")} computed${skipped > 0 ? `, ${skipped} already up to date` : ""}.${more}`),
-  ];
-}
+export const forceField = { force: z.boolean().default(false).describe("Compute again even what is up to date") };
 
 export const processRun = defineOperation({
   name: "process.run",
   summary: "Compute processes at one instant",
   description:
-    "Each run states the truth from its instant until the process's next run. A run whose SQL and inputs have not " +
-    "changed is skipped. The call fails at the first run that does, and keeps those before it.",
+    "Each run states the truth from its instant until the process's next run. Processes run in dependency order, and " +
+    "one whose SQL and inputs have not changed is skipped. If a run fails, the call does; the others are kept.",
   effect: "write",
+  effectOf: ({ dryRun }) => (dryRun ? "read" : "write"),
   job: true,
   positional: ["names"],
-  input: z.strictObject({ ...runFields, at: instantText.optional().describe("The instant; now when left out") }),
+  input: z.strictObject({
+    ...executionFields,
+    ...instantFields,
+    ...forceField,
+    dryRun: z
+      .boolean()
+      .default(false)
+      .describe("Only show how many entities would appear, change and vanish, with examples"),
+  }),
   output: RunsOutput,
-  examples: [{ names: ["spend"], at: "2011-01-01" }, {}],
-  async run({ names, at: written, force, domain }, context: StoreContext) {
-    const at = written === undefined ? context.startedAt : parseInstant(written);
-    const plan: TaskPlan = async (_db, definitions) =>
-      inRunOrder(definitions, names).map(({ id }) => ({ processId: id, at }));
-    return summarize(await runTasks(plan, { force, domain, backfill: false }, context));
+  examples: [{ names: ["spend"], at: "2011-01-01" }, { names: ["spend"], dryRun: true }, {}],
+  async run(input, context: StoreContext) {
+    const lanes = await context.store.read(input, (db, definitions) =>
+      planLanes(db, definitions, input.names, ({ process }) =>
+        tasksOfRun(db, definitions, process, input, context.startedAt),
+      ),
+    );
+    return summarize(await execute(lanes, input, context));
   },
   present: presentRuns,
 });
 
+/** Takes back the runs in the range that the backfill did not make. */
+async function undoStrays(
+  { name, tasks }: Lane,
+  fields: RangeFields & { domain?: string | undefined },
+  { store }: StoreContext,
+): Promise<string[]> {
+  const made = new Set(tasks.map(({ at, segment }) => `${at} ${segment?.key ?? ""}`));
+  const segments = new Set(tasks.map(({ segment }) => segment?.key));
+  const undone = await store.write(fields, (db, definitions) => {
+    const process = definitions.find(PROCESS, name);
+    const [from, to] = boundsOf(inZoneOf(process, fields));
+    const chosen = (segment: string): boolean => fields.segment === undefined || segments.has(segment);
+    return undoRuns(
+      db,
+      definitions,
+      process,
+      ({ at, segment }) => from <= at && at <= to && chosen(segment) && !made.has(`${at} ${segment}`),
+    );
+  });
+  return undone.length === 0 ? [] : [`Took back ${plural(undone.length, "other run")} of "${name}" in the range.`];
+}
+
 export const processBackfill = defineOperation({
   name: "process.backfill",
-  summary: "Compute processes at every step of a range",
+  summary: "Compute processes at every instant of a range or a calendar",
   description:
     "Both ends are included. Runs that are up to date are skipped, so repeating the call finishes an interrupted one.",
   effect: "write",
   job: true,
   positional: ["names"],
   input: z.strictObject({
-    ...runFields,
-    from: instantText.describe("The first instant"),
-    to: instantText.describe("The last instant"),
-    every: durationText.default("1 day").describe('The step, such as "6 hours" or "1 month"'),
-    existing: z.boolean().default(false).describe("In place of steps, take the instants in the range that have runs"),
+    ...executionFields,
+    ...rangeFields,
+    ...forceField,
+    rebuild: z
+      .boolean()
+      .default(false)
+      .describe("Compute every instant again, and take back all other runs in the range"),
   }),
   output: RunsOutput,
-  examples: [{ names: ["spend"], from: "2011-01-01", to: "2011-03-31", every: "1 day" }],
-  async run({ names, every, existing, force, domain, ...range }, context: StoreContext) {
-    const [from, to] = [parseInstant(range.from), parseInstant(range.to)];
-    const steps = existing ? undefined : instantsBetween(from, to, parseDuration(every), INSTANT_LIMIT);
-    const plan: TaskPlan = async (db, definitions) => {
-      const tasks: Task[][] = [];
-      for (const process of inRunOrder(definitions, names)) {
-        // Its sources may have gained or lost a time column since it was defined.
-        const { spec } = (await recompile(db, definitions, process)).process;
-        if (!spec.temporal) refuseTimeless(definitions, process);
-        const instants = steps ?? Timeline.of(await publishedRuns(db, [process.id])).periods.map(({ run }) => run.at);
-        tasks.push(instants.filter((at) => at >= from && at <= to).map((at) => ({ processId: process.id, at })));
-      }
-      return tasks.flat();
-    };
-    return summarize(await runTasks(plan, { force, domain, backfill: true }, context));
+  examples: [
+    { names: ["spend"], from: "2011-01-01", to: "2011-03-31", every: "1 day" },
+    { calendar: "month_ends", onFailure: "skipDescendants" },
+  ],
+  async run(input, context: StoreContext) {
+    const lanes = await context.store.read(input, (db, definitions) =>
+      planLanes(db, definitions, input.names, ({ process }) => tasksOfBackfill(db, definitions, process, input)),
+    );
+    if (!input.rebuild) return summarize(await execute(lanes, input, context));
+    // One at a time, so that each reads an upstream that has lost its strays.
+    const [runs, warnings] = [[], []] as [RunsOutput["runs"][], string[]];
+    for (const lane of lanes.toSorted((a, b) => Number(b.error !== undefined) - Number(a.error !== undefined))) {
+      runs.push(await execute([lane], { ...input, force: true }, context));
+      warnings.push(...(await undoStrays(lane, input, context)));
+    }
+    return summarize(runs.flat(), warnings);
   },
   present: presentRuns,
 });

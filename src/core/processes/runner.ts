@@ -1,206 +1,286 @@
-import { createHash } from "node:crypto";
-import { z } from "zod";
-import { AlmanacError, required, toAlmanacError } from "../../kernel/errors.ts";
-import { fold, plural, shellWord } from "../../kernel/text.ts";
-import { END_OF_TIME, formatBriefly, formatInstant, type Instant, now, parseDuration } from "../../kernel/time.ts";
-import { type Definitions, isDraft } from "../catalog/definitions.ts";
+import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
+import { plural } from "../../kernel/text.ts";
+import {
+  END_OF_TIME,
+  earliest,
+  formatBriefly,
+  formatInstant,
+  type Instant,
+  now,
+  parseDuration,
+  parseInstant,
+} from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
 import { refreshViews } from "../datasets/snapshot-view.ts";
 import type { Session } from "../engines/engine.ts";
-import { TODAY } from "../history/knowledge.ts";
-import { type Attempt, clearUnpublished, logFailure, publishRun } from "../history/publish.ts";
-import { HistoryReader } from "../history/read.ts";
-import type { Run } from "../history/runs.ts";
-import { slotsOf } from "../history/values-table.ts";
-import { findChanges } from "../history/write.ts";
-import { revisionsOf } from "../sources/digests.ts";
-import type { Window } from "../sources/source.ts";
-import type { TableInput } from "../sql/binder.ts";
-import { bindingsAt, type Viewpoint, windowAt } from "../sql/bindings.ts";
-import { instant } from "../sql/fragment.ts";
-import { type CompiledProcess, compileProcess, fieldsOf } from "./compile.ts";
-import { checkReaders, saveProcess } from "./define.ts";
-import { computationOf, type Process } from "./process.ts";
+import { Appender } from "../history/append.ts";
+import { type ChangeCounts, NO_CHANGE } from "../history/changes.ts";
+import { type Attempt, clearUnpublished, logFailure, publish } from "../history/publish.ts";
+import { planRun } from "../history/restate.ts";
+import { type Failure, failuresOf, type Place, publishedRuns, type Run } from "../history/runs.ts";
+import { Timeline } from "../history/timeline.ts";
+import { Layout } from "../history/values-table.ts";
+import type { Segment } from "../segments/segments.ts";
+import type { Viewpoint } from "../sql/bindings.ts";
+import { type Sql, sql } from "../sql/fragment.ts";
+import { selectRow } from "../sql/rows.ts";
+import { checkSegmentsAgree, checkStamps } from "./checks.ts";
+import type { CompiledProcess } from "./compile.ts";
+import { Inputs, openFailures } from "./inputs.ts";
+import { examplesOf } from "./preview.ts";
+import { computationOf, type Process, recordsStatements } from "./process.ts";
+import { type RunResult, segmentOutput, spellSegment } from "./run-result.ts";
 import { stageRun } from "./stage.ts";
 
-export const RunResult = z.object({
-  id: z.number().describe("For a skipped run, the id of the one that stands"),
-  process: z.string(),
-  version: z.number(),
-  at: z.string(),
-  status: z.enum(["succeeded", "skipped"]),
-  rows: z.number(),
-  appeared: z.number(),
-  changed: z.number(),
-  vanished: z.number(),
-});
-export type RunResult = z.infer<typeof RunResult>;
+/** One thing to do to a process's history. */
+export interface Task {
+  readonly at: Instant;
+  readonly segment?: Segment | undefined;
+  /** Whether a run with no rows is expected, as in a backfill. */
+  readonly mayBeEmpty: boolean;
+}
 
 export interface RunPolicy {
   /** Runs published before this are done again even though they are up to date. */
   readonly redoBefore: Instant | undefined;
-  /** In a backfill, an instant with no rows is expected. */
-  readonly backfill: boolean;
+  readonly dryRun: boolean;
 }
 
-type Revision = (window?: Window) => string;
+/** Appended runs wait to be written together, but never for longer than this: a crash loses only that much work. */
+const BATCH_MS = 1000;
 
-/** Compiles a stored process against its inputs as they are now. */
-export async function recompile(db: Session, definitions: Definitions, process: Process): Promise<CompiledProcess> {
-  try {
-    return await compileProcess(db, definitions, fieldsOf(process));
-  } catch (error) {
-    if (!(error instanceof AlmanacError) || error.kind === "cancelled") throw error;
-    const message = `"${definitions.label(process)}" cannot run as its inputs are now. ${error.message}`;
-    throw new AlmanacError(error.code, message, error.details, error.cause);
-  }
-}
+const placeOf = ({ at, segment }: Task): Place => ({ at, segment: segment?.key ?? "" });
 
 /** Runs one process at any instants, for as long as one session lasts. */
 export class Runner {
-  readonly definitions: Definitions;
+  readonly timeline: Timeline;
   readonly #db: Session;
+  readonly #definitions: Definitions;
   readonly #compiled: CompiledProcess;
-  readonly #readers: ReadonlyMap<number, HistoryReader>;
-  readonly #revisions: readonly (readonly [TableInput, Revision])[];
+  readonly #inputs: Inputs;
+  readonly #failures: readonly Failure[];
+  readonly #layout: Layout;
+  readonly #appender: Appender;
+  readonly #finished: RunResult[] = [];
+  #staged = 0;
+  #batch = { size: 1, since: 0 };
 
-  /** If a source or a view has changed what the SQL gives, that is first recorded as a new version. */
-  static async open(db: Session, stored: Definitions, current: Process): Promise<Runner> {
-    const compiled = await recompile(db, stored, current);
-    const { process, query } = compiled;
-    const definitions = stored.with(process);
-    if (isDraft(process)) {
-      await checkReaders(db, definitions, [process]);
-      await db.transaction(() => saveProcess(db, definitions, process));
-    }
-    const readers = await HistoryReader.open(db, definitions, [process, ...query.reads.processes], TODAY);
-    await clearUnpublished(db, process, readers.get(process.id)?.timeline.head ?? 0);
-    const revisions: [TableInput, Revision][] = [];
-    for (const input of new Map(query.reads.tables.map((table) => [table.key, table])).values()) {
-      revisions.push([input, await db.guarded(() => revisionsOf(db, input))]);
-    }
-    return new Runner(db, definitions, compiled, readers, revisions);
+  /** @param writes - False for a session that only plans or previews. */
+  static async open(
+    db: Session,
+    definitions: Definitions,
+    compiled: CompiledProcess,
+    writes: boolean,
+  ): Promise<Runner> {
+    const { process } = compiled;
+    const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
+    if (writes) await clearUnpublished(db, process, timeline.head);
+    const inputs = await Inputs.load(db, definitions, compiled);
+    return new Runner(db, definitions, compiled, inputs, timeline, await failuresOf(db, process.id));
   }
 
   private constructor(
     db: Session,
     definitions: Definitions,
     compiled: CompiledProcess,
-    readers: ReadonlyMap<number, HistoryReader>,
-    revisions: readonly (readonly [TableInput, Revision])[],
+    inputs: Inputs,
+    timeline: Timeline,
+    failures: Failure[],
   ) {
     this.#db = db;
-    this.definitions = definitions;
+    this.#definitions = definitions;
     this.#compiled = compiled;
-    this.#readers = readers;
-    this.#revisions = revisions;
+    this.#inputs = inputs;
+    this.timeline = timeline;
+    this.#failures = failures;
+    this.#layout = new Layout(db.dialect, definitions, compiled.process);
+    this.#appender = new Appender(db, this.#layout);
   }
 
   get process(): Process {
     return this.#compiled.process;
   }
 
-  #reader({ id }: Process): HistoryReader {
-    return required(this.#readers.get(id), "a reader");
+  /** The results that have been published or skipped since this was last called. */
+  takeFinished(): RunResult[] {
+    return this.#finished.splice(0);
   }
 
-  /** A failure is logged as a run, and leaves the values as they were. */
-  async runAt(at: Instant, policy: RunPolicy): Promise<RunResult> {
-    const attempt: Attempt = { process: this.process, at, startedAt: now() };
+  /** Why a task needs computing, or the run that makes it needless. */
+  stateOf(task: Task): "missing" | "outdated" | "failed" | Run {
+    const place = placeOf(task);
+    const { here } = this.timeline.around(place);
+    const failures = this.#failures.filter(({ at, segment }) => at === place.at && segment === place.segment);
+    if (openFailures(this.timeline, failures, task.at).length > 0) return "failed";
+    if (!here) return "missing";
+    return here.inputs === this.#inputs.revisionAt(this.#viewpoint(task)) ? here : "outdated";
+  }
+
+  /** A failure is logged as a run and leaves the values as they were. The runs before it are kept. */
+  async run(task: Task, policy: RunPolicy): Promise<void> {
+    const attempt: Attempt = { ...placeOf(task), process: this.process, startedAt: now() };
     try {
-      return await this.#attempt(attempt, policy);
+      await this.#attempt(task, attempt, policy);
     } catch (error) {
       const { code, kind, message, details, cause } = toAlmanacError(error);
       if (kind === "cancelled") throw error;
-      const process = this.definitions.label(this.process);
-      const text = `The run of "${process}" at ${formatBriefly(at)} failed, and wrote nothing. ${message}`;
-      const logged = new AlmanacError(code, message);
-      const runId = await logFailure(this.#db, attempt, logged).catch(() => undefined);
-      throw new AlmanacError(code, text, { ...details, process, at: formatInstant(at), runId }, cause);
+      this.#appender.forget();
+      const record = async (): Promise<number> => {
+        await this.flush();
+        return logFailure(this.#db, attempt, new AlmanacError(code, message));
+      };
+      // The failure itself matters more than its record, which a lost connection or a full disk may prevent.
+      const runId = policy.dryRun ? undefined : await record().catch(() => undefined);
+      const [process, segment] = [this.#definitions.label(this.process), segmentOutput(attempt.segment)];
+      const where = `${formatBriefly(task.at)}${segment ? ` for ${spellSegment(segment)}` : ""}`;
+      const text = `The run of "${process}" at ${where} failed, and wrote nothing. ${message}`;
+      throw new AlmanacError(code, text, { ...details, process, at: formatInstant(task.at), segment, runId }, cause);
     }
+    const { size, since } = this.#batch;
+    if (this.#appender.pending.length >= size || performance.now() - since > BATCH_MS) await this.flush();
   }
 
-  async #attempt(attempt: Attempt, { redoBefore, backfill }: RunPolicy): Promise<RunResult> {
-    const { process, at } = attempt;
-    const { lookback, allowEmpty } = process.spec;
-    const { timeline } = this.#reader(process);
-    const viewpoint = { at, lookback: lookback === undefined ? undefined : parseDuration(lookback) };
-    const inputs = this.#inputsAt(viewpoint);
-    const { run: before, next } = timeline.around(at);
-    if (before?.at === at && before.inputs === inputs && before.publishedAt >= (redoBefore ?? before.publishedAt)) {
-      return this.#result(before, "skipped", { appeared: 0, changed: 0, vanished: 0 });
+  /** Publishes the runs that are waiting. Call it before the session ends. */
+  async flush(): Promise<void> {
+    const runs = await this.#appender.flush();
+    // Batches grow, so that the first runs show at once and a long backfill pays for few writes.
+    this.#batch = { size: Math.max(this.#batch.size, runs.length * 4), since: performance.now() };
+    await this.#published(runs);
+  }
+
+  #viewpoint({ at, segment }: Task): Viewpoint {
+    const { lookback } = this.process.spec;
+    return { at, segment, lookback: lookback === undefined ? undefined : parseDuration(lookback) };
+  }
+
+  async #attempt(task: Task, attempt: Attempt, { redoBefore, dryRun }: RunPolicy): Promise<void> {
+    const [db, layout, { process, at }] = [this.#db, this.#layout, attempt];
+    const { here, before, next } = this.timeline.around(attempt);
+    const waiting = this.#appender.pending.at(-1);
+    const appends =
+      !dryRun && !recordsStatements(process) && !here && next === END_OF_TIME && at > (waiting?.at ?? at - 1n);
+    if (!appends && waiting) {
+      await this.flush();
+      return this.#attempt(task, attempt, { redoBefore, dryRun });
+    }
+    const state = this.stateOf(task);
+    if (typeof state !== "string" && state.publishedAt >= (redoBefore ?? state.publishedAt)) {
+      this.#finished.push(this.#result(state, "skipped", NO_CHANGE));
+      return;
     }
 
-    const bindings = bindingsAt(viewpoint, (upstream) => this.#reader(upstream).valuesAt(instant(at)));
-    const { table, rows } = await stageRun(this.#db, this.#compiled, bindings);
-    if (rows === 0 && before !== undefined && before.rows > 0 && !backfill && !allowEmpty) {
+    this.#inputs.checkHealthy(at);
+    this.#inputs.checkComputed(at);
+    const viewpoint = this.#viewpoint(task);
+    // The appender compares each run with the rows of the one before, so two tables take turns.
+    const name = `almanac_stage_${this.#staged++ % 2}`;
+    const { table, rows } = await stageRun(
+      db,
+      this.#compiled,
+      layout,
+      this.#inputs.surroundings.bindings(viewpoint),
+      name,
+    );
+    const previous = waiting ?? here ?? before;
+    if (rows === 0 && previous && previous.rows > 0 && !task.mayBeEmpty && !process.spec.allowEmpty) {
       throw new AlmanacError(
         "EMPTY_RUN",
-        `The SQL gave no rows, where the run at ${formatBriefly(before.at)} gave ${plural(before.rows, "row")}; every entity would lose its values. Check that the source data has arrived, or define the process with allowEmpty.`,
+        `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source data has arrived, or define the process with allowEmpty.`,
       );
     }
-    const slots = slotsOf(this.definitions.versions(process));
-    const appends = next === undefined && before?.at !== at;
-    const statement = { process, slots, rows: table, from: at, to: next ?? END_OF_TIME, appends };
-    const counts = await findChanges(this.#db, statement);
-    const run = await publishRun(this.#db, attempt, statement, { ...counts, rows, inputs });
-    timeline.add(run);
-    // A view's column types follow the runs that stand.
-    if (slots.length > new Set(slots.map(({ id }) => id)).size) await refreshViews(this.#db, this.definitions, process);
-    return this.#result(run, "succeeded", counts);
+    const computed = {
+      ...attempt,
+      inputs: this.#inputs.revisionAt(viewpoint),
+      rows,
+      statedFrom: await this.#checkStamps(viewpoint, table),
+    };
+    if (appends) return this.#appender.add({ ...computed, finishedAt: now() }, table);
+
+    this.#appender.forget();
+    const rivals = this.timeline
+      .inForce(at)
+      .filter((run) => run.at === at && run !== here && run.inputs === computed.inputs);
+    await checkSegmentsAgree(db, layout, table, rivals);
+    const rewrite = await planRun(db, layout, this.timeline, computed, table);
+    const { counts, touched } = rewrite;
+    if (dryRun) {
+      const preview = this.#result({ ...computed, id: 0, version: process.version }, "previewed", counts);
+      this.#finished.push({ ...preview, examples: await examplesOf(db, layout, rewrite) });
+      return;
+    }
+    await this.#published(
+      await publish(db, [{ ...computed, counts, touched, finishedAt: now() }], (id) => rewrite.statements(id)),
+    );
+  }
+
+  /** Gives the earliest time that the rows speak for. Their stamps are checked once for each way of computing them. */
+  async #checkStamps(viewpoint: Viewpoint, rows: Sql): Promise<Instant> {
+    const { process, query } = this.#compiled;
+    const { at } = viewpoint;
+    if (process.spec.validTime === undefined) return at;
+    const { first } = await selectRow<{ first: string | null }>(
+      this.#db,
+      sql`select min(stated_at) as "first" from ${rows}`,
+    );
+    const alike = this.#definitions
+      .versions(process)
+      .filter((version) => computationOf(version) === computationOf(process));
+    const checked = this.timeline.published.some(
+      (run) => run.statedFrom < run.at && alike.some(({ version }) => version === run.version) && !run.undoes,
+    );
+    if (!checked && (query.reads.processes.size > 0 || query.reads.tables.some(({ time }) => time))) {
+      const { surroundings } = this.#inputs;
+      await checkStamps(this.#db, this.#compiled, this.#layout, { rows, at }, (dataUpTo) =>
+        surroundings.bindings({ ...viewpoint, dataUpTo }),
+      );
+    }
+    return first === null ? at : earliest(at, parseInstant(first));
+  }
+
+  async #published(runs: readonly (Run & ChangeCounts)[]): Promise<void> {
+    for (const run of runs) {
+      this.timeline.add(run);
+      this.#finished.push(this.#result(run, "succeeded", run));
+    }
+    if (runs.length > 0) await refreshRetyped(this.#db, this.#definitions, this.#layout);
   }
 
   #result(
-    run: Run,
+    run: Place & Pick<Run, "id" | "version" | "rows">,
     status: RunResult["status"],
-    counts: Pick<RunResult, "appeared" | "changed" | "vanished">,
+    counts: ChangeCounts,
   ): RunResult {
-    const { id, version, at, rows } = run;
-    return {
-      id,
-      process: this.definitions.label(this.process),
-      version,
-      at: formatInstant(at),
-      status,
-      rows,
-      ...counts,
-    };
+    return resultOf(this.#definitions.label(this.process), run, status, counts);
   }
+}
 
-  /** What a run at the viewpoint depends on. While this is unchanged, running again would give the same rows. */
-  #inputsAt(viewpoint: Viewpoint): string {
-    const tables = this.#revisions.map(([{ key, time, outermost }, revision]) => [
-      key,
-      revision(time && windowAt(viewpoint, time, outermost)),
-    ]);
-    const upstreams = [...this.#compiled.query.reads.processes].map((upstream) => [
-      `process:${upstream.id}`,
-      this.#upstreamRun(upstream, viewpoint.at).id,
-    ]);
-    const computation = createHash("sha256").update(computationOf(this.process)).digest("base64url").slice(0, 16);
-    const inputs = Object.fromEntries([["sql", computation], ...tables, ...upstreams]) as Record<string, unknown>;
-    return JSON.stringify(inputs, Object.keys(inputs).toSorted());
-  }
+export function resultOf(
+  process: string,
+  { id, version, at, segment, rows }: Place & Pick<Run, "id" | "version" | "rows">,
+  status: RunResult["status"],
+  { appeared, changed, vanished }: ChangeCounts,
+): RunResult {
+  const slice = segmentOutput(segment);
+  return {
+    id,
+    process,
+    version,
+    at: formatInstant(at),
+    ...(slice && { segment: slice }),
+    status,
+    rows,
+    appeared,
+    changed,
+    vanished,
+  };
+}
 
-  #upstreamRun(upstream: Process, at: Instant): Run {
-    const reader = this.#reader(upstream);
-    const { run } = reader.timeline.around(at);
-    // A feature that the run in force did not compute would read as NULL.
-    const text = fold(this.#compiled.query.parsed.text);
-    const missing = upstream.spec.features.find(
-      (feature) =>
-        run &&
-        reader.featureIn(run.version, feature)?.slot !== feature.slot &&
-        (text.includes(fold(feature.name)) || this.process.spec.features.some(({ name }) => name === feature.name)),
-    );
-    if (run && !missing) return run;
-    const name = this.definitions.label(upstream);
-    const gap =
-      run && missing
-        ? `whose run at ${formatBriefly(run.at)} predates "${missing.name}" as it is now`
-        : "which has no run at or before then";
-    throw new AlmanacError(
-      "UPSTREAM_NOT_RUN",
-      `It reads "${name}", ${gap}. Name both processes in one call, or first: almanac process run ${shellWord(name)} --at ${formatBriefly(at)}`,
-    );
-  }
+/** A view's column types follow the runs that stand. */
+export async function refreshRetyped(db: Session, definitions: Definitions, { process, slots }: Layout): Promise<void> {
+  if (slots.length === new Set(slots.map(({ id }) => id)).size) return;
+  await db.transaction(async () => {
+    // Another process's runs may be rewriting the same view.
+    await db.serialize();
+    await refreshViews(db, definitions, process);
+  });
 }

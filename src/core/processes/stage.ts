@@ -1,100 +1,134 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { plural, quoteList, sameName } from "../../kernel/text.ts";
 import type { Column, Session, Value } from "../engines/engine.ts";
-import { typedLiteral } from "../history/read.ts";
-import { keyNames, slotName } from "../history/values-table.ts";
+import { type Layout, slotName } from "../history/values-table.ts";
 import type { Bindings } from "../sql/binder.ts";
 import { anyOf, cast, id, type Sql, sql } from "../sql/fragment.ts";
-import { selectRow } from "../sql/rows.ts";
+import { typedLiteral } from "../sql/literal.ts";
+import { countRows } from "../sql/rows.ts";
 import type { CompiledProcess } from "./compile.ts";
 
-const STAGED = "almanac_stage";
-const DISTINCT = "almanac_stage_distinct";
 const EXAMPLES = 3;
 
 export interface Staged {
-  /** One row for each entity, its columns named as in the table of values. */
+  /** One row for each entity, or each entity and `stated_at`. Its columns are named as in the table of values. */
   readonly table: Sql;
   readonly rows: number;
+}
+
+/** Runs the set-up statements, and gives the query with its columns named and typed as in the table of values. */
+export async function computedRows(
+  db: Session,
+  compiled: CompiledProcess,
+  layout: Layout,
+  given: Bindings,
+): Promise<Sql> {
+  const { dialect } = db;
+  const { process, query, columns } = compiled;
+  const bindings = { ...given, setUp: true };
+  for (const { stagedAs, render } of query.setup) await db.stage(stagedAs, render(bindings));
+
+  const positions = new Map(columns.map(({ name }, index) => [name, index]));
+  const valueOf = (name: string): Sql => id("q", `c${positions.get(name)}`);
+  const keys = process.spec.keys.map((key, index) => {
+    const { name, type } = columns.find((column) => sameName(column.name, key.name)) ?? key;
+    const value = dialect.convert(cast(valueOf(name), dialect.storedType(type)), dialect.storedType(type), key.type);
+    const substitute = key.substitute === undefined ? undefined : typedLiteral(dialect, key.substitute, key.type);
+    const filled = substitute ? sql`case when ${valueOf(name)} is null then ${substitute} else ${value} end` : value;
+    return sql`${filled} as ${id(`k${index + 1}`)}`;
+  });
+  const { validTime, features } = process.spec;
+  const time = validTime === undefined ? [] : [sql`${cast(valueOf(validTime), dialect.types.timestamp)} as stated_at`];
+  const names = new Map(features.map(({ slot, name }) => [slot, name]));
+  const values = layout.mapFeatures((_, { slot, type }) =>
+    cast(names.has(slot) ? valueOf(names.get(slot) ?? "") : null, type),
+  );
+  const aliases = columns.map((_, index) => id(`c${index}`));
+  return sql`select ${[...keys, ...time, ...values]} from (${query.render(bindings)}) as q (${aliases})`;
 }
 
 /**
  * Computes a process into a table of this session's own, and checks its keys. Exact repeats count once.
  *
- * @throws {AlmanacError} `NULL_KEY` or `DUPLICATE_KEY`, with counts and examples.
+ * @throws {AlmanacError} `NULL_KEY`, `NULL_TIME` or `DUPLICATE_KEY`, with counts and examples.
  */
-export async function stageRun(db: Session, compiled: CompiledProcess, bindings: Bindings): Promise<Staged> {
-  const keys = keyNames(compiled.process).map((key) => id(key));
-  const rows = await db.stage(STAGED, storedColumns(db, compiled, bindings));
+export async function stageRun(
+  db: Session,
+  compiled: CompiledProcess,
+  layout: Layout,
+  bindings: Bindings,
+  name: string,
+): Promise<Staged> {
+  const rows = await db.stage(name, await computedRows(db, compiled, layout, bindings));
+  const { keys: own, validTime } = compiled.process.spec;
+  const identity: Identity[] = own.map((key, index) => ({ ...key, value: id(`k${index + 1}`) }));
+  if (validTime !== undefined) identity.push({ name: validTime, type: "", value: id("stated_at") });
+  const keys = identity.map(({ value }) => value);
   const hasNull = anyOf(keys.map((key) => sql`${key} is null`));
-  const { entities } = await selectRow<{ entities: number }>(
+  const entities = await countRows(
     db,
-    sql`select count(*) as entities from (select ${keys} from ${id(STAGED)} where not ${hasNull} group by ${keys}) as e`,
+    sql`(select ${keys} from ${id(name)} where not ${hasNull} group by ${keys}) as e`,
   );
-  if (entities === rows) return { table: id(STAGED), rows };
-  await refuseNullKeys(db, compiled, hasNull);
-  if ((await db.stage(DISTINCT, sql`select distinct * from ${id(STAGED)}`)) > entities)
-    await refuseDuplicates(db, compiled);
-  return { table: id(DISTINCT), rows: entities };
+  if (entities === rows) return { table: id(name), rows };
+  await refuseNulls(db, compiled, identity, sql`${id(name)} where ${hasNull}`);
+  const distinct = `${name}_distinct`;
+  if ((await db.stage(distinct, sql`select distinct * from ${id(name)}`)) > entities)
+    await refuseDuplicates(db, identity, id(distinct));
+  return { table: id(distinct), rows: entities };
 }
 
-function storedColumns({ dialect }: Session, { process, query, columns }: CompiledProcess, bindings: Bindings): Sql {
-  const aliases = columns.map((_, index) => id(`c${index}`));
-  const positions = new Map(columns.map(({ name }, index) => [name, index]));
-  const valueOf = ({ name }: Column): Sql => id("q", `c${positions.get(name)}`);
-  const keys = process.spec.keys.map((key, index) => {
-    const given = columns.find(({ name }) => sameName(name, key.name)) ?? key;
-    const value = dialect.convert(
-      cast(valueOf(given), dialect.storedType(given.type)),
-      dialect.storedType(given.type),
-      key.type,
-    );
-    const substitute = key.substitute === undefined ? undefined : typedLiteral(dialect, key.substitute, key.type);
-    const filled = substitute ? sql`case when ${valueOf(given)} is null then ${substitute} else ${value} end` : value;
-    return sql`${filled} as ${id(`k${index + 1}`)}`;
-  });
-  const features = process.spec.features.map(
-    (feature) => sql`${cast(valueOf(feature), feature.type)} as ${id(slotName(feature))}`,
-  );
-  return sql`select ${keys}, ${features} from (${query.render(bindings)}) as q (${aliases})`;
+/** A column that tells rows apart. */
+interface Identity extends Column {
+  readonly value: Sql;
 }
 
-function spellRow(columns: readonly Column[], row: readonly Value[]): string {
+export function spellRow(columns: readonly Pick<Column, "name">[], row: readonly Value[]): string {
   const shown = columns.slice(0, 6).map(({ name }, index) => `${name} = ${JSON.stringify(row[index]).slice(0, 60)}`);
   return `(${shown.join(", ")})`;
 }
 
-async function refuseNullKeys(db: Session, { process, columns }: CompiledProcess, hasNull: Sql): Promise<void> {
-  const { keys, features } = process.spec;
-  const from = sql`from ${id(STAGED)} where ${hasNull}`;
-  const { count } = await selectRow<{ count: number }>(db, sql`select count(*) as "count" ${from}`);
+async function refuseNulls(
+  db: Session,
+  { process, columns }: CompiledProcess,
+  identity: readonly Identity[],
+  from: Sql,
+): Promise<void> {
+  const count = await countRows(db, from);
   if (count === 0) return;
-  const { rows } = await db.query(sql`select * ${from}`, EXAMPLES);
-  const examples = rows.map((row) => spellRow([...keys, ...features], row));
-  const nullable = keys.filter((_, index) => rows.some((row) => row[index] === null));
-  const converted = nullable.find((key) => columns.some(({ name, type }) => name === key.name && type !== key.type));
+  const { features, validTime } = process.spec;
+  const shown = [...identity.map(({ value }) => value), ...features.map((feature) => id(slotName(feature)))];
+  const { rows } = await db.query(sql`select ${shown} from ${from}`, EXAMPLES);
+  const examples = rows.map((row) => spellRow([...identity, ...features], row));
+  const nullable = identity.filter((_, index) => rows.some((row) => row[index] === null));
+  const found = `${plural(count, "row")} with a NULL in ${quoteList(
+    nullable.map(({ name }) => name),
+    "or",
+  )}`;
+  if (nullable.every(({ name }) => name === validTime)) {
+    const message = `The SQL gave ${found}, such as ${examples.join(" and ")}. Give each row a time, or filter those rows out.`;
+    throw new AlmanacError("NULL_TIME", message, { count, examples });
+  }
+  const converted = nullable.find(
+    (key) => key.name !== validTime && columns.some(({ name, type }) => name === key.name && type !== key.type),
+  );
   throw new AlmanacError(
     "NULL_KEY",
-    `The SQL gave ${plural(count, "row")} with a NULL in the key ${quoteList(
-      nullable.map(({ name }) => name),
-      "or",
-    )}` +
-      `${converted ? `, or with a key that does not fit ${converted.type}` : ""}, such as ${examples.join(" and ")}. ` +
+    `The SQL gave ${found}${converted ? `, or with a key that does not fit ${converted.type}` : ""}, such as ${examples.join(" and ")}. ` +
       `Filter those rows out with "is not null", or give the key a substitute in "nullKeys".`,
     { count, examples },
   );
 }
 
-async function refuseDuplicates(db: Session, { process }: CompiledProcess): Promise<never> {
-  const keys = keyNames(process).map((key) => id(key));
-  const repeated = sql`select ${keys}, count(*) as n from ${id(DISTINCT)} group by ${keys} having count(*) > 1`;
-  const { count } = await selectRow<{ count: number }>(db, sql`select count(*) as "count" from (${repeated}) as r`);
+async function refuseDuplicates(db: Session, identity: readonly Identity[], from: Sql): Promise<never> {
+  const keys = identity.map(({ value }) => value);
+  const repeated = sql`select ${keys}, count(*) as n from ${from} group by ${keys} having count(*) > 1`;
+  const count = await countRows(db, sql`(${repeated}) as r`);
   const { rows } = await db.query(sql`${repeated} order by ${keys}`, EXAMPLES);
-  const examples = rows.map((row) => `${JSON.stringify(row.at(-1))} rows for ${spellRow(process.spec.keys, row)}`);
+  const examples = rows.map((row) => `${JSON.stringify(row.at(-1))} rows for ${spellRow(identity, row)}`);
   throw new AlmanacError(
     "DUPLICATE_KEY",
     `The SQL gave different rows for ${plural(count, "key")}, such as ${examples.join(" and ")}; a process needs one row per key. ` +
-      `Group by ${quoteList(process.spec.keys.map(({ name }) => name))}, or add the missing column to "entity".`,
+      `Group by ${quoteList(identity.map(({ name }) => name))}, or add the missing column to "entity".`,
     { count, examples },
   );
 }

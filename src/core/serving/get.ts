@@ -50,13 +50,16 @@ function keyTexts(given: Readonly<Record<string, Scalar>>, keys: readonly Key[],
 
 function warningsOf(definitions: Definitions, { reader, features }: Participant, at: Instant): string[] {
   const process = definitions.label(reader.process);
-  const { run } = reader.timeline.around(at);
-  if (!run) return [`"${process}" has no run at or before ${formatBriefly(at)}, so its features are NULL.`];
-  const stale = features.filter((feature) => reader.featureIn(run.version, feature)?.shape !== feature.shape);
+  const versions = reader.versions(at);
+  if (versions.length === 0)
+    return [`"${process}" has no run at or before ${formatBriefly(at)}, so its features are NULL.`];
+  const stale = features.filter((feature) =>
+    versions.some((v) => reader.featureIn(v, feature)?.shape !== feature.shape),
+  );
   if (stale.length === 0) return [];
   const names = quoteList(stale.map(({ name }) => name));
   return [
-    `The run of "${process}" at ${formatBriefly(run.at)} is stale: it predates the current definition of ${names}.`,
+    `The values of "${process}" are stale: a run that they come from predates the current definition of ${names}.`,
   ];
 }
 

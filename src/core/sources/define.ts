@@ -102,13 +102,13 @@ export async function planSource(
     ? sql`select * from ${id(origin.table.schema, origin.table.name)}`.render(db.dialect)
     : (origin.sql ?? "");
   const { reads, render } = await bindQuery(db, definitions, text, name);
-  if (reads.usesAt || reads.processes.size > 0 || reads.datasets.size > 0) {
+  if (reads.usesAt || [reads.processes, reads.datasets, reads.calendars, reads.segments].some(({ size }) => size > 0)) {
     throw new AlmanacError(
       "INVALID_DEFINITION",
-      "A source holds raw rows: it cannot use $at, or read a process or a dataset. Define a process for that.",
+      "A source holds raw rows: it cannot use $at, or read a process, dataset, calendar or segments. Define a process for that.",
     );
   }
-  const rows = render({ ...compileBindings(), visible: () => undefined });
+  const rows = render({ ...compileBindings(db.dialect), visible: () => undefined });
   const columns = await db.describe(rows);
   checkDistinctNames(columns, "the source");
   const inherited = input.time === undefined ? current?.spec.time : undefined;

@@ -1,15 +1,15 @@
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { AlmanacError } from "../../kernel/errors.ts";
 import { type Instant, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
-import { TODAY } from "../history/knowledge.ts";
-import { HistoryReader } from "../history/read.ts";
-import type { Process } from "../processes/process.ts";
 import { bindQuery } from "./binder.ts";
-import { bindingsAt } from "./bindings.ts";
-import { instant, type Sql } from "./fragment.ts";
+import { Surroundings } from "./bindings.ts";
+import type { Sql } from "./fragment.ts";
 
-/** Makes a user's ad hoc query fit to run. Without `at`, sources are whole and processes are read as of now. */
+/**
+ * Makes a user's ad hoc query fit to run. Without `at`, sources are whole, processes are read as of now, and
+ * calendars stand at their cursors. Segments always do.
+ */
 export async function prepareQuery(db: Session, definitions: Definitions, text: string, at?: Instant): Promise<Sql> {
   const { reads, render } = await bindQuery(db, definitions, text);
   if (reads.usesAt && at === undefined) {
@@ -18,9 +18,6 @@ export async function prepareQuery(db: Session, definitions: Definitions, text: 
       `The SQL uses $at, but no instant was given. Give "at", or write a time out.`,
     );
   }
-  const readers = await HistoryReader.open(db, definitions, reads.processes, TODAY);
-  const moment = at ?? now();
-  const valuesOf = (process: Process): Sql => required(readers.get(process.id), "a reader").valuesAt(instant(moment));
-  const bindings = bindingsAt({ at: moment }, valuesOf);
-  return render(at === undefined ? { ...bindings, visible: () => undefined } : bindings);
+  const bindings = (await Surroundings.load(db, definitions, reads)).bindings({ at: at ?? now() });
+  return render(at === undefined ? { ...bindings, visible: () => undefined, rowOf: () => undefined } : bindings);
 }

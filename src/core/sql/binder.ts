@@ -1,11 +1,13 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
+import { CALENDAR, type Calendar } from "../calendars/calendar.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import type { QualifiedName } from "../catalog/names.ts";
 import { DATASET, type Dataset } from "../datasets/dataset.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { ParsedQuery, Relation, Session, Span } from "../engines/engine.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
+import { SEGMENTS, type Segments } from "../segments/segments.ts";
 import type { DigestInput } from "../sources/digests.ts";
 import { SOURCE, type Source, type SourceTime } from "../sources/source.ts";
 import { id, join, raw, type Sql, sql, table } from "./fragment.ts";
@@ -18,6 +20,10 @@ export interface Bindings {
   visible(time: SourceTime, outermost: boolean): Sql | undefined;
   /** A query for the process's keys and features. */
   valuesOf(process: Process): Sql;
+  /** A query for the one row that a calendar or segments stand at; without one, their view shows its cursor. */
+  rowOf(list: Calendar | Segments): Sql | undefined;
+  /** Whether set-up statements have been run. Until then their queries stand in for their tables. */
+  readonly setUp?: boolean;
 }
 
 /** Stored rows that a query reads. */
@@ -32,6 +38,8 @@ export interface Reads {
   readonly sources: Set<Source>;
   readonly processes: Set<Process>;
   readonly datasets: Set<Dataset>;
+  readonly calendars: Set<Calendar>;
+  readonly segments: Set<Segments>;
   /** Tables that are no sources. `covered` when they are read through a source. */
   readonly undeclared: { readonly table: TableName; readonly covered: boolean }[];
   readonly clocks: Set<string>;
@@ -42,6 +50,15 @@ export interface BoundQuery {
   readonly parsed: ParsedQuery;
   readonly reads: Reads;
   /** The user's own text with the open places filled in. It may end in a comment, so a line break follows it. */
+  readonly render: Template;
+  /** The tables to stage before it runs, in order. */
+  readonly setup: readonly SetupTable[];
+}
+
+interface SetupTable {
+  /** What the SQL calls it. */
+  readonly name: string;
+  readonly stagedAs: string;
   readonly render: Template;
 }
 
@@ -55,7 +72,14 @@ interface Scope extends NameScope {
 
 const NESTING_LIMIT = 32;
 const REFERENCE_LIMIT = 5000;
-const UNBOUND: Bindings = { at: sql`null`, visible: () => undefined, valuesOf: () => sql`null` };
+const UNBOUND: Bindings = {
+  at: sql`null`,
+  visible: () => undefined,
+  valuesOf: () => sql`null`,
+  rowOf: () => undefined,
+};
+const SETUP =
+  /^\s*create\s+(?:or\s+replace\s+)?(?:temp|temporary|volatile)\s+table\s+(?:(\w+)|"([^"]+)")\s+as\b(.*)$/is;
 
 /** Parses user SQL and finds what each name in it means. This is the only way by which user SQL reaches an engine. */
 export async function bindQuery(
@@ -63,11 +87,23 @@ export async function bindQuery(
   definitions: Definitions,
   text: string,
   self?: QualifiedName,
+  setup: readonly string[] = [],
 ): Promise<BoundQuery> {
   const binder = new Binder(db, definitions);
+  const scope = { domain: self?.domain ?? definitions.domain, self, within: [], depth: 0 };
+  for (const [index, statement] of setup.entries()) {
+    const [, bare, quoted, select] = SETUP.exec(statement) ?? [];
+    if (select === undefined) {
+      throw new AlmanacError(
+        "SQL_NOT_ALLOWED",
+        `Set-up statement ${index + 1} must have the form: create temporary table NAME as SELECT. Nothing was run.`,
+      );
+    }
+    const render = await binder.query(await db.parse(select), scope);
+    binder.setup.push({ name: bare ?? quoted ?? "", stagedAs: `almanac_setup_${index}`, render });
+  }
   const parsed = await db.parse(text);
-  const render = await binder.query(parsed, { domain: self?.domain ?? definitions.domain, self, within: [], depth: 0 });
-  return { parsed, reads: binder.reads, render };
+  return { parsed, reads: binder.reads, render: await binder.query(parsed, scope), setup: binder.setup };
 }
 
 /** The query that reads a table or view named as `name` or `schema.name`. */
@@ -81,10 +117,13 @@ class Binder {
     sources: new Set(),
     processes: new Set(),
     datasets: new Set(),
+    calendars: new Set(),
+    segments: new Set(),
     undeclared: [],
     clocks: new Set(),
     usesAt: false,
   };
+  readonly setup: SetupTable[] = [];
   readonly #db: Session;
   readonly #definitions: Definitions;
   #references = 0;
@@ -115,10 +154,7 @@ class Binder {
       edits.push({ span, fill: ({ at }) => sql`(${at})` });
     }
     for (const { path, span, aliased } of parsed.tables) {
-      const found = await resolveName(this.#db, this.#definitions, path, scope);
-      const rows = await ("relation" in found
-        ? this.#relation(found.relation, scope)
-        : this.#named(found.definition, scope));
+      const rows = await this.#reference(path, scope);
       if (!span) {
         throw new AlmanacError(
           "INVALID_SQL",
@@ -136,11 +172,26 @@ class Binder {
     return splice(parsed.text, edits);
   }
 
+  async #reference(path: readonly string[], scope: Scope): Promise<Template> {
+    const own = scope.depth === 0 ? this.setup.findLast(({ name }) => sameName(name, path.join("."))) : undefined;
+    if (own) return (bindings) => (bindings.setUp ? id(own.stagedAs) : sql`(${own.render(bindings)})`);
+    const found = await resolveName(this.#db, this.#definitions, path, scope);
+    return "relation" in found ? this.#relation(found.relation, scope) : this.#named(found.definition, scope);
+  }
+
   #named(definition: Definition, scope: Scope): Promise<Template> | Template {
     if (isA(SOURCE, definition)) return this.#source(definition, scope);
     if (isA(DATASET, definition)) {
       this.reads.datasets.add(definition);
       return () => table(definition.spec.table);
+    }
+    if (isA(CALENDAR, definition) || isA(SEGMENTS, definition)) {
+      if (isA(CALENDAR, definition)) this.reads.calendars.add(definition);
+      else this.reads.segments.add(definition);
+      return (bindings) => {
+        const row = bindings.rowOf(definition);
+        return row ? sql`(${row})` : table(definition.spec.table);
+      };
     }
     const process = this.#definitions.byId(PROCESS, definition.id);
     this.reads.processes.add(process);
@@ -193,8 +244,13 @@ class Binder {
 
   /** A table or view read by its own name still gets the time filter of the source that stands on it. */
   #relation(relation: Relation, scope: Scope): Promise<Template> | Template {
-    const dataset = this.#definitions.all(DATASET).find(({ spec }) => sameTable(spec.table, relation));
-    if (dataset) return this.#named(dataset, scope);
+    const made = [
+      ...this.#definitions.all(DATASET),
+      ...this.#definitions.all(CALENDAR),
+      ...this.#definitions.all(SEGMENTS),
+    ];
+    const maker = made.find(({ spec }) => sameTable(spec.table, relation));
+    if (maker) return this.#named(maker, scope);
     const self = scope.self && this.#definitions.named(scope.self);
     const owners = this.#definitions
       .all(SOURCE)

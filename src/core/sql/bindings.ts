@@ -1,40 +1,101 @@
+import { required } from "../../kernel/errors.ts";
 import { type Duration, type Instant, parseInstant, shift } from "../../kernel/time.ts";
+import { CALENDAR, type Calendar, calendarRow, instantsOf, positionAt } from "../calendars/calendar.ts";
+import { type Definitions, isA } from "../catalog/definitions.ts";
+import type { Dialect } from "../engines/dialect.ts";
+import type { Session } from "../engines/engine.ts";
+import { TODAY } from "../history/knowledge.ts";
+import { HistoryReader } from "../history/read.ts";
 import type { Process } from "../processes/process.ts";
+import { type Segment, segmentRow } from "../segments/segments.ts";
 import { type SourceTime, visibleWindow, type Window, withinWindow } from "../sources/source.ts";
-import type { Bindings } from "./binder.ts";
-import { cast, id, instant, type Sql, sql } from "./fragment.ts";
+import type { Bindings, Reads } from "./binder.ts";
+import { cast, id, instant, sql } from "./fragment.ts";
 
-/** An instant, and how far back from it sources are read. */
+/** The parameters of a run. They are passed along, never set anywhere, so runs share no state. */
 export interface Viewpoint {
   readonly at: Instant;
+  readonly segment?: Segment | undefined;
+  /** How far back from `at` sources are read. */
   readonly lookback?: Duration | undefined;
+  /** Shows only the data that existed at this earlier time, with `$at` unchanged. */
+  readonly dataUpTo?: Instant | undefined;
 }
 
-export function windowAt({ at, lookback }: Viewpoint, time: SourceTime, outermost: boolean): Window {
-  return visibleWindow(time, at, lookback && outermost ? shift(at, lookback, -1) : undefined);
+export function windowAt({ at, lookback, dataUpTo }: Viewpoint, time: SourceTime, outermost: boolean): Window {
+  // An event is part of the data up to its own time.
+  const end = dataUpTo === undefined ? at : dataUpTo + (time.inclusive ? 0n : 1n);
+  return visibleWindow(time, end, lookback && outermost ? shift(at, lookback, -1) : undefined);
 }
 
-/** Shows a query only what existed at the viewpoint. */
-export function bindingsAt(viewpoint: Viewpoint, valuesOf: (process: Process) => Sql): Bindings {
-  return {
-    at: instant(viewpoint.at),
-    visible: (time, outermost) => withinWindow(time, windowAt(viewpoint, time, outermost)),
-    valuesOf,
-  };
+/** What a query reads besides tables, loaded once so that it can be bound at any viewpoint. */
+export class Surroundings {
+  readonly #dialect: Dialect;
+  readonly #readers: ReadonlyMap<number, HistoryReader>;
+  readonly #instants: ReadonlyMap<number, Instant[]>;
+
+  static async load(db: Session, definitions: Definitions, reads: Reads): Promise<Surroundings> {
+    const instants = new Map<number, Instant[]>();
+    for (const calendar of reads.calendars) instants.set(calendar.id, await instantsOf(db, calendar));
+    return new Surroundings(db.dialect, await HistoryReader.open(db, definitions, reads.processes, TODAY), instants);
+  }
+
+  private constructor(
+    dialect: Dialect,
+    readers: ReadonlyMap<number, HistoryReader>,
+    instants: ReadonlyMap<number, Instant[]>,
+  ) {
+    this.#dialect = dialect;
+    this.#readers = readers;
+    this.#instants = instants;
+  }
+
+  reader(process: Process): HistoryReader {
+    return required(this.#readers.get(process.id), "a reader");
+  }
+
+  position(calendar: Calendar, at: Instant): number {
+    return positionAt(this.#instants.get(calendar.id) ?? [], at);
+  }
+
+  /** Shows a query only what existed at the viewpoint. */
+  bindings(viewpoint: Viewpoint): Bindings {
+    const { at, segment, dataUpTo = at } = viewpoint;
+    return {
+      at: instant(at),
+      visible: (time, outermost) => withinWindow(time, windowAt(viewpoint, time, outermost)),
+      valuesOf: (process) => this.reader(process).valuesAt(instant(dataUpTo)),
+      rowOf: (list) =>
+        isA(CALENDAR, list)
+          ? calendarRow(this.#dialect, list.spec, this.position(list, at), at)
+          : segment && segmentRow(this.#dialect, list.spec, segment.values, at),
+    };
+  }
 }
 
 /** Fixed, so that compiling gives the same text each time; and odd, so that no user's literal equals it. */
 const COMPILE_INSTANT = parseInstant("2001-02-03T04:05:06.789012");
 
-/** For compiling: a process stands in with its columns alone, so it need not be stored yet. */
-export function compileBindings(lookback?: Duration): Bindings {
-  return bindingsAt({ at: COMPILE_INSTANT, lookback }, ({ id: processId, spec }) => {
-    const columns = [...spec.keys, ...spec.features].map(({ name, type }) => sql`${cast(null, type)} as ${id(name)}`);
-    return sql`select ${columns} where ${processId} = 0`;
-  });
+/** For compiling: processes, calendars and segments stand in with their columns alone, so they need not be stored yet. */
+export function compileBindings(dialect: Dialect): Bindings {
+  const at = COMPILE_INSTANT;
+  return {
+    at: instant(at),
+    visible: (time, outermost) => withinWindow(time, windowAt({ at }, time, outermost)),
+    valuesOf: ({ id: processId, spec }) => {
+      const columns = [...spec.keys, ...spec.features].map(({ name, type }) => sql`${cast(null, type)} as ${id(name)}`);
+      return sql`select ${columns} where ${processId} = 0`;
+    },
+    rowOf: (list) => {
+      const [row, dates] = isA(CALENDAR, list)
+        ? [calendarRow(dialect, list.spec, 0, at), list.spec]
+        : [segmentRow(dialect, list.spec, [], at), list.spec.dated];
+      return sql`${row} where ${`${list.id} ${dates?.timeZone}`} = ''`;
+    },
+  };
 }
 
 /** For comparing definitions: a time filter shows only its settings, so that it counts as no use of its column. */
-export function shapeBindings(): Bindings {
-  return { ...compileBindings(), visible: (time) => sql`${JSON.stringify(time)} is not null` };
+export function shapeBindings(dialect: Dialect): Bindings {
+  return { ...compileBindings(dialect), visible: (time) => sql`${JSON.stringify(time)} is not null` };
 }

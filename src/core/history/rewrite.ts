@@ -1,0 +1,104 @@
+import { END_OF_TIME, parseInstant } from "../../kernel/time.ts";
+import type { Session } from "../engines/engine.ts";
+import { id, instant, type Sql, sql } from "../sql/fragment.ts";
+import { selectRow } from "../sql/rows.ts";
+import { type ChangeCounts, COUNT_CHANGES, NO_CHANGE } from "./changes.ts";
+import { islands } from "./islands.ts";
+import { parseEnd, type Range } from "./runs.ts";
+import type { Layout } from "./values-table.ts";
+
+/** Says what some entities' histories are over one range each. */
+export interface Restatement {
+  /** A table with one row for each entity: its keys, and the range from `lo` to `hi`. */
+  readonly ranges: Sql;
+  /** A table of the periods inside those ranges: keys, `valid_from`, `valid_to` and features. */
+  readonly periods: Sql;
+}
+
+/** A write that has been worked out but not made. */
+export interface Rewrite {
+  readonly counts: ChangeCounts;
+  readonly touched: Range | undefined;
+  /** A table of the entities whose history changes: keys, `had`, `has`, and `since`, the first time that differs. */
+  readonly changed: Sql;
+  /** Tables of their periods around the change, as they are and as they will be. */
+  readonly before: Sql;
+  readonly after: Sql;
+  /** The statements that make it. All that they write carries the run's id. */
+  statements(runId: number): Sql[];
+}
+
+const [OLD, PIECES, EDITS, CHANGED] = ["almanac_old", "almanac_pieces", "almanac_edits", "almanac_changed"] as const;
+
+/** Works out the fewest edits that give those histories, with equal neighbours merged. It writes only staged tables. */
+export async function planRewrite(db: Session, layout: Layout, { ranges, periods }: Restatement): Promise<Rewrite> {
+  const [keys, features] = [layout.keys(), layout.features()];
+  // Rows that only meet a range are taken too: they may merge with what is put in it.
+  await db.stage(
+    OLD,
+    sql`select ${layout.keys("v")}, v.valid_from, v.valid_to, r.lo, r.hi, ${layout.features("v")}
+      from ${layout.values} as v join ${ranges} as r on ${layout.sameKeys("v", "r")}
+      where v.retired is null and v.valid_to >= r.lo and v.valid_from <= r.hi`,
+  );
+  await db.stage(
+    PIECES,
+    sql`select ${keys}, valid_from, valid_to, ${features} from ${periods} as p
+      union all select ${keys}, valid_from, lo, ${features} from ${id(OLD)} where valid_from < lo
+      union all select ${keys}, hi, valid_to, ${features} from ${id(OLD)} where valid_to > hi`,
+  );
+  const linked = sql`select ${layout.keys("p")}, p.valid_from, p.valid_to,
+      case when b.k1 is null or ${layout.differs("p", "b")} then 1 else 0 end as starts
+    from ${id(PIECES)} as p left join ${id(PIECES)} as b on ${layout.sameKeys("p", "b")} and b.valid_to = p.valid_from`;
+  const merged = sql`select ${layout.keys("i")}, i.valid_from, i.valid_to, ${layout.features("p")}
+    from (${islands(keys, linked)}) as i join ${id(PIECES)} as p on ${layout.sameKeys("i", "p")} and p.valid_from = i.valid_from`;
+  const edits = await db.stage(
+    EDITS,
+    sql`select * from (
+        select ${layout.eitherKeys("m", "o")}, coalesce(m.valid_from, o.valid_from) as valid_from,
+          o.valid_to as old_to, m.valid_to as new_to,
+          case when m.k1 is null or o.k1 is null or ${layout.differs("m", "o")} then 0 else 1 end as alike,
+          ${layout.features("m")}
+        from (${merged}) as m full join ${id(OLD)} as o on ${layout.sameKeys("m", "o")} and o.valid_from = m.valid_from
+      ) as compared where alike = 0 or old_to <> new_to`,
+  );
+
+  const among = (from: Sql): Sql =>
+    sql`case when exists (select 1 from ${from} and ${layout.sameKeys("x", "r")}) then 1 else 0 end`;
+  await db.stage(
+    CHANGED,
+    sql`select ${layout.keys("r")}, r.lo, r.hi, e.since,
+        ${among(sql`${id(OLD)} as x where x.valid_to > x.lo and x.valid_from < x.hi`)} as had,
+        ${among(sql`${periods} as x where 1 = 1`)} as has
+      from ${ranges} as r join (
+        select ${keys}, min(case when alike = 1 then least(old_to, new_to) else valid_from end) as since
+        from ${id(EDITS)} group by ${keys}
+      ) as e on ${layout.sameKeys("e", "r")}`,
+  );
+  const tables = { changed: id(CHANGED), before: id(OLD), after: id(PIECES) };
+  if (edits === 0) return { ...tables, counts: NO_CHANGE, touched: undefined, statements: () => [] };
+  const { from, to, ...counts } = await selectRow<ChangeCounts & { from: string; to: string }>(
+    db,
+    sql`select ${COUNT_CHANGES}, min(since) as "from", max(hi) as "to" from ${id(CHANGED)}`,
+  );
+  const touched = { from: parseInstant(from), to: parseEnd(to) };
+  return { ...tables, counts, touched, statements: (runId) => applyEdits(layout, runId) };
+}
+
+/** An open period that only ends is closed in place. Any other row that changes is retired, and written anew. */
+function applyEdits(layout: Layout, runId: number): Sql[] {
+  const closes = sql`(e.alike = 1 and e.old_to = ${instant(END_OF_TIME)})`;
+  const mark = (set: Sql[], when: Sql): Sql =>
+    layout.dialect.updateFrom({
+      target: sql`${layout.values} as v`,
+      set,
+      from: sql`${id(EDITS)} as e`,
+      where: sql`${layout.sameKeys("v", "e")} and v.valid_from = e.valid_from and v.retired is null and ${when}`,
+    });
+  return [
+    mark([sql`retired = ${runId}`], sql`not ${closes}`),
+    mark([sql`valid_to = e.new_to`, sql`closed = ${runId}`], closes),
+    sql`insert into ${layout.values} (${layout.keys()}, ${layout.features()}, valid_from, valid_to, written)
+      select ${layout.keys()}, ${layout.features()}, valid_from, new_to, ${runId} from ${id(EDITS)} as e
+      where e.new_to is not null and not ${closes}`,
+  ];
+}

@@ -1,0 +1,91 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+import { formatBriefly, type Instant, parseInstant } from "../../kernel/time.ts";
+import type { Session } from "../engines/engine.ts";
+import type { Run } from "../history/runs.ts";
+import { type Layout, slotName, statedTable } from "../history/values-table.ts";
+import type { Bindings } from "../sql/binder.ts";
+import { anyOf, id, instant, type Sql, sql } from "../sql/fragment.ts";
+import type { CompiledProcess } from "./compile.ts";
+import type { Feature } from "./process.ts";
+import { computedRows, spellRow } from "./stage.ts";
+
+const SAMPLES = 5;
+/** Sums of floats differ in their last digits with the order in which they are added. */
+const TOLERANCE = 1e-9;
+
+function differsReally({ dialect }: Session, feature: Feature): Sql {
+  const [a, b] = [id("a", slotName(feature)), id("b", slotName(feature))];
+  if (dialect.kindOf(feature.type) !== "float") return dialect.differs(a, b);
+  return sql`(${dialect.differs(a, b)} and (a.k1 is null or ${a} is null or ${b} is null
+    or not abs(${a} - ${b}) < ${TOLERANCE} * (abs(${a}) + abs(${b}))))`;
+}
+
+/**
+ * With `validTime`, a row stamped `t` must come out the same from the data up to `t`. Tries times spread over the run's.
+ *
+ * @param upTo - The bindings that show only the data up to a time.
+ * @throws {AlmanacError} `TIME_LEAK`, with a row that does not.
+ */
+export async function checkStamps(
+  db: Session,
+  compiled: CompiledProcess,
+  layout: Layout,
+  { rows, at }: { rows: Sql; at: Instant },
+  upTo: (time: Instant) => Bindings,
+): Promise<void> {
+  const { keys, features, validTime } = compiled.process.spec;
+  const times = sql`select distinct stated_at from ${rows} as a where stated_at < ${instant(at)}`;
+  const sample = await db.query(
+    sql`select min(stated_at) from (select stated_at, ntile(${SAMPLES}) over (order by stated_at) as part from (${times}) as t) as parts
+      group by part order by 1`,
+  );
+  for (const [text] of sample.rows) {
+    const time = parseInstant(text as string);
+    const again = await computedRows(db, compiled, layout, upTo(time));
+    await db.stage("almanac_again", sql`select * from (${again}) as b where stated_at = ${instant(time)}`);
+    const unlike = anyOf([sql`b.k1 is null`, ...features.map((feature) => differsReally(db, feature))]);
+    const found = await db.query(
+      sql`select b.k1, ${layout.keys("a")} from ${rows} as a left join almanac_again as b on ${layout.sameKeys("a", "b")}
+        where a.stated_at = ${instant(time)} and ${unlike}`,
+      1,
+    );
+    for (const [existed, ...key] of found.rows) {
+      throw new AlmanacError(
+        "TIME_LEAK",
+        `The row for ${spellRow(keys, key)} has "${validTime}" = ${formatBriefly(time)}, but ${existed === null ? "does not exist in" : "has other values in"} the data up to then, so it would show the future. ` +
+          "Stamp each row with the end of what it covers, such as the first day after its month. A source timed by dates shows a day only once it ends, unless it is inclusive.",
+      );
+    }
+  }
+}
+
+/**
+ * Two segments must not give one key different values at one time.
+ *
+ * @param rivals - The runs of other segments at this instant that are up to date. An outdated one may be about to let go.
+ */
+export async function checkSegmentsAgree(
+  db: Session,
+  layout: Layout,
+  rows: Sql,
+  rivals: readonly Run[],
+): Promise<void> {
+  if (rivals.length === 0) return;
+  const { process } = layout;
+  const time = process.spec.validTime === undefined ? sql`1 = 1` : sql`s.stated_at = n.stated_at`;
+  const theirs = layout.mapFeatures((column) => sql`coalesce(${id("s", column)}, ${id("v", column)})`);
+  const found = await db.query(
+    sql`select s.run_id, ${layout.keys("n")} from ${rows} as n join (
+        select ${layout.keys("s")}, s.stated_at, s.run_id, ${theirs} from ${statedTable(process)} as s
+        left join ${layout.values} as v on ${layout.sameKeys("v", "s")} and v.valid_from = s.like_from and v.written = s.like_written
+        where s.run_id in (${rivals.map((run) => run.id)})
+      ) as s on ${layout.sameKeys("s", "n")} and ${time} where ${layout.differs("n", "s")}`,
+    1,
+  );
+  for (const [runId, ...key] of found.rows) {
+    throw new AlmanacError(
+      "DUPLICATE_KEY",
+      `The segment ${rivals.find((run) => run.id === runId)?.segment} gave other values for ${spellRow(process.spec.keys, key)} at this instant; an entity must be in one segment at a time. Add the segment's columns to "entity", or narrow the SQL to the segment's own entities.`,
+    );
+  }
+}

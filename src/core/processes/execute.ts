@@ -1,0 +1,206 @@
+import { z } from "zod";
+import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
+import { plural } from "../../kernel/text.ts";
+import { formatBriefly, parseInstant } from "../../kernel/time.ts";
+import { type Definitions, isDraft } from "../catalog/definitions.ts";
+import type { Session } from "../engines/engine.ts";
+import { slotsOf } from "../history/values-table.ts";
+import { domainInput, objectName } from "../schemas.ts";
+import type { StoreContext } from "../store-access.ts";
+import { checkUpstreamIdle, claim } from "./claims.ts";
+import { checkReaders, saveProcess } from "./define.ts";
+import { inWaves, type Lane, recompile } from "./lanes.ts";
+import { PROCESS } from "./process.ts";
+import { type RunResult, spellSegment } from "./run-result.ts";
+import { Runner, type RunPolicy } from "./runner.ts";
+
+/** A job keeps the store at least this long before it lets waiters in, so that it always gets somewhere. */
+const TURN_MS = 250;
+
+export const onFailureField = z
+  .enum(["stop", "continue", "skipDescendants"])
+  .describe("After a failed run: stop, go on with everything, or go on with all that does not read that process");
+
+export const executionFields = {
+  names: z.array(objectName).min(1).max(10_000).optional().describe("The processes; all of the domain when left out"),
+  onFailure: onFailureField.default("stop"),
+  parallel: z.number().int().min(1).max(64).default(4).describe("Processes to run at once, where the engine allows it"),
+  refuseRunning: z
+    .boolean()
+    .default(false)
+    .describe("Refuse a process while another job is computing one that it reads"),
+  ...domainInput,
+};
+
+export type ExecutionOptions = z.output<z.ZodObject<typeof executionFields>> & {
+  readonly force?: boolean;
+  readonly dryRun?: boolean;
+};
+
+/**
+ * Runs lanes wave by wave. Between runs it gives way to others who wait for the store, then reads it afresh.
+ *
+ * @throws {AlmanacError} If any run failed: the first failure, with all of them and the other runs in its details.
+ */
+export async function execute(
+  lanes: readonly Lane[],
+  options: ExecutionOptions,
+  context: StoreContext,
+): Promise<RunResult[]> {
+  return new Execution(lanes, options, context).run();
+}
+
+class Execution {
+  readonly #lanes: readonly Lane[];
+  readonly #options: ExecutionOptions;
+  readonly #context: StoreContext;
+  readonly #policy: RunPolicy;
+  readonly #runs = new Map<Lane, RunResult[]>();
+  readonly #failures: { lane: Lane; error: AlmanacError }[] = [];
+  readonly #blocked: string[] = [];
+  readonly #total: number;
+  #done = 0;
+
+  constructor(lanes: readonly Lane[], options: ExecutionOptions, context: StoreContext) {
+    this.#lanes = lanes;
+    this.#options = options;
+    this.#context = context;
+    this.#policy = { redoBefore: options.force ? context.startedAt : undefined, dryRun: options.dryRun ?? false };
+    this.#total = lanes.reduce((total, { tasks }) => total + tasks.length, 0);
+  }
+
+  get #stopped(): boolean {
+    return this.#failures.some(({ error }) => this.#options.onFailure === "stop" || error.kind === "cancelled");
+  }
+
+  async run(): Promise<RunResult[]> {
+    const [context, waves] = [this.#context, inWaves(this.#lanes)];
+    for (const lane of this.#lanes) if (lane.error) this.#failures.push({ lane, error: lane.error });
+    const plan = waves
+      .map((wave) => wave.map(({ name, tasks }) => `${name} (${tasks.length})`).join(", "))
+      .join("; then ");
+    context.log(`Plan: ${plan}`);
+    const unfinished = new Set(this.#lanes);
+    await claim(context, unfinished);
+    const width = context.store.engine.concurrent ? this.#options.parallel : 1;
+    for (const wave of waves) {
+      const worker = async (): Promise<void> => {
+        for (let lane = wave.shift(); lane && !this.#stopped; lane = wave.shift()) {
+          await this.#runLane(lane);
+          unfinished.delete(lane);
+          await claim(context, unfinished);
+        }
+      };
+      await Promise.all(Array.from({ length: width }, worker));
+    }
+    if (unfinished.size > 0) await claim(context, []);
+    const runs = this.#lanes.flatMap((lane) => this.#runs.get(lane) ?? []);
+    if (this.#failures.length > 0) throw this.#failure(runs);
+    return runs;
+  }
+
+  async #runLane(lane: Lane): Promise<void> {
+    const { store } = this.#context;
+    const { domain, onFailure, dryRun } = this.#options;
+    if (
+      onFailure === "skipDescendants" &&
+      this.#failures.some((failed) => lane.upstream.includes(failed.lane.process.id))
+    ) {
+      this.#blocked.push(lane.name);
+      return;
+    }
+    const cursor = { next: 0 };
+    try {
+      while (cursor.next < lane.tasks.length && !this.#stopped) {
+        const turn = (db: Session, definitions: Definitions): Promise<boolean> =>
+          this.#turn(db, definitions, lane, cursor);
+        const current = await (dryRun
+          ? store.read({ domain }, turn)
+          : store.write({ domain, lane: lane.process.id }, turn));
+        if (!current) await store.write({ domain }, (db, definitions) => saveNewVersion(db, definitions, lane));
+      }
+    } catch (error) {
+      this.#failures.push({ lane, error: toAlmanacError(error) });
+    }
+  }
+
+  /** False when a source or a view has changed what the SQL gives, which must first be stored as a new version. */
+  async #turn(db: Session, stored: Definitions, lane: Lane, cursor: { next: number }): Promise<boolean> {
+    const { dryRun } = this.#policy;
+    if (this.#options.refuseRunning) await checkUpstreamIdle(this.#context, stored, lane);
+    const compiled = await recompile(db, stored, stored.find(PROCESS, lane.name));
+    const { process } = compiled;
+    const definitions = stored.with(process);
+    if (isDraft(process) && !dryRun) return false;
+    if (slotsOf(definitions.versions(process)).length > slotsOf(stored.versions(process)).length) {
+      throw new AlmanacError(
+        "INVALID_DEFINITION",
+        `The SQL of "${lane.name}" now gives other columns. Define it again, then preview.`,
+      );
+    }
+    const runner = await Runner.open(db, definitions, compiled, !dryRun);
+    const turnEnds = performance.now() + TURN_MS;
+    for (const task of lane.tasks.slice(cursor.next)) {
+      cursor.next += 1;
+      const error = await runner.run(task, this.#policy).then(() => undefined, toAlmanacError);
+      const finished = runner.takeFinished();
+      if (!error || finished.length > 0) this.#report(lane, finished, `${lane.name} at ${formatBriefly(task.at)}`);
+      // Nothing more can be done in a session that was stopped or has lost its store.
+      if (error?.kind === "cancelled" || error?.kind === "unavailable") throw error;
+      if (error) this.#failures.push({ lane, error });
+      if (this.#stopped || (performance.now() > turnEnds && (await db.contended()))) break;
+    }
+    await runner.flush();
+    const last = runner.takeFinished();
+    if (last.length > 0) this.#report(lane, last, lane.name);
+    return true;
+  }
+
+  #report(lane: Lane, runs: readonly RunResult[], message: string): void {
+    const { log, progress } = this.#context;
+    const own = this.#runs.get(lane) ?? [];
+    this.#runs.set(lane, own);
+    for (const run of runs) {
+      own.push(run);
+      const where = [formatBriefly(parseInstant(run.at)), ...(run.segment ? [spellSegment(run.segment)] : [])].join(
+        " for ",
+      );
+      log(`${run.process} at ${where}: ${run.status}, ${plural(run.rows, "row")}`);
+    }
+    this.#done += runs.length;
+    progress({ done: this.#done, total: this.#total, message });
+  }
+
+  #failure(runs: readonly RunResult[]): AlmanacError {
+    const errors = this.#failures.map(({ error }) => error);
+    const [first = new AlmanacError("INTERNAL", "No run failed.")] = errors.toSorted(
+      (a, b) => Number(b.kind === "cancelled") - Number(a.kind === "cancelled"),
+    );
+    if (first.kind === "cancelled") return first;
+    const computed = runs.filter(({ status }) => status === "succeeded").length;
+    const others = [
+      ...(errors.length > 1
+        ? [`${plural(errors.length - 1, "more run")} failed (see: almanac run list --status failed)`]
+        : []),
+      ...(this.#blocked.length > 0 ? [`${this.#blocked.slice(0, 12).join(", ")} did not run`] : []),
+      ...(computed > 0 ? [`${plural(computed, "run")} succeeded and ${computed === 1 ? "was" : "were"} kept`] : []),
+    ];
+    const message = others.length === 0 ? first.message : `${first.message}\nBesides, ${others.join("; ")}.`;
+    const failures = errors
+      .slice(0, 100)
+      .map(({ code, message: text, details }) => ({ code, message: text, process: details.process, at: details.at }));
+    return new AlmanacError(
+      first.code,
+      message,
+      { ...first.details, failures, blocked: this.#blocked, computed },
+      first.cause,
+    );
+  }
+}
+
+async function saveNewVersion(db: Session, stored: Definitions, { name }: Lane): Promise<void> {
+  const { process } = await recompile(db, stored, stored.find(PROCESS, name));
+  const after = stored.with(process);
+  await checkReaders(db, after, [process]);
+  await db.transaction(() => saveProcess(db, after, process));
+}

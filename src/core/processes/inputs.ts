@@ -1,0 +1,127 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+import { shortHash } from "../../kernel/hash.ts";
+import { fold, shellWord } from "../../kernel/text.ts";
+import { formatBriefly, type Instant } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import type { Session } from "../engines/engine.ts";
+import { type Failure, failuresOf } from "../history/runs.ts";
+import type { Timeline } from "../history/timeline.ts";
+import { revisionsOf } from "../sources/digests.ts";
+import type { Window } from "../sources/source.ts";
+import type { TableInput } from "../sql/binder.ts";
+import { Surroundings, type Viewpoint, windowAt } from "../sql/bindings.ts";
+import type { CompiledProcess } from "./compile.ts";
+import { computationOf, type Process } from "./process.ts";
+
+/** The failures that no run has made good: each is at or before `at`, and later than the run in force. */
+export function openFailures(timeline: Timeline, failures: readonly Failure[], at: Instant): Failure[] {
+  return failures.filter((failure) => {
+    const { here, before } = timeline.around({ at, segment: failure.segment });
+    const run = here ?? before;
+    return failure.at <= at && (!run || run.at < failure.at || (run.at === failure.at && run.id < failure.id));
+  });
+}
+
+/** What one process reads, as it stood when this was loaded. */
+export class Inputs {
+  readonly surroundings: Surroundings;
+  readonly #definitions: Definitions;
+  readonly #compiled: CompiledProcess;
+  readonly #tables: readonly (readonly [TableInput, (window?: Window) => string])[];
+  readonly #failures: ReadonlyMap<number, Failure[]>;
+
+  static async load(db: Session, definitions: Definitions, compiled: CompiledProcess): Promise<Inputs> {
+    const { reads } = compiled.query;
+    const tables: [TableInput, (window?: Window) => string][] = [];
+    for (const input of new Map(reads.tables.map((table) => [table.key, table])).values()) {
+      tables.push([input, await db.guarded(() => revisionsOf(db, input))]);
+    }
+    const failures = new Map<number, Failure[]>();
+    for (const { id } of reads.processes) failures.set(id, await failuresOf(db, id));
+    return new Inputs(definitions, compiled, await Surroundings.load(db, definitions, reads), tables, failures);
+  }
+
+  private constructor(
+    definitions: Definitions,
+    compiled: CompiledProcess,
+    surroundings: Surroundings,
+    tables: readonly (readonly [TableInput, (window?: Window) => string])[],
+    failures: ReadonlyMap<number, Failure[]>,
+  ) {
+    this.#definitions = definitions;
+    this.#compiled = compiled;
+    this.surroundings = surroundings;
+    this.#tables = tables;
+    this.#failures = failures;
+  }
+
+  /** While this is unchanged, running again at the viewpoint would give the same rows. */
+  revisionAt(viewpoint: Viewpoint): string {
+    const { process, query } = this.#compiled;
+    const revisions: Record<string, string | number> = { sql: shortHash(computationOf(process)) };
+    for (const [{ key, time, outermost }, revision] of this.#tables)
+      revisions[key] = revision(time && windowAt(viewpoint, time, outermost));
+    for (const upstream of query.reads.processes)
+      revisions[`process:${upstream.id}`] = this.#upstreamRevision(upstream, viewpoint.at);
+    for (const calendar of query.reads.calendars)
+      revisions[`calendar:${calendar.id}`] = this.surroundings.position(calendar, viewpoint.at);
+    return JSON.stringify(revisions, Object.keys(revisions).toSorted());
+  }
+
+  /** The last run that changed its values at `at`: one that changed nothing outdates nothing downstream. */
+  #upstreamRevision(upstream: Process, at: Instant): string {
+    const { published } = this.surroundings.reader(upstream).timeline;
+    const changer = published.findLast(({ touched }) => touched && touched.from <= at && at < touched.to);
+    const { ttl } = upstream.spec;
+    // Under a ttl, a run that only confirms values matters too.
+    const confirmer = ttl === undefined ? undefined : published.findLast(({ statedFrom }) => statedFrom <= at);
+    return [changer?.id ?? 0, ...(ttl === undefined ? [] : [ttl, confirmer?.id])].join();
+  }
+
+  /** @throws {AlmanacError} `UPSTREAM_NOT_RUN` unless each upstream has values for `at`, as it is now defined. */
+  checkComputed(at: Instant): void {
+    const { process, query } = this.#compiled;
+    const text = fold([query.parsed.text, ...(process.spec.setup ?? [])].join());
+    for (const upstream of query.reads.processes) {
+      const reader = this.surroundings.reader(upstream);
+      // With validTime, any run speaks for the times before its first row too: there was nothing then.
+      const versions = reader.versions(at);
+      const ran = upstream.spec.validTime === undefined ? versions.length > 0 : reader.spans.length > 0;
+      // A feature that the run in force did not compute would read as NULL.
+      const missing = upstream.spec.features.find(
+        (feature) =>
+          (text.includes(fold(feature.name)) || process.spec.features.some(({ name }) => name === feature.name)) &&
+          versions.length > 0 &&
+          versions.every((version) => reader.featureIn(version, feature)?.slot !== feature.slot),
+      );
+      if (ran && !missing) continue;
+      const gap = missing
+        ? `whose run for then predates "${missing.name}" as it is now`
+        : "which has no run at or before then";
+      throw new AlmanacError(
+        "UPSTREAM_NOT_RUN",
+        `It reads "${this.#definitions.label(upstream)}", ${gap}. Name both processes in one call, or first: ${this.#runCommand(upstream, at)}`,
+      );
+    }
+  }
+
+  /** @throws {AlmanacError} `UPSTREAM_FAILED` where older values stand in for a run that failed. */
+  checkHealthy(at: Instant): void {
+    for (const upstream of this.#compiled.query.reads.processes) {
+      const failure = openFailures(
+        this.surroundings.reader(upstream).timeline,
+        this.#failures.get(upstream.id) ?? [],
+        at,
+      ).at(-1);
+      if (!failure) continue;
+      throw new AlmanacError(
+        "UPSTREAM_FAILED",
+        `It reads "${this.#definitions.label(upstream)}", whose run ${failure.id} at ${formatBriefly(failure.at)} failed. Mend that and: ${this.#runCommand(upstream, failure.at)}. To use the older values, dismiss it with: almanac run undo ${failure.id}`,
+      );
+    }
+  }
+
+  #runCommand(upstream: Process, at: Instant): string {
+    return `almanac process run ${shellWord(this.#definitions.label(upstream))} --at ${formatBriefly(at)}`;
+  }
+}

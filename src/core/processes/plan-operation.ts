@@ -1,0 +1,145 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { show } from "../../kernel/presentation.ts";
+import { shellWord } from "../../kernel/text.ts";
+import { formatBriefly, formatInstant, parseInstant } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import type { Session } from "../engines/engine.ts";
+import { domainInput } from "../schemas.ts";
+import type { StoreContext } from "../store-access.ts";
+import { executionFields } from "./execute.ts";
+import { instantFields, rangeFields, tasksOfBackfill, tasksOfRun } from "./instants.ts";
+import { inWaves, type Lane, planLanes, recompile } from "./lanes.ts";
+import { planRefresh, untilField, Waiting } from "./refresh.ts";
+import { forceField } from "./run-operations.ts";
+import { Runner } from "./runner.ts";
+
+const PlanInput = z.strictObject({
+  names: executionFields.names,
+  at: instantFields.at.describe("Plan process.run at this instant"),
+  ...rangeFields,
+  ...untilField,
+  ...forceField,
+  script: z.boolean().default(false).describe("Give the plan as a shell script"),
+  ...domainInput,
+});
+type PlanInput = z.output<typeof PlanInput>;
+
+const PlannedLane = z.object({
+  wave: z.number(),
+  process: z.string(),
+  missing: z.number(),
+  outdated: z.number().describe("Includes failed runs. Runs upstream may outdate more"),
+  upToDate: z.number(),
+  from: z.string().optional().describe("The first instant to compute"),
+  to: z.string().optional(),
+  error: z.string().optional(),
+});
+
+function kindOf({ at, from, to, every, calendar, existing }: PlanInput): "run" | "backfill" | "refresh" {
+  const ranged = existing || (from ?? to ?? every ?? calendar) !== undefined;
+  if (at !== undefined && ranged)
+    throw new AlmanacError("INVALID_INPUT", `Give "at" to plan a run, or a range to plan a backfill, not both.`);
+  if (ranged) return "backfill";
+  return at === undefined ? "refresh" : "run";
+}
+
+async function countStates(
+  db: Session,
+  stored: Definitions,
+  lane: Lane,
+  force: boolean,
+): Promise<Omit<z.infer<typeof PlannedLane>, "wave">> {
+  if (lane.error) return { process: lane.name, missing: 0, outdated: 0, upToDate: 0, error: lane.error.message };
+  const compiled = await recompile(db, stored, lane.process);
+  const runner = await Runner.open(db, stored.with(compiled.process), compiled, false);
+  const states = lane.tasks.map((task) => ({ at: task.at, state: runner.stateOf(task) }));
+  const todo = states.filter(({ state }) => force || typeof state === "string");
+  const missing = todo.filter(({ state }) => state === "missing").length;
+  const [from, to] = [todo[0], todo.at(-1)].map((task) => task && formatInstant(task.at));
+  return {
+    process: lane.name,
+    missing,
+    outdated: todo.length - missing,
+    upToDate: states.length - todo.length,
+    from,
+    to,
+  };
+}
+
+/** One command for each process. It names no store, since that may hold a password: the environment does. */
+function scriptOf(waves: readonly (readonly Lane[])[], input: PlanInput): string {
+  const kind = kindOf(input);
+  const { names: _names, script: _script, ...options } = input;
+  const given = Object.fromEntries(
+    Object.entries(options).filter(([, value]) => value !== undefined && value !== false),
+  );
+  const command = ({ name }: Lane): string =>
+    `almanac ${kind === "refresh" ? kind : `process ${kind}`} --input ${shellWord(JSON.stringify({ names: [name], ...given }))}`;
+  const lines = waves.flatMap((wave, index) => [
+    "",
+    `# Wave ${index + 1}`,
+    ...(wave.length === 1
+      ? wave.map(command)
+      : [...wave.map((lane) => `${command(lane)} & started="$started $!"`), "finish"]),
+  ]);
+  const finish =
+    'finish() { failed=0; for job in $started; do wait "$job" || failed=1; done; started=; return $failed; }';
+  return [
+    "#!/bin/sh",
+    "# Set ALMANAC_STORE first. A wave's processes run side by side; a failure stops the next wave.",
+    "set -eu",
+    "started=",
+    finish,
+    ...lines,
+    "",
+  ].join("\n");
+}
+
+export const processPlan = defineOperation({
+  name: "process.plan",
+  summary: "Show what a run, a backfill or a refresh would compute, and in which order",
+  description:
+    'With "at" it plans process.run, with a range or a calendar process.backfill, and otherwise refresh. Processes of one wave are independent.',
+  effect: "read",
+  positional: ["names"],
+  input: PlanInput,
+  output: z.object({ plan: z.array(PlannedLane), waiting: z.array(Waiting), script: z.string().optional() }),
+  examples: [{}, { from: "2011-01-01", to: "2011-03-31", script: true }],
+  run: (input, { store, startedAt }: StoreContext) =>
+    store.read(input, async (db, definitions) => {
+      const kind = kindOf(input);
+      const now = input.until === undefined ? startedAt : parseInstant(input.until);
+      const { lanes, waiting } =
+        kind === "refresh"
+          ? await planRefresh(db, definitions, input.names, now)
+          : {
+              waiting: [],
+              lanes: await planLanes(db, definitions, input.names, ({ process }) =>
+                kind === "run"
+                  ? tasksOfRun(db, definitions, process, input, now)
+                  : tasksOfBackfill(db, definitions, process, input),
+              ),
+            };
+      const waves = inWaves(lanes);
+      const plan: z.infer<typeof PlannedLane>[] = [];
+      for (const [index, wave] of waves.entries()) {
+        for (const lane of wave)
+          plan.push({ wave: index + 1, ...(await countStates(db, definitions, lane, input.force)) });
+      }
+      return { plan, waiting, script: input.script ? scriptOf(waves, input) : undefined };
+    }),
+  present: ({ plan, waiting, script }) =>
+    script === undefined
+      ? [
+          show.table(plan, ["wave", "process", "missing", "outdated", "upToDate", "from", "to"]),
+          ...show.warnings([
+            ...plan.flatMap(({ error }) => error ?? []),
+            ...waiting.map(
+              ({ process, at, reason }) => `"${process}" waits from ${formatBriefly(parseInstant(at))}: ${reason}.`,
+            ),
+          ]),
+        ]
+      : [show.sql(script)],
+});

@@ -1,0 +1,143 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { AlmanacError, throwIfCancelled } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { show } from "../../kernel/presentation.ts";
+import { millisecondsOf } from "../../kernel/settings.ts";
+import { plural } from "../../kernel/text.ts";
+import { compareInstants, formatBriefly, formatInstant, type Instant, parseInstant } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import type { Session } from "../engines/engine.ts";
+import { publishedRuns } from "../history/runs.ts";
+import { Timeline } from "../history/timeline.ts";
+import { durationText, instantText } from "../schemas.ts";
+import type { StoreContext } from "../store-access.ts";
+import { arrivalOf } from "./arrival.ts";
+import { execute, executionFields, onFailureField } from "./execute.ts";
+import { datesOf, existingTasks, sortedOnce } from "./instants.ts";
+import { type Lane, planLanes, segmentsFor, tasksAt } from "./lanes.ts";
+import { presentRunTable, RunResult } from "./run-result.ts";
+import type { Task } from "./runner.ts";
+import { dueInstants, scheduleOf } from "./schedule.ts";
+
+const POLL_MS = 2000;
+const LONGEST_POLL_MS = 60_000;
+
+export const Waiting = z.object({
+  process: z.string(),
+  at: z.string().describe("The first instant that waits"),
+  reason: z.string(),
+});
+type Waiting = z.infer<typeof Waiting>;
+
+export const untilField = { until: instantText.optional().describe("The time to treat as now") };
+
+/**
+ * Every instant that has a run, and every one that is due and has its data. Those that are up to date are only
+ * skipped when their turn comes, since the runs upstream may yet outdate them.
+ */
+export async function planRefresh(
+  db: Session,
+  definitions: Definitions,
+  names: readonly string[] | undefined,
+  now: Instant,
+): Promise<{ lanes: Lane[]; waiting: Waiting[] }> {
+  const held = new Map<number, Waiting>();
+  const lanes = await planLanes(db, definitions, names, async (compiled) => {
+    const { process } = compiled;
+    const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
+    const segments = await segmentsFor(db, definitions, process);
+    // Without a time of its own, a process would copy today's rows into the past: only the present is redone.
+    const standing = existingTasks(timeline, segments).filter(
+      ({ at, segment }) => process.spec.temporal || timeline.around({ at, segment: segment?.key ?? "" }).next > now,
+    );
+    const schedule = scheduleOf(process.spec);
+    const due = schedule ? dueInstants(schedule, now, timeline.spans[0]?.run.at) : [];
+    const instants = datesOf(segments)?.filter((at) => at <= now) ?? (process.spec.temporal ? due : due.slice(-1));
+    const missed = tasksAt(instants, segments, false).filter(
+      ({ at, segment }) => !timeline.around({ at, segment: segment?.key ?? "" }).here,
+    );
+    const lateness =
+      schedule && missed.length > 0 ? await arrivalOf(db, definitions, compiled, schedule) : () => undefined;
+    const upstreamWaits = definitions.graph.upstream(process).flatMap(({ id }) => held.get(id) ?? []);
+    const reasonAt = (at: Instant): string | undefined => {
+      const upstream = upstreamWaits.find((waiting) => parseInstant(waiting.at) <= at);
+      return lateness(at) ?? (upstream && `"${upstream.process}" waits`);
+    };
+    const first = sortedOnce(missed.map(({ at }) => at)).find((at) => reasonAt(at) !== undefined);
+    if (first !== undefined)
+      held.set(process.id, {
+        process: definitions.label(process),
+        at: formatInstant(first),
+        reason: reasonAt(first) ?? "",
+      });
+    const ready = missed.filter(({ at }) => first === undefined || at < first);
+    return inOrder([...(process.spec.temporal || !schedule ? standing : []), ...allowingEmptyPast(ready)]);
+  });
+  return { lanes, waiting: [...held.values()] };
+}
+
+/** Catching up is a backfill; only the newest instant is one whose emptiness suggests missing data. */
+function allowingEmptyPast(tasks: readonly Task[]): Task[] {
+  const newest = tasks.at(-1)?.at;
+  return tasks.map((task) => ({ ...task, mayBeEmpty: task.at !== newest }));
+}
+
+function inOrder(tasks: readonly Task[]): Task[] {
+  return tasks.toSorted((a, b) => compareInstants(a.at, b.at));
+}
+
+export const refresh = defineOperation({
+  name: "refresh",
+  summary: "Run every instant that was missed or is out of date, and nothing else",
+  description:
+    "Made for a scheduler: it is safe to call at any time, and fails if any run does. A corrected day of a source " +
+    "redoes only the runs that could see it, and those downstream that it changed. Instants whose data has not arrived wait.",
+  effect: "write",
+  job: true,
+  positional: ["names"],
+  input: z.strictObject({
+    ...executionFields,
+    onFailure: onFailureField.default("skipDescendants"),
+    ...untilField,
+    wait: durationText.optional().describe("Keep trying this long for data that has not arrived, then fail"),
+  }),
+  output: z.object({ computed: z.number(), upToDate: z.number(), runs: z.array(RunResult), waiting: z.array(Waiting) }),
+  examples: [{}, { names: ["spend"], wait: "30 minutes" }],
+  async run(input, context: StoreContext) {
+    const now = input.until === undefined ? context.startedAt : parseInstant(input.until);
+    const deadline = Date.now() + (input.wait === undefined ? 0 : millisecondsOf(input.wait));
+    const runs: RunResult[] = [];
+    for (let pause = POLL_MS; ; pause = Math.min(pause * 1.5, LONGEST_POLL_MS)) {
+      const { lanes, waiting } = await context.store.read(input, (db, definitions) =>
+        planRefresh(db, definitions, input.names, now),
+      );
+      const results = await execute(lanes, input, context);
+      const computed = results.filter(({ status }) => status === "succeeded");
+      for (const run of computed) runs.push(run);
+      const [first] = waiting;
+      if (!first || input.wait === undefined)
+        return { computed: runs.length, upToDate: results.length - computed.length, runs, waiting };
+      if (Date.now() >= deadline) {
+        throw new AlmanacError(
+          "TIMEOUT",
+          `After ${input.wait}, "${first.process}" still waits at ${formatBriefly(parseInstant(first.at))}: ${first.reason}. ${plural(runs.length, "run")} succeeded. Load the data, then refresh again.`,
+          { waiting },
+        );
+      }
+      context.log(`"${first.process}" waits: ${first.reason}`);
+      await sleep(Math.min(pause, deadline - Date.now()), undefined, { signal: context.signal }).catch(() =>
+        throwIfCancelled(context.signal),
+      );
+    }
+  },
+  present: ({ computed, upToDate, runs, waiting }) => [
+    ...presentRunTable(runs),
+    show.text(`${plural(computed, "run")} computed, ${upToDate.toLocaleString("en-US")} already up to date.`),
+    ...show.warnings(
+      waiting.map(
+        ({ process, at, reason }) => `"${process}" waits from ${formatBriefly(parseInstant(at))}: ${reason}.`,
+      ),
+    ),
+  ],
+});
