@@ -6,6 +6,8 @@ export type SearchKind = (typeof searchKinds)[number];
 /** The query that every entry fits. */
 export const EVERYTHING = "*";
 
+export const MOST_HITS = 1000;
+
 export const Hit = z.object({
   kind: z.enum(searchKinds),
   name: z.string(),

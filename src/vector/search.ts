@@ -5,7 +5,7 @@ import { defineOperation } from "../kernel/operation.ts";
 import { show } from "../kernel/presentation.ts";
 import { plural } from "../kernel/text.ts";
 import { excerpt } from "./excerpt.ts";
-import { Hit, searchKinds } from "./hits.ts";
+import { Hit, MOST_HITS, searchKinds } from "./hits.ts";
 
 export const search = defineOperation({
   name: "search",
@@ -18,7 +18,7 @@ export const search = defineOperation({
     query: z.string().trim().min(1).max(2000).describe("A few words or a name; * for everything"),
     kind: z.enum(searchKinds).optional().describe("Only this kind"),
     domain: listFields.domain,
-    limit: z.number().int().min(1).max(1000).default(10).describe("The most hits to return"),
+    limit: z.number().int().min(1).max(MOST_HITS).default(10).describe("The most hits to return"),
   }),
   output: z.object({ hits: z.array(Hit), total: z.number().describe("How many fit, past the limit too") }),
   examples: [{ query: "recent revenue", kind: "feature" }, { query: "customer id" }],

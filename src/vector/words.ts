@@ -8,17 +8,16 @@ const STOP_WORDS: ReadonlySet<string> = new Set(
   we were what when where whether which while who whom whose why will with would you your`.split(/\s+/),
 );
 
-const NUMBERS: ReadonlyMap<string, string> = new Map(
-  `two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 twelve:12 fourteen:14 fifteen:15 twenty:20 thirty:30
-  sixty:60 ninety:90`
-    .split(/\s+/)
-    .map((pair) => pair.split(":") as [string, string]),
-);
+function pairs(text: string): ReadonlyMap<string, string> {
+  return new Map(text.split(/\s+/).map((pair) => pair.split(":") as [string, string]));
+}
+
+/** Words that are read as another. */
+const SPELLINGS = pairs(`two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 twelve:12 fourteen:14
+  fifteen:15 twenty:20 thirty:30 sixty:60 ninety:90 amt:amount avg:average cnt:count num:number pct:percent qty:quantity`);
 
 /** What the letters after a number stand for, as in `spend_30d`. */
-const UNITS: ReadonlyMap<string, string> = new Map(
-  Object.entries({ h: "hour", hr: "hour", d: "day", w: "week", wk: "week", m: "month", mo: "month", y: "year" }),
-);
+const UNITS = pairs("h:hour hr:hour d:day w:week wk:week m:month mo:month y:year yr:year");
 
 /** A run of digits, an acronym (`ID`, `IDs`), or a word with at most one capital. */
 const WORD = /\p{N}+|\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+/gu;
@@ -31,7 +30,9 @@ const withoutAccents = (text: string): string => text.normalize("NFKD").replaceA
 /** The words of prose or of an identifier, in lower case: `CustomerID_30d` gives customer, id, 30, day. */
 export function wordsOf(text: string): string[] {
   const words = (withoutAccents(text).match(WORD) ?? []).map((word) => word.toLowerCase());
-  return words.map((word, at) => (isNumber(words[at - 1] ?? "") ? UNITS.get(word) : NUMBERS.get(word)) ?? word);
+  return words.map(
+    (word, at) => (isNumber(words[at - 1] ?? "") ? UNITS.get(word) : undefined) ?? SPELLINGS.get(word) ?? word,
+  );
 }
 
 export function contentWordsOf(text: string): string[] {

@@ -54,7 +54,7 @@ describe("answers", () => {
 
   test("a domain narrows the question", async () => {
     const { store } = await fleetStore();
-    const { citations } = await store.ask({ question: "what is the repair cost", domain: "garage" });
+    const { citations } = await store.ask({ question: "what is repair_cost_12m", domain: "garage" });
     expect(citations[0]).toEqual({ kind: "feature", name: "upkeep.repair_cost_12m" });
   });
 

@@ -44,8 +44,8 @@ function spelt(tokens: readonly Token[], letters: readonly string[], name: strin
       written += letters[end];
       if (written.length > wanted.length + 2) break;
       const run = tokens.slice(start, end + 1);
-      // Only one token may be misspelt as a whole, or "spend a" would pass for `spend`.
-      const fits = written === wanted || (run.length === 1 && alike(written, wanted));
+      // Several words are compared one by one elsewhere. As a whole, `min_price` would pass for a slip of `max_price`.
+      const fits = written === wanted || (run.flatMap(({ words }) => words).length === 1 && alike(written, wanted));
       if (fits && run.some(({ isFiller }) => !isFiller)) return run;
     }
   }

@@ -30,7 +30,7 @@ const PLACEHOLDERS: ReadonlyMap<string, Cue | undefined> = new Map<string, Cue |
 ]);
 
 /** People mix these up freely, and a phrasing that names one means any. */
-const AUXILIARIES = [
+const INTERCHANGEABLE = [
   ["is", "are", "was", "were"],
   ["do", "does", "did"],
   ["has", "have"],
@@ -39,7 +39,7 @@ const AUXILIARIES = [
 
 function cueOf(token: Token): Cue {
   const word = fold(token.text);
-  const forms = AUXILIARIES.find((group) => group.includes(word)) ?? [word];
+  const forms = INTERCHANGEABLE.find((group) => group.includes(word)) ?? [word];
   const fits = (written: string): boolean =>
     isStopWord(word)
       ? forms.includes(written) || (!isStopWord(written) && isTypoOf(written, word))

@@ -1,5 +1,5 @@
-import { sameName } from "../../kernel/text.ts";
-import type { Hit } from "../../vector/hits.ts";
+import { closestNames, sameName } from "../../kernel/text.ts";
+import { EVERYTHING, type Hit, MOST_HITS } from "../../vector/hits.ts";
 import { search } from "../../vector/search.ts";
 import { contentWordsOf } from "../../vector/words.ts";
 import type { Catalog } from "./catalog.ts";
@@ -102,7 +102,18 @@ async function fromDescription({ topic, kind }: Route, catalog: Catalog): Promis
     return { outcome: "found", subjects: [first], namesakes: [], guesses: [{ written, subject: first }] };
   }
   const close = hits.filter(({ score }) => score * 2 >= (hits[0]?.score ?? 0));
-  return { outcome: "unknown", written, closest: close.slice(0, MOST_SUGGESTIONS) };
+  const closest = close.length > 0 || identifiers.length === 0 ? close : await speltAlike(written, catalog);
+  return { outcome: "unknown", written, closest: closest.slice(0, MOST_SUGGESTIONS) };
+}
+
+/** Finds slips in words too short for search to mend. */
+async function speltAlike(written: string, catalog: Catalog): Promise<Hit[]> {
+  const { hits } = await catalog(search, { query: EVERYTHING, limit: MOST_HITS });
+  const names = closestNames(
+    written,
+    hits.map(({ name }) => name),
+  );
+  return hits.filter(({ name }) => names.includes(name));
 }
 
 export async function resolveSubject(route: Route, catalog: Catalog): Promise<Resolution> {

@@ -30,8 +30,8 @@ const KIND_WORDS: ReadonlyMap<string, SearchKind> = new Map([
 
 /** Words of conversation, which a search would still want to match. */
 const CHAT: ReadonlySet<string> = new Set(
-  `actually again almanac available called catalog currently exactly exist exists hello hey hi instead know like more
-  named now ok okay one ones pls plz really stuff tell thank thanks thing things u want`.split(/\s+/),
+  `actually again eg ie almanac available called catalog currently everything exactly exist exists hello help hey hi instead
+  know like more named now ok okay one ones pls plz really stuff tell thank thanks thing things u want`.split(/\s+/),
 );
 
 const SHORT_FORMS: ReadonlyMap<string, string> = new Map([
@@ -40,6 +40,9 @@ const SHORT_FORMS: ReadonlyMap<string, string> = new Map([
   ["abt", "about"],
   ["teh", "the"],
 ]);
+
+/** Takes `a.b1` and `userId`, and leaves "e.g.", "2+2" and "iPhone". */
+const IDENTIFIER = /_|\w\w[.+]\p{L}|[.+]\p{L}\w|\p{L}\p{Ll}\p{Lu}/u;
 
 /** The same word, in any form or with a typo. */
 export function isFormOf(written: string, word: string): boolean {
@@ -69,9 +72,9 @@ export function tokensOf(question: string): Token[] {
     .map((chunk, at) => {
       const bare = /[\p{L}\p{N}_](?:.*[\p{L}\p{N}\p{M}_])?/u.exec(chunk)?.[0] ?? chunk;
       const text = SHORT_FORMS.get(fold(bare)) ?? bare;
-      const isIdentifier = /[_.+]|\p{Ll}\p{Lu}/u.test(text) || /^`.*`/.test(chunk);
+      const isIdentifier = IDENTIFIER.test(text) || /^`.*`/.test(chunk);
       const words = wordsOf(text);
-      const isFiller = !isIdentifier && words.every((word) => isStopWord(word) || CHAT.has(word));
+      const isFiller = !isIdentifier && (CHAT.has(squash(text)) || words.every(isStopWord));
       return { at, text, words, isFiller, isIdentifier, kind: isIdentifier ? undefined : kindOf(fold(text)) };
     });
 }
