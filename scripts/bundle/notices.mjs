@@ -14,7 +14,7 @@ export function noticesOf(metafile) {
 }
 
 function noticeOf(folder) {
-  const { name, version, license, author } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const { name, version, license, author, repository } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   // Some packages keep the licences of code that they copied beside that code.
   const texts = readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile() && NOTICE_FILE.test(entry.name))
@@ -23,7 +23,11 @@ function noticeOf(folder) {
     .sort()
     .map((path) => readFileSync(path, "utf8").trim());
   if (texts.length === 0 && !license) throw new Error(`${name} states no licence, so it cannot be bundled.`);
-  const credit = author ? ` Its author is ${author.name ?? author}.` : "";
-  const body = [...new Set(texts)].join("\n\n") || `The package ships no licence file.${credit}`;
+  const credits = [
+    author && `Author: ${author.name ?? author}`,
+    repository && `Source: ${repository.url ?? repository}`,
+  ];
+  const standard = `The package ships no licence file. It is under the standard terms of the ${license} licence.`;
+  const body = [...new Set(texts)].join("\n\n") || [standard, ...credits].filter(Boolean).join("\n");
   return `${name} ${version} (${license ?? "see below"})\n\n${body}`;
 }

@@ -2,9 +2,12 @@ import type { Block } from "../../kernel/presentation.ts";
 import { safeLine, safeText } from "./safe-text.ts";
 import type { Screen } from "./screen.ts";
 import { renderTable, textOf } from "./table.ts";
-import { widthOf } from "./width.ts";
+import { widthOf, wrap } from "./width.ts";
 
-/** All but the warnings. Prose is not wrapped: it can hold commands and JSON that people copy. */
+/** A line that people copy, which a line break would spoil: indented, or with a command, a flag or JSON in it. */
+const TO_COPY = /^\s|\balmanac |\s--?[a-z]|[{}]/;
+
+/** All but the warnings. */
 export function renderResult(blocks: readonly Block[], screen: Screen): string {
   const shown = blocks.flatMap((block) => {
     const text = block.kind === "warning" ? "" : renderBlock(block, screen);
@@ -24,7 +27,9 @@ function renderBlock(block: Block, screen: Screen): string {
   if (block.kind === "fields") return renderFields(block.fields, screen);
   if (block.kind === "heading") return screen.paint("bold", safeLine(block.text));
   const text = safeText(block.text).trimEnd();
-  return block.kind === "sql" ? screen.paint("cyan", text) : text;
+  if (block.kind === "sql") return screen.paint("cyan", text);
+  const { width } = screen;
+  return width === undefined ? text : text.replace(/.+/g, (line) => (TO_COPY.test(line) ? line : wrap(line, width)));
 }
 
 function renderFields(fields: Readonly<Record<string, unknown>>, { paint }: Screen): string {

@@ -13,3 +13,14 @@ export function cut(line: string, width: number): string {
   // The index can fall inside a surrogate pair.
   return truncated ? `${line.slice(0, index).replace(/\p{Surrogate}$/u, "")}…` : line;
 }
+
+/** Breaks a line between words. A word that is too long stays whole. */
+export function wrap(line: string, width: number): string {
+  const lines: string[] = [];
+  for (const word of line.split(" ")) {
+    const last = lines.at(-1);
+    if (last !== undefined && widthOf(`${last} ${word}`) <= width) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines.join("\n");
+}

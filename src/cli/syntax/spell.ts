@@ -6,6 +6,8 @@ import { isRecord } from "./values.ts";
 
 /** Text that means itself as an item of a list or a name in a record. */
 const PLAIN_ITEM = /^[^-@[{,\s]([^,]*[^,\s])?$/;
+/** Text that cannot be taken for JSON. */
+const PLAIN_WORD = /^(?!(true|false|null)$)[a-zA-Z][\w.-]*$/;
 
 /** The command line that gives `input`, in POSIX shell: the command, then each operand and each flag with its values. */
 export function spell(command: Command, input: Readonly<Record<string, unknown>>): string[] {
@@ -35,7 +37,7 @@ function wordsOf({ shape }: Field, value: unknown): string[] | undefined {
   if (value === undefined || value === null) return undefined;
   if (shape.kind === "list" || shape.kind === "record") return plainWords(shape, value) ?? [JSON.stringify(value)];
   if (typeof value !== "string") return shape.kind === "text" ? undefined : [JSON.stringify(value)];
-  if (shape.kind !== "text" && !/^[a-z]\w*$/i.test(value)) return undefined;
+  if (shape.kind !== "text" && !PLAIN_WORD.test(value)) return undefined;
   if (!readsFiles(shape)) return [value];
   return value === "-" ? undefined : [value.replace(/^@/, "@@")];
 }
@@ -53,7 +55,11 @@ function plainWords(shape: Shape, value: unknown): string[] | undefined {
 }
 
 function plainItem(shape: Shape, item: unknown): string | undefined {
-  if (shape.kind === "record") return plainWords(shape, item)?.join(",");
+  if (shape.kind === "record") {
+    const pairs = plainWords(shape, item)?.join(",");
+    // An open bracket would hide the commas after it.
+    return pairs && !/[([{]/.test(pairs) ? pairs : undefined;
+  }
   const text = scalarText(shape, item);
   return text !== undefined && PLAIN_ITEM.test(text) ? text : undefined;
 }
