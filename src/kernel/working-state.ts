@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { access, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 /**
@@ -15,8 +15,12 @@ export interface WorkingState {
   keys(collection: string): Promise<string[]>;
 }
 
-/** One file a record, replaced atomically. Where the folder cannot be written, records stay in memory. */
-export function folderState(folder: string): WorkingState {
+/**
+ * One file a record, replaced atomically. Where the folder cannot be written, records stay in memory.
+ *
+ * @param companion - The file that the folder belongs to. While that is missing, nothing is written.
+ */
+export function folderState(folder: string, companion: string): WorkingState {
   const inMemory = new Map<string, Map<string, string>>();
   // Hexadecimal keeps any key a safe file name, in order, also where file names ignore case.
   const fileOf = (collection: string, key: string): string =>
@@ -34,6 +38,7 @@ export function folderState(folder: string): WorkingState {
       const text = JSON.stringify(value);
       const draft = join(folder, collection, `${randomUUID()}.draft`);
       try {
+        await access(companion);
         await mkdir(join(folder, collection), { recursive: true });
         await writeFile(draft, text);
         await rename(draft, fileOf(collection, key));

@@ -1,9 +1,7 @@
-import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { Writable } from "node:stream";
 import { StdioServerTransport, serveStdio as serve } from "@modelcontextprotocol/server/stdio";
 import { type App, createApp, operations } from "../app.ts";
-import { storeNotFound } from "../core/catalog/missing-store.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { loadSettings, type SettingSources } from "../kernel/settings.ts";
 import { createServer } from "./server.ts";
@@ -13,15 +11,14 @@ import { createServer } from "./server.ts";
  * It starts without a store too: clients show the error of a call, but of a dead server only that it died.
  */
 export async function serveStdio(sources: SettingSources): Promise<void> {
-  const loaded = loadSettings({ ...sources, defaults: { ...sources.defaults, access: "read" } });
+  // The client picks the working folder, so a settings file found there must not raise the access level.
+  const loaded = loadSettings({ ...sources, discover: false, defaults: { ...sources.defaults, access: "read" } });
   const { store, access, folders = [dirname(store)] } = loaded;
   const cwd = folders[0] ?? dirname(store);
 
   // The engine loads on the first call, so that the tool list does not wait for it.
   let app: Promise<App> | undefined;
   const invoke: Invoke = async (...call) => {
-    // A write would record its job beside the store before it found that there is none.
-    if (!existsSync(store)) throw storeNotFound(store);
     app ??= createApp({ ...loaded, folders });
     return (await app).invoke(...call);
   };

@@ -1,9 +1,10 @@
+import { readdirSync } from "node:fs";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { expect, test, vi } from "vitest";
 import { openStore } from "../../src/index.ts";
 import { backfillArguments, countingStore, day, ENTITIES, expectWholeRuns } from "../support/backfill.ts";
-import { almanac, startAlmanac } from "../support/cli.ts";
-import { newStore, refused } from "../support/store.ts";
+import { almanac, startAlmanac, startNode } from "../support/cli.ts";
+import { newStore, refused, scratchFolder } from "../support/store.ts";
 
 const patiently = { timeout: 60_000, interval: 20 };
 
@@ -90,4 +91,30 @@ test("a program that keeps the file is named, and an idle store keeps nothing", 
   const { stderr } = await almanac(["info", "--store", path, "--lock-timeout", "1 second"]);
   holder.closeSync();
   expect(stderr).toContain(`PID ${process.pid}`);
+});
+
+test("a short read is not kept behind a long one that waited for the file with it", async () => {
+  const { path, store, rows } = await newStore();
+  const hold = `await (await import("@duckdb/node-api")).DuckDBInstance.create(${JSON.stringify(path)}).then((held) => {
+    console.log("held");
+    process.stdin.on("end", () => held.closeSync()).resume();
+  })`;
+  const holder = startNode(["--input-type=module", "-e", hold]);
+  await vi.waitFor(() => expect(holder.output.stdout).toContain("held"), patiently);
+  const stop = new AbortController();
+  const long = store.sql.query({ sql: "select max(i % 7) from range(1e15::bigint) t (i)" }, { signal: stop.signal });
+  await vi.waitFor(() => expect(readdirSync(`${path}.state/waiting`)).toHaveLength(1), patiently);
+  const short = rows("select 1 as one");
+  holder.child.stdin.end();
+  expect(await short).toEqual([{ one: 1 }]);
+  stop.abort();
+  await refused(long, "CANCELLED");
+});
+
+test("a job on a missing store leaves no file behind", async () => {
+  const folder = scratchFolder();
+  expect((await almanac(["process", "run", "--store", `${folder}/data/shop.duckdb`])).stderr).toContain(
+    "no Almanac store",
+  );
+  expect(readdirSync(folder)).toEqual([]);
 });

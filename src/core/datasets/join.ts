@@ -139,6 +139,7 @@ export const datasetJoin = defineOperation({
   output: JoinOutput,
   examples: [
     { spine: "labels.csv", time: "ts", features: ["spend_30d", "orders_30d"], out: "train.parquet" },
+    { spine: "labels.csv", time: "ts", features: ["spend"], limit: 5 },
     {
       spine: "select buyer, ts from labels",
       time: "ts",

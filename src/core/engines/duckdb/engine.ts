@@ -14,7 +14,7 @@ export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckD
   return {
     kind: "duckdb",
     location: store,
-    state: folderState(owner.sideFolder),
+    state: folderState(owner.sideFolder, store),
     session: ({ mode, files = [], create = false, signal }, work) =>
       owner.use({ mode, files, create, ...limits }, signal, async ({ instance, name }, contended) => {
         const session = new DuckDBSession(await instance.connect(), name, signal, contended);

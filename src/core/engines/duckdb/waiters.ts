@@ -8,6 +8,8 @@ const STALE_MS = 1500;
 /** The line of programs that wait for a DuckDB file: one empty file each, named so that they sort by arrival. */
 export class WaitingLine {
   readonly #folder: string;
+  /** This program's own place: it opens the file for one turn at a time. */
+  #own: string | undefined;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -19,6 +21,7 @@ export class WaitingLine {
 
   /** Takes or keeps a place. Where the folder cannot be written, the caller waits unannounced. */
   stand(ticket: string): void {
+    this.#own = ticket;
     try {
       mkdirSync(this.#folder, { recursive: true });
       writeFileSync(join(this.#folder, ticket), "");
@@ -31,11 +34,11 @@ export class WaitingLine {
     } catch {}
   }
 
-  /** Whether anyone waits: anyone at all, or anyone who came before `ticket`. */
+  /** Whether another program waits: anyone at all, or anyone who came before `ticket`. */
   anyone(ticket?: string): boolean {
     if (!statSync(this.#folder, { throwIfNoEntry: false })) return false;
     return readdirSync(this.#folder).some((other) => {
-      if (ticket !== undefined && other >= ticket) return false;
+      if (other === this.#own || (ticket !== undefined && other >= ticket)) return false;
       const renewed = statSync(join(this.#folder, other), { throwIfNoEntry: false })?.mtimeMs ?? 0;
       if (Math.abs(Date.now() - renewed) < STALE_MS) return true;
       this.leave(other);
