@@ -91,6 +91,27 @@ describe("Parquet", () => {
     ]);
   });
 
+  test.for([
+    ["timestamp_ns", "TIMESTAMP"],
+    ["timestamptz_ns", "TIMESTAMP WITH TIME ZONE"],
+  ])("%s is cut to the microsecond, never rounded into the future", async ([stored, type]) => {
+    const times = "['2025-02-28 23:59:59.999999999', '1969-12-31 23:59:59.999999999', 'infinity', null]";
+    const paths = [
+      await parquet(`select unnest(${times})::${stored} as "at"`),
+      await parquet(`select '2025-03-01'::${type} as "at"`),
+    ];
+    expect(await read(paths)).toEqual({
+      types: { at: type },
+      rows: [
+        ["2025-02-28T23:59:59.999999Z"],
+        ["1969-12-31T23:59:59.999999Z"],
+        ["infinity"],
+        [null],
+        ["2025-03-01T00:00:00Z"],
+      ],
+    });
+  });
+
   test("a time that is text, or missing", async () => {
     const text = await parquet(`select unnest(['2025-03-01T13:00+02:00', null]) as "at"`);
     expect((await read(text, { time: { ...time, required: false } })).rows).toEqual([["2025-03-01T11:00:00Z"], [null]]);

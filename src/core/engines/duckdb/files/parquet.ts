@@ -1,9 +1,20 @@
 import { groupBy } from "../../../../kernel/collections.ts";
 import { AlmanacError, hasCode } from "../../../../kernel/errors.ts";
-import { sql } from "../../../sql/fragment.ts";
+import { cast, type Sql, sql } from "../../../sql/fragment.ts";
 import { selectRows } from "../../../sql/rows.ts";
 import type { Session } from "../../engine.ts";
-import { cell, FILE, pathList, type RawTable, runsOf, SCAN_OPTIONS, stackScans, uniteColumns } from "./raw-table.ts";
+import {
+  cell,
+  FILE,
+  pathList,
+  type RawColumn,
+  type RawTable,
+  runsOf,
+  SCAN_OPTIONS,
+  type Scan,
+  stackScans,
+  uniteColumns,
+} from "./raw-table.ts";
 
 /** A schema lists its fields depth first, the root included. */
 interface SchemaField {
@@ -12,6 +23,11 @@ interface SchemaField {
   readonly children: number;
   readonly type: string;
 }
+
+const MICROSECOND_TYPES: ReadonlyMap<string, string> = new Map([
+  ["TIMESTAMP_NS", "TIMESTAMP"],
+  ["TIMESTAMPTZ_NS", "TIMESTAMP WITH TIME ZONE"],
+]);
 
 /** Reads only the files' footers. */
 export async function parquetTable(session: Session, paths: readonly string[]): Promise<RawTable> {
@@ -30,18 +46,31 @@ export async function parquetTable(session: Session, paths: readonly string[]): 
   const runs = runsOf(paths, (path) =>
     (schemas.get(path) ?? []).slice(1).map(({ name, children, type }) => ({ name, children, type })),
   );
-  const scans = runs.map(({ layout, paths: run }) => {
+  const scans: (Scan & { path: string; columns: RawColumn[] })[] = [];
+  for (const { layout, paths: run } of runs) {
     const names = topLevelNames(layout);
-    return {
+    const stored = sql`select * from read_parquet(${pathList(run)}, ${SCAN_OPTIONS})
+      as file (${names.map((_, index) => cell(index))}, ${FILE})`;
+    const types = (await session.describe(stored)).map(({ type }) => type);
+    const cells = names.map((_, index) => sql`${inMicroseconds(cell(index), types[index])} as ${cell(index)}`);
+    scans.push({
       path: run[0],
       names,
       columns: names.map((name) => ({ name, holds: "typed" as const })),
-      rows: sql`select * from read_parquet(${pathList(run)}, ${SCAN_OPTIONS})
-        as file (${names.map((_, index) => cell(index))}, ${FILE})`,
-    };
-  });
+      rows: sql`select ${cells}, ${FILE} from (${stored})`,
+    });
+  }
   const columns = uniteColumns(scans);
   return { columns, rows: stackScans(columns, scans) };
+}
+
+/** A cast alone rounds, and would move the last nanosecond of a day, as pandas writes it, into the next day. */
+function inMicroseconds(value: Sql, type = ""): Sql {
+  const target = MICROSECOND_TYPES.get(type);
+  if (target === undefined) return value;
+  const nanos = sql`epoch_ns(${value})`;
+  const floored = sql`make_timestamp(${nanos} // 1000 - cast(${nanos} % 1000 < 0 as integer))`;
+  return sql`coalesce(${cast(sql`try(${floored})`, target)}, ${cast(value, target)})`;
 }
 
 /** Taken from the schema, because a scan renames the second of two names that differ only in case. */
