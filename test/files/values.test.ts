@@ -132,6 +132,11 @@ describe("declared types", () => {
     expect(failed).toContain(`data.csv, row 2, column "v": "${bad}"`);
   });
 
+  test("a time of day in a DATE column is named as the cause", async () => {
+    expect(await failure(column(["2024-03-01T00:30:00Z"], as("DATE")))).toContain("has a time of day");
+    expect(await failure(column(["2024-02-31 00:00"], as("DATE")))).toContain("is not a valid DATE");
+  });
+
   test("an integer widens only where its values need it", async () => {
     const reading = { ...as("BIGINT"), widen: true };
     expect(await column(["1.0"], reading)).toEqual(["BIGINT", [1]]);

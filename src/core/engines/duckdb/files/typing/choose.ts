@@ -15,6 +15,9 @@ export interface ChoiceContext {
   readonly decimal: Convention | undefined;
 }
 
+/** A clock that is not midnight. */
+const TIME_OF_DAY = /[ T](?=\d\d?:\d\d)[0:.]*[1-9]/i;
+
 function isDecimalMark(convention: Convention | undefined): boolean {
   return convention === "point" || convention === "comma";
 }
@@ -36,6 +39,10 @@ export async function chooseSpelling(context: ChoiceContext, search: ColumnSearc
     "a spelling",
   );
   const found = await locateRow(context.session, context.table.rows, search.text, misfits(tried, search.text));
+  if (type === "DATE" && TIME_OF_DAY.test(found.value)) {
+    const advice = `has a time of day, which a DATE column would lose. Write the day alone, or make the column TIMESTAMP with the option "types"; a source that has rows must be loaded again for that, old files and new together.`;
+    throw failure("INVALID_VALUE", search, found, advice);
+  }
   throw invalidValue(context, search, found);
 }
 
