@@ -2,6 +2,7 @@ import { Annotation, END, START, StateGraph } from "@langchain/langgraph";
 import type { Skill } from "../../skills/skill-file.ts";
 import type { Hit } from "../../vector/hits.ts";
 import { search } from "../../vector/search.ts";
+import { answerDataset } from "./answer-dataset.ts";
 import { answerDefinition } from "./answer-definition.ts";
 import { answerNone } from "./answer-none.ts";
 import { answerSearch } from "./answer-search.ts";
@@ -10,7 +11,12 @@ import { type Focus, type Intent, type Reply } from "./reply.ts";
 import { type Route, routerOf } from "./router.ts";
 import { tokensOf } from "./tokens.ts";
 
-const answerers = { search: answerSearch, definition: answerDefinition, none: answerNone } as const;
+const answerers = {
+  search: answerSearch,
+  definition: answerDefinition,
+  dataset: answerDataset,
+  none: answerNone,
+} as const;
 type ServedIntent = keyof typeof answerers;
 
 /** The other intents are all about one object, and its definition holds their main facts. */
@@ -53,12 +59,14 @@ export function consumerOf(skills: readonly Skill[], catalog: Catalog): Consumer
     })
     .addNode("search", answerNode("search"))
     .addNode("definition", answerNode("definition"))
+    .addNode("dataset", answerNode("dataset"))
     .addNode("none", answerNode("none"))
     .addEdge(START, "lookUp")
     .addEdge("lookUp", "router")
     .addConditionalEdges("router", ({ intent }) => intent, Object.keys(answerers) as ServedIntent[])
     .addEdge("search", END)
     .addEdge("definition", END)
+    .addEdge("dataset", END)
     .addEdge("none", END)
     .compile();
   return (turn) => graph.invoke(turn);

@@ -66,8 +66,8 @@ function namesakesOf(mention: Mention, { mentions, kind }: Route): Hit[] {
   return others.map(({ hit }) => hit).filter((hit) => sameName(ownNameOf(hit), ownNameOf(mention.hit)));
 }
 
-function fromMentions(mentions: readonly Mention[], route: Route): Resolution {
-  const readings = readingsOf(mentions, route).slice(0, MOST_SUBJECTS);
+function fromMentions(mentions: readonly Mention[], route: Route, most: number): Resolution {
+  const readings = readingsOf(mentions, route).slice(0, most);
   const unclear = readings.find(({ length }) => length > 1);
   if (unclear) return { outcome: "ambiguous", subjects: unclear.map(({ hit }) => hit) };
   const found = readings.flat().toSorted((a, b) => startOf(a) - startOf(b));
@@ -116,11 +116,11 @@ async function speltAlike(written: string, catalog: Catalog): Promise<Hit[]> {
   return hits.filter(({ name }) => names.includes(name));
 }
 
-export async function resolveSubject(route: Route, catalog: Catalog): Promise<Resolution> {
+export async function resolveSubject(route: Route, catalog: Catalog, most = MOST_SUBJECTS): Promise<Resolution> {
   const { referents } = route;
   if (referents.length > 1) return { outcome: "ambiguous", subjects: referents };
   if (referents.length === 1) return { outcome: "found", subjects: referents, namesakes: [], guesses: [] };
   const whole = route.mentions.filter((mention) => !isPartOfLongerName(mention, route));
-  if (whole.length > 0) return fromMentions(whole, route);
+  if (whole.length > 0) return fromMentions(whole, route, most);
   return route.topic.length === 0 ? { outcome: "unnamed" } : fromDescription(route, catalog);
 }
