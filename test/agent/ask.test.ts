@@ -159,7 +159,7 @@ describe("threads", () => {
 
   test("are bounded in number, and the recent ones are kept", async () => {
     const folder = scratchFolder();
-    const state = folderState(folder);
+    const state = folderState(folder, folder);
     const focus = { subjects: [{ kind: "source", name: "sales" }], offered: [] };
     const thread = (id) => ({ id: String(id), domain: "default" });
     for (let id = 0; id <= MOST_THREADS; id += 1) await saveFocus(state, thread(id), focus);
