@@ -24,12 +24,14 @@ export function createServer({ operations, invoke, access, cwd }: ServerOptions)
   const { server } = mcp;
   server.registerCapabilities({ tools: {} });
   server.setRequestHandler("tools/list", () => ({ tools: listTools(byTool, access) }));
-  server.setRequestHandler("tools/call", async ({ params: { name, arguments: input = {} } }, { mcpReq }) => {
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: given = {} } }, { mcpReq }) => {
     const operation = byTool.get(name);
     if (!operation) {
       const message = `There is no tool "${name.slice(0, 128)}".${didYouMean(name, byTool.keys())}`;
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
     }
+    // Some models send every field, with null for those that they mean to leave out.
+    const input = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
     try {
       const output = await invoke(operation.name, input, { cwd, signal: mcpReq.signal, onProgress: notifier(mcpReq) });
       return successReply(output as Record<string, unknown>, { operation, input });

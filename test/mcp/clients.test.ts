@@ -26,6 +26,13 @@ describe.each(clientKinds)("the official client, %s", (kind) => {
     await expect(call("feature_gett")).rejects.toThrow('Did you mean "feature_get"');
   });
 
+  test("may send null for a field that it leaves out", async () => {
+    const { answer, call } = await connect((await shop()).args, { kind });
+    const input = { features: ["total_spend"], keys: [{ customer: 2 }, { customer: null }], asOf: null, knownAt: null };
+    expect((await answer("feature_get", input)).rows.map((row) => row.total_spend)).toEqual([5, null]);
+    expectFailure(await call("feature_get", { ...input, keys: null }), "INVALID_INPUT", '"keys" is required');
+  });
+
   test("is told the progress of a backfill", async () => {
     const { answer } = await connect([...(await shop()).args, "--access", "write"], { kind });
     const seen = [];
