@@ -1,7 +1,6 @@
 import { operations } from "../app.ts";
-import { describeOperation, type OperationDescription } from "../kernel/describe.ts";
-
-export type CommandDescription = Omit<OperationDescription, "output">;
+import { describeOperation } from "../kernel/describe.ts";
+import type { CommandDescription } from "../workflows/command-line/commands.ts";
 
 /** The build replaces this module by its value, so that help loads no operation. Export only plain JSON. */
 export const descriptions: readonly CommandDescription[] = operations.map((operation) => {

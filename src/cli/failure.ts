@@ -1,9 +1,9 @@
 import { type AlmanacError, type ErrorKind, toAlmanacError } from "../kernel/errors.ts";
+import { safeLine, safeText } from "../kernel/safe-text.ts";
+import type { Command } from "../workflows/command-line/commands.ts";
+import { flagOf } from "../workflows/command-line/flag.ts";
 import { printJson } from "./output/json.ts";
-import { safeLine, safeText } from "./output/safe-text.ts";
 import { screenOf } from "./output/screen.ts";
-import type { Command } from "./syntax/commands.ts";
-import { flagOf } from "./syntax/flags.ts";
 
 export const exitCodes: Readonly<Record<ErrorKind, number>> = {
   internal: 1,

@@ -1,9 +1,10 @@
 import { Help } from "commander";
 import { groupBy } from "../kernel/collections.ts";
+import { type Command, commandAt, commandsUnder, titleOf, withFlags } from "../workflows/command-line/commands.ts";
+import { type Flag, flagOf } from "../workflows/command-line/flag.ts";
+import { spell } from "../workflows/command-line/spell.ts";
 import type { Screen } from "./output/screen.ts";
-import { type Command, commandAt, commandsUnder, titleOf, withFlags } from "./syntax/commands.ts";
-import { type Flag, flagOf, ownFlags, settingFlags } from "./syntax/flags.ts";
-import { spell } from "./syntax/spell.ts";
+import { ownFlags, settingFlags } from "./syntax/flags.ts";
 
 const WIDEST = 110;
 

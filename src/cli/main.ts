@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import nodeModule from "node:module";
 import { packageVersion } from "../kernel/package-info.ts";
+import { commandsOf } from "../workflows/command-line/commands.ts";
 import { descriptions } from "./descriptions.ts";
 import { reportFailure } from "./failure.ts";
 import { helpOn } from "./help.ts";
 import { print, screenOf } from "./output/screen.ts";
-import { commandsOf } from "./syntax/commands.ts";
 import { parseCommandLine, type Request, wantsJson } from "./syntax/parse.ts";
 
 const commands = commandsOf(descriptions);

@@ -1,13 +1,13 @@
 import { inspect } from "node:util";
 import { errorCodes } from "../kernel/errors.ts";
 import { type SettingSpec, settingNames, settingsTable, variableOf } from "../kernel/settings-table.ts";
+import { type Command, commandsOf, type Field } from "../workflows/command-line/commands.ts";
+import { flagOf } from "../workflows/command-line/flag.ts";
+import { choicesOf, entryOf, itemOf, type Shape, typesOf } from "../workflows/command-line/shape.ts";
+import { spell } from "../workflows/command-line/spell.ts";
 import { descriptions } from "./descriptions.ts";
 import { exitCodes } from "./failure.ts";
 import { usageOf } from "./help.ts";
-import { type Command, commandsOf, type Field } from "./syntax/commands.ts";
-import { flagOf } from "./syntax/flags.ts";
-import { choicesOf, entryOf, itemOf, type Shape, typesOf } from "./syntax/shape.ts";
-import { spell } from "./syntax/spell.ts";
 
 /** The text of docs/reference.md. */
 export function referencePage(): string {

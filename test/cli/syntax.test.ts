@@ -6,11 +6,11 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { descriptions } from "../../src/cli/descriptions.ts";
 import { firstSteps, helpOn } from "../../src/cli/help.ts";
-import { commandsOf } from "../../src/cli/syntax/commands.ts";
 import { inputOf } from "../../src/cli/syntax/input.ts";
 import { parseCommandLine } from "../../src/cli/syntax/parse.ts";
-import { spell } from "../../src/cli/syntax/spell.ts";
 import { describeOperation } from "../../src/kernel/describe.ts";
+import { commandsOf } from "../../src/workflows/command-line/commands.ts";
+import { spell } from "../../src/workflows/command-line/spell.ts";
 import { refused, scratchFolder } from "../support/store.ts";
 import { needs } from "./support.ts";
 

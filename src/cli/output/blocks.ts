@@ -1,5 +1,5 @@
 import type { Block } from "../../kernel/presentation.ts";
-import { safeLine, safeText } from "./safe-text.ts";
+import { safeLine, safeText } from "../../kernel/safe-text.ts";
 import type { Screen } from "./screen.ts";
 import { renderTable, textOf } from "./table.ts";
 import { widthOf, wrap } from "./width.ts";

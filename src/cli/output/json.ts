@@ -1,4 +1,4 @@
-import { safeJson } from "./safe-text.ts";
+import { safeJson } from "../../kernel/safe-text.ts";
 import { print } from "./screen.ts";
 
 /** Indented for a terminal, and one line for anything else. */

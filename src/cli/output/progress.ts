@@ -1,5 +1,5 @@
 import type { Progress } from "../../kernel/operation.ts";
-import { safeLine } from "./safe-text.ts";
+import { safeLine } from "../../kernel/safe-text.ts";
 import { screenOf } from "./screen.ts";
 import { cut } from "./width.ts";
 

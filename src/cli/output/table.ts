@@ -1,4 +1,4 @@
-import { safeLine } from "./safe-text.ts";
+import { safeLine } from "../../kernel/safe-text.ts";
 import type { Screen } from "./screen.ts";
 import { cut, widthOf } from "./width.ts";
 

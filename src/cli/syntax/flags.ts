@@ -1,23 +1,6 @@
 import { delimiter } from "node:path";
 import { type SettingSpec, settingNames, settingsTable } from "../../kernel/settings-table.ts";
-
-export interface Flag {
-  /** In camelCase, as the library spells it. */
-  readonly name: string;
-  /** How help shows its value, such as `<path>`. A switch has none. */
-  readonly placeholder?: string | undefined;
-  /** Takes every word up to the next flag. */
-  readonly variadic?: boolean;
-  readonly short?: string;
-  readonly description: string;
-  readonly choices?: readonly string[] | undefined;
-  readonly default?: unknown;
-}
-
-/** `ifExists` is `--if-exists`. */
-export function flagOf(name: string): string {
-  return `--${name.replaceAll(/[A-Z]/g, "-$&").toLowerCase()}`;
-}
+import type { Flag } from "../../workflows/command-line/flag.ts";
 
 export const settingFlags: readonly Flag[] = settingNames.map((name) => {
   const { type, description, ...spec }: SettingSpec = settingsTable[name];

@@ -4,12 +4,12 @@ import { buffer } from "node:stream/consumers";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { absolutePath } from "../../kernel/paths.ts";
 import { settingNames } from "../../kernel/settings-table.ts";
-import type { Field } from "./commands.ts";
-import { flagOf } from "./flags.ts";
+import type { Field } from "../../workflows/command-line/commands.ts";
+import { flagOf } from "../../workflows/command-line/flag.ts";
+import { isRecord, readsFiles } from "../../workflows/command-line/shape.ts";
 import type { Call } from "./parse.ts";
-import { readsFiles } from "./shape.ts";
 import { usageError } from "./usage-error.ts";
-import { decode, isRecord, jsonIn } from "./values.ts";
+import { decode, jsonIn } from "./values.ts";
 
 /** The operation's input: that of `--input`, then each field given by itself. */
 export async function inputOf({ command, fields, input }: Call): Promise<Record<string, unknown>> {

@@ -2,8 +2,9 @@ import { delimiter } from "node:path";
 import type { SettingSources } from "../../kernel/settings.ts";
 import { settingNames, settingsTable } from "../../kernel/settings-table.ts";
 import { closestNames, didYouMean, quoteList } from "../../kernel/text.ts";
-import { type Command, commandAt, commandsUnder, titleOf } from "./commands.ts";
-import { flagOf, globalFlags, ownFlags } from "./flags.ts";
+import { type Command, commandAt, commandsUnder, titleOf } from "../../workflows/command-line/commands.ts";
+import { flagOf } from "../../workflows/command-line/flag.ts";
+import { globalFlags, ownFlags } from "./flags.ts";
 import { type Given, scan } from "./scan.ts";
 import { quoted, usageError } from "./usage-error.ts";
 
@@ -52,7 +53,7 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
   const command = commandAt(commands, words);
   const fields = command?.fields ?? [];
   const title = titleOf(words);
-  const { given, operands } = scan(rest, [...fields, ...globalFlags], { title });
+  const { given, operands } = scan(rest, [...fields, ...globalFlags], { title, own: fields });
   const all = merged(flags, given);
   const isField = (name: string): boolean => fields.some((field) => field.name === name);
   const own = new Map([...all].filter(([name]) => !isField(name)));
@@ -136,5 +137,6 @@ function unknownCommand(commands: readonly Command[], words: readonly string[], 
     ?.map((candidate) => candidate.join(" "));
   const everyName = commands.map((command) => command.words.join(" "));
   const hint = meant ? ` Did you mean ${quoteList(meant, "or", 4)}?` : didYouMean(words.join(" "), everyName);
-  return usageError(`There is no command ${quoted(words.join(" "))}.${hint} See: ${titleOf(parent)} --help`);
+  const choices = parent.length > 0 ? ` ${titleOf(parent)} takes ${quoteList(siblings, "or")}.` : "";
+  return usageError(`There is no command ${quoted(words.join(" "))}.${hint}${choices} See: ${titleOf(parent)} --help`);
 }

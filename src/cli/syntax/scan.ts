@@ -1,6 +1,6 @@
 import { Command, CommanderError, Option } from "commander";
 import { closestNames } from "../../kernel/text.ts";
-import { type Flag, flagOf } from "./flags.ts";
+import { type Flag, flagOf } from "../../workflows/command-line/flag.ts";
 import { quoted, usageError } from "./usage-error.ts";
 
 /** By flag name, each value in the order given. A switch gives `true` or `false`, as text. */
@@ -14,12 +14,15 @@ interface Scan {
 interface ScanOptions {
   /** The command so far, for messages. */
   readonly title: string;
+  /** The command's own flags, which a message lists. */
+  readonly own?: readonly Flag[];
   /** Leave everything from the first operand on to a later scan. */
   readonly stopAtOperand?: boolean;
 }
 
 /** Sorts words into flags and operands. Of two flags with one name, the first counts. */
-export function scan(args: readonly string[], flags: readonly Flag[], { title, stopAtOperand }: ScanOptions): Scan {
+export function scan(args: readonly string[], flags: readonly Flag[], options: ScanOptions): Scan {
+  const { title, stopAtOperand } = options;
   const given = new Map<string, string[]>();
   const parser = new Command()
     .exitOverride()
@@ -42,7 +45,7 @@ export function scan(args: readonly string[], flags: readonly Flag[], { title, s
       const parsed = parser.parseOptions(rest);
       const [unknown, ...after] = parsed.unknown;
       // No flag has a space in its name: this is text, such as SQL that opens with a comment.
-      if (unknown !== undefined && !/^[^=]*\s/.test(unknown)) throw unknownFlag(unknown, flags, title);
+      if (unknown !== undefined && !/^[^=]*\s/.test(unknown)) throw unknownFlag(unknown, flags, options);
       for (const operand of [...parsed.operands, ...parsed.unknown.slice(0, 1)]) operands.push(operand);
       rest = after;
     }
@@ -65,12 +68,14 @@ function optionsOf({ name, short, placeholder, variadic }: Flag): [Option, strin
   ];
 }
 
-function unknownFlag(word: string, flags: readonly Flag[], title: string): Error {
+function unknownFlag(word: string, flags: readonly Flag[], { title, own = [] }: ScanOptions): Error {
   const [typed = word] = word.split("=");
   const known = flags.find(({ name }) => typed === flagOf(name) || typed === `--${name}`);
   if (known) return usageError(`${typed} takes no value. Give it alone, or give --no${flagOf(known.name).slice(1)}.`);
   const names = flags.map(({ name }) => flagOf(name).slice(2));
   const closest = closestNames(typed.replace(/^-+/, ""), names).map((name) => `--${name}`);
   const hint = closest.length > 0 ? ` Did you mean ${closest.join(" or ")}?` : "";
-  return usageError(`${title} has no flag ${quoted(typed)}.${hint} See: ${title} --help`);
+  // A synonym, such as --start for --from, is close to nothing, or to the wrong flag.
+  const choices = own.length > 0 ? ` It takes ${own.map(({ name }) => flagOf(name)).join(", ")}.` : "";
+  return usageError(`${title} has no flag ${quoted(typed)}.${hint}${choices} See: ${title} --help`);
 }

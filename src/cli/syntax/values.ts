@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { entryOf, itemOf, type Shape, typesOf } from "./shape.ts";
+import { entryOf, isRecord, itemOf, type Shape, typesOf } from "../../workflows/command-line/shape.ts";
 import { quoted, usageError } from "./usage-error.ts";
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
@@ -21,10 +21,6 @@ export function decode(shape: Shape, texts: readonly string[], flag: string): un
   if (shape.kind === "text") return text;
   const json = jsonIn(text, flag);
   return json === undefined || (typeof json !== "object" && typesOf(shape.schema).includes("string")) ? text : json;
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** `undefined` for text that is not meant as JSON. */

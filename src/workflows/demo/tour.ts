@@ -7,12 +7,15 @@ import { processBackfill } from "../../core/processes/run-operations.ts";
 import { featureGet } from "../../core/serving/get.ts";
 import { sourceLoad } from "../../core/sources/load.ts";
 import { init } from "../../core/store-operations.ts";
+import { describeOperation } from "../../kernel/describe.ts";
 import { required } from "../../kernel/errors.ts";
 import { call, type InputOf, type Invoke, type Operation, type OutputOf } from "../../kernel/operation.ts";
 import { packageRoot } from "../../kernel/package-info.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
+import { shellWord } from "../../kernel/text.ts";
 import { apply } from "../apply/operation.ts";
-import { commandLine } from "./command-line.ts";
+import { commandOf } from "../command-line/commands.ts";
+import { spell } from "../command-line/spell.ts";
 import type { DemoFolder } from "./folder.ts";
 import { LABELS_FILE, ORDERS_FOLDER, type Shop } from "./shop.ts";
 
@@ -50,7 +53,8 @@ export async function takeTour(invoke: Invoke, folder: DemoFolder, { from, to }:
     input: InputOf<Op>,
   ): Promise<OutputOf<Op>> {
     const result = await call(invoke, operation, input);
-    const command = commandLine(operation, { ...input, store: folder.typed(STORE_FILE) });
+    const words = spell(commandOf(describeOperation(operation)), input);
+    const command = [...words, "--store", shellWord(folder.typed(STORE_FILE))].join(" ");
     steps.push({ title, command, operation: operation.name, result });
     return result;
   }

@@ -1,8 +1,7 @@
 import { shellWord } from "../../kernel/text.ts";
 import type { Command, Field } from "./commands.ts";
-import { flagOf } from "./flags.ts";
-import { entryOf, itemOf, readsFiles, type Shape } from "./shape.ts";
-import { isRecord } from "./values.ts";
+import { flagOf } from "./flag.ts";
+import { entryOf, isRecord, itemOf, readsFiles, type Shape } from "./shape.ts";
 
 /** Text that means itself as an item of a list or a name in a record. */
 const PLAIN_ITEM = /^[^-@[{,\s]([^,]*[^,\s])?$/;

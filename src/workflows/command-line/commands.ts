@@ -1,6 +1,8 @@
-import type { CommandDescription } from "../descriptions.ts";
-import { type Flag, flagOf } from "./flags.ts";
+import type { OperationDescription } from "../../kernel/describe.ts";
+import { type Flag, flagOf } from "./flag.ts";
 import { choicesOf, isLongText, itemOf, type Shape, shapeOf } from "./shape.ts";
+
+export type CommandDescription = Omit<OperationDescription, "output">;
 
 /** A field of an operation's input, as a flag. */
 export interface Field extends Flag {
@@ -20,25 +22,27 @@ export interface Command {
 }
 
 export function commandsOf(operations: readonly CommandDescription[]): Command[] {
-  return operations.map((operation) => {
-    const { properties = {}, required = [] } = operation.input;
-    const fields = Object.entries(properties).map(([name, schema]): Field => {
-      const shape = shapeOf(schema);
-      return {
-        name,
-        shape,
-        required: required.includes(name),
-        placeholder: shape.kind === "switch" ? undefined : `<${spellingOf(shape)}>`,
-        variadic: shape.kind === "list" || shape.kind === "record",
-        description: shape.schema.description ?? "",
-        choices: choicesOf(shape),
-        default: shape.schema.default,
-      };
-    });
-    const words = operation.name.split(".").map((word) => flagOf(word).slice("--".length));
-    const positional = (operation.positional ?? []).flatMap((name) => fields.filter((field) => field.name === name));
-    return { operation, words, title: titleOf(words), fields, positional };
+  return operations.map(commandOf);
+}
+
+export function commandOf(operation: CommandDescription): Command {
+  const { properties = {}, required = [] } = operation.input;
+  const fields = Object.entries(properties).map(([name, schema]): Field => {
+    const shape = shapeOf(schema);
+    return {
+      name,
+      shape,
+      required: required.includes(name),
+      placeholder: shape.kind === "switch" ? undefined : `<${spellingOf(shape)}>`,
+      variadic: shape.kind === "list" || shape.kind === "record",
+      description: shape.schema.description ?? "",
+      choices: choicesOf(shape),
+      default: shape.schema.default,
+    };
   });
+  const words = operation.name.split(".").map((word) => flagOf(word).slice("--".length));
+  const positional = (operation.positional ?? []).flatMap((name) => fields.filter((field) => field.name === name));
+  return { operation, words, title: titleOf(words), fields, positional };
 }
 
 function spellingOf(shape: Shape): string {
