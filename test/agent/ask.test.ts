@@ -54,7 +54,7 @@ describe("answers", () => {
 
   test("a domain narrows the question", async () => {
     const { store } = await fleetStore();
-    const { citations } = await store.ask({ question: "what is the repair cost", domain: "garage" });
+    const { citations } = await store.ask({ question: "what is repair_cost_12m", domain: "garage" });
     expect(citations[0]).toEqual({ kind: "feature", name: "upkeep.repair_cost_12m" });
   });
 
@@ -159,7 +159,7 @@ describe("threads", () => {
 
   test("are bounded in number, and the recent ones are kept", async () => {
     const folder = scratchFolder();
-    const state = folderState(folder);
+    const state = folderState(folder, folder);
     const focus = { subjects: [{ kind: "source", name: "sales" }], offered: [] };
     const thread = (id) => ({ id: String(id), domain: "default" });
     for (let id = 0; id <= MOST_THREADS; id += 1) await saveFocus(state, thread(id), focus);

@@ -1,5 +1,5 @@
-import { sameName } from "../../kernel/text.ts";
-import type { Hit } from "../../vector/hits.ts";
+import { closestNames, sameName } from "../../kernel/text.ts";
+import { EVERYTHING, type Hit, MOST_HITS } from "../../vector/hits.ts";
 import { search } from "../../vector/search.ts";
 import { contentWordsOf } from "../../vector/words.ts";
 import type { Catalog } from "./catalog.ts";
@@ -66,8 +66,8 @@ function namesakesOf(mention: Mention, { mentions, kind }: Route): Hit[] {
   return others.map(({ hit }) => hit).filter((hit) => sameName(ownNameOf(hit), ownNameOf(mention.hit)));
 }
 
-function fromMentions(mentions: readonly Mention[], route: Route): Resolution {
-  const readings = readingsOf(mentions, route).slice(0, MOST_SUBJECTS);
+function fromMentions(mentions: readonly Mention[], route: Route, most: number): Resolution {
+  const readings = readingsOf(mentions, route).slice(0, most);
   const unclear = readings.find(({ length }) => length > 1);
   if (unclear) return { outcome: "ambiguous", subjects: unclear.map(({ hit }) => hit) };
   const found = readings.flat().toSorted((a, b) => startOf(a) - startOf(b));
@@ -102,14 +102,25 @@ async function fromDescription({ topic, kind }: Route, catalog: Catalog): Promis
     return { outcome: "found", subjects: [first], namesakes: [], guesses: [{ written, subject: first }] };
   }
   const close = hits.filter(({ score }) => score * 2 >= (hits[0]?.score ?? 0));
-  return { outcome: "unknown", written, closest: close.slice(0, MOST_SUGGESTIONS) };
+  const closest = close.length > 0 || identifiers.length === 0 ? close : await speltAlike(written, catalog);
+  return { outcome: "unknown", written, closest: closest.slice(0, MOST_SUGGESTIONS) };
 }
 
-export async function resolveSubject(route: Route, catalog: Catalog): Promise<Resolution> {
+/** Finds slips in words too short for search to mend. */
+async function speltAlike(written: string, catalog: Catalog): Promise<Hit[]> {
+  const { hits } = await catalog(search, { query: EVERYTHING, limit: MOST_HITS });
+  const names = closestNames(
+    written,
+    hits.map(({ name }) => name),
+  );
+  return hits.filter(({ name }) => names.includes(name));
+}
+
+export async function resolveSubject(route: Route, catalog: Catalog, most = MOST_SUBJECTS): Promise<Resolution> {
   const { referents } = route;
   if (referents.length > 1) return { outcome: "ambiguous", subjects: referents };
   if (referents.length === 1) return { outcome: "found", subjects: referents, namesakes: [], guesses: [] };
   const whole = route.mentions.filter((mention) => !isPartOfLongerName(mention, route));
-  if (whole.length > 0) return fromMentions(whole, route);
+  if (whole.length > 0) return fromMentions(whole, route, most);
   return route.topic.length === 0 ? { outcome: "unnamed" } : fromDescription(route, catalog);
 }
