@@ -29,7 +29,11 @@ async function createCatalog(db: Session): Promise<boolean> {
   const { dialect } = db;
   const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS].map((table) => table.create(dialect));
   const mark = STORE.insert({ format: FORMAT, created_at: instant(now()) });
-  await db.transaction(() => db.execute(...dialect.ensureSchema(dialect.catalogSchema), ...tables, mark));
+  await db.transaction(async () => {
+    await db.execute(...dialect.ensureSchema(dialect.catalogSchema), ...tables, mark);
+    await db.tune(STEPS, [["step"], ["committed_at"], ["run_id"], ["object_id", "run_id"]]);
+    await db.tune(RUNS, [["run_id"], ["process_id"]]);
+  });
   return true;
 }
 

@@ -4,6 +4,7 @@ import { StdioServerTransport, serveStdio as serve } from "@modelcontextprotocol
 import { type App, createApp, operations } from "../app.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { loadSettings, type SettingSources } from "../kernel/settings.ts";
+import { isServerUrl } from "../kernel/settings-table.ts";
 import { createServer } from "./server.ts";
 
 /**
@@ -13,8 +14,9 @@ import { createServer } from "./server.ts";
 export async function serveStdio(sources: SettingSources): Promise<void> {
   // The client picks the working folder, so a settings file found there must not raise the access level.
   const loaded = loadSettings({ ...sources, discover: false, defaults: { ...sources.defaults, access: "read" } });
-  const { store, access, folders = [dirname(store)] } = loaded;
-  const cwd = folders[0] ?? dirname(store);
+  // A store on a server has no folder, and its URL may hold a password.
+  const { store, access, folders = isServerUrl(store) ? [] : [dirname(store)] } = loaded;
+  const cwd = folders[0] ?? process.cwd();
 
   // The engine loads on the first call, so that the tool list does not wait for it.
   let app: Promise<App> | undefined;

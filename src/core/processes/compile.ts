@@ -127,7 +127,7 @@ export async function compileProcess(
   return { process, query, columns };
 }
 
-function refuseLeaks(db: Session, definitions: Definitions, { clocks, datasets, undeclared }: Reads): void {
+function refuseLeaks(db: Session, definitions: Definitions, { clocks, datasets, undeclared, bypasses }: Reads): void {
   if (clocks.size > 0) {
     throw new AlmanacError(
       "TIME_LEAK",
@@ -138,6 +138,12 @@ function refuseLeaks(db: Session, definitions: Definitions, { clocks, datasets, 
     throw new AlmanacError(
       "TIME_LEAK",
       `The SQL reads the dataset "${definitions.label(dataset)}", whose values do not follow $at. Read the processes behind it by name.`,
+    );
+  }
+  for (const { table, source } of bypasses) {
+    throw new AlmanacError(
+      "TIME_LEAK",
+      `The SQL reads "${tableLabel(db, table)}", which holds rows of the source "${definitions.label(source)}" but has no time filter. Read the source, or give that table a time column with: almanac source define`,
     );
   }
   for (const { table } of undeclared.filter(({ covered }) => !covered)) {

@@ -11,7 +11,7 @@ import { SEGMENTS, type Segments } from "../segments/segments.ts";
 import type { DigestInput } from "../sources/digests.ts";
 import { SOURCE, type Source, type SourceTime } from "../sources/source.ts";
 import { id, join, raw, type Sql, sql, table } from "./fragment.ts";
-import { type NameScope, resolveName, sameTable, tableLabel } from "./resolve.ts";
+import { type NameScope, resolveName, sameTable, sourceBehind, tableLabel } from "./resolve.ts";
 
 /** What the open places of a bound query are filled with, for one instant. */
 export interface Bindings {
@@ -42,6 +42,8 @@ export interface Reads {
   readonly segments: Set<Segments>;
   /** Tables that are no sources. `covered` when they are read through a source. */
   readonly undeclared: { readonly table: TableName; readonly covered: boolean }[];
+  /** Tables that hold rows of a timed source with no time filter, as its partitions do. */
+  readonly bypasses: { readonly table: TableName; readonly source: Source }[];
   readonly clocks: Set<string>;
   usesAt: boolean;
 }
@@ -120,6 +122,7 @@ class Binder {
     calendars: new Set(),
     segments: new Set(),
     undeclared: [],
+    bypasses: [],
     clocks: new Set(),
     usesAt: false,
   };
@@ -268,10 +271,12 @@ class Binder {
   }
 
   #contents(relation: Relation, scope: Scope): Promise<Template> | Template {
-    const { definition, ...name } = relation;
+    const { definition, overlaps, ...name } = relation;
     if (definition !== undefined) {
       return this.#subquery(definition, { ...scope, viewSchema: relation.schema, depth: scope.depth + 1 });
     }
+    const source = overlaps && !scope.within.some(({ spec }) => spec.time) && sourceBehind(this.#definitions, relation);
+    if (source) this.reads.bypasses.push({ table: name, source });
     if (!sameTable(scope.within.at(-1)?.spec.table, name)) {
       this.reads.undeclared.push({ table: name, covered: scope.within.length > 0 });
     }

@@ -4,6 +4,7 @@ import type { Definition, Definitions } from "../catalog/definitions.ts";
 import { DEFAULT_DOMAIN, type QualifiedName } from "../catalog/names.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Relation, Session } from "../engines/engine.ts";
+import { SOURCE, type Source } from "../sources/source.ts";
 
 export interface NameScope {
   readonly domain: string;
@@ -63,6 +64,16 @@ export async function resolveName(
     `There is no source, process or table "${written}".${didYouMean(written, known)} See the sources with: almanac source list`,
     { name: written },
   );
+}
+
+/** The timed source whose rows a table also holds, out of that source's time filter. */
+export function sourceBehind(definitions: Definitions, { overlaps = [] }: Relation): Source | undefined {
+  const tablesOf = ({ spec }: Source): (TableName | undefined)[] => [spec.table, ...(spec.undeclared ?? [])];
+  return definitions
+    .all(SOURCE)
+    .find(
+      (source) => source.spec.time && overlaps.some((other) => tablesOf(source).some((own) => sameTable(own, other))),
+    );
 }
 
 export function tableLabel({ dialect }: Session, { schema, name }: TableName): string {
