@@ -7,7 +7,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { printHeader, printRow, race } from "./measure.mjs";
-import { FEATURES, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
+import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
 const { values } = parseArgs({ options: { scale: text("1"), rounds: text("5"), only: text(""), dist: text("dist") } });
@@ -21,15 +21,15 @@ const wanted = (name) => name.includes(values.only);
 /** The whole history as change-only periods, in one statement. */
 const HAND_WRITTEN_BACKFILL = `create table history as
   with marked as (
-    select *, (${FEATURES}) is distinct from lag((${FEATURES})) over life as starts, max(ts) over (partition by id) as last_seen
+    select *, (${COLUMNS}) is distinct from lag((${COLUMNS})) over life as starts, max(ts) over (partition by id) as last_seen
     from snapshots window life as (partition by id order by ts))
   select id, ts as valid_from,
     coalesce(lead(ts) over (partition by id order by ts),
       case when last_seen = '${LAST}' then timestamp '9999-12-31' else last_seen + interval 1 month end) as valid_to,
-    ${FEATURES}
+    ${COLUMNS}
   from marked where starts`;
 
-const rangeJoin = (spine) => `select s.*, ${FEATURES} from '${spine}' s
+const rangeJoin = (spine) => `select s.*, ${COLUMNS} from '${spine}' s
   left join history h on h.id = s.id and s.ts >= h.valid_from and s.ts < h.valid_to`;
 
 async function backfill(store) {
@@ -95,7 +95,7 @@ try {
   await store.process.define({
     name: "w",
     entity: ["id"],
-    sql: `select id, ${FEATURES} from snapshots where ts = $at`,
+    sql: `select id, ${COLUMNS} from snapshots where ts = $at`,
   });
   copyFileSync(at("store.duckdb"), at("loaded.duckdb"));
   printHeader();

@@ -1,6 +1,7 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 
-export const FEATURES = Array.from({ length: 20 }, (_, index) => `f${index}`);
+const FEATURES = Array.from({ length: 20 }, (_, index) => `f${index}`);
+export const COLUMNS = FEATURES.join();
 export const MONTHS = 12;
 export const FIRST = "2024-01-01";
 export const LAST = "2024-12-01";
@@ -33,7 +34,7 @@ export function generate(folder, entities, spineSizes) {
         where id < ${entities} + m * ${born}
         window life as (partition by id order by m))
       select id, timestamp '${FIRST}' + to_months(m::int) as ts,
-        ${FEATURES.map((name) => `(hash(hash(id, changed) // 7, '${name}') % 1000000000) / 1e6 as ${name}`)}
+        ${FEATURES.map((name) => `(hash(hash(id, changed) // 7, '${name}') % 1000000000) / 1e6 as ${name}`).join()}
       from months where not gone order by m, id) to '${folder}/snapshots.parquet'`);
     for (const size of spineSizes) {
       await run(`copy (

@@ -13,6 +13,7 @@ import { PUBLISHED_RUNS, RUNS } from "./history/runs.ts";
 import { allFeatures } from "./processes/features.ts";
 import { PROCESS } from "./processes/process.ts";
 import { SOURCE_DAYS } from "./sources/digests.ts";
+import { SOURCE_FILES } from "./sources/loaded-files.ts";
 import { SOURCE } from "./sources/source.ts";
 import { instant } from "./sql/fragment.ts";
 import { countRows } from "./sql/rows.ts";
@@ -27,7 +28,9 @@ export function checkStore(store: StoreAccess): Promise<void> {
 async function createCatalog(db: Session): Promise<boolean> {
   if ((await formatOf(db)) !== undefined) return false;
   const { dialect } = db;
-  const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS].map((table) => table.create(dialect));
+  const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS, SOURCE_FILES].map((table) =>
+    table.create(dialect),
+  );
   const mark = STORE.insert({ format: FORMAT, created_at: instant(now()) });
   await db.transaction(async () => {
     await db.execute(...dialect.ensureSchema(dialect.catalogSchema), ...tables, mark);

@@ -86,6 +86,7 @@ export async function runAsJob<T>(
       },
     });
     job.status = "succeeded";
+    if (job.progress) job.progress = { ...job.progress, done: job.progress.total };
     return result;
   } catch (error) {
     const { code, message } = toAlmanacError(error);

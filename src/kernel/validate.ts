@@ -26,5 +26,7 @@ function explain(issue: z.core.$ZodIssue, fields: readonly string[]): string {
     return `There is no field ${quoteList(issue.keys, "or")}.${hint}`;
   }
   if (issue.input === undefined && path !== "") return `"${path}" is required.`;
+  if (issue.code === "too_small" && issue.minimum === 1 && issue.origin !== "number")
+    return `"${path}" cannot be empty.`;
   return `${path === "" ? "" : `"${path}": `}${issue.message.replace(/^Invalid input: /, "").replace(/\.?$/, ".")}`;
 }

@@ -4,9 +4,7 @@ import { openStore } from "../../src/index.ts";
 import { factStore, mar } from "../support/facts.ts";
 import { byEngine, duckdb, engine, newStore, refused, scratchFolder } from "../support/store.ts";
 
-const onDuckDB = test.runIf(engine === "duckdb");
-
-onDuckDB("a missing store is an error with its full path, and nothing is made", async () => {
+test.runIf(engine === "duckdb")("a missing store is an error with its full path, and nothing is made", async () => {
   const folder = scratchFolder();
   await refused(
     openStore({ path: `${folder}/data/shop.duckdb` }),
@@ -17,25 +15,28 @@ onDuckDB("a missing store is an error with its full path, and nothing is made", 
   expect(readdirSync(folder)).toEqual([]);
 });
 
-onDuckDB("a file that is no database is left alone, and a database keeps its tables", async () => {
-  const { write, folder } = await newStore();
-  for (const name of ["sales.csv", "notes.duckdb"]) {
-    const path = write(name, "a,b\n1,2\n");
-    await refused(openStore({ path, create: true }), "STORE_NOT_FOUND", "not a DuckDB database");
-    expect(readFileSync(path, "utf8")).toBe("a,b\n1,2\n");
-  }
-  const path = `${folder}/own.duckdb`;
-  await duckdb("create table mine as select 1 as a", path);
-  await refused(openStore({ path }), "STORE_NOT_FOUND");
-  const store = await openStore({ path, create: true });
-  expect((await store.sql.query({ sql: "select * from mine" })).rows).toEqual([{ a: 1 }]);
-  await refused(
-    store.source.load({ name: "mine", files: [`${folder}/sales.csv`], ifExists: "replace" }),
-    "ALREADY_EXISTS",
-  );
-  await store.close();
-  await refused(store.info(), "STORE_CLOSED");
-});
+test.runIf(engine === "duckdb")(
+  "a file that is no database is left alone, and a database keeps its tables",
+  async () => {
+    const { write, folder } = await newStore();
+    for (const name of ["sales.csv", "notes.duckdb"]) {
+      const path = write(name, "a,b\n1,2\n");
+      await refused(openStore({ path, create: true }), "STORE_NOT_FOUND", "not a DuckDB database");
+      expect(readFileSync(path, "utf8")).toBe("a,b\n1,2\n");
+    }
+    const path = `${folder}/own.duckdb`;
+    await duckdb("create table mine as select 1 as a", path);
+    await refused(openStore({ path }), "STORE_NOT_FOUND");
+    const store = await openStore({ path, create: true });
+    expect((await store.sql.query({ sql: "select * from mine" })).rows).toEqual([{ a: 1 }]);
+    await refused(
+      store.source.load({ name: "mine", files: [`${folder}/sales.csv`], ifExists: "replace" }),
+      "ALREADY_EXISTS",
+    );
+    await store.close();
+    await refused(store.info(), "STORE_CLOSED");
+  },
+);
 
 test("a newer format is refused, by a store that is already open too", async () => {
   const { store, options, outside } = await newStore();

@@ -1,108 +1,140 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { csv, mar } from "../support/facts.ts";
+import { DAYS, DEFAULT, KEYS, periodsOf, SEGMENTS, standingAfter, valueAt } from "../support/model.ts";
 import { newStore } from "../support/store.ts";
 
-const KEYS = ["a", "b", "c", "d"];
-const DAYS = [1, 2, 3, 4, 5, 6];
-const DEFAULT = -1;
+const RULES = {
+  "each run gives the whole truth": {},
+  "values expire": { ttl: 2 },
+  "the absent are kept": { keep: true },
+  "the absent are kept until they expire": { keep: true, ttl: 2 },
+  "it is computed in segments": { segmented: true },
+  "segments keep the absent until they expire": { segmented: true, keep: true, ttl: 1 },
+  "rows carry their own times": { validTime: true },
+  "segments give rows with their own times, which expire": { validTime: true, segmented: true, ttl: 2 },
+};
 
-// Few values, so that neighbours are often equal and must merge.
-const values = fc.record({ x: fc.constantFrom(1, 2, null), y: fc.constantFrom("u", "u", "u", null) });
-const run = fc.record({
-  day: fc.constantFrom(...DAYS),
-  rows: fc.dictionary(fc.constantFrom(...KEYS), values, { noNullPrototype: true }),
-});
-
-/** The rule in its plainest form: the last run made for the latest instant at or before `day` says everything. */
-function modelValue(runs, key, day) {
-  const inForce = runs
-    .filter((made) => made.day <= day)
-    .reduce((best, made) => (made.day >= (best?.day ?? 0) ? made : best), undefined);
-  if (!inForce) return { x: null, y: null };
-  return inForce.rows[key] ?? { x: DEFAULT, y: null };
-}
-
-/** The fewest rows that can hold the history: one for each stretch in which an entity keeps the same values. */
-function modelPeriods(runs) {
-  const stretches = KEYS.flatMap((key) =>
-    DAYS.filter((day) => {
-      const [now, before] = [day, day - 1].map((at) => JSON.stringify(modelValue(runs, key, at)));
-      const present = (at) => runs.some((made) => made.day <= at) && modelValue(runs, key, at).x !== DEFAULT;
-      return present(day) && (!present(day - 1) || now !== before);
-    }),
-  );
-  return stretches.length;
-}
-
-test("random runs agree with a naive model at every instant and every knownAt", async () => {
-  const { store, load, outside, rows } = await newStore();
-  let cases = 0;
-  const agrees = async (runs) => {
-    const name = `p${++cases}`;
-    const facts = (made) =>
-      csv(
-        "k,x,y",
-        Object.entries(made?.rows ?? {}).map(([k, { x, y }]) => [k, x, y]),
-      );
-    const state = (made) =>
-      load(`${name}_facts`, facts(made), { ifExists: "replace", types: { k: "VARCHAR", x: "INTEGER", y: "VARCHAR" } });
-    await state();
-    await store.process.define({
-      name,
-      entity: ["k"],
-      sql: `select * from ${name}_facts`,
-      allowEmpty: true,
-      defaults: { x: DEFAULT },
-    });
-    const knowledge = [];
-    for (const made of runs) {
-      await state(made);
-      const [{ id }] = (await store.process.run({ names: [name], at: mar(made.day) })).runs;
-      knowledge.push({ id, time: new Date() });
-    }
-
-    // On each instant, and a microsecond before it.
-    const moments = [...DAYS, 7].flatMap((day) => [
-      { day, ts: mar(day) },
-      { day: day - 1, ts: `${mar(day - 1)} 23:59:59.999999` },
-    ]);
-    const grid = moments.flatMap((moment) => KEYS.map((key) => ({ ...moment, key })));
-    const join = async (points, knownAt) => {
-      const spine = `select * from (values ${points.map(({ key, ts }) => `('${key}', timestamp '${ts}')`).join()}) t (k, ts)`;
-      const result = await store.dataset.join({ spine, time: "ts", features: [name], knownAt, limit: 1000 });
-      return result.rows.map(({ x, y }) => ({ x, y }));
-    };
-    const expected = (known) => grid.map(({ key, day }) => modelValue(known, key, day));
-    expect(await join(grid)).toEqual(expected(runs));
-    for (const [index, { id, time }] of knowledge.entries()) {
-      // A repeat that was skipped gives the id of the run that stands, which knew less.
-      const knownAt = knowledge.findIndex((other) => other.id === id) === index && index % 2 === 0 ? id : time;
-      expect(await join(grid, knownAt)).toEqual(expected(runs.slice(0, index + 1)));
-    }
-    const lived = knowledge.flatMap(({ time }, index) =>
-      KEYS.map((key) => ({ key, ts: time.toISOString().slice(0, -1), index })),
-    );
-    expect(await join(lived, "spine")).toEqual(
-      lived.map(({ key, index }) => modelValue(runs.slice(0, index + 1), key, 9)),
-    );
-
-    const { day } = runs[0];
-    const got = await store.feature.get({ features: [name], keys: KEYS.map((k) => ({ k })), asOf: mar(day) });
-    const truth = KEYS.map((k) => ({ k, ...modelValue(runs, k, day) }));
-    expect(got.rows).toEqual(truth);
-    await store.dataset.snapshot({ name: `${name}_view`, features: [name], at: mar(day) });
-    expect(await rows(`select * from ${name}_view order by k`)).toEqual(truth.filter(({ x }) => x !== DEFAULT));
-
-    const [{ id }] = await outside(
-      `select object_id::int as id from almanac_catalog.definitions where name = '${name}'`,
-    );
-    const [{ n }] = await outside(`select count(*)::int as n from almanac_catalog.values_${id} where retired is null`);
-    expect(n).toBe(modelPeriods(runs));
-  };
-  await fc.assert(fc.asyncProperty(fc.array(run, { minLength: 4, maxLength: 12, size: "max" }), agrees), {
-    seed: Number(process.env.ALMANAC_TEST_SEED ?? 20250301),
-    numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 12),
-    endOnFailure: true,
+/** Runs, late and repeated ones among them, and undos of any run so far. Few values, so that neighbours must merge. */
+function scripts({ segmented, validTime }) {
+  const day = fc.constantFrom(...DAYS);
+  const row = fc.record({
+    k: fc.constantFrom(...KEYS),
+    day,
+    x: fc.constantFrom(1, 2, null),
+    y: fc.constantFrom("u", "u", "u", null),
   });
-}, 900_000);
+  const rows = fc.uniqueArray(row, {
+    maxLength: 6,
+    size: "max",
+    selector: ({ k, day: stamp }) => (validTime ? `${k}${stamp}` : k),
+  });
+  const run = fc.record({ day, segment: fc.constantFrom(...(segmented ? SEGMENTS : [""])), rows });
+  const step = fc.oneof({ arbitrary: run, weight: 4 }, { arbitrary: fc.record({ undo: fc.nat() }), weight: 1 });
+  return fc.noBias(fc.tuple(run, fc.array(step, { minLength: 5, maxLength: 10, size: "max" })));
+}
+
+async function agreesWithModel({ store, load, outside, rows }, rules, name, [opening, steps]) {
+  // Each state has a mark of its own, so that a repeat is computed again and never skipped.
+  const state = (made, mark) =>
+    load(
+      `${name}_facts`,
+      csv("k,x,y,stamp,part,mark", [
+        ...made.rows.map(({ k, x, y, day }) => [k, x, y, mar(day), made.segment, mark]),
+        [null, null, null, mar(1), null, mark],
+      ]),
+      {
+        ifExists: "replace",
+        types: { k: "VARCHAR", x: "INTEGER", y: "VARCHAR", part: "VARCHAR" },
+      },
+    );
+  await state(opening, 0);
+  await store.process.define({
+    name,
+    entity: ["k"],
+    sql: `select k, x, y ${rules.validTime ? ", stamp" : ""} from ${name}_facts ${rules.segmented ? "join parts using (part)" : ""} where k is not null`,
+    allowEmpty: true,
+    defaults: { x: DEFAULT },
+    validTime: rules.validTime ? "stamp" : undefined,
+    absent: rules.keep ? "keep" : undefined,
+    ttl: rules.ttl && `${rules.ttl} days`,
+  });
+
+  const log = [];
+  for (const step of [opening, ...steps]) {
+    const live = log.filter(({ rows: own, id }) => own && !log.some(({ undoes }) => undoes === id));
+    if (step.undo === undefined) {
+      await state(step, log.length);
+      const segment = rules.segmented ? { part: step.segment } : undefined;
+      const [{ id }] = (await store.process.run({ names: [name], at: mar(step.day), segment })).runs;
+      log.push({ ...step, id, time: new Date() });
+    } else if (live.length > 0) {
+      const undoes = live[step.undo % live.length].id;
+      log.push({ id: (await store.run.undo({ id: undoes })).runs[0].id, undoes, time: new Date() });
+    }
+  }
+
+  // On each instant, and a microsecond before it.
+  const moments = [...DAYS, 7, 8, 9].flatMap((day) => [
+    { day, ts: mar(day) },
+    { day: day - 0.5, ts: `${mar(day - 1)} 23:59:59.999999` },
+  ]);
+  const grid = moments.flatMap((moment) => KEYS.map((key) => ({ ...moment, key })));
+  const join = async (points, knownAt) => {
+    const spine = `select * from (values ${points.map(({ key, ts }) => `('${key}', timestamp '${ts}')`).join()}) t (k, ts)`;
+    const result = await store.dataset.join({ spine, time: "ts", features: [name], knownAt, limit: 1000 });
+    return result.rows.map(({ x, y }) => ({ x, y }));
+  };
+  const expected = (count, key, day) => valueAt(rules, standingAfter(log.slice(0, count)), key, day);
+  const everywhere = (count) => grid.map(({ key, day }) => expected(count, key, day));
+  expect(await join(grid)).toEqual(everywhere(log.length));
+  for (const [index, { id, time }] of log.entries()) {
+    expect(await join(grid, index % 2 === 0 ? id : time)).toEqual(everywhere(index + 1));
+  }
+  const lived = log.flatMap(({ time }, index) =>
+    KEYS.map((key) => ({ key, ts: time.toISOString().slice(0, -1), index })),
+  );
+  expect(await join(lived, "spine")).toEqual(lived.map(({ key, index }) => expected(index + 1, key, 999)));
+
+  const day = opening.day + 1;
+  const got = await store.feature.get({ features: [name], keys: KEYS.map((k) => ({ k })), asOf: mar(day) });
+  const truth = KEYS.map((k) => ({ k, ...expected(log.length, k, day) }));
+  expect(got.rows).toEqual(truth);
+  await store.dataset.snapshot({ name: `${name}_view`, features: [name, "everyone"], at: mar(day) });
+  expect(await rows(`select k, x, y from ${name}_view order by k`)).toEqual(truth);
+
+  const [{ id }] = await outside(`select object_id::int as id from almanac_catalog.definitions where name = '${name}'`);
+  const [{ n }] = await outside(`select count(*)::int as n from almanac_catalog.values_${id} where retired is null`);
+  expect(n).toBe(periodsOf(rules, standingAfter(log)));
+}
+
+test.for(Object.keys(RULES))(
+  "random runs and undos agree with a naive model at every instant and every knownAt, when %s",
+  { timeout: 900_000 },
+  async (title) => {
+    const context = await newStore();
+    const { store, load } = context;
+    await store.segments.define({ name: "parts", rows: SEGMENTS.map((part) => ({ part })) });
+    // A process that has every key, so that a snapshot shows the absent ones too.
+    await load(
+      "all_keys",
+      csv(
+        "k,everyone",
+        KEYS.map((key) => [key, 1]),
+      ),
+    );
+    await store.process.define({ name: "base", entity: ["k"], sql: "select * from all_keys" });
+    await store.process.run({ at: mar(1) });
+    let cases = 0;
+    await fc.assert(
+      fc.asyncProperty(scripts(RULES[title]), (script) =>
+        agreesWithModel(context, RULES[title], `p${++cases}`, script),
+      ),
+      {
+        seed: Number(process.env.ALMANAC_TEST_SEED ?? 20250301) + title.length,
+        numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 3),
+        endOnFailure: true,
+      },
+    );
+  },
+);

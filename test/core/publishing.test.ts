@@ -21,48 +21,54 @@ function dieAfter(writes) {
   });
 }
 
-test("without transactions, a run that dies at any write is invisible, and the next writer clears it", async () => {
-  onTestFinished(() => vi.restoreAllMocks());
-  const first = [
-    ["a", 1, mar(1)],
-    ["b", 1, mar(1)],
-    ["c", 1, mar(1)],
-    ["a", 1, mar(5)],
-    ["b", 2, mar(5)],
-    ["c", 1, mar(5)],
-  ];
-  const { store, state, runAt, joined, rows } = await factStore(first);
-  await store.dataset.snapshot({ name: "fourth", features: ["v"], at: mar(4) });
-  // A late run that closes an open period, splits one, merges with a neighbour, and adds and drops an entity.
-  await state(
-    [
-      ["a", 7, mar(3)],
-      ["b", 2, mar(3)],
-      ["d", 9, mar(3)],
-    ],
-    "append",
-  );
-  const grid = [2, 4, 6].flatMap((day) => ["a", "b", "c", "d"].map((key) => [key, mar(day)]));
-  const everything = async () => [await joined(grid), await rows("select k, v from fourth order by k")];
-  const before = await everything();
+const first = [
+  ["a", 1, mar(1)],
+  ["b", 1, mar(1)],
+  ["c", 1, mar(1)],
+  ["a", 1, mar(5)],
+  ["b", 2, mar(5)],
+  ["c", 1, mar(5)],
+];
+const grid = [2, 4, 6, 8].flatMap((day) => ["a", "b", "c", "d"].map((key) => [key, mar(day)]));
 
-  let deaths = 0;
-  for (; ; deaths++) {
-    // Each attempt has to clear what the last one left, so some die while clearing.
-    dieAfter(deaths);
-    const run = await runAt(mar(3)).catch(() => undefined);
-    vi.restoreAllMocks();
-    if (run) break;
-    expect(await everything()).toEqual(before);
-  }
-  expect(deaths).toBeGreaterThan(8);
-  expect(await everything()).toEqual([
-    [1, 1, 1, null, 7, 2, null, 9, 1, 2, 1, null],
-    [
-      { k: "a", v: 7 },
-      { k: "b", v: 2 },
-      { k: "d", v: 9 },
-    ],
-  ]);
-  expect(await joined(grid, { knownAt: 2 })).toEqual(before[0]);
-});
+// Each run closes an open period, splits one or merges with a neighbour, and adds and drops an entity.
+test.for([
+  ["late", 3, {}, [1, 1, 1, null, 7, 2, null, 9, 1, 2, 1, null, 1, 2, 1, null]],
+  ["appended", 7, {}, [1, 1, 1, null, 1, 1, 1, null, 1, 2, 1, null, 7, 2, null, 9]],
+  ["late and keeps the absent", 3, { absent: "keep" }, [1, 1, 1, null, 7, 2, 1, 9, 1, 2, 1, 9, 1, 2, 1, 9]],
+])(
+  "without transactions, a run that is %s and dies at any write is invisible, and the next writer clears it",
+  async ([, day, define, expected]) => {
+    onTestFinished(() => vi.restoreAllMocks());
+    const { store, state, runAt, joined, rows } = await factStore(first, { define });
+    await store.dataset.snapshot({ name: "after", features: ["v"], at: mar(day + 1) });
+    await state(
+      [
+        ["a", 7, mar(day)],
+        ["b", 2, mar(day)],
+        ["d", 9, mar(day)],
+      ],
+      "append",
+    );
+    const everything = async () => [await joined(grid), await rows("select k, v from after order by k")];
+    const before = await everything();
+    const survives = async (writes, at) => {
+      dieAfter(writes);
+      const run = await runAt(at).catch(() => undefined);
+      vi.restoreAllMocks();
+      return run !== undefined;
+    };
+
+    let deaths = 0;
+    for (; !(await survives(deaths, mar(day))); deaths++) {
+      expect(await everything()).toEqual(before);
+      // The next writer dies too, part of the way through clearing. The one after that finishes.
+      await survives(deaths % 4, mar(1));
+      expect(await everything()).toEqual(before);
+      expect((await runAt(mar(1))).status).toBe("skipped");
+    }
+    expect(deaths).toBeGreaterThanOrEqual(4);
+    expect(await joined(grid)).toEqual(expected);
+    expect(await joined(grid, { knownAt: 2 })).toEqual(before[0]);
+  },
+);

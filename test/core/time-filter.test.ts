@@ -205,3 +205,19 @@ test("a process reads another as of its instant, and runs after it", async () =>
     '"doubled"',
   );
 });
+
+test("giving a table a time column marks the runs that saw all of it, and a dataset cannot be read at an instant", async () => {
+  const { store, outside, define, rows } = await salesStore();
+  await outside("create table lines as select * from sales");
+  const { name } = await define(sumOf("lines"));
+  await store.process.run({ at: mar(3) });
+  expect((await store.source.define({ name: "lines", time: "ts" })).warnings.join()).toContain(
+    `backfill ${name} --existing`,
+  );
+  const get = () => store.feature.get({ features: ["total"], keys: [{ k: "a" }] });
+  expect((await get()).warnings.join()).toContain("stale");
+  await store.process.backfill({ existing: true });
+  expect(await get()).toMatchObject({ rows: [{ total: 11 }], warnings: [] });
+  await store.dataset.snapshot({ name: "latest", features: ["total"] });
+  await refused(rows("select * from latest", { at: mar(2) }), "TIME_LEAK");
+});

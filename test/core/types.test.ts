@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { libraryEntry, startNode } from "../support/cli.ts";
 import { csv, factStore, mar } from "../support/facts.ts";
-import { duckdb, newStore, refused } from "../support/store.ts";
+import { duckdb, engine, newStore, refused } from "../support/store.ts";
 
 test("NULLs change no type, in results or in files", async () => {
   const { store, folder, write } = await factStore(
@@ -166,4 +166,22 @@ test("a failed export leaves the earlier file whole, and an input is never overw
   expect([readdirSync(`${folder}/out`), readFileSync(out, "utf8")]).toEqual([["train.csv"], "earlier"]);
   await refused(join([["a", mar(1)]], { out: `${folder}/spine.csv` }), "PATH_DENIED");
   await refused(join([["a", mar(1)]], { out: `${folder}/train.xlsx` }), "INVALID_INPUT", ".parquet or .csv");
+});
+
+test.runIf(engine === "duckdb")("a time in nanoseconds is never rounded up into the next value", async () => {
+  const { store } = await factStore([
+    ["a", 1, mar(1)],
+    ["a", 2, mar(2)],
+  ]);
+  for (const type of ["timestamp_ns", "timestamptz_ns", "varchar"]) {
+    const spine = `select 'a' as k, cast('${mar(1)} 23:59:59.999999999' as ${type}) as ts`;
+    const { rows } = await store.dataset.join({ spine, time: "ts", features: ["v"] });
+    expect(rows).toMatchObject([{ v: 1, ts: expect.stringMatching(/59\.999999(Z|999)$/) }]);
+  }
+});
+
+test("a file that a source was loaded from is never overwritten, and loading it twice is pointed out", async () => {
+  const { join, folder, state } = await factStore([["a", 1, mar(1)]]);
+  await refused(join([["a", mar(1)]], { out: `${folder}/facts.csv` }), "PATH_DENIED", "A source was loaded");
+  expect((await state([["a", 1, mar(1)]], "append")).warnings.join()).toContain("loaded before");
 });

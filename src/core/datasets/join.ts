@@ -20,6 +20,7 @@ import {
   sqlText,
   warningsOutput,
 } from "../schemas.ts";
+import { refuseOverwritingSource } from "../sources/loaded-files.ts";
 import { sql } from "../sql/fragment.ts";
 import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -161,6 +162,7 @@ export const datasetJoin = defineOperation({
     const file = outputFile(out, paths, [...files, store.engine.location]);
     return writeAtomically(file, () =>
       store.read({ domain, files: [...files, file.draft.path] }, async (db, definitions) => {
+        await refuseOverwritingSource(db, file.path);
         const joined = await prepareJoin(db, definitions, input, files);
         await db.writeFile(joined, file.draft);
         return { ...joined.summary, out: file.path };

@@ -118,7 +118,7 @@ export async function stageSpine(
 async function timeOf(db: Session, spine: Staged, column: Column): Promise<Sql> {
   const { dialect } = db;
   const kind = dialect.kindOf(column.type);
-  if (kind === "date" || kind === "timestamp") return cast(spine.valueOf(column), dialect.types.timestamp);
+  if (kind === "date" || kind === "timestamp") return dialect.asInstant(spine.valueOf(column), column.type);
   const asText = { ...column, type: dialect.types.text };
   const text = { ...spine, valueOf: () => cast(spine.valueOf(column), asText.type) };
   await refuseMisfits(db, text, asText, dialect.types.timestamp, "a time is needed, such as 2024-04-03 09:30:00");
@@ -135,7 +135,7 @@ async function refuseMisfits(db: Session, spine: Staged, column: Column, type: s
   for (const [position, found] of rows) {
     throw new AlmanacError(
       "INVALID_VALUE",
-      `Row ${JSON.stringify(position)} has ${JSON.stringify(found).slice(0, 80)} for "${column.name}", but ${need}. Correct it, or name another column.`,
+      `Row ${JSON.stringify(position)} of the keys has ${JSON.stringify(found).slice(0, 80)} for "${column.name}", but ${need}. Correct that value.`,
     );
   }
 }

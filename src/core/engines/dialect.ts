@@ -32,6 +32,8 @@ export interface Dialect {
   /** The present, in UTC, whatever the zone of whoever reads a view. */
   readonly currentInstant: Sql;
 
+  /** A date or a timestamp of any precision as a plain timestamp, never rounded up. */
+  asInstant(value: Sql, type: string): Sql;
   /** A timestamp plus a duration. A day that the month lacks becomes its last. */
   shift(time: Sql, by: Duration): Sql;
   /** True when the values differ, NULL being a value like any other. */

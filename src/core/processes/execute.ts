@@ -11,7 +11,7 @@ import { checkUpstreamIdle, claim } from "./claims.ts";
 import { checkReaders, saveProcess } from "./define.ts";
 import { inWaves, type Lane, recompile } from "./lanes.ts";
 import { PROCESS } from "./process.ts";
-import { type RunResult, spellSegment } from "./run-result.ts";
+import { type RunResult, type RunsOutput, spellSegment, summarize } from "./run-result.ts";
 import { Runner, type RunPolicy } from "./runner.ts";
 
 /** A job keeps the store at least this long before it lets waiters in, so that it always gets somewhere. */
@@ -46,7 +46,7 @@ export async function execute(
   lanes: readonly Lane[],
   options: ExecutionOptions,
   context: StoreContext,
-): Promise<RunResult[]> {
+): Promise<RunsOutput> {
   return new Execution(lanes, options, context).run();
 }
 
@@ -57,6 +57,7 @@ class Execution {
   readonly #policy: RunPolicy;
   readonly #runs = new Map<Lane, RunResult[]>();
   readonly #failures: { lane: Lane; error: AlmanacError }[] = [];
+  readonly #warnings = new Set<string>();
   readonly #blocked: string[] = [];
   readonly #total: number;
   #done = 0;
@@ -73,7 +74,7 @@ class Execution {
     return this.#failures.some(({ error }) => this.#options.onFailure === "stop" || error.kind === "cancelled");
   }
 
-  async run(): Promise<RunResult[]> {
+  async run(): Promise<RunsOutput> {
     const [context, waves] = [this.#context, inWaves(this.#lanes)];
     for (const lane of this.#lanes) if (lane.error) this.#failures.push({ lane, error: lane.error });
     const plan = waves
@@ -96,7 +97,7 @@ class Execution {
     if (unfinished.size > 0) await claim(context, []);
     const runs = this.#lanes.flatMap((lane) => this.#runs.get(lane) ?? []);
     if (this.#failures.length > 0) throw this.#failure(runs);
-    return runs;
+    return summarize(runs, [...this.#warnings]);
   }
 
   async #runLane(lane: Lane): Promise<void> {
@@ -151,6 +152,7 @@ class Execution {
       if (this.#stopped || (performance.now() > turnEnds && (await db.contended()))) break;
     }
     await runner.flush();
+    for (const warning of runner.warnings) this.#warnings.add(warning);
     const last = runner.takeFinished();
     if (last.length > 0) this.#report(lane, last, lane.name);
     return true;

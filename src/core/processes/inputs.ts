@@ -105,6 +105,16 @@ export class Inputs {
     }
   }
 
+  /** Says where an upstream's last run has to stand in for `at`. */
+  warningsAt(at: Instant): string[] {
+    return [...this.#compiled.query.reads.processes].flatMap((upstream) => {
+      const last = this.surroundings.reader(upstream).spans.at(-1)?.run.at;
+      if (last === undefined || last >= at || !upstream.spec.temporal) return [];
+      const [own, other] = [this.#compiled.process, upstream].map((process) => this.#definitions.label(process));
+      return [`"${own}" read "${other}" past its last run (${formatBriefly(last)}), and took that run's values.`];
+    });
+  }
+
   /** @throws {AlmanacError} `UPSTREAM_FAILED` where older values stand in for a run that failed. */
   checkHealthy(at: Instant): void {
     for (const upstream of this.#compiled.query.reads.processes) {

@@ -47,10 +47,8 @@ export async function planRefresh(
     const { process } = compiled;
     const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
     const segments = await segmentsFor(db, definitions, process);
-    // Without a time of its own, a process would copy today's rows into the past: only the present is redone.
-    const standing = existingTasks(timeline, segments).filter(
-      ({ at, segment }) => process.spec.temporal || timeline.around({ at, segment: segment?.key ?? "" }).next > now,
-    );
+    // Without a time of its own, a process would copy today's rows into the past: only its newest instant is run.
+    const standing = process.spec.temporal ? existingTasks(timeline, segments) : [];
     const schedule = scheduleOf(process.spec);
     const due = schedule ? dueInstants(schedule, now, timeline.spans[0]?.run.at) : [];
     const instants = datesOf(segments)?.filter((at) => at <= now) ?? (process.spec.temporal ? due : due.slice(-1));
@@ -72,7 +70,7 @@ export async function planRefresh(
         reason: reasonAt(first) ?? "",
       });
     const ready = missed.filter(({ at }) => first === undefined || at < first);
-    return inOrder([...(process.spec.temporal || !schedule ? standing : []), ...allowingEmptyPast(ready)]);
+    return inOrder([...standing, ...allowingEmptyPast(ready)]);
   });
   return { lanes, waiting: [...held.values()] };
 }
@@ -112,7 +110,7 @@ export const refresh = defineOperation({
       const { lanes, waiting } = await context.store.read(input, (db, definitions) =>
         planRefresh(db, definitions, input.names, now),
       );
-      const results = await execute(lanes, input, context);
+      const { runs: results } = await execute(lanes, input, context);
       const computed = results.filter(({ status }) => status === "succeeded");
       for (const run of computed) runs.push(run);
       const [first] = waiting;

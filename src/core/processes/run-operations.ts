@@ -46,7 +46,7 @@ export const processRun = defineOperation({
         tasksOfRun(db, definitions, process, input, context.startedAt),
       ),
     );
-    return summarize(await execute(lanes, input, context));
+    return execute(lanes, input, context);
   },
   present: presentRuns,
 });
@@ -99,12 +99,13 @@ export const processBackfill = defineOperation({
     const lanes = await context.store.read(input, (db, definitions) =>
       planLanes(db, definitions, input.names, ({ process }) => tasksOfBackfill(db, definitions, process, input)),
     );
-    if (!input.rebuild) return summarize(await execute(lanes, input, context));
+    if (!input.rebuild) return execute(lanes, input, context);
     // One at a time, so that each reads an upstream that has lost its strays.
     const [runs, warnings] = [[], []] as [RunsOutput["runs"][], string[]];
     for (const lane of lanes.toSorted((a, b) => Number(b.error !== undefined) - Number(a.error !== undefined))) {
-      runs.push(await execute([lane], { ...input, force: true }, context));
-      warnings.push(...(await undoStrays(lane, input, context)));
+      const done = await execute([lane], { ...input, force: true }, context);
+      runs.push(done.runs);
+      warnings.push(...done.warnings, ...(await undoStrays(lane, input, context)));
     }
     return summarize(runs.flat(), warnings);
   },

@@ -1,6 +1,7 @@
 import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
 import { plural } from "../../kernel/text.ts";
 import {
+  DAY,
   END_OF_TIME,
   earliest,
   formatBriefly,
@@ -54,6 +55,7 @@ const placeOf = ({ at, segment }: Task): Place => ({ at, segment: segment?.key ?
 /** Runs one process at any instants, for as long as one session lasts. */
 export class Runner {
   readonly timeline: Timeline;
+  readonly warnings = new Set<string>();
   readonly #db: Session;
   readonly #definitions: Definitions;
   readonly #compiled: CompiledProcess;
@@ -171,6 +173,12 @@ export class Runner {
 
     this.#inputs.checkHealthy(at);
     this.#inputs.checkComputed(at);
+    for (const warning of this.#inputs.warningsAt(at)) this.warnings.add(warning);
+    if (at > attempt.startedAt + DAY) {
+      this.warnings.add(
+        `"${this.#definitions.label(process)}" was run at an instant that is still to come. If that was a slip, take it back with: almanac run undo`,
+      );
+    }
     const viewpoint = this.#viewpoint(task);
     // The appender compares each run with the rows of the one before, so two tables take turns.
     const name = `almanac_stage_${this.#staged++ % 2}`;

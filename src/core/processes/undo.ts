@@ -105,7 +105,7 @@ export const runUndo = defineOperation({
       from === undefined ? START_OF_TIME : parseInstant(from),
       to === undefined ? END_OF_TIME : parseInstant(to),
     ];
-    const runs = await (dryRun ? store.read : store.write)({ domain }, async (db, definitions) => {
+    const runs = await store[dryRun ? "read" : "write"]({ domain }, async (db, definitions) => {
       const process =
         id === undefined ? definitions.find(PROCESS, name ?? "") : await processOfRun(db, definitions, id);
       return undoRuns(

@@ -2,14 +2,16 @@ import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { didYouMean, plural } from "../../kernel/text.ts";
+import { didYouMean, plural, shellWord } from "../../kernel/text.ts";
 import { type Change, statusOf } from "../catalog/change.ts";
 import { type Definitions, isDraft, saveDefinition } from "../catalog/definitions.ts";
 import { checkDistinctNames, type QualifiedName } from "../catalog/names.ts";
 import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
-import { checkReaders } from "../processes/define.ts";
+import { compileProcess, fieldsOf } from "../processes/compile.ts";
+import { checkReaders, saveProcess } from "../processes/define.ts";
+import { computationOf, PROCESS, type Process } from "../processes/process.ts";
 import {
   changeOutput,
   columnName,
@@ -18,6 +20,7 @@ import {
   domainInput,
   objectName,
   sqlText,
+  warningsOutput,
 } from "../schemas.ts";
 import { bindQuery } from "../sql/binder.ts";
 import { compileBindings } from "../sql/bindings.ts";
@@ -146,6 +149,20 @@ export async function planSource(
   };
 }
 
+/** New versions of the processes whose features the source now changes, so that reads know their runs to be stale. */
+async function redefinedBy(db: Session, after: Definitions, source: Source): Promise<Process[]> {
+  const dependents = new Set(after.graph.withDependents([source]));
+  const redefined: Process[] = [];
+  for (const current of after
+    .all(PROCESS)
+    .filter((process) => dependents.has(process) || process.spec.undeclared.length > 0)) {
+    // One that no longer compiles says so when it is next run.
+    const compiled = await compileProcess(db, after, fieldsOf(current)).catch(() => undefined);
+    if (compiled && computationOf(compiled.process) !== computationOf(current)) redefined.push(compiled.process);
+  }
+  return redefined;
+}
+
 export const sourceDefine = defineOperation({
   name: "source.define",
   summary: "Declare a table, view or query as a source, or set a source's time column",
@@ -160,6 +177,7 @@ export const sourceDefine = defineOperation({
     status: changeOutput,
     time: z.string().optional(),
     columns: columnsOutput,
+    warnings: warningsOutput,
   }),
   examples: [
     { name: "orders", table: "erp.orders", time: "ordered_at" },
@@ -171,7 +189,12 @@ export const sourceDefine = defineOperation({
       const { definition: source } = change;
       const after = definitions.with(source);
       await checkReaders(db, after, [source]);
-      await db.transaction(() => change.save(db, after));
+      const redefined = isDraft(source) ? await redefinedBy(db, after, source) : [];
+      await db.transaction(async () => {
+        await change.save(db, after);
+        let latest = after;
+        for (const process of redefined) await saveProcess(db, (latest = latest.with(process)), process);
+      });
       const { time, columns } = source.spec;
       return {
         name: after.label(source),
@@ -179,12 +202,17 @@ export const sourceDefine = defineOperation({
         status: statusOf(change),
         time: time?.column,
         columns: [...columns],
+        warnings: redefined.map(
+          (process) =>
+            `"${after.label(process)}" now sees other rows, so its runs so far are out of date. Compute them again with: almanac process backfill ${shellWord(after.label(process))} --existing`,
+        ),
       };
     }),
-  present: ({ name, status, time, columns }) => [
+  present: ({ name, status, time, columns, warnings }) => [
     show.text(
       `${status === "unchanged" ? "No change to" : "Defined"} the source ${name}, ${time === undefined ? "with no time column" : `timed by ${time}`}.`,
     ),
     show.table(columns, ["name", "type"]),
+    ...show.warnings(warnings),
   ],
 });

@@ -18,6 +18,7 @@ import type { StoreContext } from "../store-access.ts";
 import { prepareAppend } from "./append.ts";
 import { sourceFields } from "./define.ts";
 import { recordDigests } from "./digests.ts";
+import { recordFiles } from "./loaded-files.ts";
 import { SOURCE, type Source, sourceTime } from "./source.ts";
 
 const LoadInput = z.strictObject({
@@ -86,7 +87,9 @@ async function load(
   const source = definitions.draft(SOURCE, name, { origin: "loaded", table: place, columns: rows.columns, time }, []);
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
+  let repeated: string[] = [];
   const rowsLoaded = await db.transaction(async () => {
+    repeated = await recordFiles(db, source.id, paths, !append);
     const written = await (append ? db.execute(...append.statements) : db.replaceTable(place, rows.select));
     const onlyNew = append !== undefined && !append.reshapes;
     await recordDigests(db, source.id, { rows: onlyNew ? sql`(${rows.select})` : table(place), time }, !onlyNew);
@@ -104,6 +107,11 @@ async function load(
   const warnings = broken.map(
     ({ reader, problem }) => `The ${reader.kind} "${after.label(reader)}" no longer compiles: ${problem}`,
   );
+  if (repeated.length > 0) {
+    warnings.push(
+      `${quoteList(repeated, "and", 3)} had been loaded before, so rows may now be there twice. If so, load all the files again with ifExists "replace".`,
+    );
+  }
   if (!time && !current && timeLike.length > 0) {
     warnings.push(
       `No time column was named, so every run will see all of these rows. If ${quoteList(timeLike, "or")} says when a row came to be, name it with: almanac source define --time`,

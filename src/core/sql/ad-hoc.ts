@@ -18,6 +18,12 @@ export async function prepareQuery(db: Session, definitions: Definitions, text: 
       `The SQL uses $at, but no instant was given. Give "at", or write a time out.`,
     );
   }
+  for (const dataset of at === undefined ? [] : reads.datasets) {
+    throw new AlmanacError(
+      "TIME_LEAK",
+      `The dataset "${definitions.label(dataset)}" does not follow "at". Read the processes behind it by name, or leave "at" out.`,
+    );
+  }
   const bindings = (await Surroundings.load(db, definitions, reads)).bindings({ at: at ?? now() });
   return render(at === undefined ? { ...bindings, visible: () => undefined, rowOf: () => undefined } : bindings);
 }

@@ -161,7 +161,7 @@ class Binder {
       if (!span) {
         throw new AlmanacError(
           "INVALID_SQL",
-          `Write "select * from ${path.join(".")}" in place of the bare table name.`,
+          `Write "select * from ${path.join(".")}" in place of the bare table name, also after DESCRIBE or SUMMARIZE.`,
         );
       }
       edits.push({ span, fill: aliased ? rows : (bindings) => sql`${rows(bindings)} as ${id(path.at(-1) ?? "")}` });

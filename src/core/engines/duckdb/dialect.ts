@@ -2,6 +2,7 @@ import { sameName } from "../../../kernel/text.ts";
 import { cast, id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { type Dialect, isNumeric, type TypeKind } from "../dialect.ts";
 import { standardSql } from "../standard-sql.ts";
+import { inMicroseconds } from "./precision.ts";
 
 const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
   [/^U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)$/, "integer"],
@@ -68,6 +69,7 @@ export function duckdbDialect(database: string): Dialect {
       [...(sameName(schema, database) ? [database] : []), schema, name].map(standardSql.quote).join("."),
     currentInstant: sql`make_timestamp(epoch_us(now()))`,
 
+    asInstant: (value, type) => cast(inMicroseconds(value, type), "TIMESTAMP"),
     shift: (time, { months, micros }) => sql`(${time} + to_months(${months}) + to_microseconds(${micros}))`,
     convert,
     digest: (alias) => sql`cast(sum(hash(*columns(${id(alias)}.*))) as varchar)`,

@@ -2,6 +2,17 @@ import { AlmanacError, type ErrorCode } from "../../../kernel/errors.ts";
 
 const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
   [/^Binder Error: (Referenced column|.* does not have a column named|Column .* does not exist)/, "UNKNOWN_COLUMN"],
+  [
+    /No function matches .*'[-+]\(TIMESTAMP, INTEGER/,
+    "INVALID_SQL",
+    "Give the number a unit, as in: $at - interval '30' day.",
+  ],
+  [
+    /^Binder Error: Cannot compare .*INTERVAL/,
+    "INVALID_SQL",
+    "If a shell took $at for its own variable, put the SQL in single quotes.",
+  ],
+  [/^Conversion Error: .*"\$at"/, "QUERY_FAILED", "Write $at without quotes."],
   [/^(Parser|Binder|Catalog|Syntax|Not implemented) Error/i, "INVALID_SQL"],
   [/^Permission Error|read-only mode/, "SQL_NOT_ALLOWED"],
   [/^Out of Memory Error/, "OUT_OF_MEMORY", "Raise the memoryLimit setting, or free disk space for spilling."],
@@ -17,6 +28,7 @@ export function engineError(error: unknown): AlmanacError {
   const message = full
     .replace(/\s*\nLINE \d+:.*$/s, "")
     .replace(/^[\w ]+ Error: /, "")
+    .replace(/\s*Candidate functions:.*$/s, "")
     .replace(/[!.]?\s*Candidate bindings: (?:: )?(.*)/, ". Did you mean $1?")
     .slice(0, 1500)
     .trim()

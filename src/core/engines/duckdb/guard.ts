@@ -43,7 +43,7 @@ export function checkNode(node: SyntaxNode): void {
     throw writesInWith();
   }
   if (node.type === "SHOW_REF" && !node.query) {
-    throw notAllowed("SHOW is not available. To see what the store holds, use: almanac source list");
+    throw notAllowed("SHOW is not available: the list and show commands tell what the store holds.");
   }
   const tableFunction = node.type === "TABLE_FUNCTION" ? foldAscii(node.function?.function_name ?? "?") : undefined;
   if (tableFunction !== undefined && !TABLE_FUNCTIONS.includes(tableFunction)) {

@@ -3,6 +3,7 @@ import {
   DuckDBTimestampMillisecondsValue,
   DuckDBTimestampNanosecondsValue,
   DuckDBTimestampSecondsValue,
+  DuckDBTimestampTZNanosecondsValue,
   DuckDBTimestampTZValue,
   DuckDBTimestampValue,
   type DuckDBType,
@@ -10,7 +11,7 @@ import {
   type DuckDBValue,
   JsonDuckDBValueConverter,
 } from "@duckdb/node-api";
-import { DAY, type Instant, SECOND } from "../../../kernel/time.ts";
+import { DAY, floorTo, type Instant, SECOND } from "../../../kernel/time.ts";
 import { encodeFloat, encodeInteger, encodeTime } from "../encoding.ts";
 import type { Value } from "../engine.ts";
 
@@ -33,5 +34,6 @@ function instantOf(value: DuckDBValue): Instant | undefined {
   if (value instanceof DuckDBDateValue) return BigInt(value.days) * DAY;
   if (value instanceof DuckDBTimestampSecondsValue) return value.seconds * SECOND;
   if (value instanceof DuckDBTimestampMillisecondsValue) return value.millis * 1000n;
-  return value instanceof DuckDBTimestampNanosecondsValue ? value.nanos / 1000n : undefined;
+  const fine = value instanceof DuckDBTimestampNanosecondsValue || value instanceof DuckDBTimestampTZNanosecondsValue;
+  return fine ? floorTo(value.nanos, 1000n) / 1000n : undefined;
 }

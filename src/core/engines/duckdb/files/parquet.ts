@@ -1,8 +1,9 @@
 import { groupBy } from "../../../../kernel/collections.ts";
 import { AlmanacError, hasCode } from "../../../../kernel/errors.ts";
-import { cast, type Sql, sql } from "../../../sql/fragment.ts";
+import { sql } from "../../../sql/fragment.ts";
 import { selectRows } from "../../../sql/rows.ts";
 import type { Session } from "../../engine.ts";
+import { inMicroseconds } from "../precision.ts";
 import {
   cell,
   FILE,
@@ -23,11 +24,6 @@ interface SchemaField {
   readonly children: number;
   readonly type: string;
 }
-
-const MICROSECOND_TYPES: ReadonlyMap<string, string> = new Map([
-  ["TIMESTAMP_NS", "TIMESTAMP"],
-  ["TIMESTAMPTZ_NS", "TIMESTAMP WITH TIME ZONE"],
-]);
 
 /** Reads only the files' footers. */
 export async function parquetTable(session: Session, paths: readonly string[]): Promise<RawTable> {
@@ -62,15 +58,6 @@ export async function parquetTable(session: Session, paths: readonly string[]): 
   }
   const columns = uniteColumns(scans);
   return { columns, rows: stackScans(columns, scans) };
-}
-
-/** A cast alone rounds, and would move the last nanosecond of a day, as pandas writes it, into the next day. */
-function inMicroseconds(value: Sql, type = ""): Sql {
-  const target = MICROSECOND_TYPES.get(type);
-  if (target === undefined) return value;
-  const nanos = sql`epoch_ns(${value})`;
-  const floored = sql`make_timestamp(${nanos} // 1000 - cast(${nanos} % 1000 < 0 as integer))`;
-  return sql`coalesce(${cast(sql`try(${floored})`, target)}, ${cast(value, target)})`;
 }
 
 /** Taken from the schema, because a scan renames the second of two names that differ only in case. */

@@ -1,0 +1,228 @@
+import { spawnSync } from "node:child_process";
+import { chmodSync } from "node:fs";
+import { describe, expect, test, vi } from "vitest";
+import { almanac, binary } from "../support/cli.ts";
+import { csv, mar } from "../support/facts.ts";
+import { newStore, refused } from "../support/store.ts";
+
+const sale = (day, amount = 1) => ["a", amount, `${mar(day)} 12:00`];
+const named = (runs) => runs.map(({ process, at }) => `${process} ${at.replace("T00:00:00Z", "")}`);
+
+/** `recent` sums two days of sales, daily; `doubled` reads it; `other` is independent of both. */
+async function nightlyStore(sales, recent = {}) {
+  const context = await newStore();
+  const { store, load } = context;
+  const state = (rows, ifExists = "replace") => load("sales", csv("k,amount,ts", rows), { time: "ts", ifExists });
+  await state(sales);
+  const daily = { entity: ["k"], every: "1 day", start: mar(2) };
+  const defineRecent = (fields) =>
+    store.process.define({
+      ...daily,
+      name: "recent",
+      lookback: "2 days",
+      sql: "select k, sum(amount) as total from sales group by k",
+      ...fields,
+    });
+  await defineRecent(recent);
+  await store.process.define({ ...daily, name: "doubled", sql: "select k, total * 2 as twice from recent" });
+  await store.process.define({
+    ...daily,
+    name: "other",
+    lookback: "1 day",
+    allowEmpty: true,
+    sql: "select k, count(*) as n from sales group by k",
+  });
+  return { ...context, state, defineRecent };
+}
+
+describe("refresh", () => {
+  test("runs what was missed, upstream first, and then nothing", async () => {
+    const { store } = await nightlyStore([1, 2, 3].map((day) => sale(day)));
+    const refresh = (until) => store.refresh({ names: ["doubled", "recent"], until });
+    expect(named((await refresh(`${mar(3)} 23:00`)).runs)).toEqual(
+      [2, 3].map((d) => `recent ${mar(d)}`).concat([2, 3].map((d) => `doubled ${mar(d)}`)),
+    );
+    expect(await refresh(`${mar(3)} 23:00`)).toMatchObject({ computed: 0, upToDate: 4, waiting: [] });
+    expect(named((await refresh(mar(4))).runs)).toEqual([`recent ${mar(4)}`, `doubled ${mar(4)}`]);
+  });
+
+  test("after a correction, redoes the runs that could see it and those that it changed downstream", async () => {
+    const sales = [1, 2, 3, 4, 5, 6, 7].map((day) => sale(day));
+    const { store, state, rows } = await nightlyStore(sales);
+    await store.refresh({ until: mar(8) });
+    await state(sales.with(2, sale(3, 50)));
+    const redone = [
+      `recent ${mar(4)}`,
+      `recent ${mar(5)}`,
+      `doubled ${mar(4)}`,
+      `doubled ${mar(5)}`,
+      `other ${mar(4)}`,
+    ];
+    expect(named((await store.refresh({ until: mar(8) })).runs)).toEqual(redone);
+    expect(await rows("select twice from doubled", { at: mar(5) })).toEqual([{ twice: 102 }]);
+    // The same amount at another hour changes no sum, so it stops at the first process.
+    await state(sales.with(2, ["a", 50, `${mar(3)} 13:00`]));
+    expect(named((await store.refresh({ until: mar(8) })).runs)).toEqual(
+      redone.filter((run) => !run.startsWith("doubled")),
+    );
+  });
+
+  test("waits for data that has not arrived, and so does what reads it", async () => {
+    const { store, state } = await nightlyStore([sale(1), sale(2)]);
+    const refresh = (fields) => store.refresh({ names: ["recent", "doubled"], until: mar(5), ...fields });
+    expect(await refresh()).toMatchObject({
+      computed: 4,
+      waiting: [
+        { process: "recent", at: `${mar(4)}T00:00:00Z`, reason: `"sales" has no rows after ${mar(2)}T12:00:00Z` },
+        { process: "doubled", at: `${mar(4)}T00:00:00Z` },
+      ],
+    });
+    await refused(refresh({ wait: "1 ms" }), "TIMEOUT", "still waits");
+    // Nothing was sold on the third: the rows of the fourth show that.
+    const waits = refresh({ wait: "1 minute" });
+    await vi.waitFor(
+      async () =>
+        expect(JSON.stringify(await store.job.show({ id: (await store.job.list()).jobs[0].id }))).toMatch(
+          /"running".*waits:/,
+        ),
+      30_000,
+    );
+    await state([sale(4)], "append");
+    expect(await waits).toMatchObject({ computed: 4, waiting: [] });
+  });
+
+  test("follows the zone's midnights through a change of clocks, after the delay", async () => {
+    const { store } = await nightlyStore([sale(28), sale(40)], {
+      start: mar(29),
+      timeZone: "Europe/Paris",
+      delay: "3 hours",
+      allowEmpty: true,
+    });
+    const due = async (until) => (await store.refresh({ names: ["recent"], until })).runs.map(({ at }) => at);
+    expect(await due("2025-03-31T00:59:00Z")).toEqual(["2025-03-28T23:00:00Z", "2025-03-29T23:00:00Z"]);
+    expect(await due("2025-03-31T01:00:00Z")).toEqual(["2025-03-30T22:00:00Z"]);
+    expect((await store.process.backfill({ names: ["recent"], from: mar(29), to: mar(31) })).skipped).toBe(3);
+  });
+
+  test.for([
+    ["1 day", "2025-03-12"],
+    ["1 week", "2025-03-10"],
+    ["1 month", "2025-03-01"],
+    ["1 quarter", "2025-01-01"],
+    ["6 hours", "2025-03-12T12:00:00Z"],
+  ])("with no start, a cadence of %s begins at %s", async ([every, first]) => {
+    const { store } = await nightlyStore([sale(20)], { every, start: undefined, allowEmpty: true });
+    expect(named((await store.refresh({ names: ["recent"], until: `${mar(12)} 15:30` })).runs)).toEqual([
+      `recent ${first}`,
+    ]);
+  });
+
+  test("never copies today's rows into the past for a process with no time of its own", async () => {
+    const { store, load, rows } = await newStore();
+    const state = (v) => load("people", `k,v\na,${v}\n`, { ifExists: "replace" });
+    await state(1);
+    await store.process.define({ name: "p", entity: ["k"], sql: "select * from people", every: "1 day" });
+    await store.process.define({ name: "by_hand", entity: ["k"], sql: "select k, v as w from people" });
+    await store.refresh({ until: mar(1) });
+    await store.process.run({ names: ["by_hand"], at: mar(1) });
+    await state(2);
+    expect(named((await store.refresh({ until: mar(5) })).runs)).toEqual([`p ${mar(5)}`]);
+    expect(await rows("select v, w from p, by_hand", { at: mar(4) })).toEqual([{ v: 1, w: 1 }]);
+  });
+});
+
+describe("when a run fails", () => {
+  // The sale of 0 on the third fails the one run that sees it.
+  const fragile = {
+    lookback: "1 day",
+    sql: "select k, cast(case when min(amount) = 0 then 'none' else '1' end as int) as total from sales group by k",
+  };
+  const failingStore = () => nightlyStore([sale(1), sale(2), sale(3, 0), sale(4)], fragile);
+  const range = { names: ["recent", "doubled", "other"], from: mar(2), to: mar(5), parallel: 1 };
+  const instants = async (store) =>
+    Object.fromEntries((await store.process.list()).processes.map(({ name, instants: count }) => [name, count]));
+
+  test.for([
+    ["stop", { recent: 2, doubled: 0, other: 0 }],
+    ["skipDescendants", { recent: 3, doubled: 0, other: 4 }],
+    ["continue", { recent: 3, doubled: 3, other: 4 }],
+  ])("%s decides what else runs", async ([onFailure, expected]) => {
+    const { store } = await failingStore();
+    const { details } = await refused(
+      store.process.backfill({ ...range, onFailure }),
+      "QUERY_FAILED",
+      `"recent" at ${mar(4)}`,
+    );
+    expect(await instants(store)).toEqual(expected);
+    expect(details.failures.map(({ code }) => code)).toEqual([
+      "QUERY_FAILED",
+      ...(onFailure === "continue" ? ["UPSTREAM_FAILED"] : []),
+    ]);
+  });
+
+  test("what reads it is refused until it is mended or dismissed", async () => {
+    const { store } = await failingStore();
+    const { details } = await refused(store.process.backfill({ ...range, names: ["recent"] }), "QUERY_FAILED");
+    const doubled = () => store.process.run({ names: ["doubled"], at: mar(4) });
+    await refused(doubled(), "UPSTREAM_FAILED", `almanac run undo ${details.runId}`);
+    await store.run.undo({ id: details.runId });
+    expect((await doubled()).warnings.join()).toContain(`past its last run (${mar(3)})`);
+  });
+
+  test("refresh exits non-zero, and catches up once the data is mended", async () => {
+    const { store, path, state } = await failingStore();
+    const refresh = () => almanac(["refresh", "--until", mar(5), "--store", path]);
+    const failed = await refresh();
+    expect([failed.code, failed.stderr]).toEqual([2, expect.stringContaining("doubled did not run")]);
+    await state([1, 2, 3, 4].map((day) => sale(day)));
+    expect((await refresh()).code).toBe(0);
+    expect(await instants(store)).toEqual({ recent: 4, doubled: 4, other: 4 });
+  });
+});
+
+test("on request, a process is refused while a job is computing one that it reads", async () => {
+  const { store } = await nightlyStore([sale(1), sale(2)]);
+  await store.process.run({ names: ["recent"], at: mar(2) });
+  const stop = new AbortController();
+  const { promise: started, resolve } = withResolvers();
+  const long = store.process.backfill(
+    { names: ["recent"], from: mar(3), to: "2100-01-01" },
+    { signal: stop.signal, onProgress: resolve },
+  );
+  await started;
+  const doubled = (fields) => store.process.run({ names: ["doubled"], at: mar(2), ...fields });
+  await refused(doubled({ refuseRunning: true }), "UPSTREAM_RUNNING", "almanac job show");
+  expect((await doubled()).computed).toBe(1);
+  stop.abort();
+  await refused(long, "CANCELLED");
+  expect((await doubled({ refuseRunning: true })).skipped).toBe(1);
+});
+
+function withResolvers() {
+  let resolve;
+  const promise = new Promise((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
+}
+
+test("the plan shows waves and what is to do, and its script does it", async () => {
+  const { store, path, write, folder } = await nightlyStore([1, 2, 3].map((day) => sale(day)));
+  await store.process.run({ names: ["recent"], at: mar(2) });
+  const range = { from: mar(2), to: mar(4) };
+  const { plan, script } = await store.process.plan({ ...range, script: true }, { access: "read" });
+  expect(plan).toMatchObject([
+    { wave: 1, process: "recent", missing: 2, upToDate: 1, from: `${mar(3)}T00:00:00Z` },
+    { wave: 1, process: "other", missing: 3 },
+    { wave: 2, process: "doubled", missing: 3 },
+  ]);
+  chmodSync(write("bin/almanac", `#!/bin/sh\nexec "${process.execPath}" "${binary}" "$@"\n`), 0o755);
+  const env = { ...process.env, PATH: `${folder}/bin:${process.env.PATH}`, ALMANAC_STORE: path };
+  expect(spawnSync("sh", [write("plan.sh", script)], { env, encoding: "utf8" })).toMatchObject({
+    status: 0,
+    stderr: "",
+  });
+  expect((await store.process.plan({ until: mar(4) })).plan).toMatchObject(
+    Array.from({ length: 3 }, () => ({ missing: 0, outdated: 0, upToDate: 3 })),
+  );
+});
