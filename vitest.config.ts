@@ -14,7 +14,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "postgres",
-          include: ["test/{core,postgres}/**/*.test.ts"],
+          include: ["test/{core,postgres}/**/*.test.ts", "test/examples/retail.test.ts"],
           provide: { engine: "postgres" },
           globalSetup: "test/support/postgres-setup.ts",
           setupFiles: "test/support/postgres-skip.ts",

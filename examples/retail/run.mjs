@@ -6,12 +6,10 @@ import { AlmanacError, openStore } from "almanac-store";
 // Each week, for each customer seen by then: did they order in the 14 days that followed?
 const LABELS = `
   with orders as (select distinct customer_id, invoiced_at from customer_lines where not cancelled),
-  weeks as (
-    select unnest(range(date_trunc('week', min(invoiced_at)), max(invoiced_at) - interval 14 days, interval 7 days)) as ts
-    from orders
-  )
+  span as (select date_trunc('week', min(invoiced_at)) as opening, max(invoiced_at) - interval '14' day as closing from orders),
+  weeks as (select ts from span, generate_series(opening, closing, interval '7' day) as series (ts))
   select customer_id, ts, bool_or(invoiced_at >= ts) as ordered_again
-  from weeks join orders on invoiced_at < ts + interval 14 days
+  from weeks join orders on invoiced_at < ts + interval '14' day
   group by customer_id, ts
   having min(invoiced_at) < ts
   order by ts, customer_id`;
@@ -54,14 +52,16 @@ async function run(store, data, output) {
   console.log(`${question}\n${(await store.ask({ question })).answer}`);
 }
 
-const [data, output = "almanac-retail"] = process.argv.slice(2);
+const [data, output = "almanac-retail", url] = process.argv.slice(2);
 if (data === undefined) {
-  console.error("Usage: node run.mjs <folder of daily CSV files> [folder for the store and the training set]");
+  console.error(
+    "Usage: node run.mjs <folder of daily CSV files> [folder for the store and the training set] [postgres:// URL]",
+  );
   process.exit(2);
 }
 let store;
 try {
-  store = await openStore({ path: join(output, "retail.duckdb"), create: true });
+  store = await openStore({ ...(url ? { url } : { path: join(output, "retail.duckdb") }), create: true });
   await run(store, data, output);
 } catch (error) {
   if (!(error instanceof AlmanacError)) throw error;

@@ -6,8 +6,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/index.ts";
 import { seededRandom } from "../../src/workflows/demo/random.ts";
 import { libraryEntry, startNode } from "../support/cli.ts";
+import { newDatabase } from "../support/postgres.ts";
 import { sharedData } from "../support/shared.ts";
-import { duckdb, scratchFolder } from "../support/store.ts";
+import { duckdb, engine, scratchFolder } from "../support/store.ts";
 import { DAY, retailModel } from "./retail-model.ts";
 
 const SPINE_ROWS = 20_000;
@@ -71,7 +72,8 @@ function expectSameRows(actual, expected) {
 test("every value of the example's history equals one computed straight from the files", async (context) => {
   const data = sharedData("retail", context);
   const { folder, run } = exampleProject();
-  const { code, stdout, stderr } = await run(data);
+  const url = engine === "postgres" ? (await newDatabase()).url : undefined;
+  const { code, stdout, stderr } = await run(data, ...(url ? ["almanac-retail", url] : []));
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   const model = retailModel(data);
   expect(stdout).toContain(`Loaded ${model.lineCount} rows`);
@@ -93,7 +95,7 @@ test("every value of the example's history equals one computed straight from the
   const spine = randomSpine(model);
   const lines = spine.map(([customer, time]) => `${customer ?? ""},${new Date(time).toISOString()}`);
   writeFileSync(join(folder, "spine.csv"), ["customer_id,ts", ...lines].join("\n"));
-  const store = await openStore({ path: join(folder, "almanac-retail", "retail.duckdb") });
+  const store = await openStore(url ? { url } : { path: join(folder, "almanac-retail", "retail.duckdb") });
   onTestFinished(() => store.close());
   const { out, processes } = await store.dataset.join(
     { spine: "spine.csv", time: "ts", features: ["spend", "refunds", "net"], out: "checked.parquet" },

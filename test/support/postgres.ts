@@ -1,6 +1,17 @@
 import { randomBytes } from "node:crypto";
+import pg from "pg";
 import { inject, onTestFinished } from "vitest";
 import { postgres, urlOf } from "./postgres-server.ts";
+
+export const patiently = { timeout: 60_000, interval: 20 };
+
+/** Runs SQL in a transaction that stays open, with its locks, until the function that this gives is called. */
+export async function holding(url, sql) {
+  const client = new pg.Client({ connectionString: url }).on("error", () => undefined);
+  await client.connect();
+  await client.query(`begin; ${sql}`);
+  return () => client.end();
+}
 
 /** An empty database that an ordinary role owns, on the project's server. It is dropped when the test ends. */
 export async function newDatabase() {

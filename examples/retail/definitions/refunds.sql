@@ -11,5 +11,5 @@ defaults: { refunded_30d: 0, cancellations_30d: 0 }
 -- The window can also be written with $at. Rows from $at on are hidden either way.
 select customer_id, -sum(amount) as refunded_30d, count(distinct invoice) as cancellations_30d
 from customer_lines
-where cancelled and invoiced_at >= $at - interval 30 days
+where cancelled and invoiced_at >= $at - interval '30' day
 group by customer_id

@@ -6,7 +6,10 @@ const DROP_DEPENDENTS = "Drop what depends on it, try again, then create that an
 /** By SQLSTATE and message; the first that fits wins. */
 const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
   [/^42703/, "UNKNOWN_COLUMN"],
-  [/^25006|^42501 .*(for function|COPY)|^0A000 WITH clause containing a data-modifying/, "SQL_NOT_ALLOWED"],
+  [
+    /^25006|^42501 .*(for function|for sequence|COPY)|^0A000 WITH clause containing a data-modifying/,
+    "SQL_NOT_ALLOWED",
+  ],
   [/^42501 .*row-level security/, "ACCESS_DENIED", "Connect as the role that the policy is for, not as a superuser."],
   [/^42501/, "ACCESS_DENIED", "Grant that right to the store's role, or connect as another."],
   [/^2BP01|^0A000 cannot alter type of a column used by|^42P16 cannot .* view/, "IN_USE", DROP_DEPENDENTS],

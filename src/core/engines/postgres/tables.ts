@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { selectRow, selectRows } from "../../sql/rows.ts";
 import type { TableName } from "../dialect.ts";
@@ -23,7 +24,16 @@ export async function replaceTable(db: Session, name: TableName, select: Sql): P
   const handOver = present ? await viewsAndGrantsOf(db, old) : [];
   const makeWay = present ? [sql`alter table ${table(name)} rename to ${id(REPLACED)}`] : [];
   const count = await db.execute(...dialect.ensureSchema(name.schema), ...makeWay, dialect.createTableAs(name, select));
-  if (present) await db.execute(...handOver, sql`drop table ${id(name.schema, REPLACED)}`);
+  if (present) {
+    await db.execute(...handOver, sql`drop table ${id(name.schema, REPLACED)}`).catch((error: unknown) => {
+      if (!hasCode(error, "UNKNOWN_COLUMN", "INVALID_SQL", "IN_USE")) throw error;
+      const cause = error.cause instanceof Error ? error.cause.message.replace(REPLACED, name.name) : error.message;
+      throw new AlmanacError(
+        "IN_USE",
+        `"${name.name}" was left as it is, because a view or key of the database cannot move to the new table: ${cause}. Drop that, try again, then create it anew.`,
+      );
+    });
+  }
   await db.execute(sql`analyze ${table(name)}`);
   return count;
 }
