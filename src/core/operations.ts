@@ -3,6 +3,7 @@ import { docsSet } from "./browse/docs-operation.ts";
 import { domainList, domainShow } from "./browse/domains.ts";
 import { entityList, entityShow } from "./browse/entity-operations.ts";
 import { featureList, featureShow } from "./browse/features.ts";
+import { log } from "./browse/log.ts";
 import { processList, processShow } from "./browse/processes.ts";
 import { runList, runShow } from "./browse/runs.ts";
 import { sourceList, sourceShow } from "./browse/sources.ts";
@@ -52,4 +53,5 @@ export const coreOperations = [
   runList,
   runShow,
   runUndo,
+  log,
 ] as const;

@@ -1,8 +1,12 @@
 import { z } from "zod";
+import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { DATASET, type Dataset } from "../datasets/dataset.ts";
+import { keysOf } from "../datasets/selection.ts";
+import type { Column } from "../engines/engine.ts";
+import { featureLabel } from "../processes/features.ts";
 import { PROCESS } from "../processes/process.ts";
 import { definitionOutput } from "../schemas.ts";
 import { sql, table } from "../sql/fragment.ts";
@@ -25,6 +29,32 @@ function summaryOf(view: CatalogView, dataset: Dataset): z.infer<typeof DatasetS
     at: type === "snapshot" ? (at ?? "now") : undefined,
     features: features.length,
   };
+}
+
+/** Where its view or table may have changed since `knownAt`, the columns are those that the definitions give. */
+async function columnsOf(
+  { db, definitions, today, upTo }: CatalogView,
+  dataset: Dataset,
+): Promise<(Column & { feature?: string | undefined })[]> {
+  const refs = dataset.spec.features.map(({ processId, featureId, column }) => {
+    const process = definitions.byId(PROCESS, processId);
+    // A table keeps its column after the process has dropped the feature.
+    const feature = definitions
+      .versions(process)
+      .flatMap(({ spec }) => spec.features)
+      .findLast(({ id }) => id === featureId);
+    return { process, feature: required(feature, `the feature behind ${column}`), column };
+  });
+  const defined = refs.map((ref) => ({
+    name: ref.column,
+    type: ref.feature.type,
+    feature: featureLabel(definitions, ref),
+  }));
+  const sameTable = dataset.spec.type === "join" && today.named(dataset) === dataset;
+  if (upTo !== undefined && !sameTable) return [...keysOf(refs).map(({ name, type }) => ({ name, type })), ...defined];
+  const labels = new Map(defined.map(({ name, feature }) => [name, feature]));
+  const stored = await db.describe(sql`select * from ${table(dataset.spec.table)}`);
+  return stored.map((column) => ({ ...column, feature: labels.get(column.name) }));
 }
 
 export const datasetList = defineOperation({
@@ -64,25 +94,10 @@ export const datasetShow = defineOperation({
   examples: [{ name: "customers_now" }],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
-      const { db, definitions } = view;
-      const dataset = definitions.find(DATASET, input.name);
-      const { table: place, join, spine, features } = dataset.spec;
-      const labels = new Map(
-        features.map(({ processId, featureId, column }) => {
-          const process = definitions.byId(PROCESS, processId);
-          // A table keeps its column after the process has dropped the feature.
-          const feature = definitions
-            .versions(process)
-            .flatMap(({ spec }) => spec.features)
-            .findLast(({ id }) => id === featureId);
-          return [column, `${definitions.label(process)}.${feature?.name}`];
-        }),
-      );
-      const columns = (await db.describe(sql`select * from ${table(place)}`)).map((column) => ({
-        ...column,
-        feature: labels.get(column.name),
-      }));
-      return { ...summaryOf(view, dataset), table: tableLabel(db, place), join, spine, columns };
+      const dataset = view.definitions.find(DATASET, input.name);
+      const { table: place, join, spine } = dataset.spec;
+      const columns = await columnsOf(view, dataset);
+      return { ...summaryOf(view, dataset), table: tableLabel(view.db, place), join, spine, columns };
     }),
   present: ({ name, description, type, at, join, spine, table: place, columns }) => [
     show.fields({ dataset: name, description, type, "as of": at, join, spine, table: place }),

@@ -7,7 +7,7 @@ import { objectName } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { domainDocKey, domainsOf } from "./entities.ts";
 import { type EntryKind, entriesOf } from "./entries.ts";
-import { CatalogView } from "./view.ts";
+import { CatalogView, knownAtInput } from "./view.ts";
 
 const about = { name: z.string(), description: z.string().optional() };
 const names = z.array(z.string());
@@ -19,20 +19,27 @@ function contentsOf({ definitions }: CatalogView): (domain: string, kind: EntryK
     entries.filter((entry) => entry.domain === domain && entry.kind === kind).map(({ name }) => name);
 }
 
+export function findDomain(domains: readonly string[], written: string): string {
+  const found = domains.find((domain) => sameName(domain, written));
+  if (found !== undefined) return found;
+  const hint = didYouMean(written, domains);
+  throw new AlmanacError("NOT_FOUND", `There is no domain "${written}".${hint} See them with: almanac domain list`);
+}
+
 export const domainList = defineOperation({
   name: "domain.list",
   summary: "List the domains: the namespaces inside the store",
   description: "A domain comes to be when something is first defined in it.",
   effect: "read",
-  input: z.strictObject({}),
+  input: z.strictObject(knownAtInput),
   output: z.object({
     domains: z.array(
       z.object({ ...about, sources: z.number(), processes: z.number(), features: z.number(), datasets: z.number() }),
     ),
   }),
   examples: [{}],
-  run: (_input, context: StoreContext) =>
-    CatalogView.read({}, context, (view) => {
+  run: (input, context: StoreContext) =>
+    CatalogView.read(input, context, (view) => {
       const contents = contentsOf(view);
       const domains = domainsOf(view.definitions).map((name) => ({
         name,
@@ -54,20 +61,12 @@ export const domainShow = defineOperation({
   summary: "Show what a domain holds",
   effect: "read",
   positional: ["name"],
-  input: z.strictObject({ name: objectName.describe("The domain") }),
+  input: z.strictObject({ name: objectName.describe("The domain"), ...knownAtInput }),
   output: z.object({ ...about, sources: names, processes: names, entities: names, datasets: names }),
   examples: [{ name: "default" }],
   run: (input, context: StoreContext) =>
-    CatalogView.read({}, context, (view) => {
-      const domains = domainsOf(view.definitions);
-      const name = domains.find((domain) => sameName(domain, input.name));
-      if (name === undefined) {
-        const hint = didYouMean(input.name, domains);
-        throw new AlmanacError(
-          "NOT_FOUND",
-          `There is no domain "${input.name}".${hint} See them with: almanac domain list`,
-        );
-      }
+    CatalogView.read(input, context, (view) => {
+      const name = findDomain(domainsOf(view.definitions), input.name);
       const contents = contentsOf(view);
       return {
         name,

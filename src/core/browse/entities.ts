@@ -9,8 +9,9 @@ export interface Entity extends QualifiedName {
   readonly processes: readonly Process[];
 }
 
-export function entitiesOf(definitions: Definitions): Entity[] {
-  const groups = groupBy(definitions.all(PROCESS), (process) => fold(`${process.domain}.${entityOf(process)}`));
+/** @param among - The processes to group, if not the current ones. */
+export function entitiesOf(definitions: Definitions, among = definitions.all(PROCESS)): Entity[] {
+  const groups = groupBy(among, (process) => fold(`${process.domain}.${entityOf(process)}`));
   return [...groups.values()].flatMap((processes) =>
     processes.slice(0, 1).map((first) => ({ domain: first.domain, name: entityOf(first), processes })),
   );

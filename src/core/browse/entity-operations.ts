@@ -11,14 +11,14 @@ import type { StoreContext } from "../store-access.ts";
 import { type Entity, entitiesOf, entityDocKey } from "./entities.ts";
 import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
-/** The keys may come in any order, joined by `+` or by commas. */
-export function findEntity(definitions: Definitions, written: string): Entity {
-  const entities = entitiesOf(definitions);
-  const keysIn = (text: string): string =>
-    fold(text)
-      .split(/ *[+,] */)
-      .toSorted()
-      .join();
+/** The columns in an entity's name, which are joined by `+` or by commas. */
+export function splitKeys(name: string): string[] {
+  return name.split(/ *[+,] */);
+}
+
+/** The keys may come in any order. */
+export function findEntity(definitions: Definitions, written: string, entities = entitiesOf(definitions)): Entity {
+  const keysIn = (text: string): string => splitKeys(fold(text)).toSorted().join();
   const found = entities.find(({ domain, name }) => {
     const prefix = fold(`${domain}.`);
     if (fold(written).startsWith(prefix) && keysIn(written.slice(prefix.length)) === keysIn(name)) return true;

@@ -1,20 +1,17 @@
 import { z } from "zod";
-import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
-import { quoteList } from "../../kernel/text.ts";
 import { isA } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import { docKey } from "../docs/descriptions.ts";
-import { runSpans } from "../history/runs.ts";
-import { type FeatureRef, featureLabel, resolveFeatures } from "../processes/features.ts";
+import { type FeatureRef, featureLabel, resolveFeature } from "../processes/features.ts";
 import { PROCESS } from "../processes/process.ts";
 import { domainInput, objectName, relativesOutput, valueOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { findEntity } from "./entity-operations.ts";
 import { runSpanOutput, spellSpan } from "./processes.ts";
-import { CatalogView, listFields, spellRelatives } from "./view.ts";
+import { CatalogView, knownAtInput, listFields, spellRelatives } from "./view.ts";
 
 const FeatureSummary = z.object({
   name: z.string(),
@@ -74,6 +71,7 @@ export const featureShow = defineOperation({
   positional: ["name"],
   input: z.strictObject({
     name: z.string().min(1).max(2048).describe("As column, process.column or domain.process.column"),
+    ...knownAtInput,
     ...domainInput,
   }),
   output: FeatureSummary.extend({
@@ -91,15 +89,7 @@ export const featureShow = defineOperation({
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const { definitions } = view;
-      const refs = resolveFeatures(definitions, [input.name]);
-      const [ref] = refs;
-      if (!ref || refs.length > 1) {
-        const names = refs.map((other) => featureLabel(definitions, other));
-        throw new AlmanacError(
-          "AMBIGUOUS_NAME",
-          `"${input.name}" is a process. Name one of its features: ${quoteList(names, "or")}.`,
-        );
-      }
+      const ref = resolveFeature(definitions, input.name);
       const { process, feature } = ref;
       const datasets = definitions.graph
         .readers(process)
@@ -118,7 +108,7 @@ export const featureShow = defineOperation({
         sql: process.spec.sql,
         inputs: view.inputs(process),
         datasets: datasets.map((dataset) => definitions.label(dataset)),
-        ...(await runSpans(view.db))(process.id),
+        ...(await view.runSpans([process]))(process.id),
       };
     }),
   present: (feature) => [

@@ -4,7 +4,6 @@ import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { sameName } from "../../kernel/text.ts";
 import { docKey } from "../docs/descriptions.ts";
-import { runSpans } from "../history/runs.ts";
 import { PROCESS, settingFields, settingsOf } from "../processes/process.ts";
 import { definitionOutput, relativesOutput, type Scalar, valueOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -52,7 +51,7 @@ export const processList = defineOperation({
         .all(PROCESS)
         .filter(({ spec }) => has(spec.tags, input.tag) && has(spec.owners, input.owner));
       const [listed, page] = paginate(view.listed(matching), input);
-      const spanOf = await runSpans(view.db);
+      const spanOf = await view.runSpans(listed);
       const processes = listed.map((process) => ({
         ...view.summary(process),
         entity: process.spec.keys.map(({ name }) => name),
@@ -116,7 +115,7 @@ export const processShow = defineOperation({
         versions: view.definitions
           .versions(process)
           .map((v) => ({ version: v.version, definedAt: v.committedAt, sql: v.spec.sql })),
-        ...(await runSpans(view.db))(process.id),
+        ...(await view.runSpans([process]))(process.id),
       };
     }),
   present: (process) => [

@@ -6,14 +6,14 @@ import { show } from "../../kernel/presentation.ts";
 import { fold } from "../../kernel/text.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import { STEPS } from "../catalog/steps.ts";
-import { RUNS, UNDONE } from "../history/runs.ts";
+import { PUBLISHED_RUNS, RUNS } from "../history/runs.ts";
 import { PROCESS } from "../processes/process.ts";
 import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.ts";
 import { columnName, instantText, objectName, type Scalar, scalar } from "../schemas.ts";
 import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
-import { CatalogView, listFields } from "./view.ts";
+import { CatalogView, knownAtInput, listFields } from "./view.ts";
 
 const LoggedRun = z.object({
   id: z.number(),
@@ -35,17 +35,30 @@ const LoggedRun = z.object({
 });
 type LoggedRun = z.infer<typeof LoggedRun>;
 
+/** A failure is no step, so the time at which it started places it. */
+function startedBy(knownAt: string | undefined, upTo: number | undefined): Sql {
+  if (knownAt === undefined || upTo === undefined) return sql`1 = 1`;
+  const ofStep = sql`(select committed_at from ${STEPS} where step = ${upTo})`;
+  return sql`r.started_at <= ${/^\d+$/.test(knownAt) ? ofStep : instant(parseInstant(knownAt))}`;
+}
+
 /** Newest first. A run that is neither published nor failed is still being written, and is left out. */
-async function readLog({ db, definitions }: CatalogView, where: Sql): Promise<(LoggedRun & { processId: number })[]> {
+async function readLog(
+  view: CatalogView,
+  knownAt: string | undefined,
+  where: Sql,
+): Promise<(LoggedRun & { processId: number })[]> {
+  const { db, definitions, upTo } = view;
+  const published = upTo === undefined ? sql`s.step is not null` : sql`s.step <= ${upTo}`;
   const rows = await selectRows<Record<string, unknown> & { processId: number; segment: string }>(
     db,
     sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at",
-        case when r.run_id in (${UNDONE}) then 'undone' when s.step is null then 'failed' else 'succeeded' end as status,
+        case when r.run_id in (select r.undoes from ${PUBLISHED_RUNS} where r.undoes is not null and ${published}) then 'undone' when s.step is null then 'failed' else 'succeeded' end as status,
         r.segment, r.undoes,
         r.started_at as "startedAt", s.committed_at as "publishedAt", r.duration_ms as "durationMs",
         r.row_count as "rows", r.appeared, r.changed, r.vanished, r.error_code as "errorCode", r.error_message as "error"
       from ${RUNS} r left join ${STEPS} s on s.run_id = r.run_id
-      where (s.step is not null or r.error_code is not null) and ${where} order by r.run_id desc`,
+      where (${published} or (r.error_code is not null and ${startedBy(knownAt, upTo)})) and ${where} order by r.run_id desc`,
   );
   return rows.map((row) => ({
     ...(Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as LoggedRun),
@@ -87,7 +100,7 @@ export const runList = defineOperation({
       if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInstant(input.to))}`);
       if (input.version !== undefined) conditions.push(sql`r.version = ${input.version}`);
       const wanted = Object.entries(input.segment ?? {});
-      const log = (await readLog(view, allOf(conditions))).filter(({ segment }) =>
+      const log = (await readLog(view, input.knownAt, allOf(conditions))).filter(({ segment }) =>
         wanted.every(([name, value]) => String(segment?.[fold(name)] as Scalar) === String(value)),
       );
       const [runs, page] = paginate(
@@ -123,12 +136,12 @@ export const runShow = defineOperation({
   summary: "Show one run, with the SQL that it ran",
   effect: "read",
   positional: ["id"],
-  input: z.strictObject({ id: z.number().int().min(1).describe("The run's id") }),
+  input: z.strictObject({ id: z.number().int().min(1).describe("The run's id"), ...knownAtInput }),
   output: LoggedRun.extend({ sql: z.string() }),
   examples: [{ id: 1 }],
-  run: ({ id }, context: StoreContext) =>
-    CatalogView.read({}, context, async (view) => {
-      const [found] = await readLog(view, sql`r.run_id = ${id}`);
+  run: ({ id, knownAt }, context: StoreContext) =>
+    CatalogView.read({ knownAt }, context, async (view) => {
+      const [found] = await readLog(view, knownAt, sql`r.run_id = ${id}`);
       if (!found) throw new AlmanacError("NOT_FOUND", `There is no run ${id}. See them with: almanac run list`);
       const { processId, ...run } = found;
       const versions = view.definitions.versions(view.definitions.byId(PROCESS, processId));

@@ -40,10 +40,13 @@ export const sourceList = defineOperation({
   ],
 });
 
+/** Rows have no history, so under `knownAt` too they are today's. Those of a source removed since are not counted. */
 async function extentOf(
-  { db, definitions }: CatalogView,
-  source: Source,
-): Promise<{ rowCount: number; from?: string; to?: string }> {
+  { db, today: definitions }: CatalogView,
+  known: Source,
+): Promise<{ rowCount: number; removedSince?: boolean; from?: string; to?: string }> {
+  if (definitions.isRemoved(known)) return { rowCount: 0, removedSince: true };
+  const source = definitions.byId(SOURCE, known.id);
   const rows = await prepareQuery(
     db,
     definitions,
@@ -67,7 +70,8 @@ export const sourceShow = defineOperation({
     table: z.string().optional(),
     sql: z.string().optional(),
     inclusive: z.boolean(),
-    rowCount: z.number(),
+    rowCount: z.number().describe("Today's, also under knownAt"),
+    removedSince: z.boolean().optional().describe("Under knownAt, set when it is gone today, and so has no rows"),
     from: z.string().optional(),
     to: z.string().optional(),
     columns: z.array(z.object({ name: z.string(), type: z.string(), description: z.string().optional() })),
@@ -98,7 +102,7 @@ export const sourceShow = defineOperation({
       origin: source.origin,
       table: source.table,
       time: source.time && `${source.time}${source.inclusive ? " (inclusive)" : ""}`,
-      rows: source.rowCount,
+      rows: source.removedSince ? "none: it has been removed since" : source.rowCount,
       span: source.from && `${source.from} to ${source.to}`,
       "used by": spellRelatives(source.usedBy),
     }),

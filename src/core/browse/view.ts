@@ -1,53 +1,105 @@
 import { z } from "zod";
+import { groupBy } from "../../kernel/collections.ts";
+import { AlmanacError } from "../../kernel/errors.ts";
 import { pageInput } from "../../kernel/paging.ts";
 import { sameName } from "../../kernel/text.ts";
+import { formatInstant } from "../../kernel/time.ts";
 import type { Definition, Definitions } from "../catalog/definitions.ts";
 import { DEFAULT_DOMAIN } from "../catalog/names.ts";
 import { type Descriptions, docKey, loadDescriptions } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
-import { domainInput, objectName } from "../schemas.ts";
+import { knowledgeOf } from "../history/knowledge.ts";
+import { publishedRuns, type RunSpan, runSpans } from "../history/runs.ts";
+import { Timeline } from "../history/timeline.ts";
+import type { Process } from "../processes/process.ts";
+import { domainInput, knownAtText, objectName } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
+
+export const knownAtInput = {
+  knownAt: knownAtText.optional().describe("Show the catalog as it was at a run (its id) or a time"),
+};
 
 export const listFields = {
   domain: domainInput.domain.describe("Only this domain; every domain when left out"),
+  ...knownAtInput,
   ...pageInput,
 };
 export const ListInput = z.strictObject(listFields);
-export const ShowInput = z.strictObject({ name: objectName.describe("Its name"), ...domainInput });
+export const ShowInput = z.strictObject({ name: objectName.describe("Its name"), ...knownAtInput, ...domainInput });
 
 interface Relative {
   readonly kind: string;
   readonly name: string;
 }
 
+/** The one domain that a call is about: the one it names, else a `domain` setting that is not the default. */
+export function onlyDomain(domain: string | undefined, { settings }: StoreContext): string | undefined {
+  return domain ?? (settings.domain === DEFAULT_DOMAIN ? undefined : settings.domain);
+}
+
+function spanOf({ spans }: Timeline): RunSpan {
+  const instants = [...new Set(spans.map(({ run }) => run.at))];
+  const [first, last] = [instants[0], instants.at(-1)];
+  if (first === undefined || last === undefined) return { instants: 0 };
+  return { instants: instants.length, firstRunAt: formatInstant(first), lastRunAt: formatInstant(last) };
+}
+
 /** The catalog as the list and show operations see it. */
 export class CatalogView {
   readonly db: Session;
+  /** As they stood at `knownAt`. */
   readonly definitions: Definitions;
   readonly descriptions: Descriptions;
+  /** The last step that it knows of; `undefined` when it shows the present. */
+  readonly upTo: number | undefined;
+  /** The definitions of the present, which alone say what tables there are. */
+  readonly today: Definitions;
   readonly #only: string | undefined;
 
   static read<T>(
-    { domain }: { readonly domain?: string | undefined },
-    { store, settings }: StoreContext,
+    { domain, knownAt }: { readonly domain?: string | undefined; readonly knownAt?: string | undefined },
+    context: StoreContext,
     work: (view: CatalogView) => T | Promise<T>,
   ): Promise<T> {
-    const only = domain ?? (settings.domain === DEFAULT_DOMAIN ? undefined : settings.domain);
-    return store.read({ domain }, async (db, definitions) =>
-      work(new CatalogView(db, definitions, await loadDescriptions(db), only)),
-    );
+    return context.store.read({ domain }, async (db, today) => {
+      const upTo = knownAt === undefined ? undefined : await knowledgeOf(db, knownAt);
+      if (upTo === "spine") {
+        throw new AlmanacError("INVALID_INPUT", `There is no spine here. Give knownAt a time or a run's id.`);
+      }
+      return work(new CatalogView(db, today, await loadDescriptions(db, upTo), upTo, onlyDomain(domain, context)));
+    });
   }
 
-  private constructor(db: Session, definitions: Definitions, descriptions: Descriptions, only: string | undefined) {
+  private constructor(db: Session, today: Definitions, descriptions: Descriptions, upTo?: number, only?: string) {
     this.db = db;
-    this.definitions = definitions;
+    this.today = today;
+    this.definitions = upTo === undefined ? today : today.asOf(upTo);
     this.descriptions = descriptions;
+    this.upTo = upTo;
     this.#only = only;
   }
 
   /** Those in the domain that was asked for, if one was. */
   listed<T extends { readonly domain: string }>(items: readonly T[]): T[] {
     return items.filter(({ domain }) => sameName(domain, this.#only ?? domain));
+  }
+
+  /** Gives, for each of these processes, the instants that its runs covered. */
+  async runSpans(processes: readonly Process[]): Promise<(processId: number) => RunSpan> {
+    const { db, upTo } = this;
+    if (upTo === undefined) return runSpans(db);
+    const published = await publishedRuns(
+      db,
+      processes.map(({ id }) => id),
+    );
+    const known = groupBy(
+      published.filter(({ step }) => step <= upTo),
+      ({ processId }) => processId,
+    );
+    const spans = new Map(
+      processes.map((process) => [process.id, spanOf(new Timeline(process, known.get(process.id) ?? []))]),
+    );
+    return (processId) => spans.get(processId) ?? { instants: 0 };
   }
 
   summary(definition: Definition): {

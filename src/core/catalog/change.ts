@@ -11,6 +11,6 @@ export interface Change<Spec = unknown> {
 }
 
 export function statusOf({ definition, notes }: Change): "created" | "updated" | "unchanged" {
-  if (isDraft(definition)) return definition.version === 1 ? "created" : "updated";
+  if (isDraft(definition)) return definition.version === 1 || definition.followsRemoval ? "created" : "updated";
   return notes.length > 0 ? "updated" : "unchanged";
 }

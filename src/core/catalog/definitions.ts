@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { groupBy } from "../../kernel/collections.ts";
+import { groupBy, uniqueBy } from "../../kernel/collections.ts";
 import { AlmanacError, required } from "../../kernel/errors.ts";
 import { DependencyGraph } from "../../kernel/graph.ts";
 import { didYouMean, fold, sameName } from "../../kernel/text.ts";
 import type { Session } from "../engines/engine.ts";
-import { sql } from "../sql/fragment.ts";
+import { type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import { checkNewName, type QualifiedName, splitName } from "./names.ts";
 import { recordStep, STEPS, type Step } from "./steps.ts";
@@ -29,6 +29,16 @@ export interface Definition<Spec = unknown> extends QualifiedName, Step {
   /** The ids of the definitions that it reads. */
   readonly needs: readonly number[];
   readonly spec: Spec;
+  /** Set on a draft that takes up the name and the id of something removed. */
+  readonly followsRemoval?: true;
+}
+
+/** Ends the version that stood. Until it is `purged`, what the definition stored is kept and its id can be taken up. */
+interface Removal {
+  readonly id: number;
+  readonly version: number;
+  readonly step: number;
+  readonly purged: boolean;
 }
 
 /** Ties the name of a kind to the type of its spec. */
@@ -41,6 +51,8 @@ export function isA<Spec>(kind: Kind<Spec>, definition: Definition | undefined):
   return definition?.kind === kind.name;
 }
 
+const UNSAVED = Number.POSITIVE_INFINITY;
+
 const keyOf = ({ domain, name }: QualifiedName): string => fold(`${domain}.${name}`);
 
 /** The definitions as they stood at one moment, seen from one domain. It never changes: `with` makes another. */
@@ -49,38 +61,102 @@ export class Definitions {
   readonly domain: string;
   readonly #history: readonly Definition[];
   readonly #versions: Map<number, Definition[]>;
+  readonly #removals: Map<number, Removal[]>;
   readonly #byName = new Map<string, Definition>();
   #graph: DependencyGraph<Definition> | undefined;
 
   static async load(db: Session, domain: string): Promise<Definitions> {
-    const rows = await selectRows<Omit<Definition<string>, "needs"> & { needs: string }>(
+    type Row = Omit<Definition<string>, "needs"> & { needs: string; action: string };
+    const rows = await selectRows<Row>(
       db,
-      sql`select d.object_id as id, d.version, d.step, s.committed_at as "committedAt", d.kind, d.domain, d.name, d.needs, d.spec
-        from ${DEFINITIONS} d join ${STEPS} s on s.step = d.step order by d.step`,
+      sql`select s.action, s.object_id as id, d.version, s.step, s.committed_at as "committedAt",
+          d.kind, d.domain, d.name, d.needs, d.spec
+        from ${STEPS} s left join ${DEFINITIONS} d on d.step = s.step
+        where d.step is not null or (s.action in ('remove', 'purge') and s.kind is null) order by s.step`,
     );
-    const parse = (row: (typeof rows)[number]): Definition => ({
-      ...row,
-      needs: JSON.parse(row.needs) as number[],
-      spec: JSON.parse(row.spec),
-    });
-    return new Definitions(rows.map(parse), domain);
+    const history: Definition[] = [];
+    const removals: Removal[] = [];
+    const versions = new Map<number, number>();
+    for (const { action, ...row } of rows) {
+      if (action === "define") {
+        history.push({ ...row, needs: JSON.parse(row.needs) as number[], spec: JSON.parse(row.spec) });
+        versions.set(row.id, row.version);
+      } else {
+        removals.push({ id: row.id, version: versions.get(row.id) ?? 0, step: row.step, purged: action === "purge" });
+      }
+    }
+    return new Definitions(history, removals, domain);
   }
 
-  private constructor(history: readonly Definition[], domain: string) {
+  private constructor(history: readonly Definition[], removals: readonly Removal[], domain: string) {
     this.domain = domain;
     this.#history = history;
     this.#versions = groupBy(history, ({ id }) => id);
-    for (const definition of history) this.#byName.set(keyOf(definition), definition);
+    this.#removals = groupBy(removals, ({ id }) => id);
+    for (const definition of history) if (!this.isRemoved(definition)) this.#byName.set(keyOf(definition), definition);
+  }
+
+  get #allRemovals(): Removal[] {
+    return [...this.#removals.values()].flat();
   }
 
   with(draft: Definition): Definitions {
-    return this.#history.includes(draft) ? this : new Definitions([...this.#history, draft], this.domain);
+    if (this.#history.includes(draft)) return this;
+    return new Definitions([...this.#history, draft], this.#allRemovals, this.domain);
+  }
+
+  /** As they would be once these were removed. */
+  without(removed: readonly Definition[]): Definitions {
+    const more = removed.map(({ id, version }) => ({ id, version, step: UNSAVED, purged: false }));
+    return new Definitions(this.#history, [...this.#allRemovals, ...more], this.domain);
+  }
+
+  /** As they would be had this one never been removed. */
+  reviving({ id }: Definition): Definitions {
+    const others = this.#allRemovals.filter((removal) => removal.id !== id);
+    return new Definitions(this.#history, others, this.domain);
   }
 
   /** As they stood after that step. */
   asOf(step: number): Definitions {
-    const known = this.#history.filter((definition) => definition.step <= step);
-    return known.length === this.#history.length ? this : new Definitions(known, this.domain);
+    const known = (event: { readonly step: number }): boolean => event.step <= step;
+    const removals = this.#allRemovals;
+    if (this.#history.every(known) && removals.every(known)) return this;
+    return new Definitions(this.#history.filter(known), removals.filter(known), this.domain);
+  }
+
+  /** Whether it stays removed: no version has followed its last removal. */
+  isRemoved({ id }: Pick<Definition, "id">): boolean {
+    const last = this.#removals.get(id)?.at(-1);
+    return last !== undefined && last.version === this.#versions.get(id)?.at(-1)?.version;
+  }
+
+  isPurged({ id }: Pick<Definition, "id">): boolean {
+    return this.#removals.get(id)?.at(-1)?.purged ?? false;
+  }
+
+  /** The versions that stood when it was removed, each time that it was. Oldest first. */
+  removedVersions<Spec>(of: Definition<Spec>): Definition<Spec>[] {
+    const removals = this.#removals.get(of.id) ?? [];
+    return this.versions(of).filter(({ version }) => removals.some((removal) => removal.version === version));
+  }
+
+  /** The last version of each thing that is removed but not purged. */
+  removed(): Definition[] {
+    const kept = this.#allRemovals.filter((removal) => this.isRemoved(removal) && !this.isPurged(removal));
+    return uniqueBy(kept, ({ id }) => id).flatMap(({ id }) => this.latest(id) ?? []);
+  }
+
+  /** A kind has at most one of a name, since defining the name again takes that one up. */
+  removedNamed<Spec>(kind: Kind<Spec>, name: QualifiedName): Definition<Spec> | undefined {
+    return this.removed()
+      .filter((definition) => isA(kind, definition))
+      .find((definition) => keyOf(definition) === keyOf(name));
+  }
+
+  /** The last version of that id, removed or not. */
+  latest(id: number): Definition | undefined {
+    return this.#versions.get(id)?.at(-1);
   }
 
   get graph(): DependencyGraph<Definition> {
@@ -107,7 +183,7 @@ export class Definitions {
   }
 
   byId<Spec>(kind: Kind<Spec>, id: number): Definition<Spec> {
-    const definition = this.#versions.get(id)?.at(-1);
+    const definition = this.latest(id);
     return required(isA(kind, definition) ? definition : undefined, `${kind.name} ${id}`);
   }
 
@@ -117,8 +193,9 @@ export class Definitions {
 
   /** @throws {AlmanacError} `NOT_FOUND`, with the closest names. */
   find<Spec>(kind: Kind<Spec>, written: string): Definition<Spec> {
-    const found = this.named(splitName(written, this.domain));
-    const other = found && ` "${written}" is a ${found.kind}.`;
+    const name = splitName(written, this.domain);
+    const found = this.named(name);
+    const other = found ? ` "${written}" is a ${found.kind}.` : this.removedNamed(kind, name) && " It was removed.";
     if (isA(kind, found)) return found;
     const labels = this.all(kind).map((definition) => this.label(definition));
     throw new AlmanacError(
@@ -155,15 +232,17 @@ export class Definitions {
     const needs = [...new Set(needed)].toSorted((a, b) => a - b);
     const current = this.named(name);
     if (isA(kind, current) && isDeepStrictEqual([current.spec, current.needs], [spec, needs])) return current;
-    const id = current?.id ?? this.#history.reduce((most, other) => Math.max(most, other.id), 0) + 1;
-    const version = (current?.version ?? 0) + 1;
-    const unsaved = { step: Number.POSITIVE_INFINITY, committedAt: "" };
+    const removed = current ? undefined : this.removedNamed(kind, name);
+    const last = current ?? removed;
+    const id = last?.id ?? this.#history.reduce((most, other) => Math.max(most, other.id), 0) + 1;
+    const version = (last?.version ?? 0) + 1;
+    const unsaved = { step: UNSAVED, committedAt: "", ...(removed && { followsRemoval: true as const }) };
     return { domain: name.domain, name: name.name, id, version, kind: kind.name, needs, spec, ...unsaved };
   }
 }
 
 export function isDraft(definition: Definition): boolean {
-  return definition.step === Number.POSITIVE_INFINITY;
+  return definition.step === UNSAVED;
 }
 
 /** Does nothing for a definition that is saved already. */
@@ -173,4 +252,9 @@ export async function saveDefinition(db: Session, definition: Definition): Promi
   const { step } = await recordStep(db, { action: "define", objectId: id });
   const json = { needs: JSON.stringify(needs), spec: JSON.stringify(spec) };
   await db.execute(DEFINITIONS.insert({ object_id: id, version, step, kind, domain, name, ...json }));
+}
+
+/** Changes a stored version in place, which only a purge may do. */
+export function rewriteSpec({ id, version, spec }: Definition): Sql {
+  return sql`update ${DEFINITIONS} set spec = ${JSON.stringify(spec)} where object_id = ${id} and version = ${version}`;
 }

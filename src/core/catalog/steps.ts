@@ -12,7 +12,14 @@ export const STEPS = new CatalogTable("steps", {
   action: "text",
   object_id: "integer",
   run_id: "integer",
+  // Only for what is no definition of its own: a feature, an entity, kept rows.
+  kind: "text",
+  name: "text",
+  detail: "text",
 });
+
+export const stepActions = ["define", "load", "describe", "run", "undo", "remove", "purge", "erase"] as const;
+export type StepAction = (typeof stepActions)[number];
 
 export interface Step {
   readonly step: number;
@@ -20,9 +27,12 @@ export interface Step {
 }
 
 interface StepRequest {
-  readonly action: "define" | "load" | "describe" | "run" | "undo";
+  readonly action: StepAction;
   readonly objectId?: number | undefined;
   readonly runId?: number;
+  /** Set when the step is about a part of the object, or about no object, and not about the object itself. */
+  readonly subject?: { readonly kind: string; readonly name: string };
+  readonly detail?: string | undefined;
 }
 
 /** Call it inside the transaction that makes the changes. One write records them all. */
@@ -34,12 +44,14 @@ export async function recordSteps(db: Session, requests: readonly StepRequest[])
   );
   // Times must follow the order of steps, even if the clock is set back.
   const at = latest(now(), last.at === null ? 0n : parseInstant(last.at));
-  const rows = requests.map(({ action, objectId, runId }, index) => ({
+  const rows = requests.map(({ action, objectId, runId, subject, detail }, index) => ({
     step: (last.step ?? 0) + index + 1,
     committed_at: instant(at),
     action,
     object_id: objectId,
     run_id: runId,
+    ...subject,
+    detail,
   }));
   await db.execute(STEPS.insert(...rows));
   return rows.map(({ step }) => ({ step, committedAt: formatInstant(at) }));

@@ -6,7 +6,7 @@ import type { Dialect } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
 import type { Knowledge } from "../history/knowledge.ts";
 import { HistoryReader } from "../history/read.ts";
-import { type FeatureRef, featureLabel, resolveFeatures } from "../processes/features.ts";
+import { type FeatureRef, featureLabel, purgedName, resolveFeatures } from "../processes/features.ts";
 import type { Feature, Key } from "../processes/process.ts";
 import { allOf, id, join, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
@@ -60,9 +60,27 @@ export function nameColumns(
   return selected;
 }
 
-/** Resolves names as they stood under that knowledge. */
+/**
+ * Resolves names as they stood under that knowledge.
+ *
+ * @throws {AlmanacError} `NOT_FOUND` for a feature whose values have been purged since.
+ */
 export function featuresKnown(definitions: Definitions, names: readonly string[], knowledge: Knowledge): FeatureRef[] {
-  return resolveFeatures(definitions, names, knowledge === "spine" ? definitions : definitions.asOf(knowledge));
+  const refs = resolveFeatures(definitions, names, knowledge === "spine" ? definitions : definitions.asOf(knowledge));
+  const lost = refs.find(({ process, feature }) => definitions.isPurged(process) || purgedName(feature) !== undefined);
+  if (!lost) return refs;
+  const name = `${definitions.label(lost.process)}.${purgedName(lost.feature) ?? lost.feature.name}`;
+  throw new AlmanacError(
+    "NOT_FOUND",
+    `The values of "${name}" have been purged, so not even knownAt can read them. Name only other features. To see when it happened: almanac log --action purge`,
+  );
+}
+
+/** A value as a process stores that key: converted exactly or else NULL, with the key's substitute for NULL. */
+export function keyValue(dialect: Dialect, { value, type }: { value: Sql; type: string }, key: Key): Sql {
+  const converted = dialect.convert(value, type, key.type);
+  if (key.substitute === undefined) return converted;
+  return sql`case when ${value} is null then ${typedLiteral(dialect, key.substitute, key.type)} else ${converted} end`;
 }
 
 /** Every key that the features' processes have, once. */
@@ -135,18 +153,11 @@ export class Selection {
   joins(anchor: Anchor, participants = this.participants): Sql {
     const joins = participants.map(({ reader, alias }) => {
       const keys = reader.process.spec.keys.map(
-        (key, index) => sql`${id(alias, `k${index + 1}`)} = ${this.#keyValue(anchor, key)}`,
+        (key, index) => sql`${id(alias, `k${index + 1}`)} = ${keyValue(this.#dialect, anchor.key(key), key)}`,
       );
       return sql`left join ${reader.rows} as ${id(alias)} on ${allOf(keys)} and ${reader.holds(alias, anchor.time)}`;
     });
     return join(joins, "\n");
-  }
-
-  #keyValue(anchor: Anchor, key: Key): Sql {
-    const { value, type } = anchor.key(key);
-    const converted = this.#dialect.convert(value, type, key.type);
-    if (key.substitute === undefined) return converted;
-    return sql`case when ${value} is null then ${typedLiteral(this.#dialect, key.substitute, key.type)} else ${converted} end`;
   }
 }
 

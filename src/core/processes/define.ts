@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, hasCode, required, toAlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { quoteList } from "../../kernel/text.ts";
+import { quoteList, shellWord } from "../../kernel/text.ts";
 import { type Change, statusOf } from "../catalog/change.ts";
 import { type Definition, type Definitions, isA, isDraft, saveDefinition } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
@@ -11,8 +11,12 @@ import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "..
 import type { Session } from "../engines/engine.ts";
 import { makeRoom } from "../history/values-table.ts";
 import { changeOutput, columnName, columnsOutput, descriptionText, domainInput, warningsOutput } from "../schemas.ts";
+import { SOURCE } from "../sources/source.ts";
+import { bindQuery, type Reads, selectAllFrom } from "../sql/binder.ts";
+import { compileBindings } from "../sql/bindings.ts";
+import { sameTable, tableLabel } from "../sql/resolve.ts";
 import type { StoreContext } from "../store-access.ts";
-import { byColumn, compileProcess, fieldsOf, processFields } from "./compile.ts";
+import { byColumn, compileProcess, fieldsOf, type ProcessFields, processFields } from "./compile.ts";
 import { PROCESS, type Process, type ProcessSpec } from "./process.ts";
 
 export const ProcessInput = z.strictObject({
@@ -22,12 +26,49 @@ export const ProcessInput = z.strictObject({
   ...domainInput,
 });
 
+/** Under the name of a removed process, the definition continues that one's history, so it must fit it. */
+async function compileDefinition(db: Session, definitions: Definitions, fields: ProcessFields): Promise<Process> {
+  const { process, query } = await compileProcess(db, definitions, fields);
+  refuseFormerSources(db, definitions, query.reads);
+  if (!process.followsRemoval) return process;
+  try {
+    const { spec, needs } = (await compileProcess(db, definitions.reviving(process), fields)).process;
+    return definitions.draft(PROCESS, process, spec, needs);
+  } catch (error) {
+    if (!hasCode(error, "KEYS_CHANGED", "RULES_CHANGED")) throw error;
+    const name = definitions.label(process);
+    const { spec } = definitions.byId(PROCESS, process.id);
+    const misfit =
+      error.code === "KEYS_CHANGED"
+        ? `is keyed by ${quoteList(spec.keys.map((key) => `${key.name} ${key.type}`))}`
+        : `was made with other segments, "absent" or "validTime"`;
+    throw new AlmanacError(
+      error.code,
+      `The removed process "${name}" still has its history, which ${misfit}. Match that to continue it, choose another name, or delete it with: almanac process remove ${shellWord(name)} --purge`,
+    );
+  }
+}
+
+/** Removing a source must not open its table to processes without the time filter. */
+function refuseFormerSources(db: Session, definitions: Definitions, { undeclared }: Reads): void {
+  for (const source of definitions.removed().filter((definition) => isA(SOURCE, definition))) {
+    const { origin, table, time, undeclared: under = [] } = source.spec;
+    const tables = origin === "existing" ? [table, ...under] : under;
+    const bare = undeclared.find((read) => !read.covered && tables.some((other) => sameTable(other, read.table)));
+    if (!time || !bare) continue;
+    throw new AlmanacError(
+      "TIME_LEAK",
+      `The SQL reads the table "${tableLabel(db, bare.table)}", which the removed source "${definitions.label(source)}" timed by "${time.column}", so every run would see the future. Declare it again with: almanac source define`,
+    );
+  }
+}
+
 export async function planProcess(
   db: Session,
   definitions: Definitions,
   input: z.output<typeof ProcessInput>,
 ): Promise<Change<ProcessSpec>> {
-  const { process } = await compileProcess(db, definitions, input);
+  const process = await compileDefinition(db, definitions, input);
   const described = [...byColumn(input.descriptions, process.spec.features, "the features")];
   const edits = descriptionEdits(await loadDescriptions(db), [
     [docKey(process), input.description],
@@ -36,7 +77,11 @@ export async function planProcess(
   const previous = definitions.versions(process).at(-1);
   return {
     definition: process,
-    notes: [...differences(previous, process), ...(previous && edits.length > 0 ? ["descriptions change"] : [])],
+    notes: [
+      ...(process.followsRemoval ? ["continues the history of the removed process"] : []),
+      ...differences(previous, process),
+      ...(previous && edits.length > 0 ? ["descriptions change"] : []),
+    ],
     async save(session, after) {
       await saveProcess(session, after, process);
       await saveDescriptions(session, edits);
@@ -68,7 +113,7 @@ function differences(previous: Process | undefined, next: Process): string[] {
   return notes.length > 0 ? notes : ["no feature is computed differently"];
 }
 
-/** Refuses changes that make a circle, or that take away what a process or a snapshot reads. */
+/** Refuses changes that make a circle, or that take away what a source, a process or a snapshot reads. */
 export async function checkReaders(db: Session, after: Definitions, changed: readonly Definition[]): Promise<void> {
   after.graph.inOrder(changed);
   for (const { reader, input, problem } of await brokenReaders(db, after, changed.filter(isDraft))) {
@@ -79,39 +124,68 @@ export async function checkReaders(db: Session, after: Definitions, changed: rea
   }
 }
 
-/** The direct readers of the inputs that no longer work with them. */
+interface Reading {
+  readonly reader: Definition;
+  /** The changed definition that it reads, directly or through others. */
+  readonly input: Definition;
+}
+
+/**
+ * Compiles all that is downstream of the inputs, in order. Each sees the processes before it as their next runs would
+ * make them, since `select *` passes a lost column on.
+ *
+ * @returns For each, why it no longer works, or else the process as it would become.
+ */
+export async function tryReaders(
+  db: Session,
+  definitions: Definitions,
+  inputs: readonly Definition[],
+): Promise<(Reading & Trial)[]> {
+  const { graph } = definitions;
+  const causes = new Map(
+    inputs.flatMap((input) => graph.withDependents(graph.readers(input)).map((reader) => [reader, input] as const)),
+  );
+  const tried = [];
+  let seen = definitions;
+  for (const reader of graph.inOrder([...causes.keys()])) {
+    const outcome = await tryReader(db, seen, reader).catch((error: unknown): Trial => {
+      const { kind, message } = toAlmanacError(error);
+      if (kind === "cancelled" || kind === "unavailable") throw error;
+      return { problem: message };
+    });
+    if (outcome.next) seen = seen.with(outcome.next);
+    tried.push({ reader, input: required(causes.get(reader), "an input"), ...outcome });
+  }
+  return tried;
+}
+
+/** What is downstream of the inputs and no longer works with them, nearest first. */
 export async function brokenReaders(
   db: Session,
   definitions: Definitions,
   inputs: readonly Definition[],
-): Promise<{ reader: Definition; input: Definition; problem: string }[]> {
-  const broken = [];
-  for (const input of inputs) {
-    for (const reader of definitions.graph.readers(input)) {
-      const problem = await problemOf(db, definitions, reader);
-      if (problem !== undefined) broken.push({ reader, input, problem });
-    }
-  }
-  return broken;
+): Promise<(Reading & { problem: string })[]> {
+  const tried = await tryReaders(db, definitions, inputs);
+  return tried.flatMap(({ reader, input, problem }) => (problem === undefined ? [] : [{ reader, input, problem }]));
 }
 
-async function problemOf(db: Session, definitions: Definitions, reader: Definition): Promise<string | undefined> {
-  if (isA(PROCESS, reader)) {
-    return compileProcess(db, definitions, fieldsOf(reader)).then(
-      () => undefined,
-      (error: unknown) => {
-        const { kind, message } = toAlmanacError(error);
-        if (kind === "cancelled" || kind === "unavailable") throw error;
-        return message;
-      },
-    );
+interface Trial {
+  readonly problem?: string;
+  readonly next?: Process;
+}
+
+async function tryReader(db: Session, definitions: Definitions, reader: Definition): Promise<Trial> {
+  if (isA(PROCESS, reader)) return { next: (await compileProcess(db, definitions, fieldsOf(reader))).process };
+  if (isA(SOURCE, reader)) {
+    const { render } = await bindQuery(db, definitions, selectAllFrom(db, `${reader.domain}.${reader.name}`));
+    await db.describe(render(compileBindings(db.dialect)));
   }
-  if (!isA(DATASET, reader) || reader.spec.type !== "snapshot") return undefined;
+  if (!isA(DATASET, reader) || reader.spec.type !== "snapshot") return {};
   const lost = reader.spec.features.filter(
     ({ processId, featureId }) =>
       !definitions.byId(PROCESS, processId).spec.features.some(({ id }) => id === featureId),
   );
-  return lost.length === 0 ? undefined : `It shows ${quoteList(lost.map(({ column }) => column))}.`;
+  return lost.length === 0 ? {} : { problem: `It shows ${quoteList(lost.map(({ column }) => column))}.` };
 }
 
 export const processDefine = defineOperation({
@@ -166,7 +240,7 @@ export const processDefine = defineOperation({
     show.text(
       status === "unchanged"
         ? `The process ${name} is unchanged, at version ${version}.`
-        : `Defined the process ${name}, version ${version}${status === "updated" ? `: ${changes.join("; ")}` : ""}.`,
+        : `Defined the process ${name}, version ${version}${version > 1 ? `: ${changes.join("; ")}` : ""}.`,
     ),
     show.table(
       [

@@ -1,7 +1,7 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { didYouMean, fold, quoteList, sameName } from "../../kernel/text.ts";
-import type { Definitions } from "../catalog/definitions.ts";
+import { type Definitions, isA } from "../catalog/definitions.ts";
 import { type Feature, PROCESS, type Process } from "./process.ts";
 
 export interface FeatureRef {
@@ -17,29 +17,64 @@ export function allFeatures(definitions: Definitions): FeatureRef[] {
   return definitions.all(PROCESS).flatMap((process) => process.spec.features.map((feature) => ({ process, feature })));
 }
 
-const indexes = new WeakMap<Definitions, Map<string, { ref: FeatureRef; rank: number }[]>>();
+/** In the versions that had it, a purged feature keeps its id and its column, but leaves its name to a new feature. */
+interface PurgedFeature extends Feature {
+  readonly purged?: string;
+}
+
+export function asPurged(feature: Feature): PurgedFeature {
+  return { ...feature, name: `${feature.name} (purged #${feature.id})`, purged: feature.name };
+}
+
+/** The name that a purged feature had; `undefined` for any other. */
+export function purgedName({ purged }: PurgedFeature): string | undefined {
+  return purged;
+}
+
+/** The features that earlier versions had and this one lacks, unless purged. Their values are still stored. */
+export function formerFeatures(definitions: Definitions, process: Process): FeatureRef[] {
+  const current = new Set(process.spec.features.map(({ id }) => id));
+  const newestFirst = definitions
+    .versions(process)
+    .flatMap(({ spec }) => spec.features)
+    .toReversed();
+  return uniqueBy(newestFirst, ({ id }) => id)
+    .filter((feature) => !current.has(feature.id) && purgedName(feature) === undefined)
+    .map((feature) => ({ process, feature }));
+}
+
+type Spellings = Map<string, { ref: FeatureRef; rank: number }[]>;
 
 /** Every way to write each feature. Column names may hold dots, so names are looked up whole, never split. */
-function spellings(definitions: Definitions): Map<string, { ref: FeatureRef; rank: number }[]> {
-  const entries = (): { text: string; ref: FeatureRef; rank: number }[] =>
-    allFeatures(definitions).flatMap((ref) => {
-      const { domain, name } = ref.process;
-      const prefixes = sameName(domain, definitions.domain) ? [`${domain}.${name}`, name] : [`${domain}.${name}`];
-      const ofFeature = prefixes.map((prefix) => `${prefix}.${ref.feature.name}`);
-      if (prefixes.length > 1) ofFeature.push(ref.feature.name);
-      const ofProcess = prefixes.flatMap((prefix) => [prefix, `${prefix}.*`]);
-      return [ofFeature, ofProcess].flatMap((written, rank) =>
-        written.map((text) => ({ text: fold(text), ref, rank })),
-      );
-    });
-  const index = indexes.get(definitions) ?? groupBy(entries(), ({ text }) => text);
+function spellingsOf(definitions: Definitions, refs: readonly FeatureRef[]): Spellings {
+  const entries = refs.flatMap((ref) => {
+    const { domain, name } = ref.process;
+    const own = purgedName(ref.feature) ?? ref.feature.name;
+    const prefixes = sameName(domain, definitions.domain) ? [`${domain}.${name}`, name] : [`${domain}.${name}`];
+    const ofFeature = prefixes.map((prefix) => `${prefix}.${own}`);
+    if (prefixes.length > 1) ofFeature.push(own);
+    const ofProcess = prefixes.flatMap((prefix) => [prefix, `${prefix}.*`]);
+    return [ofFeature, ofProcess].flatMap((written, rank) => written.map((text) => ({ text: fold(text), ref, rank })));
+  });
+  return groupBy(entries, ({ text }) => text);
+}
+
+const indexes = new WeakMap<Definitions, Spellings>();
+
+function currentSpellings(definitions: Definitions): Spellings {
+  const index = indexes.get(definitions) ?? spellingsOf(definitions, allFeatures(definitions));
   indexes.set(definitions, index);
   return index;
 }
 
-/** What one name means: a feature, else every feature of the process of that name, else nothing. */
-export function matchFeatures(definitions: Definitions, written: string): FeatureRef[] {
-  const matches = spellings(definitions).get(fold(written.trim())) ?? [];
+/**
+ * What one name means: a feature, else every feature of the process of that name, else nothing.
+ *
+ * @param among - The features to look in, if not the current ones.
+ */
+export function matchFeatures(definitions: Definitions, written: string, among?: readonly FeatureRef[]): FeatureRef[] {
+  const index = among ? spellingsOf(definitions, among) : currentSpellings(definitions);
+  const matches = index.get(fold(written.trim())) ?? [];
   const exact = matches.filter(({ rank }) => rank === 0).map(({ ref }) => ref);
   if (exact.length < 2) return exact.length === 1 ? exact : matches.map(({ ref }) => ref);
   const candidates = exact.map((ref) => featureLabel(definitions, ref));
@@ -63,11 +98,32 @@ export function resolveFeatures(
     const then = matchFeatures(earlier, written);
     const found = then.length > 0 ? then : matchFeatures(definitions, written);
     if (found.length > 0) return found;
-    const labels = allFeatures(definitions).map((ref) => featureLabel(definitions, ref));
-    throw new AlmanacError(
-      "NOT_FOUND",
-      `There is no feature "${written}".${didYouMean(written, labels)} See them with: almanac feature list`,
-    );
+    throw noSuchFeature(definitions, written);
   });
   return uniqueBy(refs, ({ process, feature }) => `${process.id}.${feature.id}`);
+}
+
+function noSuchFeature(definitions: Definitions, written: string): AlmanacError {
+  const labels = allFeatures(definitions).map((ref) => featureLabel(definitions, ref));
+  const ofRemoved = definitions
+    .removed()
+    .filter((definition) => isA(PROCESS, definition))
+    .flatMap((process) => process.spec.features.map((feature) => ({ process, feature })));
+  const former = definitions.all(PROCESS).flatMap((process) => formerFeatures(definitions, process));
+  const hint = spellingsOf(definitions, [...ofRemoved, ...former]).has(fold(written.trim()))
+    ? " It was removed; a knownAt from before then still reads its values."
+    : didYouMean(written, labels);
+  return new AlmanacError("NOT_FOUND", `There is no feature "${written}".${hint} See them with: almanac feature list`);
+}
+
+/** As `resolveFeatures`, for a name that must mean one feature. */
+export function resolveFeature(definitions: Definitions, written: string): FeatureRef {
+  const refs = resolveFeatures(definitions, [written]);
+  const [ref] = refs;
+  if (ref && refs.length === 1) return ref;
+  const names = refs.map((other) => featureLabel(definitions, other));
+  throw new AlmanacError(
+    "AMBIGUOUS_NAME",
+    `"${written}" is a process. Name one of its features: ${quoteList(names, "or")}.`,
+  );
 }
