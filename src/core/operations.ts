@@ -7,6 +7,9 @@ import { log } from "./browse/log.ts";
 import { processList, processShow } from "./browse/processes.ts";
 import { runList, runShow } from "./browse/runs.ts";
 import { sourceList, sourceShow } from "./browse/sources.ts";
+import { calendarList, calendarShow } from "./calendars/browse.ts";
+import { calendarClone, calendarMove } from "./calendars/cursor.ts";
+import { calendarDefine } from "./calendars/define.ts";
 import { datasetJoin } from "./datasets/join.ts";
 import { datasetSnapshot } from "./datasets/snapshot.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
@@ -15,6 +18,10 @@ import { processPlan } from "./processes/plan-operation.ts";
 import { refresh } from "./processes/refresh.ts";
 import { processBackfill, processRun } from "./processes/run-operations.ts";
 import { runUndo } from "./processes/undo.ts";
+import { segmentsList, segmentsShow } from "./segments/browse.ts";
+import { segmentsClone, segmentsMove } from "./segments/cursor.ts";
+import { segmentsDefine } from "./segments/define.ts";
+import { segmentsPrune } from "./segments/prune.ts";
 import { featureGet } from "./serving/get.ts";
 import { sourceDefine } from "./sources/define.ts";
 import { sourceLoad } from "./sources/load.ts";
@@ -44,6 +51,17 @@ export const coreOperations = [
   datasetSnapshot,
   datasetList,
   datasetShow,
+  calendarDefine,
+  calendarMove,
+  calendarClone,
+  calendarList,
+  calendarShow,
+  segmentsDefine,
+  segmentsMove,
+  segmentsClone,
+  segmentsPrune,
+  segmentsList,
+  segmentsShow,
   sqlQuery,
   docsSet,
   entityList,

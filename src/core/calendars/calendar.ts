@@ -1,9 +1,10 @@
 import { countLeading } from "../../kernel/collections.ts";
-import { type Instant, parseInstant } from "../../kernel/time.ts";
+import { formatDay, formatInstant, type Instant, parseInstant } from "../../kernel/time.ts";
 import { zoneOf } from "../../kernel/zones.ts";
 import type { Definition, Kind } from "../catalog/definitions.ts";
-import type { Dialect, TableName } from "../engines/dialect.ts";
+import type { Dialect } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
+import { itemsPlace, type ListSpec } from "../lists/spec.ts";
 import { cast, instant, Sql, sql } from "../sql/fragment.ts";
 
 /** How an instant shows as `business_date`. */
@@ -13,14 +14,8 @@ export interface BusinessDate {
   readonly timeZone?: string | undefined;
 }
 
-export interface CalendarSpec extends BusinessDate {
-  /** Its view: one row, `time_id` and `business_date`, at the cursor. */
-  readonly table: TableName;
-  readonly count: number;
-  /** Of its instants, so that a change to them is a new version. */
-  readonly digest: string;
-  /** Counted from 1. */
-  readonly cursor: number;
+/** Its view has `time_id` and `business_date`. */
+export interface CalendarSpec extends ListSpec, BusinessDate {
   /** Runs and backfills of its domain that name no instants take them from it. */
   readonly isDefault: boolean;
 }
@@ -30,7 +25,7 @@ export const CALENDAR: Kind<CalendarSpec> = { name: "calendar" };
 
 /** Holds `time_id`, from 1 in order of time, and `instant`. */
 export function instantsTable({ id }: Pick<Calendar, "id">): Sql {
-  return new Sql((dialect) => dialect.table({ schema: dialect.catalogSchema, name: `calendar_${id}` }));
+  return new Sql((dialect) => dialect.table(itemsPlace(dialect, CALENDAR, id)));
 }
 
 export async function instantsOf(db: Session, calendar: Calendar): Promise<Instant[]> {
@@ -40,6 +35,11 @@ export async function instantsOf(db: Session, calendar: Calendar): Promise<Insta
 
 export function businessDate({ types }: Dialect, { isDate, timeZone }: BusinessDate, at: Instant): Sql {
   return isDate ? cast(instant(zoneOf(timeZone).wallOf(at)), types.date) : instant(at);
+}
+
+/** An instant as `business_date` shows it: the zone's day, or the time in UTC. */
+export function spellDate({ isDate, timeZone }: BusinessDate, at: Instant): string {
+  return isDate ? formatDay(zoneOf(timeZone).wallOf(at)) : formatInstant(at);
 }
 
 /** How many of the instants have come by `at`. */

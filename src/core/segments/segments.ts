@@ -2,23 +2,18 @@ import { fold } from "../../kernel/text.ts";
 import { type Instant, parseInstant } from "../../kernel/time.ts";
 import { type BusinessDate, businessDate } from "../calendars/calendar.ts";
 import type { Definition, Kind } from "../catalog/definitions.ts";
-import type { Dialect, TableName } from "../engines/dialect.ts";
+import type { Dialect } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
+import { itemsPlace, type ListSpec } from "../lists/spec.ts";
 import type { Scalar } from "../schemas.ts";
 import { id, Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 
-export interface SegmentsSpec {
-  /** Its view: one row, the columns and any `business_date`, at the cursor. */
-  readonly table: TableName;
+/** Its view has the columns and any `business_date`. */
+export interface SegmentsSpec extends ListSpec {
   readonly columns: readonly Column[];
   /** Set when each row also names the instant at which its segment is run. */
   readonly dated?: BusinessDate | undefined;
-  readonly count: number;
-  /** Of its rows, so that a change to them is a new version. */
-  readonly digest: string;
-  /** Counted from 1. */
-  readonly cursor: number;
 }
 
 export type Segments = Definition<SegmentsSpec>;
@@ -34,19 +29,22 @@ export interface Segment {
 
 /** Holds `segment_id`, from 1; `instant`, NULL unless dated; and the columns as `c1`, `c2` and so on. */
 export function segmentsTable({ id: segmentsId }: Pick<Segments, "id">): Sql {
-  return new Sql((dialect) => dialect.table({ schema: dialect.catalogSchema, name: `segments_${segmentsId}` }));
+  return new Sql((dialect) => dialect.table(itemsPlace(dialect, SEGMENTS, segmentsId)));
 }
 
 export async function segmentsOf(db: Session, segments: Segments): Promise<Segment[]> {
   const { columns } = segments.spec;
-  const names = columns.map(({ name }) => fold(name));
   const stored = columns.map((_, index) => id(`c${index + 1}`));
   const { rows } = await db.query(sql`select instant, ${stored} from ${segmentsTable(segments)} order by segment_id`);
-  return rows.map(([at, ...values]) => ({
-    key: JSON.stringify(Object.fromEntries(names.map((name, index) => [name, values[index]])), names.toSorted()),
-    values: values as Scalar[],
-    at: at === null ? undefined : parseInstant(at as string),
-  }));
+  return rows.map(([at, ...values]) =>
+    toSegment(columns, values as Scalar[], at === null ? undefined : parseInstant(at as string)),
+  );
+}
+
+export function toSegment(columns: readonly Column[], values: readonly Scalar[], at: Instant | undefined): Segment {
+  const names = columns.map(({ name }) => fold(name));
+  const byName = Object.fromEntries(names.map((name, index) => [name, values[index]]));
+  return { key: JSON.stringify(byName, names.toSorted()), values, at };
 }
 
 /** The one row that segments show for one of them: their view has this form, and so does a run's binding. */
