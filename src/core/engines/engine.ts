@@ -33,6 +33,13 @@ export interface Relation extends TableName {
   readonly overlaps?: readonly TableName[] | undefined;
 }
 
+export interface TableMeasure {
+  /** With its indexes. Missing where the engine cannot say. */
+  readonly bytes?: number | undefined;
+  /** The planner's. `automatic` where the engine needs none taken. */
+  readonly statistics: "automatic" | "current" | "stale" | "missing";
+}
+
 /** Offsets into `ParsedQuery.text`; the end is excluded. */
 export type Span = readonly [start: number, end: number];
 
@@ -76,9 +83,9 @@ export interface Session {
   /** For queries that hold user SQL: the engine refuses any write. Not inside a transaction. */
   guarded<T>(work: () => Promise<T>): Promise<T>;
   /**
-   * Puts a query's rows, in order, in a table that only this session sees, and gives their number. The table is
+   * Puts a query's rows in a table that only this session sees, and gives their number. The table is
    * named by `id(name)`, and replaces one of that name, which the query must not read. Outside a transaction the
-   * query is guarded.
+   * query is guarded. The table may not keep their order: number the rows in the query where that matters.
    */
   stage(name: string, select: Sql): Promise<number>;
   /**
@@ -93,6 +100,8 @@ export interface Session {
    * @param lookups - Each list of columns by which rows are found.
    */
   tune(table: Sql, lookups: readonly (readonly string[])[]): Promise<void>;
+  /** @param rows - How many it has, to judge its statistics by. */
+  measure(table: Sql, rows: number): Promise<TableMeasure>;
 
   /** @throws {AlmanacError} `INVALID_SQL`, or `SQL_NOT_ALLOWED` for anything but one SELECT over tables. */
   parse(text: string): Promise<ParsedQuery>;

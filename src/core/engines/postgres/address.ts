@@ -1,7 +1,6 @@
 import pg from "pg";
 import { AlmanacError } from "../../../kernel/errors.ts";
-import type { Settings } from "../../../kernel/settings-table.ts";
-import { settingsTable } from "../../../kernel/settings-table.ts";
+import { type Settings, settingsTable } from "../../../kernel/settings-table.ts";
 
 export interface Address {
   /** As given. It may hold a password, so it goes to the driver and nowhere else. */

@@ -1,14 +1,15 @@
 import type { FileReading, FileWriting } from "../../files/formats.ts";
-import { id, type Sql, sql } from "../../sql/fragment.ts";
+import { id, raw, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
-import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session } from "../engine.ts";
+import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session, TableMeasure } from "../engine.ts";
 import type { Connection, RawResult } from "./connection.ts";
 import type { FileAccess, Transfer } from "./files/transfer.ts";
 import type { Locks } from "./locks.ts";
+import { measure } from "./measure.ts";
 import { StandIns } from "./names.ts";
 import { findRelation, listRelations } from "./relations.ts";
 import type { Lease } from "./server.ts";
-import { replaceTable, tune } from "./tables.ts";
+import { replaceTable, sampleStatistics, tune } from "./tables.ts";
 import type { TypeCatalog } from "./type-catalog.ts";
 import { encoderOf } from "./values.ts";
 
@@ -98,6 +99,10 @@ export class PostgresSession implements Session {
     return tune(this, table, lookups);
   }
 
+  measure(table: Sql, rows: number): Promise<TableMeasure> {
+    return measure(this, table, rows);
+  }
+
   async parse(text: string): Promise<ParsedQuery> {
     return (await import("./sql/parse.ts")).parseQuery(this, text);
   }
@@ -175,12 +180,8 @@ export class PostgresSession implements Session {
       return fill(target);
     };
     const count = await (this.#inTransaction ? make() : this.#within("begin read write", { lasting: false }, make));
-    // A small sample tells what joins need, and a wide table's full one costs more than the join.
-    if (count >= ANALYZE_FROM_ROWS) {
-      await this.#connection.script(
-        `set default_statistics_target = 10; analyze ${target}; reset default_statistics_target`,
-      );
-    }
+    if (count >= ANALYZE_FROM_ROWS)
+      await this.#connection.statement(sampleStatistics(raw(target)).render(this.dialect));
     return count;
   }
 

@@ -68,5 +68,10 @@ export async function tune(db: Session, target: Sql, lookups: readonly (readonly
     const name = `lookup_${hash.digest("hex").slice(0, 16)}`;
     if (!indexes.includes(name)) await db.execute(sql`create index ${id(name)} on ${target} (${list})`);
   }
-  if (stale) await db.execute(sql`analyze (skip_locked) ${target}`);
+  if (stale) await db.execute(sampleStatistics(target));
+}
+
+/** A small sample tells what joins need, and a wide table's full one costs more than the join. */
+export function sampleStatistics(target: Sql): Sql {
+  return sql`do ${asText(sql`begin set local default_statistics_target = 10; analyze (skip_locked) ${target}; end`)}`;
 }
