@@ -18,6 +18,18 @@ import { processPlan } from "./processes/plan-operation.ts";
 import { refresh } from "./processes/refresh.ts";
 import { processBackfill, processRun } from "./processes/run-operations.ts";
 import { runUndo } from "./processes/undo.ts";
+import { entityErase } from "./removal/erase.ts";
+import {
+  calendarRemove,
+  datasetRemove,
+  domainRemove,
+  entityRemove,
+  featureRemove,
+  processRemove,
+  segmentsRemove,
+  sourceRemove,
+} from "./removal/remove-operations.ts";
+import { datasetRestore, sourceRestore } from "./removal/restore.ts";
 import { segmentsList, segmentsShow } from "./segments/browse.ts";
 import { segmentsClone, segmentsMove } from "./segments/cursor.ts";
 import { segmentsDefine } from "./segments/define.ts";
@@ -26,6 +38,7 @@ import { featureGet } from "./serving/get.ts";
 import { sourceDefine } from "./sources/define.ts";
 import { sourceLoad } from "./sources/load.ts";
 import { sqlQuery } from "./sql/query-operation.ts";
+import { storageCheck } from "./storage/check.ts";
 import { info, init } from "./store-operations.ts";
 
 /** In the order that help shows them. */
@@ -37,6 +50,8 @@ export const coreOperations = [
   sourceDefine,
   sourceList,
   sourceShow,
+  sourceRemove,
+  sourceRestore,
   processDefine,
   processRun,
   processBackfill,
@@ -44,32 +59,42 @@ export const coreOperations = [
   processConfirmed,
   processList,
   processShow,
+  processRemove,
   featureGet,
   featureList,
   featureShow,
+  featureRemove,
   datasetJoin,
   datasetSnapshot,
   datasetList,
   datasetShow,
+  datasetRemove,
+  datasetRestore,
   calendarDefine,
   calendarMove,
   calendarClone,
   calendarList,
   calendarShow,
+  calendarRemove,
   segmentsDefine,
   segmentsMove,
   segmentsClone,
   segmentsPrune,
   segmentsList,
   segmentsShow,
+  segmentsRemove,
   sqlQuery,
   docsSet,
   entityList,
   entityShow,
+  entityRemove,
+  entityErase,
   domainList,
   domainShow,
+  domainRemove,
   runList,
   runShow,
   runUndo,
   log,
+  storageCheck,
 ] as const;

@@ -147,6 +147,16 @@ export class Definitions {
     return uniqueBy(kept, ({ id }) => id).flatMap(({ id }) => this.latest(id) ?? []);
   }
 
+  /** All that can have something stored: those that stand, then those that are removed but not purged. */
+  unpurged(): Definition[] {
+    return [...this.everything(), ...this.removed()];
+  }
+
+  /** The last version of each of a kind, removed and purged ones too. */
+  everDefined<Spec>(kind: Kind<Spec>): Definition<Spec>[] {
+    return [...this.#versions.keys()].map((id) => this.latest(id)).filter((definition) => isA(kind, definition));
+  }
+
   /** A kind has at most one of a name, since defining the name again takes that one up. */
   removedNamed<Spec>(kind: Kind<Spec>, name: QualifiedName): Definition<Spec> | undefined {
     return this.removed()

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { AlmanacError, hasCode, required, toAlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, type ErrorCode, hasCode, required, toAlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { quoteList, shellWord } from "../../kernel/text.ts";
+import { fold, quoteList, shellWord } from "../../kernel/text.ts";
 import { type Change, statusOf } from "../catalog/change.ts";
 import { type Definition, type Definitions, isA, isDraft, saveDefinition } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
@@ -11,6 +11,7 @@ import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "..
 import type { Session } from "../engines/engine.ts";
 import { makeRoom } from "../history/values-table.ts";
 import { changeOutput, columnName, columnsOutput, descriptionText, domainInput, warningsOutput } from "../schemas.ts";
+import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE } from "../sources/source.ts";
 import { bindQuery, type Reads, selectAllFrom } from "../sql/binder.ts";
 import { compileBindings } from "../sql/bindings.ts";
@@ -31,22 +32,40 @@ async function compileDefinition(db: Session, definitions: Definitions, fields: 
   const { process, query } = await compileProcess(db, definitions, fields);
   refuseFormerSources(db, definitions, query.reads);
   if (!process.followsRemoval) return process;
-  try {
-    const { spec, needs } = (await compileProcess(db, definitions.reviving(process), fields)).process;
-    return definitions.draft(PROCESS, process, spec, needs);
-  } catch (error) {
-    if (!hasCode(error, "KEYS_CHANGED", "RULES_CHANGED")) throw error;
-    const name = definitions.label(process);
-    const { spec } = definitions.byId(PROCESS, process.id);
-    const misfit =
-      error.code === "KEYS_CHANGED"
-        ? `is keyed by ${quoteList(spec.keys.map((key) => `${key.name} ${key.type}`))}`
-        : `was made with other segments, "absent" or "validTime"`;
-    throw new AlmanacError(
-      error.code,
-      `The removed process "${name}" still has its history, which ${misfit}. Match that to continue it, choose another name, or delete it with: almanac process remove ${shellWord(name)} --purge`,
-    );
+  const removed = definitions.byId(PROCESS, process.id);
+  const { spec, needs } = await compileProcess(db, definitions.reviving(removed), fields).then(
+    (compiled) => compiled.process,
+    (error: unknown) => {
+      throw hasCode(error, "KEYS_CHANGED", "RULES_CHANGED") ? misfit(definitions, removed, error.code) : error;
+    },
+  );
+  // Segments that were removed with it may have come back with other columns, by which its runs are named.
+  const { segments } = removed.spec;
+  if (segments !== undefined && segments === spec.segments) {
+    const columnsIn = (known: Definitions): string =>
+      fold(
+        known
+          .byId(SEGMENTS, segments)
+          .spec.columns.map(({ name }) => name)
+          .toSorted()
+          .join(),
+      );
+    if (columnsIn(definitions.asOf(removed.step)) !== columnsIn(definitions))
+      throw misfit(definitions, removed, "RULES_CHANGED");
   }
+  return definitions.draft(PROCESS, process, spec, needs);
+}
+
+function misfit(definitions: Definitions, removed: Process, code: ErrorCode): AlmanacError {
+  const name = definitions.label(removed);
+  const difference =
+    code === "KEYS_CHANGED"
+      ? `is keyed by ${quoteList(removed.spec.keys.map((key) => `${key.name} ${key.type}`))}`
+      : `was made with other segments, "absent" or "validTime"`;
+  return new AlmanacError(
+    code,
+    `The removed process "${name}" still has its history, which ${difference}. Match that to continue it, choose another name, or delete it with: almanac process remove ${shellWord(name)} --purge`,
+  );
 }
 
 /** Removing a source must not open its table to processes without the time filter. */

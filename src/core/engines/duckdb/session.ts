@@ -3,9 +3,10 @@ import { throwIfCancelled } from "../../../kernel/errors.ts";
 import type { FileReading, FileWriting } from "../../files/formats.ts";
 import { id, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
-import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session } from "../engine.ts";
+import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session, TableMeasure } from "../engine.ts";
 import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
+import { measure } from "./measure.ts";
 import { parseQuery } from "./parse.ts";
 import { RelationIndex } from "./relations.ts";
 import { encodeValue } from "./values.ts";
@@ -93,6 +94,10 @@ export class DuckDBSession implements Session {
   /** DuckDB scans and hashes, and keeps its statistics by itself. */
   tune(): Promise<void> {
     return Promise.resolve();
+  }
+
+  measure(target: Sql): Promise<TableMeasure> {
+    return measure(this, target);
   }
 
   contended(): Promise<boolean> {

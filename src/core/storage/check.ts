@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { defineOperation } from "../../kernel/operation.ts";
+import { show } from "../../kernel/presentation.ts";
+import { sameName } from "../../kernel/text.ts";
+import { listFields, onlyDomain } from "../browse/view.ts";
+import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
+import { splitName } from "../catalog/names.ts";
+import type { Session } from "../engines/engine.ts";
+import { clearUnpublished } from "../history/publish.ts";
+import { PROCESS } from "../processes/process.ts";
+import { objectName } from "../schemas.ts";
+import { sql } from "../sql/fragment.ts";
+import { selectRow } from "../sql/rows.ts";
+import type { StoreContext } from "../store-access.ts";
+import { Finding } from "./findings.ts";
+import { headOf } from "./history-checks.ts";
+import { type Inspection, inspect, Usage } from "./inspect.ts";
+
+function chosen(
+  definitions: Definitions,
+  names: readonly string[] | undefined,
+  only: string | undefined,
+): Definition[] {
+  const all = definitions.unpurged();
+  if (!names) return all.filter(({ domain }) => sameName(domain, only ?? domain));
+  const named = names.flatMap((written) => {
+    const { domain, name } = splitName(written, definitions.domain);
+    const found = all.filter((other) => sameName(other.domain, domain) && sameName(other.name, name));
+    return found.length > 0 ? found : [definitions.find(PROCESS, written)];
+  });
+  return [...new Set(named)];
+}
+
+/** False when there was nothing that it could put right. */
+async function fix(db: Session, definition: Definition, { findings, unanalyzed }: Inspection): Promise<boolean> {
+  const leftovers = isA(PROCESS, definition) && findings.some(({ problem }) => problem === "unpublished");
+  if (leftovers) {
+    const { head } = await selectRow<{ head: number }>(db, sql`select ${headOf(definition)} as head`);
+    await clearUnpublished(db, definition, head);
+  }
+  await db.execute(...unanalyzed.map((table) => sql`analyze ${table}`));
+  return leftovers || unanalyzed.length > 0;
+}
+
+export const storageCheck = defineOperation({
+  name: "storage.check",
+  summary: "Show what is stored, and check it for damage, leftovers and stale statistics",
+  description:
+    "It reads every table in full. Each finding names its remedy. With fix, it takes the planner's statistics " +
+    "again and clears what unpublished runs left; it never deletes history.",
+  effect: "write",
+  effectOf: (input) => (input.fix ? "write" : "read"),
+  positional: ["names"],
+  input: z.strictObject({
+    names: z.array(objectName).min(1).max(10_000).optional().describe("Only these processes, sources or datasets"),
+    fix: z.boolean().default(false).describe("Refresh statistics and clear the leftovers of unpublished runs"),
+    domain: listFields.domain,
+  }),
+  output: z.object({
+    ok: z.boolean().describe("Whether no finding is a fault"),
+    tables: z.array(Usage),
+    findings: z.array(Finding).describe("With fix, those that are left"),
+    fixed: z.array(Finding),
+  }),
+  examples: [{}, { names: ["spend"], fix: true }],
+  run: (input, context: StoreContext) =>
+    context.store[input.fix ? "write" : "read"](input, async (db, definitions) => {
+      const targets = chosen(definitions, input.names, onlyDomain(input.domain, context));
+      const [tables, findings, fixed]: [Usage[], Finding[], Finding[]] = [[], [], []];
+      for (const [index, definition] of targets.entries()) {
+        const before = await inspect(db, definitions, definition);
+        const changed = input.fix && (await fix(db, definition, before));
+        const after = changed ? await inspect(db, definitions, definition) : before;
+        if (after.usage) tables.push(after.usage);
+        findings.push(...after.findings);
+        fixed.push(
+          ...before.findings.filter(({ problem }) => !after.findings.some((left) => left.problem === problem)),
+        );
+        context.progress({ done: index + 1, total: targets.length, message: definitions.label(definition) });
+      }
+      return { ok: findings.every(({ severity }) => severity !== "fault"), tables, findings, fixed };
+    }),
+  present: ({ tables, findings, fixed }) => [
+    show.table(
+      tables.map((usage) => ({ ...usage, name: usage.removed ? `${usage.name} (removed)` : usage.name })),
+      ["kind", "name", "rows", "current", "closed", "retired", "statements", "bytes", "statistics"],
+      "Nothing is stored.",
+    ),
+    ...fixed.map(({ kind, name, message }) => show.text(`Fixed, in the ${kind} ${name}: ${message}`)),
+    ...findings.map(({ severity, kind, name, message, remedy }) =>
+      show.text(`${severity === "fault" ? "Fault" : "Notice"}, in the ${kind} ${name}: ${message}\n  ${remedy}`),
+    ),
+    ...(findings.length === 0 ? [show.text("No findings.")] : []),
+  ],
+});
