@@ -5,6 +5,7 @@ import { DEFAULT_DOMAIN } from "../core/catalog/names.ts";
 import { DATASET } from "../core/datasets/dataset.ts";
 import { docKey } from "../core/docs/descriptions.ts";
 import { entityOf, PROCESS } from "../core/processes/process.ts";
+import { SEGMENTS } from "../core/segments/segments.ts";
 import { SOURCE } from "../core/sources/source.ts";
 import { fold } from "../kernel/text.ts";
 import type { Listing } from "./hits.ts";
@@ -14,6 +15,8 @@ export interface DocumentText {
   /** Its own name, without its parent's. */
   readonly name: string;
   readonly description: string;
+  /** The tags and owners of a process, which its features share. */
+  readonly labels: string;
   /** The names of its domain and parent. */
   readonly place: string;
   /** The SQL that computes it. */
@@ -34,6 +37,7 @@ interface Shared {
   readonly outline: SqlOutline;
   readonly sql: string;
   readonly entity: string;
+  readonly labels: string;
   readonly parts: string;
 }
 
@@ -43,14 +47,16 @@ const CONTEXT_LENGTH = 600;
 function sharedOf(definition: Definition | undefined): Shared {
   const process = isA(PROCESS, definition) ? definition : undefined;
   const source = isA(SOURCE, definition) ? definition : undefined;
+  const segments = isA(SEGMENTS, definition) ? definition : undefined;
   const parts = isA(DATASET, definition)
     ? definition.spec.features.map(({ column }) => column)
-    : (process?.spec.features ?? source?.spec.columns ?? []).map(({ name }) => name);
+    : (process?.spec.features ?? (source ?? segments)?.spec.columns ?? []).map(({ name }) => name);
   const outline = outlineOf(process?.spec.sql ?? source?.spec.sql ?? "");
   // A column that is selected as it stands says nothing of its siblings.
   const own = new Set([...parts, ...(process?.spec.keys ?? []).map(({ name }) => name)].map(fold));
   const sql = [...new Set(outline.rest)].filter((term) => !own.has(fold(term))).join(" ");
-  return { outline, sql, entity: process ? entityOf(process) : "", parts: parts.join(" ") };
+  const labels = [...(process?.spec.tags ?? []), ...(process?.spec.owners ?? [])].join(" ");
+  return { outline, sql, labels, entity: process ? entityOf(process) : "", parts: parts.join(" ") };
 }
 
 export function documentsOf(view: CatalogView): SearchDocument[] {
@@ -67,6 +73,7 @@ export function documentsOf(view: CatalogView): SearchDocument[] {
     const text = {
       name: ownName,
       description: description ?? "",
+      labels: shared.labels,
       place: `${domain === DEFAULT_DOMAIN ? "" : domain} ${parent?.name ?? ""}`,
       sql: parent ? termsBehind(shared.outline, ownName).join(" ") : shared.sql,
       entity: shared.entity,

@@ -1,6 +1,15 @@
 import { z } from "zod";
 
-export const searchKinds = ["feature", "process", "source", "column", "dataset", "entity"] as const;
+export const searchKinds = [
+  "feature",
+  "process",
+  "source",
+  "column",
+  "dataset",
+  "calendar",
+  "segments",
+  "entity",
+] as const;
 export type SearchKind = (typeof searchKinds)[number];
 
 /** The query that every entry fits. */

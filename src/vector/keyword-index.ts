@@ -10,6 +10,7 @@ import { contentWordsOf, isNumber, isStopWord, nameWordsOf, squash, stemOf, word
 const FIELD_WEIGHTS: Record<keyof DocumentText, number> = {
   name: 3,
   description: 2,
+  labels: 1.5,
   place: 1,
   sql: 0.8,
   entity: 0.6,

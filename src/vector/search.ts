@@ -9,9 +9,9 @@ import { Hit, MOST_HITS, searchKinds } from "./hits.ts";
 
 export const search = defineOperation({
   name: "search",
-  summary: "Find features, processes, sources, columns, datasets and entities by keywords",
+  summary: "Find features, processes, sources, columns, datasets, calendars, segments and entities by keywords",
   description:
-    "Use it to get exact names. It reads names, descriptions and SQL, and copes with word forms, prefixes and typos, but not with synonyms. No hits means that nothing fits those words.",
+    "Use it to get exact names. It reads names, descriptions, tags, owners and SQL, and copes with word forms, prefixes and typos, but not with synonyms. No hits means that nothing fits those words.",
   effect: "read",
   positional: ["query"],
   input: z.strictObject({

@@ -5,7 +5,7 @@ import { Draft, type Reply } from "./reply.ts";
 import type { Route } from "./router.ts";
 
 const ABILITIES =
-  "I can find features, processes, sources, columns, datasets and entities by topic, and say what one means, how it is computed, who uses it and when it last ran. I change nothing and read no values; the commands that do are in almanac --help.";
+  "I can find features, processes, sources, columns, datasets, calendars, segments and entities by topic, and say what one means, how it is computed, who uses it and when it last ran. I change nothing and read no values; the commands that do are in almanac --help.";
 
 export async function sayWhatCanBeAsked(draft: Draft, catalog: Catalog): Promise<void> {
   const { total } = await catalog(search, { query: EVERYTHING, limit: 1 });

@@ -16,6 +16,8 @@ const PLURALS: Readonly<Record<SearchKind, string>> = {
   source: "sources",
   column: "columns",
   dataset: "datasets",
+  calendar: "calendars",
+  segments: "segments",
   entity: "entities",
 };
 

@@ -3,9 +3,12 @@ import { entityShow } from "../../core/browse/entity-operations.ts";
 import { featureShow } from "../../core/browse/features.ts";
 import { processShow } from "../../core/browse/processes.ts";
 import { sourceShow } from "../../core/browse/sources.ts";
+import { calendarShow } from "../../core/calendars/browse.ts";
 import { findColumn } from "../../core/catalog/names.ts";
+import { segmentsShow } from "../../core/segments/browse.ts";
+import { spellValues } from "../../core/segments/kind.ts";
 import type { OutputOf } from "../../kernel/operation.ts";
-import { fold, plural } from "../../kernel/text.ts";
+import { fold, plural, quoteList } from "../../kernel/text.ts";
 import { excerpt } from "../../vector/excerpt.ts";
 import type { SearchKind } from "../../vector/hits.ts";
 import { outlineOf } from "../../vector/sql-outline.ts";
@@ -104,6 +107,8 @@ const describeProcess: Describer = async (subject, draft, catalog) => {
     `${draft.cite(subject)} is a process, at version ${process.version}.`,
     meaning(process.description),
     `For each ${draft.cite(entity)} it computes ${draft.list(features)}.`,
+    Boolean(process.owners?.length) && `It is owned by ${quoteList(process.owners ?? [])}.`,
+    Boolean(process.tags?.length) && `It is tagged ${quoteList(process.tags ?? [])}.`,
   );
   draft.say(`It ${reads(draft, process)}.`, usedBy(draft, process.usedBy), runs(process));
   quoteSql(draft, process.sql, "process");
@@ -153,6 +158,30 @@ const describeDataset: Describer = async (subject, draft, catalog) => {
   );
 };
 
+const describeCalendar: Describer = async (subject, draft, catalog) => {
+  const calendar = await catalog(calendarShow, { name: subject.name, limit: 1 });
+  const { count, first, last, timeZone } = calendar;
+  draft.say(
+    `${draft.cite(subject)} is a calendar of ${plural(count, "instant")}, from ${first} to ${last}, with the time zone ${timeZone}.`,
+    meaning(calendar.description),
+  );
+  draft.say(
+    `Its cursor is at ${calendar.businessDate}.`,
+    calendar.default && "It is its domain's default, so runs and backfills that name no instants take them from it.",
+    (calendar.readers.length > 0 || !calendar.default) && usedBy(draft, calendar.readers),
+  );
+};
+
+const describeSegments: Describer = async (subject, draft, catalog) => {
+  const set = await catalog(segmentsShow, { name: subject.name, limit: 1 });
+  const columns = quoteList(set.columns.map(({ name }) => name));
+  draft.say(
+    `${draft.cite(subject)} is a set of ${plural(set.count, "segment")}, by ${columns}${set.dated ? ", each with the date at which it is run" : ""}.`,
+    meaning(set.description),
+  );
+  draft.say(`Its cursor is at ${excerpt(spellValues(set.values))}.`, usedBy(draft, set.readers));
+};
+
 const describeEntity: Describer = async (subject, draft, catalog) => {
   const entity = await catalog(entityShow, { name: subject.name });
   const key = `${entity.keys.length > 1 ? "keys" : "a key"} of type ${entity.keys.map(({ type }) => type).join(", ")}`;
@@ -170,5 +199,7 @@ export const describers: Readonly<Record<SearchKind, Describer>> = {
   source: describeSource,
   column: describeColumn,
   dataset: describeDataset,
+  calendar: describeCalendar,
+  segments: describeSegments,
   entity: describeEntity,
 };

@@ -25,8 +25,13 @@ const KIND_WORDS: ReadonlyMap<string, SearchKind> = new Map([
   ["column", "column"],
   ["field", "column"],
   ["dataset", "dataset"],
+  ["calendar", "calendar"],
+  ["segment", "segments"],
   ["entity", "entity"],
 ]);
+
+/** Their words are topics too. Beside another kind, as in "features about customer segments", that is what they are. */
+const ALSO_TOPICS: ReadonlySet<SearchKind> = new Set(["calendar", "segments"]);
 
 /** Words of conversation, which a search would still want to match. */
 const CHAT: ReadonlySet<string> = new Set(
@@ -66,7 +71,7 @@ export function tokensOf(question: string): Token[] {
     .replaceAll(/\b(what|where|how|who|when)['’]?s\b/gi, "$1 is")
     .replaceAll(/(?<=\p{L})(?:['’](?:s|m|d|re|ve|ll)|n['’]t)\b/giu, "")
     .replaceAll(/\bdata set/gi, "dataset");
-  return spelt
+  const tokens = spelt
     .split(/[\s,;?!]+/)
     .filter((chunk) => squash(chunk) !== "")
     .map((chunk, at) => {
@@ -77,6 +82,8 @@ export function tokensOf(question: string): Token[] {
       const isFiller = !isIdentifier && (CHAT.has(squash(text)) || words.every(isStopWord));
       return { at, text, words, isFiller, isIdentifier, kind: isIdentifier ? undefined : kindOf(fold(text)) };
     });
+  if (tokens.every(({ kind }) => kind === undefined || ALSO_TOPICS.has(kind))) return tokens;
+  return tokens.map((token) => (token.kind && ALSO_TOPICS.has(token.kind) ? { ...token, kind: undefined } : token));
 }
 
 /** Whether a token can be part of a name or a topic. */

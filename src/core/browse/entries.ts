@@ -1,11 +1,23 @@
+import { CALENDAR } from "../calendars/calendar.ts";
 import type { Definition, Definitions } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import { docKey } from "../docs/descriptions.ts";
 import { PROCESS } from "../processes/process.ts";
+import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE } from "../sources/source.ts";
 import { domainDocKey, domainsOf, entitiesOf, entityDocKey } from "./entities.ts";
 
-export const entryKinds = ["feature", "process", "source", "column", "dataset", "entity", "domain"] as const;
+export const entryKinds = [
+  "feature",
+  "process",
+  "source",
+  "column",
+  "dataset",
+  "calendar",
+  "segments",
+  "entity",
+  "domain",
+] as const;
 export type EntryKind = (typeof entryKinds)[number];
 
 /** Anything that has a name and can have a description: what `docs.set` writes to, and what search finds. */
@@ -46,6 +58,8 @@ export function entriesOf(definitions: Definitions): Entry[] {
       .all(SOURCE)
       .flatMap((source) => [whole("source", source), ...source.spec.columns.map((c) => part("column", source, c))]),
     ...definitions.all(DATASET).map((dataset) => whole("dataset", dataset)),
+    ...definitions.all(CALENDAR).map((calendar) => whole("calendar", calendar)),
+    ...definitions.all(SEGMENTS).map((segments) => whole("segments", segments)),
     ...entitiesOf(definitions).map(
       (entity): Entry => ({
         kind: "entity",
