@@ -5,34 +5,34 @@ import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import type { Instant } from "../../kernel/time.ts";
 import { CatalogView, ListInput, spellRelatives } from "../browse/view.ts";
-import { cursorMark, detailOutput, listDetails, listSummary, ShowListInput, summaryOutput } from "../lists/browse.ts";
+import {
+  cursorMark,
+  detailOutput,
+  findWithItems,
+  keptItems,
+  listDetails,
+  listSummary,
+  ShowListInput,
+  summaryOutput,
+} from "../lists/browse.ts";
 import type { StoreContext } from "../store-access.ts";
-import { CALENDAR, type Calendar, instantsOf, spellDate } from "./calendar.ts";
-import { instantFields, instantOutput } from "./kind.ts";
+import { CALENDAR, type Calendar, spellDate } from "./calendar.ts";
+import { CALENDAR_LIST, instantFields, instantOutput } from "./kind.ts";
 
-const CalendarSummary = z.object({
-  ...summaryOutput,
-  ...instantOutput,
-  first: z.string(),
-  last: z.string(),
-  timeZone: z.string(),
-  default: z.boolean(),
-});
+const CalendarSummary = z.object({ ...summaryOutput, timeZone: z.string(), default: z.boolean() });
+const Landmarks = z.object({ ...instantOutput, first: z.string(), last: z.string() });
 
-function summaryOf(
-  view: CatalogView,
-  calendar: Calendar,
-  instants: readonly Instant[],
-): z.infer<typeof CalendarSummary> {
-  const { spec } = calendar;
+function summaryOf(view: CatalogView, calendar: Calendar): z.infer<typeof CalendarSummary> {
+  const { timeZone = "UTC", isDefault } = calendar.spec;
+  return { ...listSummary(view, calendar), timeZone, default: isDefault };
+}
+
+function landmarksOf({ spec }: Calendar, instants: readonly Instant[]): z.infer<typeof Landmarks> {
   const instantAt = (position: number): Instant => required(instants[position - 1], "an instant");
   return {
-    ...listSummary(view, calendar),
     ...instantFields(spec, instantAt(spec.cursor)),
     first: spellDate(spec, instantAt(1)),
     last: spellDate(spec, instantAt(instants.length)),
-    timeZone: spec.timeZone ?? "UTC",
-    default: spec.isDefault,
   };
 }
 
@@ -41,13 +41,16 @@ export const calendarList = defineOperation({
   summary: "List the calendars, and where their cursors are",
   effect: "read",
   input: ListInput,
-  output: z.object({ calendars: z.array(CalendarSummary), ...pageOutput }),
+  output: z.object({ calendars: z.array(CalendarSummary.extend(Landmarks.partial().shape)), ...pageOutput }),
   examples: [{}],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const [listed, page] = paginate(view.listed(view.definitions.all(CALENDAR)), input);
       const calendars = [];
-      for (const calendar of listed) calendars.push(summaryOf(view, calendar, await instantsOf(view.db, calendar)));
+      for (const calendar of listed) {
+        const instants = await keptItems(view, CALENDAR_LIST, calendar);
+        calendars.push({ ...summaryOf(view, calendar), ...(instants && landmarksOf(calendar, instants)) });
+      }
       return { calendars, ...page };
     }),
   present: ({ calendars, ...page }) => [
@@ -71,20 +74,26 @@ export const calendarShow = defineOperation({
   positional: ["name"],
   input: ShowListInput,
   output: CalendarSummary.extend({
+    ...Landmarks.shape,
     ...detailOutput,
     instants: z.array(z.object({ position: z.number(), ...instantOutput })),
   }),
   examples: [{ name: "months" }],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
-      const calendar = view.definitions.find(CALENDAR, input.name);
-      const all = await instantsOf(view.db, calendar);
+      const [calendar, all] = await findWithItems(view, CALENDAR_LIST, input.name);
       const [shown, page] = paginate(all, input);
       const instants = shown.map((at, index) => ({
         position: input.offset + index + 1,
         ...instantFields(calendar.spec, at),
       }));
-      return { ...summaryOf(view, calendar, all), ...listDetails(view, calendar), instants, ...page };
+      return {
+        ...summaryOf(view, calendar),
+        ...landmarksOf(calendar, all),
+        ...listDetails(view, calendar),
+        instants,
+        ...page,
+      };
     }),
   present: (calendar) => [
     show.fields({

@@ -7,7 +7,7 @@ import { type Instant, parseDuration } from "../../kernel/time.ts";
 import { INSTANT_LIMIT, instantsBetween, parseInZone, zoneOf } from "../../kernel/zones.ts";
 import type { Change } from "../catalog/change.ts";
 import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
-import type { Session } from "../engines/engine.ts";
+import type { Column, Session } from "../engines/engine.ts";
 import { fileOptionsInput } from "../files/formats.ts";
 import { type ListChange, planList, savedOutput, saveList } from "../lists/list.ts";
 import {
@@ -16,6 +16,7 @@ import {
   checkOneWay,
   distinctRows,
   instantReader,
+  type OriginRows,
   openOrigin,
   originFields,
   originFiles,
@@ -44,6 +45,15 @@ export const CalendarInput = z.strictObject({
 });
 type CalendarInput = z.output<typeof CalendarInput>;
 
+function instantsColumn(rows: OriginRows, time: string | undefined): Column {
+  const column = timeColumnOf(rows, time) ?? (rows.columns.length === 1 ? rows.columns[0] : undefined);
+  if (column) return column;
+  throw new AlmanacError(
+    "INVALID_INPUT",
+    `There are the columns ${quoteList(rows.columns.map(({ name }) => name))} in ${rows.place}. Name the one that holds the instants with "time".`,
+  );
+}
+
 async function givenInstants(
   db: Session,
   definitions: Definitions,
@@ -61,17 +71,11 @@ async function givenInstants(
     }
     return instantsBetween(parseInZone(from, zone), parseInZone(to, zone), parseDuration(every ?? "1 day"), zone);
   }
-  const rows = await openOrigin(db, definitions, input, files);
-  const column = timeColumnOf(rows, time) ?? (rows.columns.length === 1 ? rows.columns[0] : undefined);
-  if (!column) {
-    throw new AlmanacError(
-      "INVALID_INPUT",
-      `There are the columns ${quoteList(rows.columns.map(({ name }) => name))} in ${rows.place}. Name the one that holds the instants with "time".`,
-    );
-  }
+  const rows = await openOrigin(db, definitions, input, files, instantsColumn);
+  const column = instantsColumn(rows, time);
   const found = await distinctRows(db, rows, [column], INSTANT_LIMIT);
   checkCount(found.length, CALENDAR_LIST.noun, INSTANT_LIMIT);
-  const instantOf = instantReader(db.dialect, column, timeZone);
+  const instantOf = instantReader(db.dialect, rows, column, timeZone);
   return found.map(([value]) => instantOf(value));
 }
 

@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
 import { pageInput, pageOutput } from "../../kernel/paging.ts";
 import { type CatalogView, ShowInput } from "../browse/view.ts";
 import type { Definition } from "../catalog/definitions.ts";
 import { definitionOutput, relativesOutput } from "../schemas.ts";
 import { tableLabel } from "../sql/resolve.ts";
+import type { ListKind } from "./list.ts";
 import type { ListSpec } from "./spec.ts";
 
 export const ShowListInput = ShowInput.extend(pageInput);
@@ -23,6 +25,30 @@ export function listDetails(
   list: Definition<ListSpec>,
 ): { view: string; readers: z.output<typeof relativesOutput> } {
   return { view: tableLabel(view.db, list.spec.table), readers: view.readers(list) };
+}
+
+/** `undefined` where `knownAt` asks for items that have since been replaced: only the present ones are kept. */
+export async function keptItems<Spec extends ListSpec, Item>(
+  { db, today }: CatalogView,
+  kind: ListKind<Spec, Item>,
+  list: Definition<Spec>,
+): Promise<Item[] | undefined> {
+  const kept = !today.isPurged(list) && today.byId(kind, list.id).spec.digest === list.spec.digest;
+  return kept ? kind.itemsOf(db, list) : undefined;
+}
+
+export async function findWithItems<Spec extends ListSpec, Item>(
+  view: CatalogView,
+  kind: ListKind<Spec, Item>,
+  name: string,
+): Promise<[Definition<Spec>, Item[]]> {
+  const list = view.definitions.find(kind, name);
+  const items = await keptItems(view, kind, list);
+  if (items) return [list, items];
+  throw new AlmanacError(
+    "NOT_FOUND",
+    `The ${kind.noun}s of "${name}" have changed since then, and earlier ones are not kept. Leave "knownAt" out, or see what was run with: almanac run list`,
+  );
 }
 
 /** The cell that points out the row at the cursor. */

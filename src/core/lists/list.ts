@@ -69,7 +69,9 @@ export async function planList<Spec extends ListSpec, Item>(
   }
 
   const identities = items.map((item) => kind.identify(item));
-  const digest = shortHash(identities.join("\n"));
+  const digest = shortHash(
+    JSON.stringify(items, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value)),
+  );
   const earlier =
     current?.spec.digest === digest
       ? identities

@@ -3,17 +3,19 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import type { PathScope } from "../../kernel/paths.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
 import { DAY, floorTo, type Instant, parseInstant } from "../../kernel/time.ts";
-import { parseInZone, zoneOf } from "../../kernel/zones.ts";
+import { INSTANT_LIMIT, parseInZone, zoneOf } from "../../kernel/zones.ts";
 import type { BusinessDate } from "../calendars/calendar.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { checkDistinctNames, findColumn } from "../catalog/names.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Column, RowSource, Session, Value } from "../engines/engine.ts";
-import { DATA_FILES, type FileOptions } from "../files/formats.ts";
+import { DATA_FILES, type FileOptions, type FileReading } from "../files/formats.ts";
 import { columnName, sqlText } from "../schemas.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
 import { id, sql } from "../sql/fragment.ts";
 import { BUSINESS_DATE } from "./spec.ts";
+
+const OFFSET = /:\d\d([.,]\d+)? *([ap]m)? *(z|utc|gmt|[+-][\d:]+) *$/i;
 
 /** The fields that take a list's items from a query or a file. */
 export const originFields = {
@@ -47,27 +49,50 @@ export function originFiles({ file }: { readonly file?: string | undefined }, pa
 export interface OriginRows extends RowSource {
   /** As a message names it. */
   readonly place: string;
+  /** Its timestamps are instants already, whatever the zone. */
+  readonly inUtc?: boolean | undefined;
 }
 
+/** @param timeOf - Picks the column of instants, if there is one. */
 export async function openOrigin(
   db: Session,
   definitions: Definitions,
   origin: Origin,
   files: readonly string[],
+  timeOf: (rows: OriginRows, time: string | undefined) => Column | undefined = timeColumnOf,
 ): Promise<OriginRows> {
-  if (origin.sql === undefined) {
-    const time = origin.time === undefined ? undefined : { column: origin.time, required: true };
-    return { ...(await db.readFiles({ paths: files, options: origin, time })), place: "the file" };
+  if (origin.sql !== undefined) {
+    const select = await prepareQuery(db, definitions, origin.sql);
+    return { select, columns: await db.describe(select), place: "the SQL's result" };
   }
-  const select = await prepareQuery(db, definitions, origin.sql);
-  return { select, columns: await db.describe(select), place: "the SQL's result" };
+  const read = async (more: Partial<FileReading>): Promise<OriginRows> => ({
+    ...(await db.readFiles({ paths: files, options: origin, ...more })),
+    place: "the file",
+  });
+  let column = origin.time;
+  if (column === undefined) {
+    const guessed = await read({});
+    column = timeOf(guessed, undefined)?.name;
+    if (column === undefined) return guessed;
+  }
+  // The reader turns times with an offset into UTC, after which they would pass for the zone's. Their text tells.
+  if (origin.timeZone !== undefined) {
+    const written = await read({ declared: { [column]: db.dialect.types.text } });
+    if (await hasOffsets(db, written, column)) return written;
+  }
+  const rows = await read({ time: { column, required: true } });
+  return { ...rows, inUtc: origin.dateFormat?.startsWith("unix") };
+}
+
+async function hasOffsets(db: Session, rows: OriginRows, name: string): Promise<boolean> {
+  const column = findColumn(rows.columns, name, rows.place, `Correct "time".`);
+  if (db.dialect.kindOf(column.type) !== "text") return false;
+  const values = await distinctRows(db, rows, [column], INSTANT_LIMIT);
+  return values.some(([value]) => typeof value === "string" && OFFSET.test(value));
 }
 
 /** The column that `time` names or, without it, any that is called business_date. */
-export function timeColumnOf(
-  { columns, place }: Omit<OriginRows, "select">,
-  time: string | undefined,
-): Column | undefined {
+export function timeColumnOf({ columns, place }: OriginRows, time: string | undefined): Column | undefined {
   checkDistinctNames(columns, place);
   if (time !== undefined) return findColumn(columns, time, place, `Correct "time".`);
   return columns.find(({ name }) => sameName(name, BUSINESS_DATE));
@@ -101,6 +126,7 @@ export function checkCount(count: number, noun: string, limit: number): void {
 /** Reads a column's values as instants. Those that carry no offset are on the zone's wall clock. */
 export function instantReader(
   dialect: Dialect,
+  { inUtc }: OriginRows,
   { name, type }: Column,
   timeZone: string | undefined,
 ): (value: Value | undefined) => Instant {
@@ -117,7 +143,7 @@ export function instantReader(
       );
     }
     if (kind === "text") return parseInZone(value, zone);
-    return type.endsWith("WITH TIME ZONE") ? parseInstant(value) : zone.instantOf(parseInstant(value));
+    return inUtc || type.endsWith("WITH TIME ZONE") ? parseInstant(value) : zone.instantOf(parseInstant(value));
   };
 }
 

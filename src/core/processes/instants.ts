@@ -12,11 +12,11 @@ import {
 import { checkRange, instantsBetween, parseInZone, zoneOf } from "../../kernel/zones.ts";
 import { CALENDAR, type Calendar, instantsOf } from "../calendars/calendar.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import { findColumn } from "../catalog/names.ts";
 import type { Session } from "../engines/engine.ts";
 import { publishedRuns } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
 import { columnName, durationText, instantText, objectName, type Scalar, scalar } from "../schemas.ts";
+import { matchSegments } from "../segments/match.ts";
 import { SEGMENTS, type Segment } from "../segments/segments.ts";
 import { segmentsFor, tasksAt } from "./lanes.ts";
 import type { Process } from "./process.ts";
@@ -69,17 +69,7 @@ async function chosenSegments(
 ): Promise<Segment[] | undefined> {
   const all = await segmentsFor(db, definitions, process);
   if (!all || Object.keys(wanted).length === 0) return all;
-  const { spec, name } = definitions.byId(SEGMENTS, process.spec.segments ?? 0);
-  const tests = Object.entries(wanted).map(([column, value]) => {
-    const index = spec.columns.indexOf(findColumn(spec.columns, column, `the segments "${name}"`));
-    return ({ values }: Segment): boolean => String(values[index]) === String(value);
-  });
-  const chosen = all.filter((segment) => tests.every((test) => test(segment)));
-  if (chosen.length > 0) return chosen;
-  throw new AlmanacError(
-    "NOT_FOUND",
-    `No segment of "${name}" has ${JSON.stringify(wanted)}. See them with: almanac segments show ${name}`,
-  );
+  return matchSegments(definitions.byId(SEGMENTS, process.spec.segments ?? 0), all, wanted);
 }
 
 /** The tasks of `process.run`. */

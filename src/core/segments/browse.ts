@@ -4,11 +4,19 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { CatalogView, ListInput, spellRelatives } from "../browse/view.ts";
-import { cursorMark, detailOutput, listDetails, listSummary, ShowListInput, summaryOutput } from "../lists/browse.ts";
+import {
+  cursorMark,
+  detailOutput,
+  findWithItems,
+  listDetails,
+  listSummary,
+  ShowListInput,
+  summaryOutput,
+} from "../lists/browse.ts";
 import { columnsOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
-import { spellColumns, spellValues, valuesOf, valuesOutput } from "./kind.ts";
-import { SEGMENTS, type Segments, segmentsOf } from "./segments.ts";
+import { SEGMENTS_LIST, spellColumns, spellValues, valuesOf, valuesOutput } from "./kind.ts";
+import { SEGMENTS, type Segments } from "./segments.ts";
 
 const SegmentsSummary = z.object({
   ...summaryOutput,
@@ -63,9 +71,8 @@ export const segmentsShow = defineOperation({
   examples: [{ name: "countries" }],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
-      const set = view.definitions.find(SEGMENTS, input.name);
+      const [set, all] = await findWithItems(view, SEGMENTS_LIST, input.name);
       const { spec } = set;
-      const all = await segmentsOf(view.db, set);
       const [shown, page] = paginate(all, input);
       return {
         ...summaryOf(view, set),

@@ -6,6 +6,7 @@ import type { Dialect } from "../engines/dialect.ts";
 import type { Column } from "../engines/engine.ts";
 import type { ListKind, Traits } from "../lists/list.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
+import { spellSegment } from "../processes/run-result.ts";
 import { type Scalar, valueOutput } from "../schemas.ts";
 import { cast, id, type Sql, sql } from "../sql/fragment.ts";
 import { SEGMENTS, type Segment, type SegmentsSpec, segmentRow, segmentsOf } from "./segments.ts";
@@ -55,10 +56,8 @@ export function valuesOf({ columns, dated }: Traits<SegmentsSpec>, { values, at 
   };
 }
 
-export function spellValues(values: Readonly<Record<string, unknown>>): string {
-  return Object.entries(values)
-    .map(([name, value]) => `${name} = ${JSON.stringify(value)}`)
-    .join(", ");
+export function spellValues(values: z.output<typeof valuesOutput>): string {
+  return spellSegment(values) ?? "";
 }
 
 export function spellColumns(columns: readonly Column[]): string {

@@ -68,7 +68,7 @@ export async function readSegments(
   const found = await distinctRows(db, rows, timeColumn ? [...given, timeColumn] : given, SEGMENT_LIMIT);
   checkCount(found.length, SEGMENTS_LIST.noun, SEGMENT_LIMIT);
 
-  const instantOf = timeColumn && instantReader(dialect, timeColumn, timeZone);
+  const instantOf = timeColumn && instantReader(dialect, rows, timeColumn, timeZone);
   const all = found.map((row) => toSegment(columns, row.slice(0, columns.length) as Scalar[], instantOf?.(row.at(-1))));
   const segments = uniqueBy(all, (segment) => SEGMENTS_LIST.identify(segment));
   await checkValuesSurvive(db, columns, segments);
