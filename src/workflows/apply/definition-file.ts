@@ -1,14 +1,15 @@
 import { readFile } from "node:fs/promises";
-import { parse, relative } from "node:path";
+import { dirname, parse, relative } from "node:path";
 import { z } from "zod";
+import { originFiles } from "../../core/lists/origin.ts";
 import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
-import type { PathScope } from "../../kernel/paths.ts";
+import { absolutePath, type PathScope } from "../../kernel/paths.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
 import { validate } from "../../kernel/validate.ts";
 import { splitFile } from "./front-matter.ts";
 import { asTyped, type Header, parseHeader } from "./header.ts";
 import { type CommonFields, DEFAULT_KIND, type FileKind, fileKinds } from "./kinds.ts";
-import { invalidAt, placed } from "./place.ts";
+import { inFile, invalidAt, placed } from "./place.ts";
 
 export interface DefinitionFile {
   /** The path, as it is shown. */
@@ -17,6 +18,8 @@ export interface DefinitionFile {
   readonly kind: FileKind;
   /** Valid for the kind. `sql` starts with an empty line for each of the header's. */
   readonly input: CommonFields & Record<string, unknown>;
+  /** What the header's `file` names, seen from this file's folder. */
+  readonly dataFiles: readonly string[];
 }
 
 /** Every `.sql` file of a folder and its sub-folders, in order of path. */
@@ -25,7 +28,9 @@ export async function readDefinitionFiles(dir: string, paths: PathScope): Promis
   for (const path of await paths.expand([dir], "**/*.sql")) {
     const below = relative(paths.cwd, path);
     const file = below.startsWith("..") ? path : below;
-    files.push(parseDefinition(file, decode(file, await readFile(path))));
+    const parsed = parseDefinition(file, decode(file, await readFile(path)));
+    const named = parsed.input.file && absolutePath(dirname(path), parsed.input.file);
+    files.push({ ...parsed, dataFiles: await inFile(parsed, () => originFiles({ file: named }, paths)) });
   }
   return files;
 }
@@ -39,7 +44,7 @@ function decode(file: string, bytes: Uint8Array): string {
   }
 }
 
-function parseDefinition(file: string, text: string): DefinitionFile {
+function parseDefinition(file: string, text: string): Omit<DefinitionFile, "dataFiles"> {
   const parts = splitFile(file, text);
   const header = parseHeader(file, parts);
   const kind = kindOf(file, header);
@@ -51,7 +56,9 @@ function parseDefinition(file: string, text: string): DefinitionFile {
     const line = parts.body.slice(0, parts.body.search(/\S/)).split("\n").length;
     throw invalidAt({ file, line }, `A ${kind.name} has no SQL: its header says all. Remove this, or correct "kind".`);
   }
-  const given = { name: parse(file).name, ...fields, ...(parts.body !== undefined && { sql: parts.body }) };
+  // One statement is a list of one: its commas are the SQL's own.
+  const setup = typeof fields.setup === "string" && { setup: [fields.setup] };
+  const given = { name: parse(file).name, ...fields, ...setup, ...(parts.body !== undefined && { sql: parts.body }) };
   try {
     const typed = asTyped(given, z.toJSONSchema(kind.input, { io: "input" }));
     const input = validate(kind.input, typed, `Invalid header for a ${kind.name}`);

@@ -1,11 +1,15 @@
 import type { z } from "zod";
+import { CALENDAR } from "../../core/calendars/calendar.ts";
+import { CalendarInput, planCalendar, planSoleDefaults } from "../../core/calendars/define.ts";
 import type { Change } from "../../core/catalog/change.ts";
-import type { Definitions } from "../../core/catalog/definitions.ts";
+import type { Definition, Definitions } from "../../core/catalog/definitions.ts";
 import { DATASET } from "../../core/datasets/dataset.ts";
 import { planSnapshot, SnapshotInput } from "../../core/datasets/snapshot.ts";
 import type { Session } from "../../core/engines/engine.ts";
 import { ProcessInput, planProcess } from "../../core/processes/define.ts";
 import { PROCESS } from "../../core/processes/process.ts";
+import { planSegments, SegmentsInput } from "../../core/segments/define.ts";
+import { SEGMENTS } from "../../core/segments/segments.ts";
 import { planSource, SourceInput } from "../../core/sources/define.ts";
 import { SOURCE } from "../../core/sources/source.ts";
 
@@ -14,14 +18,19 @@ export interface CommonFields {
   readonly name: string;
   readonly domain?: string | undefined;
   readonly sql?: string | undefined;
+  readonly setup?: readonly string[] | undefined;
   readonly table?: string | undefined;
+  readonly file?: string | undefined;
 }
 
 export interface FileKind<Input extends z.ZodObject = z.ZodObject> {
   readonly name: string;
   /** The fields of the header. The file's body is `sql`, where there is such a field. */
   readonly input: Input;
-  plan(db: Session, definitions: Definitions, input: z.output<Input>): Promise<Change>;
+  /** @param dataFiles - Those that the header's `file` names. */
+  plan(db: Session, definitions: Definitions, input: z.output<Input>, dataFiles: readonly string[]): Promise<Change>;
+  /** What else must change, once every file is planned. It is handed those of its own kind. */
+  settle?(after: Definitions, planned: readonly { input: z.output<Input>; definition: Definition }[]): Change[];
 }
 
 const fileKind = <Input extends z.ZodObject>(kind: FileKind<Input>): FileKind => kind;
@@ -29,6 +38,17 @@ const fileKind = <Input extends z.ZodObject>(kind: FileKind<Input>): FileKind =>
 /** What a file can define. Kinds are planned and saved in this order, so each may read those before it. */
 export const fileKinds: readonly FileKind[] = [
   fileKind({ name: SOURCE.name, input: SourceInput, plan: planSource }),
+  fileKind({
+    name: CALENDAR.name,
+    input: CalendarInput,
+    plan: planCalendar,
+    settle: (after, planned) =>
+      planSoleDefaults(
+        after,
+        planned.flatMap(({ input, definition }) => (input.default ? [definition] : [])),
+      ),
+  }),
+  fileKind({ name: SEGMENTS.name, input: SegmentsInput, plan: planSegments }),
   fileKind({ name: PROCESS.name, input: ProcessInput, plan: planProcess }),
   fileKind({ name: DATASET.name, input: SnapshotInput, plan: planSnapshot }),
 ];

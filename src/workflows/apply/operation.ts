@@ -8,7 +8,7 @@ import { planFiles } from "./plan.ts";
 
 export const apply = defineOperation({
   name: "apply",
-  summary: "Define sources, processes and datasets from a folder of SQL files",
+  summary: "Define sources, calendars, segments, processes and datasets from a folder of SQL files",
   description:
     "Each .sql file starts with a YAML header between --- lines. All are compiled first, and the plan is shown; " +
     "with confirm, every change lands or none does. What has no file is left alone, and nothing is computed.",
@@ -25,7 +25,8 @@ export const apply = defineOperation({
   async run({ dir, confirm, domain }, context: StoreContext) {
     const { readDefinitionFiles } = await import("./definition-file.ts");
     const files = await readDefinitionFiles(dir, context.paths);
-    return context.store[confirm ? "write" : "read"]({ domain }, async (db, definitions) => {
+    const dataFiles = files.flatMap((file) => file.dataFiles);
+    return context.store[confirm ? "write" : "read"]({ domain, files: dataFiles }, async (db, definitions) => {
       const steps = await planFiles(db, definitions, files);
       return db
         .transaction(() => planAndConfirm(steps, confirm, context))

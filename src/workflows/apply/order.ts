@@ -8,7 +8,7 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { DependencyGraph } from "../../kernel/graph.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import type { DefinitionFile } from "./definition-file.ts";
-import { fileKinds } from "./kinds.ts";
+import { type CommonFields, fileKinds } from "./kinds.ts";
 import { inFile } from "./place.ts";
 
 interface Node {
@@ -18,6 +18,9 @@ interface Node {
   /** Missing for what is stored and has no file. */
   readonly file?: DefinitionFile;
 }
+
+/** The name and the query of a set-up statement. One of another form is left for compiling to refuse. */
+const MADE_AS = /\btable\s+"?(.+?)"?\s+as\b(.*)$/is;
 
 const keyOf = ({ domain, name }: QualifiedName): string => fold(`${domain}.${name}`);
 
@@ -58,7 +61,7 @@ export async function inPlanOrder(
     const own = sourceTables.get(keyOf(self));
     if (own) return sourcesOn(await relationsUnder(db, own));
     const needs: string[] = [];
-    for (const { path } of file.input.sql === undefined ? [] : (await db.parse(file.input.sql)).tables) {
+    for (const path of await pathsReadBy(db, file.input)) {
       const definition = namesFor(db, path, self.domain).find(
         (name) => keyOf(name) !== keyOf(self) && (byKey.has(keyOf(name)) || stored.named(name)),
       );
@@ -89,6 +92,20 @@ export async function inPlanOrder(
     labelOf: ({ label }) => label,
   });
   return graph.inOrder(wanted).flatMap(({ file }) => file ?? []);
+}
+
+/** The names that a file's SQL and set-up statements read, but for the tables that those statements make. */
+async function pathsReadBy(db: Session, { setup = [], sql }: CommonFields): Promise<(readonly string[])[]> {
+  const made: string[] = [];
+  const paths: (readonly string[])[] = [];
+  const statements = setup.map((statement) => MADE_AS.exec(statement)?.slice(1) ?? []);
+  for (const [name = "", select] of [...statements, ["", sql]]) {
+    for (const { path } of select === undefined ? [] : (await db.parse(select)).tables) {
+      if (!made.some((table) => sameName(table, path.join(".")))) paths.push(path);
+    }
+    made.push(name);
+  }
+  return paths;
 }
 
 /** What a name in SQL can mean, best first. */

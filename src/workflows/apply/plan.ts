@@ -5,13 +5,15 @@ import type { Session } from "../../core/engines/engine.ts";
 import { checkReaders } from "../../core/processes/define.ts";
 import type { PlannedStep } from "../../kernel/plan.ts";
 import type { DefinitionFile } from "./definition-file.ts";
+import { fileKinds } from "./kinds.ts";
 import { inPlanOrder } from "./order.ts";
 import { inFile } from "./place.ts";
 
 const ACTIONS = { created: "create", updated: "update", unchanged: "none" } as const;
 
 interface PlannedFile {
-  readonly file: DefinitionFile;
+  /** Missing for a change that follows from the others. */
+  readonly file?: DefinitionFile;
   readonly change: Change;
 }
 
@@ -42,7 +44,7 @@ export async function planFiles(
       action,
       kind: definition.kind,
       name: stored.label(definition),
-      ...(action !== "none" && { detail: notes.join("; "), perform: () => inFile(file, save) }),
+      ...(action !== "none" && { detail: notes.join("; "), perform: file ? () => inFile(file, save) : save }),
     };
   });
 }
@@ -58,9 +60,15 @@ async function compileFiles(
   for (const file of files) {
     const { domain = stored.domain } = file.input;
     if (domain !== seen.domain) seen = withAll(await Definitions.load(db, domain), draftsOf(planned));
-    const change = await inFile(file, () => file.kind.plan(db, seen, file.input));
+    const change = await inFile(file, () => file.kind.plan(db, seen, file.input, file.dataFiles));
     seen = seen.with(change.definition);
     planned.push({ file, change });
+  }
+  for (const kind of fileKinds) {
+    const own = planned.flatMap(({ file, change }) =>
+      file?.kind === kind ? [{ input: file.input, definition: change.definition }] : [],
+    );
+    planned.push(...(kind.settle?.(seen, own) ?? []).map((change) => ({ change })));
   }
   return planned;
 }
