@@ -70,11 +70,33 @@ async function spineJoin(store, size) {
   printRow(job, times.almanac, times.ordered, "the same, in spine order");
 }
 
+/** A year of nights: W's entities and features, of which 1% change each day. */
+async function dailyRuns() {
+  const store = await openStore({ path: at("daily.duckdb"), create: true });
+  const changes = `(datediff('day', timestamp '${FIRST}', $at) + id) // 100`;
+  const features = COLUMNS.split(",").map((name) => `(hash(id, ${changes}, '${name}') % 1000000000) / 1e6 as ${name}`);
+  await store.process.define({
+    name: "d",
+    entity: ["id"],
+    sql: `select id, ${features.join()} from range(${100_000 * scale}) t (id)`,
+  });
+  const day = (index) => new Date(Date.parse(FIRST) + index * 86_400_000);
+  let next = 0;
+  const nights = async () => (await race(15, { night: () => store.process.run({ at: day(next++) }) })).night;
+  const early = await nights();
+  await store.process.backfill({ from: day(next), to: day(349) });
+  next = 350;
+  printRow("one run, on days 351 to 365", await nights(), early, "the same on days 1 to 15", 1.25);
+  await store.close();
+}
+
 async function startUp() {
+  // Extra certificates slow every start of Node, which would flatter the ratio.
+  const { NODE_EXTRA_CA_CERTS: _certificates, ...env } = process.env;
   const node =
     (...args) =>
     () =>
-      execFileSync(process.execPath, args);
+      execFileSync(process.execPath, args, { env });
   const cli = resolve(values.dist, "cli.js");
   const times = await race(rounds * 4, {
     node: node("-e", "0"),
@@ -101,6 +123,7 @@ try {
   printHeader();
   await backfill(store);
   for (const size of wanted("join") ? spineSizes : []) await spineJoin(store, size);
+  if (wanted("daily")) await dailyRuns();
   if (wanted("start")) await startUp();
   await store.close();
 } finally {

@@ -50,6 +50,6 @@ export interface Dialect {
   createTable(name: TableName, columns: readonly Sql[]): Sql;
   createTableAs(name: TableName, select: Sql): Sql;
   replaceView(name: TableName, select: Sql): Sql[];
-  /** Both `target` and `from` carry their alias. */
+  /** Updates `target`, known as `v`, from the one row of `from`, known as `c`, that each of its rows matches. */
   updateFrom(update: { target: Sql; set: readonly Sql[]; from: Sql; where: Sql }): Sql;
 }

@@ -18,5 +18,5 @@ export const standardSql = {
   firstRows: (select, count) => sql`${select} limit ${count}`,
   createTable: (name, columns) => sql`create table ${table(name)} (${columns})`,
   createTableAs: (name, select) => sql`create table ${table(name)} as ${select}`,
-  updateFrom: ({ target, set, from, where }) => sql`update ${target} set ${set} from ${from} where ${where}`,
+  updateFrom: ({ target, set, from, where }) => sql`update ${target} as v set ${set} from ${from} as c where ${where}`,
 } satisfies Partial<Dialect>;

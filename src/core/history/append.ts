@@ -77,9 +77,9 @@ export class Appender {
   #close(firstId: number): Sql {
     const layout = this.#layout;
     return layout.dialect.updateFrom({
-      target: sql`${layout.values} as v`,
+      target: layout.values,
       set: [sql`valid_to = c.valid_from`, sql`closed = ${firstId} + c.n`],
-      from: sql`(select ${layout.keys()}, min(valid_from) as valid_from, min(n) as n from ${id(PENDING)} group by ${layout.keys()}) as c`,
+      from: sql`(select ${layout.keys()}, min(valid_from) as valid_from, min(n) as n from ${id(PENDING)} group by ${layout.keys()})`,
       where: sql`${layout.sameKeys("v", "c")} and v.valid_to = ${instant(END_OF_TIME)} and v.retired is null`,
     });
   }

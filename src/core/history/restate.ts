@@ -120,10 +120,15 @@ async function restateEntities(
   const swapped =
     was.here === is.here ? [] : [was.here, is.here].flatMap((run) => (run && run.id !== NEW ? [run.id] : []));
   const cutShort = closesAbsent(process) && !was.here !== !is.here ? was.before : undefined;
+  // Repeating a value changes nothing, unless it hands the entity to a segment whose next run is another.
+  const mayMatter = closesAbsent(process) && after.spans.some(({ run }) => run.at > draft.at);
+  const notRestated = (time: Sql, runId: number): Sql =>
+    sql`select ${keys}, ${time}, null from ${stated} as s where run_id = ${runId}
+      and not exists (select 1 from ${incoming} as n where ${layout.sameKeys("n", "s")} and n.stated_at = ${time})`;
   const points = [
-    sql`select ${keys}, stated_at, stated_at as restated from ${incoming}`,
-    ...swapped.map((runId) => sql`select ${keys}, stated_at, null from ${stated} where run_id = ${runId}`),
-    ...(cutShort ? [sql`select ${keys}, ${instant(draft.at)}, null from ${stated} where run_id = ${cutShort.id}`] : []),
+    sql`select ${keys}, stated_at, stated_at as restated from ${incoming} where ${mayMatter ? sql`1 = 1` : sql`like_from is null`}`,
+    ...swapped.map((runId) => notRestated(sql`s.stated_at`, runId)),
+    ...(cutShort ? [notRestated(instant(draft.at), cutShort.id)] : []),
   ];
   await db.stage(
     "almanac_points",

@@ -86,19 +86,19 @@ export async function planRewrite(db: Session, layout: Layout, { ranges, periods
 
 /** An open period that only ends is closed in place. Any other row that changes is retired, and written anew. */
 function applyEdits(layout: Layout, runId: number): Sql[] {
-  const closes = sql`(e.alike = 1 and e.old_to = ${instant(END_OF_TIME)})`;
+  const closes = sql`(c.alike = 1 and c.old_to = ${instant(END_OF_TIME)})`;
   const mark = (set: Sql[], when: Sql): Sql =>
     layout.dialect.updateFrom({
-      target: sql`${layout.values} as v`,
+      target: layout.values,
       set,
-      from: sql`${id(EDITS)} as e`,
-      where: sql`${layout.sameKeys("v", "e")} and v.valid_from = e.valid_from and v.retired is null and ${when}`,
+      from: sql`(select ${layout.keys()}, valid_from, old_to, new_to, alike from ${id(EDITS)})`,
+      where: sql`${layout.sameKeys("v", "c")} and v.valid_from = c.valid_from and v.retired is null and ${when}`,
     });
   return [
     mark([sql`retired = ${runId}`], sql`not ${closes}`),
-    mark([sql`valid_to = e.new_to`, sql`closed = ${runId}`], closes),
+    mark([sql`valid_to = c.new_to`, sql`closed = ${runId}`], closes),
     sql`insert into ${layout.values} (${layout.keys()}, ${layout.features()}, valid_from, valid_to, written)
-      select ${layout.keys()}, ${layout.features()}, valid_from, new_to, ${runId} from ${id(EDITS)} as e
-      where e.new_to is not null and not ${closes}`,
+      select ${layout.keys()}, ${layout.features()}, valid_from, new_to, ${runId} from ${id(EDITS)} as c
+      where c.new_to is not null and not ${closes}`,
   ];
 }

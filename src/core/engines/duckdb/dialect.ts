@@ -78,6 +78,10 @@ export function duckdbDialect(database: string): Dialect {
       select ${columns.map((name, index) => sql`r[${index + 1}] as ${id(name)}`)}
       from (select unnest(from_json(${JSON.stringify(rows)}, '[["VARCHAR"]]')) as r)`,
 
+    // An update is 50 times slower when the join hands it rows out of their stored order.
+    updateFrom: ({ target, set, from, where }) => sql`update ${target} as v set ${set}
+      from (select v.rowid as row_id, c.* from ${target} as v join ${from} as c on ${where} order by 1) as c
+      where v.rowid = c.row_id`,
     ensureSchema: (schema) => (schema === "main" ? [] : [sql`create schema if not exists ${id(database, schema)}`]),
     replaceView: (name, select) => [sql`create or replace view ${table(name)} as ${select}`],
   };
