@@ -103,8 +103,7 @@ test("what removals keep is noticed until it is purged", async () => {
 test.runIf(engine === "postgres")("stale and missing statistics are noticed, and fix takes them again", async () => {
   const { store, outside } = await checkedStore();
   await outside(`alter table facts set (autovacuum_enabled = false); alter table ${VALUES} set (autovacuum_enabled = false);
-    insert into facts select 'k' || n, n, ${at(1)} from generate_series(1, 2000) n;
-    delete from pg_statistic where starelid = '${VALUES}'::regclass`);
+    insert into facts select 'k' || n, n, ${at(1)} from generate_series(1, 2000) n`);
   expect(await store.storage.check()).toMatchObject({
     tables: [{ statistics: "stale" }, { statistics: "missing" }],
     findings: [{ problem: "statistics", name: "facts" }],

@@ -108,10 +108,8 @@ async function removeDeeds(db: Session, definition: Definition): Promise<Deed[]>
   if (isA(PROCESS, definition)) return [{ says: `its history of ${await runsOf(db, definition)} is kept` }];
   const own = await findOwnRelation(db, definition);
   if (!own || own.isView) return releaseName(db, definition);
-  const setAside = async (): Promise<void> => {
-    await db.replaceTable(keptName(db.dialect, definition), sql`select * from ${table(own.name)}`);
-    await db.execute(sql`drop table ${table(own.name)}`);
-  };
+  const copy = db.dialect.createTableAs(keptName(db.dialect, definition), sql`select * from ${table(own.name)}`);
+  const setAside = (): Promise<number> => db.execute(copy, sql`drop table ${table(own.name)}`);
   return [{ says: `its table of ${await rowsOf(db, table(own.name))} is set aside`, perform: setAside }];
 }
 
