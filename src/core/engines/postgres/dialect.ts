@@ -1,5 +1,6 @@
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { fold } from "../../../kernel/text.ts";
+import { DAY, SECOND } from "../../../kernel/time.ts";
 import { DEFAULT_DOMAIN } from "../../catalog/names.ts";
 import { id, raw, Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect } from "../dialect.ts";
@@ -26,6 +27,11 @@ export function asText(piece: Sql): Sql {
   return new Sql((dialect) => dialect.text(piece.render(dialect)));
 }
 
+/** IF NOT EXISTS would need the right to create the thing even where an administrator has made it. */
+function onlyIfMissing(found: Sql, create: Sql): Sql {
+  return sql`do ${asText(sql`begin if ${found} is null then ${create}; end if; end`)}`;
+}
+
 /** One array parses far faster than a long VALUES list. */
 function arrayOf(cells: readonly (string | null | undefined)[]): Sql {
   const items = cells.map((cell) => (typeof cell === "string" ? `"${cell.replaceAll(/["\\]/g, "\\$&")}"` : "NULL"));
@@ -36,10 +42,11 @@ function arrayOf(cells: readonly (string | null | undefined)[]): Sql {
 export function postgresDialect(home: string): Dialect {
   const catalogSchema = `${home}_catalog`;
   const tryCast = id(catalogSchema, TRY_CAST);
-  const furniture = [
-    createTryCast(tryCast),
-    standardSql.createTable({ schema: catalogSchema, name: STATE_TABLE }, [raw(STATE_COLUMNS)]),
-  ];
+  const state = { schema: catalogSchema, name: STATE_TABLE };
+  const furnish = onlyIfMissing(
+    sql`to_regclass(${asText(table(state))})`,
+    sql`${createTryCast(tryCast)}; ${standardSql.createTable(state, [raw(STATE_COLUMNS)])}`,
+  );
   return {
     ...standardSql,
     catalogSchema,
@@ -61,7 +68,9 @@ export function postgresDialect(home: string): Dialect {
     table: ({ schema, name }) => `${quote(schema)}.${quote(name)}`,
     currentInstant: sql`(now() at time zone 'UTC')`,
 
-    shift: (time, { months, micros }) => sql`(${time} + interval ${`${months} months ${micros} microseconds`})`,
+    // Before version 15, each field of an interval must fit in 32 bits.
+    shift: (time, { months, micros }) =>
+      sql`(${time} + interval ${`${months} months ${micros / DAY} days ${(micros % DAY) / SECOND} seconds ${micros % SECOND} microseconds`})`,
     convert: (value, from, to) => convert(tryCast, value, from, to),
     digest: (alias) => sql`cast(sum(hashtextextended(cast(row(${id(alias)}.*) as text), 0)) as varchar)`,
     textRows: (rows, columns) => sql`
@@ -69,10 +78,9 @@ export function postgresDialect(home: string): Dialect {
       from unnest(${columns.map((_, index) => arrayOf(rows.map((row) => row[index])))})
         as r (${columns.map((_, index) => id(`c${index}`))})`,
 
-    // IF NOT EXISTS would need the right to create schemas even where an administrator has made this one.
     ensureSchema: (schema) => [
-      sql`do ${asText(sql`begin if to_regnamespace(${asText(id(schema))}) is null then create schema ${id(schema)}; end if; end`)}`,
-      ...(schema === catalogSchema ? furniture : []),
+      onlyIfMissing(sql`to_regnamespace(${asText(id(schema))})`, sql`create schema ${id(schema)}`),
+      ...(schema === catalogSchema ? [furnish] : []),
     ],
     // Replacing keeps the view's grants and readers, but PostgreSQL allows it only while the columns stay.
     replaceView: (name, select) => [

@@ -41,7 +41,7 @@ interface Routine {
   readonly defaults: string | null;
 }
 
-/** Not immutable, or named like the system's functions, and yet reading nothing but a clock, chance or a type. */
+/** Not immutable, or named like the system's functions, and yet reading nothing but a clock, a zone, chance or a type. */
 const HARMLESS = new Set([
   ...CLOCK_FUNCTIONS,
   "age",
@@ -52,6 +52,7 @@ const HARMLESS = new Set([
   "pg_typeof",
   "random",
   "random_normal",
+  "timezone",
   "uuidv4",
 ]);
 
