@@ -1,26 +1,32 @@
 import { defineConfig } from "vitest/config";
 
+const onPostgres = {
+  provide: { engine: "postgres" },
+  globalSetup: "test/support/postgres-setup.ts",
+  setupFiles: "test/support/postgres-skip.ts",
+};
+
+// The property test runs again with more cases, from another seed.
+const long = {
+  include: ["test/long/**/*.test.ts", "test/core/model.test.ts"],
+  testTimeout: 900_000,
+  env: { ALMANAC_TEST_CASES: "12", ALMANAC_TEST_SEED: "4242" },
+};
+
+const project = (name, test) => ({ extends: true, test: { name, ...test } });
+
 export default defineConfig({
   test: {
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // Most tests spend their time waiting for a file, a server or a child.
+    maxWorkers: "100%",
     globalSetup: "test/support/build.ts",
     projects: [
-      {
-        extends: true,
-        test: { name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] },
-      },
-      {
-        extends: true,
-        test: {
-          name: "postgres",
-          include: ["test/{core,postgres}/**/*.test.ts", "test/examples/retail.test.ts"],
-          provide: { engine: "postgres" },
-          globalSetup: "test/support/postgres-setup.ts",
-          setupFiles: "test/support/postgres-skip.ts",
-        },
-      },
-      { extends: true, test: { name: "long", include: ["test/long/**/*.test.ts"], testTimeout: 900_000 } },
+      project("quick", { include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] }),
+      project("postgres", { ...onPostgres, include: ["test/{core,postgres,examples}/**/*.test.ts"] }),
+      project("long", long),
+      project("long-postgres", { ...onPostgres, ...long, exclude: ["test/long/install.test.ts"] }),
     ],
   },
 });

@@ -102,7 +102,7 @@ export async function runAsJob<T>(
 
 async function tidy(state: WorkingState, finished: string): Promise<void> {
   const old = (await state.keys(JOBS)).slice(0, -JOBS_KEPT);
-  await Promise.all([state.remove(STOP_REQUESTS, finished), ...old.map((id) => state.remove(JOBS, id))]);
+  await Promise.all([state.remove(STOP_REQUESTS, finished), ...old.map((id) => removeJob(state, id))]);
 }
 
 export async function readJob(state: WorkingState, id: string): Promise<Job | undefined> {
@@ -123,6 +123,10 @@ export async function findJob(state: WorkingState, id: string): Promise<Job> {
   if (job) return job;
   const hint = didYouMean(id, await state.keys(JOBS));
   throw new AlmanacError("NOT_FOUND", `There is no job "${id}".${hint} See them with: almanac job list`);
+}
+
+export function removeJob(state: WorkingState, id: string): Promise<void> {
+  return state.remove(JOBS, id);
 }
 
 export function requestStop(state: WorkingState, id: string): Promise<void> {

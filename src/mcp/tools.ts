@@ -13,10 +13,12 @@ export function operationsByTool(operations: readonly Operation[]): ReadonlyMap<
   return new Map(served.map((operation) => [operation.name.replaceAll(".", "_"), operation]));
 }
 
-/** The tools of which some call is allowed at `access`. */
+/** The tools of which some call is allowed at `access`. Previews of removals are not worth their room below admin. */
 export function listTools(byTool: ReadonlyMap<string, Operation>, access: Access): Tool[] {
   return [...byTool]
-    .filter(([, operation]) => permits(access, operation.effect) || operation.effectOf !== undefined)
+    .filter(
+      ([, operation]) => permits(access, operation.effect) || (operation.effectOf && operation.effect !== "admin"),
+    )
     .map(([name, operation]) => {
       const readOnlyHint = operation.effect === "read" || access === "read";
       return {

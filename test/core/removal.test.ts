@@ -329,13 +329,12 @@ describe("erasing a key", () => {
     expect(counts(await erase(store, "17850.0"))).toEqual({ "values spend": 2 });
   });
 
-  test("says so when a training set has the key under another name", async () => {
+  test("reaches a training set that has the key under another name", async () => {
     const { store, rows } = await shop();
     const spine = `select k as buyer, ts from (${SPINE}) s`;
     await store.dataset.join({ spine, time: "ts", features: ["total"], keys: { k: "buyer" }, into: "train" });
     await store.process.remove({ name: "spend", purge: true, ...sure });
-    expect((await erase(store, 17850)).notReached[0]).toContain('"train"');
-    expect(counts(await erase(store, 17850, { columns: { k: "buyer" } }))).toMatchObject({ "dataset train": 1 });
+    expect(counts(await erase(store, 17850))).toMatchObject({ "dataset train": 1 });
     expect(await rows("select buyer from train")).toEqual([{ buyer: 12583 }]);
   });
 

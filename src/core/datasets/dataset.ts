@@ -17,6 +17,8 @@ export interface DatasetSpec {
   readonly at?: string | undefined;
   readonly join?: "outer" | "inner" | undefined;
   readonly spine?: string | undefined;
+  /** By key, the spine's column for it, where the names differ. */
+  readonly keys?: Readonly<Record<string, string>> | undefined;
 }
 
 export type Dataset = Definition<DatasetSpec>;

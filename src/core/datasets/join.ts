@@ -113,7 +113,13 @@ async function joinIntoTable(
     );
   }
   const { select, features, summary } = await prepareJoin(db, definitions, input, files);
-  const spec = { type: "join" as const, table: place, features: storedFeatures(features), spine: input.spine };
+  const spec = {
+    type: "join" as const,
+    table: place,
+    features: storedFeatures(features),
+    spine: input.spine,
+    keys: input.keys,
+  };
   const needs = features.map(({ process }) => process.id);
   await db.transaction(async () => {
     await db.replaceTable(place, select);

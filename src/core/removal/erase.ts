@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { removeJob } from "../../kernel/jobs.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, type PlannedStep, PlanResult, presentPlan } from "../../kernel/plan.ts";
 import { show } from "../../kernel/presentation.ts";
@@ -10,7 +11,6 @@ import { DATASET, type Dataset } from "../datasets/dataset.ts";
 import { keyValue } from "../datasets/selection.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
-import { byColumn } from "../processes/compile.ts";
 import { columnName, scalar } from "../schemas.ts";
 import { SEGMENTS, segmentsOf } from "../segments/segments.ts";
 import { allOf, anyOf, id, type Sql, sql, table } from "../sql/fragment.ts";
@@ -30,10 +30,6 @@ const NEVER_REACHED = [
 const EraseInput = z.strictObject({
   entity: z.string().min(1).max(2048).describe("The key columns, such as customer_id or product+shop"),
   key: z.record(columnName, scalar).describe("The one key, as column to value"),
-  columns: z
-    .record(columnName, columnName)
-    .optional()
-    .describe("By key column, another name that it has in training sets"),
   ...confirmInput,
   domain: listFields.domain,
 });
@@ -78,7 +74,6 @@ async function datasetPlaces(
   db: Session,
   definitions: Definitions,
   key: ErasedKey,
-  otherNames: ReadonlyMap<string, string>,
 ): Promise<{ places: Place[]; missed: string[] }> {
   const [places, missed]: [Place[], string[]] = [[], []];
   for (const { of, name } of await trainingSets(db, definitions)) {
@@ -87,12 +82,9 @@ async function datasetPlaces(
     const keys = key.keysIn(process);
     const stored = await db.describe(sql`select * from ${table(name)}`);
     const matches = keys.map((column) => {
-      const names = [
-        column.name,
-        ...[...otherNames].flatMap(([own, other]) => (sameName(own, column.name) ? other : [])),
-      ];
+      const wanted = Object.entries(of.spec.keys ?? {}).find(([own]) => sameName(own, column.name))?.[1] ?? column.name;
       return stored
-        .filter((candidate) => names.some((wanted) => sameName(wanted, candidate.name)))
+        .filter((candidate) => sameName(wanted, candidate.name))
         .map(
           ({ name: found, type }) =>
             sql`${keyValue(db.dialect, { value: id(found), type }, column)} = ${key.stored(column)}`,
@@ -103,7 +95,7 @@ async function datasetPlaces(
       places.push({ kind: "dataset", name: label, rows: sql`${table(name)} where ${allOf(matches.map(anyOf))}` });
     } else {
       missed.push(
-        `The training set "${label}" has ${quoteList(key.columns)} under another name, so it is not erased. Give that name in "columns".`,
+        `The training set "${label}" no longer has the column of ${quoteList(key.columns)}, so it is not erased. Remove it with: almanac dataset remove --purge`,
       );
     }
   }
@@ -134,12 +126,7 @@ async function erase(
 ): Promise<z.output<typeof EraseOutput>> {
   const key = new ErasedKey(db.dialect, definitions, input, onlyDomain(input.domain, context));
   await key.check(db);
-  const otherNames = byColumn(
-    input.columns,
-    key.columns.map((name) => ({ name, type: "" })),
-    "the entity",
-  );
-  const datasets = await datasetPlaces(db, definitions, key, otherNames);
+  const datasets = await datasetPlaces(db, definitions, key);
   const traces = new Traces(await key.spellings(db), key.processes);
 
   const found: (z.infer<typeof Erased> & { perform?: () => Promise<unknown> })[] = [];
@@ -166,7 +153,7 @@ async function erase(
     return confirmWhole(db, steps, input.confirm, context);
   });
   // Working state is outside the transaction, so it goes only once that has landed.
-  for (const job of input.confirm ? jobs : []) await context.state.remove("jobs", job);
+  for (const job of input.confirm ? jobs : []) await removeJob(context.state, job);
   return { ...result, tables: found.map(({ kind, name, rows }) => ({ kind, name, rows })), notReached };
 }
 

@@ -10,6 +10,7 @@ import type { Session, Value } from "../engines/engine.ts";
 import { entityOf, type Key, PROCESS, type Process } from "../processes/process.ts";
 import type { Scalar } from "../schemas.ts";
 import { allOf, cast, id, type Sql, sql } from "../sql/fragment.ts";
+import { keyText } from "../sql/literal.ts";
 
 /** The one key that an erasure is about, and the processes that can hold it. */
 export class ErasedKey {
@@ -101,9 +102,5 @@ function textsOf(columns: readonly string[], key: Readonly<Record<string, Scalar
       `The key has ${quoteList(Object.keys(key)) || "no column"}. Give it exactly ${quoteList(columns)}.`,
     );
   }
-  for (const [name, value] of given) {
-    if (typeof value !== "number" || !Number.isInteger(value) || Number.isSafeInteger(value)) continue;
-    throw new AlmanacError("INVALID_VALUE", `"${name}" is given as a number too large to be exact. Pass it as text.`);
-  }
-  return new Map([...given].map(([name, value]) => [name, value === null ? null : String(value)]));
+  return new Map([...given].map(([name, value]) => [name, keyText(name, value)]));
 }

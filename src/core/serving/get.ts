@@ -23,12 +23,12 @@ import {
   warningsOutput,
 } from "../schemas.ts";
 import { id, instant, sql } from "../sql/fragment.ts";
+import { keyText } from "../sql/literal.ts";
 import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 
 const KEY_LIMIT = 1_000_000;
 
-/** Keys travel as text, so that no digit is lost on the way to their own types. */
 function keyTexts(given: Readonly<Record<string, Scalar>>, keys: readonly Key[], position: number): (string | null)[] {
   const values = new Map(Object.entries(given).map(([name, value]) => [fold(name), value]));
   return keys.map(({ name }) => {
@@ -38,13 +38,7 @@ function keyTexts(given: Readonly<Record<string, Scalar>>, keys: readonly Key[],
       const hint = didYouMean(name, Object.keys(given)).replace(/Did you mean (.*)\?/, "It has $1.");
       throw new AlmanacError("UNKNOWN_COLUMN", `Key ${position + 1} has no "${name}".${hint} Give each key ${needed}.`);
     }
-    if (typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value)) {
-      throw new AlmanacError(
-        "INVALID_VALUE",
-        `Key ${position + 1} gives "${name}" as the number ${value}, which is too large to be exact. Pass it as text.`,
-      );
-    }
-    return value === null ? null : String(value);
+    return keyText(name, value);
   });
 }
 

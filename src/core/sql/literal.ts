@@ -1,3 +1,4 @@
+import { AlmanacError } from "../../kernel/errors.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Scalar } from "../schemas.ts";
 import { cast, type Sql } from "./fragment.ts";
@@ -6,4 +7,12 @@ import { cast, type Sql } from "./fragment.ts";
 export function typedLiteral(dialect: Dialect, value: Scalar, type: string): Sql {
   const text = dialect.types.text;
   return value === null ? cast(null, type) : dialect.convert(cast(String(value), text), text, type);
+}
+
+/** Keys travel as text, so that no digit is lost on the way to their own types. */
+export function keyText(column: string, value: Scalar): string | null {
+  if (typeof value === "number" && Number.isInteger(value) && !Number.isSafeInteger(value)) {
+    throw new AlmanacError("INVALID_VALUE", `"${column}" is given as a number too large to be exact. Pass it as text.`);
+  }
+  return value === null ? null : String(value);
 }

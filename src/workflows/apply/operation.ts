@@ -1,9 +1,9 @@
 import { z } from "zod";
+import { confirmWhole } from "../../core/removal/confirmed.ts";
 import { domainInput } from "../../core/schemas.ts";
 import type { StoreContext } from "../../core/store-access.ts";
-import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
-import { confirmInput, PlanResult, planAndConfirm, presentPlan } from "../../kernel/plan.ts";
+import { confirmInput, PlanResult, presentPlan } from "../../kernel/plan.ts";
 import { planFiles } from "./plan.ts";
 
 export const apply = defineOperation({
@@ -28,12 +28,7 @@ export const apply = defineOperation({
     const dataFiles = files.flatMap((file) => file.dataFiles);
     return context.store[confirm ? "write" : "read"]({ domain, files: dataFiles }, async (db, definitions) => {
       const steps = await planFiles(db, definitions, files);
-      return db
-        .transaction(() => planAndConfirm(steps, confirm, context))
-        .catch((error: unknown) => {
-          // The usual message says that finished steps are kept.
-          throw hasCode(error, "CANCELLED") ? new AlmanacError("CANCELLED", "Cancelled. Nothing was changed.") : error;
-        });
+      return confirmWhole(db, steps, confirm, context);
     });
   },
   present: presentPlan,
