@@ -55,7 +55,7 @@ test("an entity was last confirmed by the last run that returned it", async () =
   ]);
   const last = async (fields) =>
     (await store.process.confirmed({ name: "p", ...fields })).entities.map(
-      ({ key, confirmedAt }) => `${key.k} ${confirmedAt.slice(0, 10)}`,
+      ({ key, confirmedAt }) => [key.k, confirmedAt.slice(0, 10)].join(" "),
     );
   expect(await last()).toEqual([`b ${mar(2)}`, `a ${mar(4)}`]);
   expect(await last({ asOf: mar(1) })).toEqual([`a ${mar(1)}`, `b ${mar(1)}`]);
