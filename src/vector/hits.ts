@@ -1,16 +1,8 @@
 import { z } from "zod";
+import { type EntryKind, entryKinds } from "../core/browse/entries.ts";
 
-export const searchKinds = [
-  "feature",
-  "process",
-  "source",
-  "column",
-  "dataset",
-  "calendar",
-  "segments",
-  "entity",
-] as const;
-export type SearchKind = (typeof searchKinds)[number];
+export type SearchKind = Exclude<EntryKind, "domain">;
+export const searchKinds: SearchKind[] = entryKinds.filter((kind) => kind !== "domain");
 
 /** The query that every entry fits. */
 export const EVERYTHING = "*";

@@ -54,12 +54,19 @@ test("an entity was last confirmed by the last run that returned it", async () =
     ["a", 1, mar(4)],
   ]);
   const last = async (fields) =>
-    (await store.process.confirmed({ name: "p", ...fields })).entities.map(
-      ({ key, confirmedAt }) => [key.k, confirmedAt.slice(0, 10)].join(" "),
-    );
-  expect(await last()).toEqual([`b ${mar(2)}`, `a ${mar(4)}`]);
-  expect(await last({ asOf: mar(1) })).toEqual([`a ${mar(1)}`, `b ${mar(1)}`]);
-  expect(await last({ before: mar(4) })).toEqual([`b ${mar(2)}`]);
+    (await store.process.confirmed({ name: "p", ...fields })).entities.map(({ key, confirmedAt }) => [
+      key.k,
+      confirmedAt.slice(0, 10),
+    ]);
+  expect(await last()).toEqual([
+    ["b", mar(2)],
+    ["a", mar(4)],
+  ]);
+  expect(await last({ asOf: mar(1) })).toEqual([
+    ["a", mar(1)],
+    ["b", mar(1)],
+  ]);
+  expect(await last({ before: mar(4) })).toEqual([["b", mar(2)]]);
 });
 
 describe("validTime", () => {
@@ -200,6 +207,26 @@ describe("undo", () => {
     await keep();
     for (const day of [3, 5]) await runAt(mar(day));
     expect([await joined([["b", mar(6)]]), await joined([["b", mar(6)]], { knownAt: 3 })]).toEqual([[5], [null]]);
+  });
+
+  test("can be kept to one segment", async () => {
+    const { store, joined } = await factStore(facts, { run: false });
+    await store.segments.define({ name: "letters", rows: [{ k: "a" }, { k: "b" }] });
+    await store.process.define({
+      name: "p",
+      entity: ["k"],
+      sql: "select k, v from facts join letters using (k) where ts = $at",
+    });
+    await store.process.run({ at: mar(3) });
+    expect((await store.run.undo({ process: "p", segment: { k: "b" } })).runs).toMatchObject([
+      { segment: { k: "b" }, vanished: 1 },
+    ]);
+    expect(
+      await joined([
+        ["a", mar(3)],
+        ["b", mar(3)],
+      ]),
+    ).toEqual([2, null]);
   });
 
   test("a rebuild leaves exactly the instants that it names in its range", async () => {

@@ -40,7 +40,7 @@ function findEntry(definitions: Definitions, target: string, kind: EntryKind | u
 
 export const docsSet = defineOperation({
   name: "docs.set",
-  summary: "Write the description of a feature, process, source, column, dataset, entity or domain",
+  summary: "Write the description of a feature, a process, a column or anything else that has a name",
   description: "Search and answers use it at once. Empty text clears it.",
   effect: "write",
   positional: ["target", "description"],

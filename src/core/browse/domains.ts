@@ -62,7 +62,15 @@ export const domainShow = defineOperation({
   effect: "read",
   positional: ["name"],
   input: z.strictObject({ name: objectName.describe("The domain"), ...knownAtInput }),
-  output: z.object({ ...about, sources: names, processes: names, entities: names, datasets: names }),
+  output: z.object({
+    ...about,
+    sources: names,
+    processes: names,
+    entities: names,
+    datasets: names,
+    calendars: names,
+    segments: names,
+  }),
   examples: [{ name: "default" }],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, (view) => {
@@ -75,6 +83,8 @@ export const domainShow = defineOperation({
         processes: contents(name, "process"),
         entities: contents(name, "entity"),
         datasets: contents(name, "dataset"),
+        calendars: contents(name, "calendar"),
+        segments: contents(name, "segments"),
       };
     }),
   present: ({ name, ...contents }) => [show.fields({ domain: name, ...contents })],

@@ -3,13 +3,13 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
-import { fold } from "../../kernel/text.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import { STEPS } from "../catalog/steps.ts";
 import { PUBLISHED_RUNS, RUNS } from "../history/runs.ts";
 import { PROCESS } from "../processes/process.ts";
 import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.ts";
-import { columnName, instantText, objectName, type Scalar, scalar } from "../schemas.ts";
+import { columnName, instantText, objectName, scalar } from "../schemas.ts";
+import { inSegments } from "../segments/match.ts";
 import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -99,9 +99,10 @@ export const runList = defineOperation({
       if (input.from !== undefined) conditions.push(sql`r.run_at >= ${instant(parseInstant(input.from))}`);
       if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInstant(input.to))}`);
       if (input.version !== undefined) conditions.push(sql`r.version = ${input.version}`);
-      const wanted = Object.entries(input.segment ?? {});
-      const log = (await readLog(view, input.knownAt, allOf(conditions))).filter(({ segment }) =>
-        wanted.every(([name, value]) => String(segment?.[fold(name)] as Scalar) === String(value)),
+      const log = inSegments(
+        await readLog(view, input.knownAt, allOf(conditions)),
+        (run) => run.segment,
+        input.segment,
       );
       const [runs, page] = paginate(
         log.filter(({ status }) => status === (input.status ?? status)),

@@ -63,11 +63,8 @@ async function undoStrays(
     const process = definitions.find(PROCESS, name);
     const [from, to] = boundsOf(inZoneOf(process, fields));
     const chosen = (segment: string): boolean => fields.segment === undefined || segments.has(segment);
-    return undoRuns(
-      db,
-      definitions,
-      process,
-      ({ at, segment }) => from <= at && at <= to && chosen(segment) && !made.has(`${at} ${segment}`),
+    return undoRuns(db, definitions, process, (runs) =>
+      runs.filter(({ at, segment }) => from <= at && at <= to && chosen(segment) && !made.has(`${at} ${segment}`)),
     );
   });
   return undone.length === 0 ? [] : [`Took back ${plural(undone.length, "other run")} of "${name}" in the range.`];

@@ -11,20 +11,21 @@ import { planRun } from "../history/restate.ts";
 import { type Failure, failuresOf, publishedRuns, RUNS, type Run } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
 import { Layout } from "../history/values-table.ts";
-import { domainInput, instantText, objectName } from "../schemas.ts";
+import { columnName, domainInput, instantText, objectName, scalar } from "../schemas.ts";
+import { inSegments } from "../segments/match.ts";
 import { sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { examplesOf } from "./preview.ts";
 import { PROCESS, type Process } from "./process.ts";
-import { presentRunTable, RunResult } from "./run-result.ts";
+import { presentRunTable, RunResult, segmentOutput } from "./run-result.ts";
 import { refreshRetyped, resultOf } from "./runner.ts";
 
 const Undone = RunResult.extend({ undoes: z.number().describe("The id of the run that was taken back") });
 type Undone = z.infer<typeof Undone>;
 
 /**
- * Takes back the runs that `chosen` picks, each as an undo of its own. An undone failure only stops blocking others.
+ * Takes back the runs that `choose` picks, each as an undo of its own. An undone failure only stops blocking others.
  *
  * @param dryRun - Each preview is then against today's history, not against the undos before it.
  */
@@ -32,7 +33,7 @@ export async function undoRuns(
   db: Session,
   definitions: Definitions,
   process: Process,
-  chosen: (run: Run | Failure) => boolean,
+  choose: (runs: (Run | Failure)[]) => (Run | Failure)[],
   dryRun = false,
 ): Promise<Undone[]> {
   const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
@@ -40,9 +41,9 @@ export async function undoRuns(
   const layout = new Layout(db.dialect, definitions, process);
   // Replaced runs go first, so that none comes back only to go again; then the latest, which writes the fewest rows.
   const stands = (run: Run | Failure): number => Number(timeline.around(run).here === run);
-  const targets = [...timeline.live, ...(await failuresOf(db, process.id))]
-    .filter(chosen)
-    .toSorted((a, b) => stands(a) - stands(b) || compareInstants(b.at, a.at));
+  const targets = choose([...timeline.live, ...(await failuresOf(db, process.id))]).toSorted(
+    (a, b) => stands(a) - stands(b) || compareInstants(b.at, a.at),
+  );
 
   const undone: Undone[] = [];
   for (const target of targets) {
@@ -89,16 +90,17 @@ export const runUndo = defineOperation({
     process: objectName.optional().describe("In place of an id: every run of this process"),
     from: instantText.optional().describe("With process, only runs at or after this instant"),
     to: instantText.optional().describe("With process, only runs at or before this instant"),
+    segment: z.record(columnName, scalar).optional().describe("With process, only runs of segments with these values"),
     dryRun: z.boolean().default(false).describe("Only show what would change"),
     ...domainInput,
   }),
   output: z.object({ runs: z.array(Undone) }),
   examples: [{ id: 12 }, { process: "spend", from: "2011-03-01", dryRun: true }],
-  async run({ id, process: name, from, to, dryRun, domain }, { store }: StoreContext) {
-    if ((id === undefined) === (name === undefined) || (id !== undefined && (from ?? to) !== undefined)) {
+  async run({ id, process: name, from, to, segment, dryRun, domain }, { store }: StoreContext) {
+    if ((id === undefined) === (name === undefined) || (id !== undefined && (from ?? to ?? segment) !== undefined)) {
       throw new AlmanacError(
         "INVALID_INPUT",
-        `Name the run with "id", or name a "process", with "from" and "to" if you like.`,
+        `Name the run with "id", or name a "process", with "from", "to" or "segment" if you like.`,
       );
     }
     const [first, last] = [
@@ -112,7 +114,12 @@ export const runUndo = defineOperation({
         db,
         definitions,
         process,
-        (run) => run.id === (id ?? run.id) && first <= run.at && run.at <= last,
+        (all) =>
+          inSegments(
+            all.filter((run) => run.id === (id ?? run.id) && first <= run.at && run.at <= last),
+            (run) => segmentOutput(run.segment),
+            segment,
+          ),
         dryRun,
       );
     });

@@ -1,10 +1,32 @@
 import { AlmanacError } from "../../kernel/errors.ts";
-import { shellWord } from "../../kernel/text.ts";
+import { fold, shellWord } from "../../kernel/text.ts";
 import { parseInZone, zoneOf } from "../../kernel/zones.ts";
 import { findColumn } from "../catalog/names.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
 import type { Scalar } from "../schemas.ts";
 import type { Segment, Segments } from "./segments.ts";
+
+/** Compares as text. A command line has only the word for NULL, which is text where one of `among` has it as text. */
+function matcher(wanted: Scalar, among: readonly unknown[]): (value: unknown) => boolean {
+  if (wanted === null || (wanted === "null" && among.includes(wanted))) return (value) => value === wanted;
+  return (value) => value !== undefined && String(value as Scalar) === String(wanted);
+}
+
+/** The runs whose segments have all the wanted values, whether or not those segments are still listed. */
+export function inSegments<Run>(
+  runs: readonly Run[],
+  valuesOf: (run: Run) => Readonly<Record<string, unknown>> | undefined,
+  wanted: Readonly<Record<string, Scalar>> = {},
+): Run[] {
+  return Object.entries(wanted).reduce(
+    (left, [column, value]) => {
+      const values = left.map((run) => valuesOf(run)?.[fold(column)]);
+      const is = matcher(value, values);
+      return left.filter((_, index) => is(values[index]));
+    },
+    [...runs],
+  );
+}
 
 /**
  * Those that have all the wanted values, compared as text. Dated segments can be chosen by `business_date` too.
@@ -23,10 +45,11 @@ export function matchSegments(
       const date = parseInZone(String(value), zoneOf(spec.dated?.timeZone));
       return ({ at }) => at === date;
     }
-    // A command line has only the word for NULL, which is text where a segment has it as text.
-    const isText = value === "null" && all.some(({ values }) => values[index] === value);
-    if (value === null || isText) return ({ values }) => values[index] === value;
-    return ({ values }) => String(values[index]) === String(value);
+    const is = matcher(
+      value,
+      all.map(({ values }) => values[index]),
+    );
+    return ({ values }) => is(values[index]);
   });
   const chosen = all.filter((segment) => tests.every((test) => test(segment)));
   if (chosen.length > 0) return chosen;

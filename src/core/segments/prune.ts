@@ -61,7 +61,7 @@ async function planPrune(
         action: "none",
         kind: process.kind,
         name: reader,
-        detail: `entities of the dropped segments keep their last values until their runs are undone; find those with: almanac run list --process ${shellWord(reader)}`,
+        detail: `entities of the dropped segments keep their last values until their runs are taken back with: almanac run undo --process ${shellWord(reader)} --segment COLUMN=VALUE`,
       };
     }),
   ];

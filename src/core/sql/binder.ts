@@ -12,6 +12,7 @@ import type { DigestInput } from "../sources/digests.ts";
 import { SOURCE, type Source, type SourceTime } from "../sources/source.ts";
 import { id, join, raw, type Sql, sql, table } from "./fragment.ts";
 import { type NameScope, resolveName, sameTable, sourceBehind, tableLabel } from "./resolve.ts";
+import { parseSetup } from "./setup.ts";
 
 /** What the open places of a bound query are filled with, for one instant. */
 export interface Bindings {
@@ -80,8 +81,6 @@ const UNBOUND: Bindings = {
   valuesOf: () => sql`null`,
   rowOf: () => undefined,
 };
-const SETUP =
-  /^\s*create\s+(?:or\s+replace\s+)?(?:temp|temporary|volatile)\s+table\s+(?:(\w+)|"([^"]+)")\s+as\b(.*)$/is;
 
 /** Parses user SQL and finds what each name in it means. This is the only way by which user SQL reaches an engine. */
 export async function bindQuery(
@@ -94,15 +93,9 @@ export async function bindQuery(
   const binder = new Binder(db, definitions);
   const scope = { domain: self?.domain ?? definitions.domain, self, within: [], depth: 0 };
   for (const [index, statement] of setup.entries()) {
-    const [, bare, quoted, select] = SETUP.exec(statement) ?? [];
-    if (select === undefined) {
-      throw new AlmanacError(
-        "SQL_NOT_ALLOWED",
-        `Set-up statement ${index + 1} must have the form: create temporary table NAME as SELECT. Nothing was run.`,
-      );
-    }
+    const { name, select } = parseSetup(statement, index);
     const render = await binder.query(await db.parse(select), scope);
-    binder.setup.push({ name: bare ?? quoted ?? "", stagedAs: `almanac_setup_${index}`, render });
+    binder.setup.push({ name, stagedAs: `almanac_setup_${index}`, render });
   }
   const parsed = await db.parse(text);
   return { parsed, reads: binder.reads, render: await binder.query(parsed, scope), setup: binder.setup };

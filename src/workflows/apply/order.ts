@@ -3,6 +3,7 @@ import { DEFAULT_DOMAIN, type QualifiedName, splitName } from "../../core/catalo
 import type { Relation, Session } from "../../core/engines/engine.ts";
 import { SOURCE } from "../../core/sources/source.ts";
 import { sameTable } from "../../core/sql/resolve.ts";
+import { parseSetup } from "../../core/sql/setup.ts";
 import { groupBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { DependencyGraph } from "../../kernel/graph.ts";
@@ -18,9 +19,6 @@ interface Node {
   /** Missing for what is stored and has no file. */
   readonly file?: DefinitionFile;
 }
-
-/** The name and the query of a set-up statement. One of another form is left for compiling to refuse. */
-const MADE_AS = /\btable\s+"?(.+?)"?\s+as\b(.*)$/is;
 
 const keyOf = ({ domain, name }: QualifiedName): string => fold(`${domain}.${name}`);
 
@@ -98,8 +96,7 @@ export async function inPlanOrder(
 async function pathsReadBy(db: Session, { setup = [], sql }: CommonFields): Promise<(readonly string[])[]> {
   const made: string[] = [];
   const paths: (readonly string[])[] = [];
-  const statements = setup.map((statement) => MADE_AS.exec(statement)?.slice(1) ?? []);
-  for (const [name = "", select] of [...statements, ["", sql]]) {
+  for (const { name, select } of [...setup.map(parseSetup), { name: "", select: sql }]) {
     for (const { path } of select === undefined ? [] : (await db.parse(select)).tables) {
       if (!made.some((table) => sameName(table, path.join(".")))) paths.push(path);
     }

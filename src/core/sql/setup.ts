@@ -1,0 +1,14 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+
+const SETUP =
+  /^\s*create\s+(?:or\s+replace\s+)?(?:temp|temporary|volatile)\s+table\s+(?:(\w+)|"([^"]+)")\s+as\b(.*)$/is;
+
+/** Splits a set-up statement into the table that it makes and its query, which is then checked like any other. */
+export function parseSetup(statement: string, index: number): { name: string; select: string } {
+  const [, bare, quoted, select] = SETUP.exec(statement) ?? [];
+  if (select !== undefined) return { name: bare ?? quoted ?? "", select };
+  throw new AlmanacError(
+    "SQL_NOT_ALLOWED",
+    `Set-up statement ${index + 1} must have the form: create temporary table NAME as SELECT. Nothing was run.`,
+  );
+}
