@@ -7,7 +7,7 @@ import { instant, type Sql, sql } from "../sql/fragment.ts";
 import { countRows, selectRow } from "../sql/rows.ts";
 import type { ChangeCounts } from "./changes.ts";
 import { type Place, RUNS, type Run } from "./runs.ts";
-import { statedTable, valuesTable } from "./values-table.ts";
+import { keyNames, statedTable, valuesTable } from "./values-table.ts";
 
 export interface Attempt extends Place {
   readonly process: Process;
@@ -69,9 +69,12 @@ export async function publish(
   );
   const steps = await db.transaction(async () => {
     await db.execute(...write(firstId));
+    const { process } = required(outcomes[0], "a run");
+    await db.tune(valuesTable(process), [keyNames(process)]);
+    if (recordsStatements(process)) await db.tune(statedTable(process), [keyNames(process), ["run_id"]]);
     return recordSteps(
       db,
-      outcomes.map(({ process, undoes }, index) => ({
+      outcomes.map(({ undoes }, index) => ({
         action: undoes === undefined ? "run" : "undo",
         objectId: process.id,
         runId: firstId + index,

@@ -62,17 +62,17 @@ export async function planRewrite(db: Session, layout: Layout, { ranges, periods
       ) as compared where alike = 0 or old_to <> new_to`,
   );
 
-  const among = (from: Sql): Sql =>
-    sql`case when exists (select 1 from ${from} and ${layout.sameKeys("x", "r")}) then 1 else 0 end`;
+  const among = (from: Sql, alias: string): Sql =>
+    sql`left join (select ${keys} from ${from} group by ${keys}) as ${id(alias)} on ${layout.sameKeys(alias, "r")}`;
   await db.stage(
     CHANGED,
-    sql`select ${layout.keys("r")}, r.lo, r.hi, e.since,
-        ${among(sql`${id(OLD)} as x where x.valid_to > x.lo and x.valid_from < x.hi`)} as had,
-        ${among(sql`${periods} as x where 1 = 1`)} as has
+    sql`select ${layout.keys("r")}, r.hi, e.since,
+        case when o.k1 is null then 0 else 1 end as had, case when n.k1 is null then 0 else 1 end as has
       from ${ranges} as r join (
         select ${keys}, min(case when alike = 1 then least(old_to, new_to) else valid_from end) as since
         from ${id(EDITS)} group by ${keys}
-      ) as e on ${layout.sameKeys("e", "r")}`,
+      ) as e on ${layout.sameKeys("e", "r")}
+      ${among(sql`${id(OLD)} where valid_to > lo and valid_from < hi`, "o")} ${among(sql`${periods} as p`, "n")}`,
   );
   const tables = { changed: id(CHANGED), before: id(OLD), after: id(PIECES) };
   if (edits === 0) return { ...tables, counts: NO_CHANGE, touched: undefined, statements: () => [] };

@@ -135,7 +135,7 @@ export class Runner {
       const runId = policy.dryRun ? undefined : await record().catch(() => undefined);
       const [process, segment] = [this.#definitions.label(this.process), segmentOutput(attempt.segment)];
       const where = `${formatBriefly(task.at)}${segment ? ` for ${spellSegment(segment)}` : ""}`;
-      const text = `The run of "${process}" at ${where} failed, and wrote nothing. ${message}`;
+      const text = `The run of "${process}" at ${where} ${code === "OUTCOME_UNKNOWN" ? "was cut off" : "failed, and wrote nothing"}. ${message}`;
       throw new AlmanacError(code, text, { ...details, process, at: formatInstant(task.at), segment, runId }, cause);
     }
     const { size, since } = this.#batch;
