@@ -62,10 +62,10 @@ test.for([
     let deaths = 0;
     for (; !(await survives(deaths, mar(day))); deaths++) {
       expect(await everything()).toEqual(before);
-      // The next writer dies too, part of the way through clearing. The one after that finishes.
-      await survives(deaths % 4, mar(1));
+      // The next writer dies too, part of the way through clearing. A check finishes that.
+      await survives(deaths % 4, mar(day));
       expect(await everything()).toEqual(before);
-      expect((await runAt(mar(1))).status).toBe("skipped");
+      await store.storage.check({ fix: true });
     }
     expect(deaths).toBeGreaterThanOrEqual(4);
     expect(await joined(grid)).toEqual(expected);

@@ -2,6 +2,7 @@ import { required } from "../../kernel/errors.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import { type Definitions, isA, isDraft } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
+import type { Layout } from "../history/values-table.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import { DATASET, type Dataset } from "./dataset.ts";
@@ -47,4 +48,14 @@ export async function refreshViews(db: Session, definitions: Definitions, proces
     if (!isA(DATASET, reader) || reader.spec.type !== "snapshot" || isDraft(reader)) continue;
     await createView(db, definitions, reader);
   }
+}
+
+/** A view's column types follow the runs that stand. */
+export async function refreshRetyped(db: Session, definitions: Definitions, { process, slots }: Layout): Promise<void> {
+  if (slots.length === new Set(slots.map(({ id }) => id)).size) return;
+  await db.transaction(async () => {
+    // Another process's runs may be rewriting the same view.
+    await db.serialize();
+    await refreshViews(db, definitions, process);
+  });
 }

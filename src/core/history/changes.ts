@@ -1,4 +1,4 @@
-import { countWhere, type Sql, sql } from "../sql/fragment.ts";
+import { allOf, countWhere, id, type Sql, sql } from "../sql/fragment.ts";
 import type { Layout } from "./values-table.ts";
 
 /** How many entities a run gave their first values, changed, or left without any. */
@@ -20,11 +20,17 @@ export const changeKinds: Readonly<Record<keyof ChangeCounts, Sql>> = {
 export const COUNT_CHANGES: Sql = sql`${countWhere(changeKinds.appeared)} as appeared,
   ${countWhere(changeKinds.changed)} as changed, ${countWhere(changeKinds.vanished)} as vanished`;
 
-/** The entities that differ between two tables with one row each: keys, `had`, `has` and the new features. */
-export function differences(layout: Layout, before: Sql, after: Sql): Sql {
-  return sql`select ${layout.eitherKeys("n", "o")},
-      case when o.k1 is null then 0 else 1 end as had, case when n.k1 is null then 0 else 1 end as has,
-      ${layout.features("n")}
-    from ${after} as n full join ${before} as o on ${layout.sameKeys("n", "o")}
-    where n.k1 is null or o.k1 is null or ${layout.differs("n", "o")}`;
+/**
+ * The entities that differ between two tables with one row each: keys, `had`, `has` and the new features.
+ *
+ * @param within - More columns that rows are matched by, and that the result has too.
+ */
+export function differences(layout: Layout, before: Sql, after: Sql, within: readonly string[] = []): Sql {
+  const groups = within.map((name) => sql`coalesce(${id("a", name)}, ${id("b", name)}) as ${id(name)}`);
+  const matches = allOf([layout.sameKeys("a", "b"), ...within.map((name) => sql`${id("a", name)} = ${id("b", name)}`)]);
+  return sql`select ${[...groups, ...layout.eitherKeys("a", "b")]},
+      case when b.k1 is null then 0 else 1 end as had, case when a.k1 is null then 0 else 1 end as has,
+      ${layout.features("a")}
+    from ${after} as a full join ${before} as b on ${matches}
+    where a.k1 is null or b.k1 is null or ${layout.differs("a", "b")}`;
 }

@@ -12,7 +12,7 @@ import { checkReaders, saveProcess } from "./define.ts";
 import { inWaves, type Lane, recompile } from "./lanes.ts";
 import { PROCESS } from "./process.ts";
 import { type RunResult, type RunsOutput, spellSegment, summarize } from "./run-result.ts";
-import { Runner, type RunPolicy } from "./runner.ts";
+import { BATCH_LIMIT, Runner, type RunPolicy } from "./runner.ts";
 
 /** A job keeps the store at least this long before it lets waiters in, so that it always gets somewhere. */
 const TURN_MS = 250;
@@ -139,38 +139,39 @@ class Execution {
         `The SQL of "${lane.name}" now gives other columns. Define it again, then preview.`,
       );
     }
-    const runner = await Runner.open(db, definitions, compiled, !dryRun);
+    const runner = await Runner.open(db, definitions, compiled);
     const turnEnds = performance.now() + TURN_MS;
-    for (const task of lane.tasks.slice(cursor.next)) {
-      cursor.next += 1;
-      const error = await runner.run(task, this.#policy).then(() => undefined, toAlmanacError);
-      const finished = runner.takeFinished();
-      if (!error || finished.length > 0) this.#report(lane, finished, `${lane.name} at ${formatBriefly(task.at)}`);
-      // Nothing more can be done in a session that was stopped or has lost its store.
-      if (error?.kind === "cancelled" || error?.kind === "unavailable") throw error;
-      if (error) this.#failures.push({ lane, error });
-      if (this.#stopped || (performance.now() > turnEnds && (await db.contended()))) break;
-    }
-    await runner.flush();
+    do {
+      try {
+        const runs = await runner.run(lane.tasks.slice(cursor.next, cursor.next + BATCH_LIMIT), this.#policy);
+        cursor.next += runs.length;
+        this.#report(lane, runs);
+      } catch (thrown) {
+        const error = toAlmanacError(thrown);
+        // Nothing more can be done in a session that was stopped or has lost its store.
+        if (error.kind === "cancelled" || error.kind === "unavailable") throw error;
+        cursor.next += 1;
+        this.#failures.push({ lane, error });
+      }
+    } while (
+      cursor.next < lane.tasks.length &&
+      !this.#stopped &&
+      !(performance.now() > turnEnds && (await db.contended()))
+    );
     for (const warning of runner.warnings) this.#warnings.add(warning);
-    const last = runner.takeFinished();
-    if (last.length > 0) this.#report(lane, last, lane.name);
     return true;
   }
 
-  #report(lane: Lane, runs: readonly RunResult[], message: string): void {
+  #report(lane: Lane, runs: readonly RunResult[]): void {
     const { log, progress } = this.#context;
     const own = this.#runs.get(lane) ?? [];
     this.#runs.set(lane, own);
     for (const run of runs) {
       own.push(run);
-      const where = [formatBriefly(parseInstant(run.at)), ...(run.segment ? [spellSegment(run.segment)] : [])].join(
-        " for ",
-      );
-      log(`${run.process} at ${where}: ${run.status}, ${plural(run.rows, "row")}`);
+      const message = `${run.process} at ${formatBriefly(parseInstant(run.at))}${run.segment ? ` for ${spellSegment(run.segment)}` : ""}`;
+      log(`${message}: ${run.status}, ${plural(run.rows, "row")}`);
+      progress({ done: ++this.#done, total: this.#total, message });
     }
-    this.#done += runs.length;
-    progress({ done: this.#done, total: this.#total, message });
   }
 
   #failure(runs: readonly RunResult[]): AlmanacError {

@@ -53,7 +53,7 @@ async function countStates(
 ): Promise<Omit<z.infer<typeof PlannedLane>, "wave">> {
   if (lane.error) return { process: lane.name, missing: 0, outdated: 0, upToDate: 0, error: lane.error.message };
   const compiled = await recompile(db, stored, lane.process);
-  const runner = await Runner.open(db, stored.with(compiled.process), compiled, false);
+  const runner = await Runner.open(db, stored.with(compiled.process), compiled);
   const states = lane.tasks.map((task) => ({ at: task.at, state: runner.stateOf(task) }));
   const todo = states.filter(({ state }) => force || typeof state === "string");
   const missing = todo.filter(({ state }) => state === "missing").length;

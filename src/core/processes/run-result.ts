@@ -1,6 +1,9 @@
 import { z } from "zod";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
+import { formatInstant } from "../../kernel/time.ts";
+import type { ChangeCounts } from "../history/changes.ts";
+import type { Place, Run } from "../history/runs.ts";
 import { rowsOutput, valueOutput, warningsOutput } from "../schemas.ts";
 
 export const RunResult = z.object({
@@ -31,6 +34,27 @@ const RUNS_SHOWN = 12;
 export function summarize(runs: RunResult[], warnings: string[] = []): RunsOutput {
   const count = (status: RunResult["status"]): number => runs.filter((run) => run.status === status).length;
   return { computed: count("succeeded"), skipped: count("skipped"), runs, warnings };
+}
+
+export function resultOf(
+  process: string,
+  { id, version, at, segment, rows }: Place & Pick<Run, "id" | "version" | "rows">,
+  status: RunResult["status"],
+  { appeared, changed, vanished }: ChangeCounts,
+): RunResult {
+  const slice = segmentOutput(segment);
+  return {
+    id,
+    process,
+    version,
+    at: formatInstant(at),
+    ...(slice && { segment: slice }),
+    status,
+    rows,
+    appeared,
+    changed,
+    vanished,
+  };
 }
 
 export function segmentOutput(key: string): RunResult["segment"] {

@@ -1,4 +1,4 @@
-import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, hasCode, required, toAlmanacError } from "../../kernel/errors.ts";
 import { plural } from "../../kernel/text.ts";
 import {
   DAY,
@@ -12,12 +12,13 @@ import {
   parseInstant,
 } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import { refreshViews } from "../datasets/snapshot-view.ts";
+import { refreshRetyped } from "../datasets/snapshot-view.ts";
 import type { Session } from "../engines/engine.ts";
-import { Appender } from "../history/append.ts";
+import { appendRuns } from "../history/append.ts";
 import { type ChangeCounts, NO_CHANGE } from "../history/changes.ts";
-import { type Attempt, clearUnpublished, logFailure, publish } from "../history/publish.ts";
+import { type Attempt, clearUnpublished, logFailure, type Outcome, publish } from "../history/publish.ts";
 import { planRun } from "../history/restate.ts";
+import type { Rewrite } from "../history/rewrite.ts";
 import { type Failure, failuresOf, type Place, publishedRuns, type Run } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
 import { Layout } from "../history/values-table.ts";
@@ -30,8 +31,8 @@ import type { CompiledProcess } from "./compile.ts";
 import { Inputs, openFailures } from "./inputs.ts";
 import { examplesOf } from "./preview.ts";
 import { computationOf, type Process, recordsStatements } from "./process.ts";
-import { type RunResult, segmentOutput, spellSegment } from "./run-result.ts";
-import { stageRun } from "./stage.ts";
+import { type RunResult, resultOf, segmentOutput, spellSegment } from "./run-result.ts";
+import { stageRuns } from "./stage.ts";
 
 /** One thing to do to a process's history. */
 export interface Task {
@@ -47,8 +48,11 @@ export interface RunPolicy {
   readonly dryRun: boolean;
 }
 
-/** Appended runs wait to be written together, but never for longer than this: a crash loses only that much work. */
+/** Appended runs are made in batches of about this long: the most that a crash loses, or that a reader waits. */
 const BATCH_MS = 1000;
+export const BATCH_LIMIT = 64;
+
+type Computed = Omit<Outcome, "counts" | "touched">;
 
 const placeOf = ({ at, segment }: Task): Place => ({ at, segment: segment?.key ?? "" });
 
@@ -62,21 +66,14 @@ export class Runner {
   readonly #inputs: Inputs;
   readonly #failures: readonly Failure[];
   readonly #layout: Layout;
-  readonly #appender: Appender;
-  readonly #finished: RunResult[] = [];
-  #staged = 0;
-  #batch = { size: 1, since: 0 };
+  /** Batches grow, so that the first runs show at once and a long backfill pays for few statements. */
+  #batchSize = 1;
+  /** Whether a write may have been left half done. */
+  #unclean = true;
 
-  /** @param writes - False for a session that only plans or previews. */
-  static async open(
-    db: Session,
-    definitions: Definitions,
-    compiled: CompiledProcess,
-    writes: boolean,
-  ): Promise<Runner> {
+  static async open(db: Session, definitions: Definitions, compiled: CompiledProcess): Promise<Runner> {
     const { process } = compiled;
     const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
-    if (writes) await clearUnpublished(db, process, timeline.head);
     const inputs = await Inputs.load(db, definitions, compiled);
     return new Runner(db, definitions, compiled, inputs, timeline, await failuresOf(db, process.id));
   }
@@ -96,16 +93,10 @@ export class Runner {
     this.timeline = timeline;
     this.#failures = failures;
     this.#layout = new Layout(db.dialect, definitions, compiled.process);
-    this.#appender = new Appender(db, this.#layout);
   }
 
   get process(): Process {
     return this.#compiled.process;
-  }
-
-  /** The results that have been published or skipped since this was last called. */
-  takeFinished(): RunResult[] {
-    return this.#finished.splice(0);
   }
 
   /** Why a task needs computing, or the run that makes it needless. */
@@ -118,36 +109,34 @@ export class Runner {
     return here.inputs === this.#inputs.revisionAt(this.#viewpoint(task)) ? here : "outdated";
   }
 
-  /** A failure is logged as a run and leaves the values as they were. The runs before it are kept. */
-  async run(task: Task, policy: RunPolicy): Promise<void> {
-    const attempt: Attempt = { ...placeOf(task), process: this.process, startedAt: now() };
-    try {
-      await this.#attempt(task, attempt, policy);
-    } catch (error) {
-      const { code, kind, message, details, cause } = toAlmanacError(error);
-      if (kind === "cancelled") throw error;
-      this.#appender.forget();
-      const record = async (): Promise<number> => {
-        await this.flush();
-        return logFailure(this.#db, attempt, new AlmanacError(code, message));
-      };
-      // The failure itself matters more than its record, which a lost connection or a full disk may prevent.
-      const runId = policy.dryRun ? undefined : await record().catch(() => undefined);
-      const [process, segment] = [this.#definitions.label(this.process), segmentOutput(attempt.segment)];
-      const where = `${formatBriefly(task.at)}${segment ? ` for ${spellSegment(segment)}` : ""}`;
-      const text = `The run of "${process}" at ${where} ${code === "OUTCOME_UNKNOWN" ? "was cut off" : "failed, and wrote nothing"}. ${message}`;
-      throw new AlmanacError(code, text, { ...details, process, at: formatInstant(task.at), segment, runId }, cause);
+  /**
+   * Does the first of the tasks, and with it any that can join its batch.
+   *
+   * @returns One result for each task done.
+   * @throws {AlmanacError} If the first task fails. That is logged as a run, and leaves the values as they were.
+   */
+  async run(tasks: readonly Task[], policy: RunPolicy): Promise<RunResult[]> {
+    const task = required(tasks[0], "a task");
+    const batch = policy.dryRun ? [] : this.#appendable(tasks);
+    if (batch.length > 1) {
+      try {
+        return await this.#append(batch);
+      } catch (error) {
+        if (hasCode(error, "CANCELLED", "STORE_UNREACHABLE", "OUTCOME_UNKNOWN")) throw error;
+        // Going one by one finds the run that fails, and keeps those before it.
+        this.#batchSize = 1;
+      }
     }
-    const { size, since } = this.#batch;
-    if (this.#appender.pending.length >= size || performance.now() - since > BATCH_MS) await this.flush();
+    const attempt = this.#attempt(task);
+    try {
+      return batch.length > 0 ? await this.#append([task]) : [await this.#restate(task, policy)];
+    } catch (error) {
+      throw hasCode(error, "CANCELLED") ? error : await this.#failure(attempt, toAlmanacError(error), policy);
+    }
   }
 
-  /** Publishes the runs that are waiting. Call it before the session ends. */
-  async flush(): Promise<void> {
-    const runs = await this.#appender.flush();
-    // Batches grow, so that the first runs show at once and a long backfill pays for few writes.
-    this.#batch = { size: Math.max(this.#batch.size, runs.length * 4), since: performance.now() };
-    await this.#published(runs);
+  #attempt(task: Task): Attempt {
+    return { ...placeOf(task), process: this.process, startedAt: now() };
   }
 
   #viewpoint({ at, segment }: Task): Viewpoint {
@@ -155,70 +144,115 @@ export class Runner {
     return { at, segment, lookback: lookback === undefined ? undefined : parseDuration(lookback) };
   }
 
-  async #attempt(task: Task, attempt: Attempt, { redoBefore, dryRun }: RunPolicy): Promise<void> {
-    const [db, layout, { process, at }] = [this.#db, this.#layout, attempt];
-    const { here, before, next } = this.timeline.around(attempt);
-    const waiting = this.#appender.pending.at(-1);
-    const appends =
-      !dryRun && !recordsStatements(process) && !here && next === END_OF_TIME && at > (waiting?.at ?? at - 1n);
-    if (!appends && waiting) {
-      await this.flush();
-      return this.#attempt(task, attempt, { redoBefore, dryRun });
-    }
+  /** The leading tasks that each come after every run before them. */
+  #appendable(tasks: readonly Task[]): Task[] {
+    if (recordsStatements(this.process)) return [];
+    const batch = tasks.slice(0, this.#compiled.query.setup.length > 0 ? 1 : this.#batchSize);
+    const end = batch.findIndex((task, index) => {
+      const { here, next } = this.timeline.around(placeOf(task));
+      return here !== undefined || next !== END_OF_TIME || task.at <= (batch[index - 1]?.at ?? task.at - 1n);
+    });
+    return end < 0 ? batch : batch.slice(0, end);
+  }
+
+  async #append(tasks: readonly Task[]): Promise<RunResult[]> {
+    const started = performance.now();
+    const { table, runs } = await this.#compute(tasks);
+    const results = await this.#write(() => appendRuns(this.#db, this.#layout, runs, table));
+    const fitting = Math.ceil((tasks.length * BATCH_MS) / (performance.now() - started));
+    this.#batchSize = Math.max(1, Math.min(BATCH_LIMIT, tasks.length * 8, fitting));
+    return results;
+  }
+
+  async #restate(task: Task, { redoBefore, dryRun }: RunPolicy): Promise<RunResult> {
+    const [db, layout] = [this.#db, this.#layout];
     const state = this.stateOf(task);
     if (typeof state !== "string" && state.publishedAt >= (redoBefore ?? state.publishedAt)) {
-      this.#finished.push(this.#result(state, "skipped", NO_CHANGE));
-      return;
+      return this.#result(state, "skipped", NO_CHANGE);
     }
+    const { table, runs } = await this.#compute([task]);
+    const computed = required(runs[0], "a run");
+    const rivals = this.timeline
+      .inForce(task.at)
+      .filter(
+        ({ at, segment, inputs }) => at === task.at && segment !== computed.segment && inputs === computed.inputs,
+      );
+    const plan = async (): Promise<Rewrite> => {
+      await checkSegmentsAgree(db, layout, table, rivals);
+      return planRun(db, layout, this.timeline, computed, table);
+    };
+    if (dryRun) {
+      const rewrite = await plan();
+      const preview = this.#result({ ...computed, id: 0, version: this.process.version }, "previewed", rewrite.counts);
+      return { ...preview, examples: await examplesOf(db, layout, rewrite) };
+    }
+    const [result] = await this.#write(async () => {
+      const rewrite = await plan();
+      const { counts, touched } = rewrite;
+      return publish(db, [{ ...computed, counts, touched }], (id) => rewrite.statements(id));
+    });
+    return required(result, "a result");
+  }
 
-    this.#inputs.checkHealthy(at);
-    this.#inputs.checkComputed(at);
-    for (const warning of this.#inputs.warningsAt(at)) this.warnings.add(warning);
-    if (at > attempt.startedAt + DAY) {
+  /** Stages the tasks' rows, and refuses those that must not be written. */
+  async #compute(tasks: readonly Task[]): Promise<{ table: Sql; runs: Computed[] }> {
+    const { process } = this;
+    const startedAt = now();
+    for (const { at } of tasks) {
+      this.#inputs.checkHealthy(at);
+      this.#inputs.checkComputed(at);
+      for (const warning of this.#inputs.warningsAt(at)) this.warnings.add(warning);
+      if (at <= startedAt + DAY) continue;
       this.warnings.add(
         `"${this.#definitions.label(process)}" was run at an instant that is still to come. If that was a slip, take it back with: almanac run undo`,
       );
     }
-    const viewpoint = this.#viewpoint(task);
-    // The appender compares each run with the rows of the one before, so two tables take turns.
-    const name = `almanac_stage_${this.#staged++ % 2}`;
-    const { table, rows } = await stageRun(
-      db,
-      this.#compiled,
-      layout,
-      this.#inputs.surroundings.bindings(viewpoint),
-      name,
-    );
-    const previous = waiting ?? here ?? before;
-    if (rows === 0 && previous && previous.rows > 0 && !task.mayBeEmpty && !process.spec.allowEmpty) {
-      throw new AlmanacError(
-        "EMPTY_RUN",
-        `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source data has arrived, or define the process with allowEmpty.`,
-      );
+    const bindings = tasks.map((task) => this.#inputs.surroundings.bindings(this.#viewpoint(task)));
+    const staged = await stageRuns(this.#db, this.#compiled, this.#layout, bindings);
+    const finishedAt = startedAt + (now() - startedAt) / BigInt(tasks.length);
+    const runs: Computed[] = [];
+    for (const [index, task] of tasks.entries()) {
+      const [viewpoint, rows] = [this.#viewpoint(task), staged.rows[index] ?? 0];
+      const { here, before } = this.timeline.around(placeOf(task));
+      const previous = runs.at(-1) ?? here ?? before;
+      if (rows === 0 && previous && previous.rows > 0 && !task.mayBeEmpty && !process.spec.allowEmpty) {
+        throw new AlmanacError(
+          "EMPTY_RUN",
+          `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source data has arrived, or define the process with allowEmpty.`,
+        );
+      }
+      const statedFrom = await this.#checkStamps(viewpoint, staged.table);
+      runs.push({
+        ...this.#attempt(task),
+        startedAt,
+        finishedAt,
+        inputs: this.#inputs.revisionAt(viewpoint),
+        rows,
+        statedFrom,
+      });
     }
-    const computed = {
-      ...attempt,
-      inputs: this.#inputs.revisionAt(viewpoint),
-      rows,
-      statedFrom: await this.#checkStamps(viewpoint, table),
-    };
-    if (appends) return this.#appender.add({ ...computed, finishedAt: now() }, table);
+    return { table: staged.table, runs };
+  }
 
-    this.#appender.forget();
-    const rivals = this.timeline
-      .inForce(at)
-      .filter((run) => run.at === at && run !== here && run.inputs === computed.inputs);
-    await checkSegmentsAgree(db, layout, table, rivals);
-    const rewrite = await planRun(db, layout, this.timeline, computed, table);
-    const { counts, touched } = rewrite;
-    if (dryRun) {
-      const preview = this.#result({ ...computed, id: 0, version: process.version }, "previewed", counts);
-      this.#finished.push({ ...preview, examples: await examplesOf(db, layout, rewrite) });
-      return;
-    }
-    await this.#published(
-      await publish(db, [{ ...computed, counts, touched, finishedAt: now() }], (id) => rewrite.statements(id)),
-    );
+  async #write(write: () => Promise<(Run & ChangeCounts)[]>): Promise<RunResult[]> {
+    if (this.#unclean) await clearUnpublished(this.#db, this.process, this.timeline.head);
+    this.#unclean = true;
+    const runs = await write();
+    this.#unclean = false;
+    for (const run of runs) this.timeline.add(run);
+    await refreshRetyped(this.#db, this.#definitions, this.#layout);
+    return runs.map((run) => this.#result(run, "succeeded", run));
+  }
+
+  async #failure(attempt: Attempt, error: AlmanacError, { dryRun }: RunPolicy): Promise<AlmanacError> {
+    const { code, message, details, cause } = error;
+    // The failure itself matters more than its record, which a lost connection or a full disk may prevent.
+    const runId = dryRun ? undefined : await logFailure(this.#db, attempt, error).catch(() => undefined);
+    const [process, segment] = [this.#definitions.label(this.process), segmentOutput(attempt.segment)];
+    const where = `${formatBriefly(attempt.at)}${segment ? ` for ${spellSegment(segment)}` : ""}`;
+    const outcome = code === "OUTCOME_UNKNOWN" ? "was cut off" : "failed, and wrote nothing";
+    const text = `The run of "${process}" at ${where} ${outcome}. ${message}`;
+    return new AlmanacError(code, text, { ...details, process, at: formatInstant(attempt.at), segment, runId }, cause);
   }
 
   /** Gives the earliest time that the rows speak for. Their stamps are checked once for each way of computing them. */
@@ -245,14 +279,6 @@ export class Runner {
     return first === null ? at : earliest(at, parseInstant(first));
   }
 
-  async #published(runs: readonly (Run & ChangeCounts)[]): Promise<void> {
-    for (const run of runs) {
-      this.timeline.add(run);
-      this.#finished.push(this.#result(run, "succeeded", run));
-    }
-    if (runs.length > 0) await refreshRetyped(this.#db, this.#definitions, this.#layout);
-  }
-
   #result(
     run: Place & Pick<Run, "id" | "version" | "rows">,
     status: RunResult["status"],
@@ -260,35 +286,4 @@ export class Runner {
   ): RunResult {
     return resultOf(this.#definitions.label(this.process), run, status, counts);
   }
-}
-
-export function resultOf(
-  process: string,
-  { id, version, at, segment, rows }: Place & Pick<Run, "id" | "version" | "rows">,
-  status: RunResult["status"],
-  { appeared, changed, vanished }: ChangeCounts,
-): RunResult {
-  const slice = segmentOutput(segment);
-  return {
-    id,
-    process,
-    version,
-    at: formatInstant(at),
-    ...(slice && { segment: slice }),
-    status,
-    rows,
-    appeared,
-    changed,
-    vanished,
-  };
-}
-
-/** A view's column types follow the runs that stand. */
-export async function refreshRetyped(db: Session, definitions: Definitions, { process, slots }: Layout): Promise<void> {
-  if (slots.length === new Set(slots.map(({ id }) => id)).size) return;
-  await db.transaction(async () => {
-    // Another process's runs may be rewriting the same view.
-    await db.serialize();
-    await refreshViews(db, definitions, process);
-  });
 }

@@ -3,17 +3,23 @@ import { plural, quoteList, sameName } from "../../kernel/text.ts";
 import type { Column, Session, Value } from "../engines/engine.ts";
 import { type Layout, slotName } from "../history/values-table.ts";
 import type { Bindings } from "../sql/binder.ts";
-import { anyOf, cast, id, type Sql, sql } from "../sql/fragment.ts";
+import { anyOf, cast, id, join, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
-import { countRows } from "../sql/rows.ts";
+import { countRows, selectRows } from "../sql/rows.ts";
 import type { CompiledProcess } from "./compile.ts";
 
 const EXAMPLES = 3;
 
+const [STAGED, DISTINCT] = ["almanac_stage", "almanac_stage_distinct"] as const;
+
 export interface Staged {
-  /** One row for each entity, or each entity and `stated_at`. Its columns are named as in the table of values. */
+  /**
+   * One row for each run and entity, or entity and `stated_at`. The run's position is `n`, and the other columns are
+   * named as in the table of values.
+   */
   readonly table: Sql;
-  readonly rows: number;
+  /** How many each run has. */
+  readonly rows: readonly number[];
 }
 
 /** Runs the set-up statements, and gives the query with its columns named and typed as in the table of values. */
@@ -48,33 +54,38 @@ export async function computedRows(
 }
 
 /**
- * Computes a process into a table of this session's own, and checks its keys. Exact repeats count once.
+ * Computes runs of a process into a table of this session's own, and checks their keys. Exact repeats count once.
+ * They share one statement, so that the engine can use all its cores on small ones; with set-up, there must be one.
  *
  * @throws {AlmanacError} `NULL_KEY`, `NULL_TIME` or `DUPLICATE_KEY`, with counts and examples.
  */
-export async function stageRun(
+export async function stageRuns(
   db: Session,
   compiled: CompiledProcess,
   layout: Layout,
-  bindings: Bindings,
-  name: string,
+  runs: readonly Bindings[],
 ): Promise<Staged> {
-  const rows = await db.stage(name, await computedRows(db, compiled, layout, bindings));
+  const selects: Sql[] = [];
+  for (const [n, bindings] of runs.entries()) {
+    selects.push(sql`select ${n} as n, r.* from (${await computedRows(db, compiled, layout, bindings)}) as r`);
+  }
+  const given = await db.stage(STAGED, join(selects, " union all "));
   const { keys: own, validTime } = compiled.process.spec;
   const identity: Identity[] = own.map((key, index) => ({ ...key, value: id(`k${index + 1}`) }));
   if (validTime !== undefined) identity.push({ name: validTime, type: "", value: id("stated_at") });
   const keys = identity.map(({ value }) => value);
   const hasNull = anyOf(keys.map((key) => sql`${key} is null`));
-  const entities = await countRows(
+  const counted = await selectRows<{ n: number; entities: number }>(
     db,
-    sql`(select ${keys} from ${id(name)} where not ${hasNull} group by ${keys}) as e`,
+    sql`select n, count(*) as entities from (select n, ${keys} from ${id(STAGED)} where not ${hasNull} group by n, ${keys}) as e group by n`,
   );
-  if (entities === rows) return { table: id(name), rows };
-  await refuseNulls(db, compiled, identity, sql`${id(name)} where ${hasNull}`);
-  const distinct = `${name}_distinct`;
-  if ((await db.stage(distinct, sql`select distinct * from ${id(name)}`)) > entities)
-    await refuseDuplicates(db, identity, id(distinct));
-  return { table: id(distinct), rows: entities };
+  const rows = runs.map((_, index) => counted.find(({ n }) => n === index)?.entities ?? 0);
+  const entities = rows.reduce((total, count) => total + count, 0);
+  if (entities === given) return { table: id(STAGED), rows };
+  await refuseNulls(db, compiled, identity, sql`${id(STAGED)} where ${hasNull}`);
+  if ((await db.stage(DISTINCT, sql`select distinct * from ${id(STAGED)}`)) > entities)
+    await refuseDuplicates(db, identity, id(DISTINCT));
+  return { table: id(DISTINCT), rows };
 }
 
 /** A column that tells rows apart. */
@@ -121,7 +132,7 @@ async function refuseNulls(
 
 async function refuseDuplicates(db: Session, identity: readonly Identity[], from: Sql): Promise<never> {
   const keys = identity.map(({ value }) => value);
-  const repeated = sql`select ${keys}, count(*) as n from ${from} group by ${keys} having count(*) > 1`;
+  const repeated = sql`select ${keys}, count(*) as copies from ${from} group by n, ${keys} having count(*) > 1`;
   const count = await countRows(db, sql`(${repeated}) as r`);
   const { rows } = await db.query(sql`${repeated} order by ${keys}`, EXAMPLES);
   const examples = rows.map((row) => `${JSON.stringify(row.at(-1))} rows for ${spellRow(identity, row)}`);

@@ -5,6 +5,7 @@ import { show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { compareInstants, END_OF_TIME, now, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
+import { refreshRetyped } from "../datasets/snapshot-view.ts";
 import type { Session } from "../engines/engine.ts";
 import { clearUnpublished, publish } from "../history/publish.ts";
 import { planRun } from "../history/restate.ts";
@@ -18,8 +19,7 @@ import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { examplesOf } from "./preview.ts";
 import { PROCESS, type Process } from "./process.ts";
-import { presentRunTable, RunResult, segmentOutput } from "./run-result.ts";
-import { refreshRetyped, resultOf } from "./runner.ts";
+import { presentRunTable, RunResult, resultOf, segmentOutput } from "./run-result.ts";
 
 const Undone = RunResult.extend({ undoes: z.number().describe("The id of the run that was taken back") });
 type Undone = z.infer<typeof Undone>;

@@ -16,15 +16,19 @@ export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckD
     location: store,
     concurrent: false,
     state: folderState(owner.sideFolder, store),
-    session: ({ mode, files = [], create = false, signal }, work) =>
-      owner.use({ mode, files, create, ...limits }, signal, async ({ instance, name }, contended) => {
-        const session = new DuckDBSession(await instance.connect(), name, signal, contended);
-        try {
-          return await work(session);
-        } finally {
-          await session.close(mode === "write");
-        }
-      }),
+    session: ({ mode, files = [], create = false, lane, signal }, work) =>
+      owner.use(
+        { mode, files, create, ordered: lane === undefined, ...limits },
+        signal,
+        async ({ instance, name }, contended) => {
+          const session = new DuckDBSession(await instance.connect(), name, signal, contended);
+          try {
+            return await work(session);
+          } finally {
+            await session.close(mode === "write");
+          }
+        },
+      ),
     // The file is only ever held inside a session.
     close: () => Promise.resolve(),
   };

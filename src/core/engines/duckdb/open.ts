@@ -15,6 +15,8 @@ export interface OpenRequest {
   readonly mode: "read" | "write";
   readonly files: readonly string[];
   readonly create: boolean;
+  /** Whether tables and results must keep the order of their rows. Runs do not need that, and are faster without. */
+  readonly ordered: boolean;
   readonly lockTimeoutMs: number;
   readonly memoryLimit: string | undefined;
   readonly threads: number | undefined;
@@ -67,7 +69,8 @@ async function open(path: string, request: OpenRequest): Promise<OpenDatabase> {
   else if (!existsSync(path)) throw storeNotFound(path);
   // Readers run side by side, and would overwrite each other's spill files beside the store.
   const reading = { access_mode: "READ_ONLY", temp_directory: join(tmpdir(), `almanac-${randomUUID()}`) };
-  const { instance, name } = await openConfined(path, request, request.mode === "read" ? reading : {});
+  const writing = { preserve_insertion_order: String(request.ordered) };
+  const { instance, name } = await openConfined(path, request, request.mode === "read" ? reading : writing);
   if (name !== undefined) return { instance, name };
   // Given a CSV or Parquet file, DuckDB opens a database in memory, where writes would be lost.
   instance.closeSync();
