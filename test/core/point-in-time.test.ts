@@ -50,8 +50,10 @@ test("spine order holds across many threads and row groups, in a file and in a t
   await duckdb(
     `copy (select 'k' || hash(i) % 3 as k, date '${mar(1)}' + (i % 4)::int as ts, i from range(300000) t(i)) to '${spine}'`,
   );
-  await store.dataset.join({ spine, time: "ts", features: ["v"], out: `${folder}/out.parquet` });
-  await store.dataset.join({ spine, time: "ts", features: ["v"], into: "train" });
+  const toFile = await store.dataset.join({ spine, time: "ts", features: ["v"], out: `${folder}/out.parquet` });
+  const toTable = await store.dataset.join({ spine, time: "ts", features: ["v"], into: "train" });
+  const [{ matched }] = await rows("select count(v) as matched from train");
+  expect([toFile.processes, toTable.processes]).toMatchObject([[{ matched }], [{ matched }]]);
   const misplaced = (from) =>
     `select count(*)::int as n, sum(case when i = p then 0 else 1 end)::int as wrong from (select i, row_number() over () - 1 as p from ${from}) t`;
   expect(await duckdb(misplaced(`'${folder}/out.parquet'`))).toEqual([{ n: 300000, wrong: 0 }]);
@@ -346,4 +348,14 @@ test("the spine can be a table or a query, and the result a table", async () => 
   await refused(join("select 'a' as k, '03-04-25' as ts"), "INVALID_VALUE", "03-04-25");
   await refused(join("select 'a' as id, ts from labels"), "UNKNOWN_COLUMN", '"k"', '"keys"');
   await refused(join("lables"), "NOT_FOUND", 'Did you mean "labels"?');
+});
+
+test.for([
+  ["is stored as NULL", null, {}],
+  ["has a default", 1, { defaults: { v: 0 } }],
+])("a large training set counts its matches rightly when a value %s", async ([, value, define]) => {
+  const { store, folder } = await factStore([["k0", value, mar(1)]], { define });
+  const spine = `select 'k' || i % 3 as k, date '${mar(2)}' as ts from generate_series(1, 60000) as t (i)`;
+  const { processes } = await store.dataset.join({ spine, time: "ts", features: ["v"], out: `${folder}/out.parquet` });
+  expect(processes).toMatchObject([{ matched: 20_000, absent: 40_000 }]);
 });

@@ -59,7 +59,9 @@ export async function write(name: string, query: string) {
   const path = file(name);
   const count = await inSession([path], async (session) => {
     const rows = { select: raw(query), columns: await session.describe(raw(query)) };
-    return session.guarded(() => session.writeFile(rows, { path, format: name.includes(".csv") ? "csv" : "parquet" }));
+    return (
+      await session.guarded(() => session.writeFile(rows, { path, format: name.includes(".csv") ? "csv" : "parquet" }))
+    ).rows;
   });
   return { path, count };
 }

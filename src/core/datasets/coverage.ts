@@ -4,10 +4,13 @@ import { plural, quoteList, shellWord } from "../../kernel/text.ts";
 import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
+import type { FileWritten } from "../files/formats.ts";
 import type { HistoryReader } from "../history/read.ts";
 import { unionOf } from "../history/timeline.ts";
+import { valuesTable } from "../history/values-table.ts";
 import type { Feature } from "../processes/process.ts";
 import { countWhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
+import { countRows } from "../sql/rows.ts";
 import type { Participant, Selection } from "./selection.ts";
 import type { Spine } from "./spine.ts";
 
@@ -28,50 +31,81 @@ export interface CoverageReport {
   readonly warnings: string[];
 }
 
-/** @throws {AlmanacError} `MIXED_VERSIONS` when the rows would take one feature from two of its definitions. */
+/** What the spine's times alone tell. */
+type Timing = Omit<Coverage, "matched" | "absent">;
+
+/** Below this, joining the spine again costs less than looking for a way around it. */
+const LARGE_SPINE = 50_000;
+
+/**
+ * Checks the spine's times against the runs, before anything is written.
+ *
+ * @returns What completes the report, given the NULLs of the result if they have been counted.
+ * @throws {AlmanacError} `MIXED_VERSIONS` when the rows would take one feature from two of its definitions.
+ */
 export async function checkCoverage(
   db: Session,
   definitions: Definitions,
   selection: Selection,
   spine: Spine,
   mixedVersions: boolean,
-): Promise<CoverageReport> {
-  const report: CoverageReport = { processes: [], warnings: [] };
+): Promise<(nulls?: FileWritten["nulls"]) => Promise<CoverageReport>> {
+  const timings: [Participant, Timing][] = [];
   for (const participant of selection.participants) {
-    const process = definitions.label(participant.reader.process);
-    const coverage = { process, ...(await measure(db, selection, spine, participant)) };
-    report.processes.push(coverage);
-    if (!mixedVersions) refuseMixing(participant, coverage);
-    report.warnings.push(...warningsOf(participant, coverage, spine));
+    const timing = await timingOf(db, definitions, spine, participant);
+    if (!mixedVersions) refuseMixing(participant, timing);
+    timings.push([participant, timing]);
   }
-  return report;
+  return async (nulls) => {
+    const processes: Coverage[] = [];
+    for (const [participant, { process, ...timing }] of timings) {
+      const matched = await countMatched(db, selection, spine, participant, nulls);
+      processes.push({ process, matched, absent: spine.rowCount - matched - timing.beforeFirstRun, ...timing });
+    }
+    return { processes, warnings: timings.flatMap(([participant, timing]) => warningsOf(participant, timing, spine)) };
+  };
 }
 
-async function measure(
-  db: Session,
-  selection: Selection,
-  spine: Spine,
-  participant: Participant,
-): Promise<Omit<Coverage, "process">> {
-  const { reader, alias } = participant;
+async function timingOf(db: Session, definitions: Definitions, spine: Spine, { reader }: Participant): Promise<Timing> {
   const [first, last] = [firstOf(reader), reader.timeline.spans.at(-1)?.run.at];
   const versions = reader.versions();
   const counts: Sql[] = [
-    sql`count(${id(alias, "k1")})`,
     countWhere(first === undefined ? sql`${spine.time} is not null` : sql`${spine.time} < ${instant(first)}`),
     countWhere(last === undefined ? sql`1 = 0` : sql`${spine.time} > ${instant(last)}`),
     ...versions.map((version) => countWhere(reader.computedAt(spine.time, (other) => other === version))),
   ];
-  const { rows } = await db.query(sql`select ${counts} from ${spine.from} ${selection.joins(spine, [participant])}`);
-  const [matched = 0, beforeFirstRun = 0, afterLastRun = 0, ...perVersion] = (rows[0] ?? []).map(Number);
+  const { rows } = await db.query(sql`select ${counts} from ${spine.from}`);
+  const [beforeFirstRun = 0, afterLastRun = 0, ...perVersion] = (rows[0] ?? []).map(Number);
   return {
-    matched,
-    absent: spine.rowCount - matched - beforeFirstRun,
+    process: definitions.label(reader.process),
     beforeFirstRun,
     afterLastRun,
     ...(last !== undefined && { lastRunAt: formatInstant(last) }),
     versions: versions.filter((_, index) => (perVersion[index] ?? 0) > 0),
   };
+}
+
+/** A feature with no default that is never stored as NULL is NULL in just the rows that matched nothing. */
+async function countMatched(
+  db: Session,
+  selection: Selection,
+  spine: Spine,
+  participant: Participant,
+  nulls: FileWritten["nulls"],
+): Promise<number> {
+  const { reader, alias, features } = participant;
+  const witness = selection.features.find(
+    ({ feature, column }) => features.includes(feature) && nulls?.has(column) && !reader.hasDefault(feature),
+  );
+  if (witness && spine.rowCount >= LARGE_SPINE) {
+    const stored = reader.stored(witness.feature, "v").value;
+    const { rows } = await db.query(sql`select 1 from ${valuesTable(reader.process)} as v where ${stored} is null`, 1);
+    if (rows.length === 0) return spine.rowCount - (nulls?.get(witness.column) ?? 0);
+  }
+  return countRows(
+    db,
+    sql`${spine.from} ${selection.joins(spine, [participant])} where ${id(alias, "k1")} is not null`,
+  );
 }
 
 /** The earliest time that any run speaks for. */
@@ -85,7 +119,7 @@ function mendingCommand(reader: HistoryReader, process: string, test: (version: 
   return `almanac process backfill ${shellWord(process)} --from ${instants[0]} --to ${instants.at(-1)} --existing`;
 }
 
-function refuseMixing({ reader, features }: Participant, { process, versions }: Coverage): void {
+function refuseMixing({ reader, features }: Participant, { process, versions }: Timing): void {
   const shapesOf = (feature: Feature): Set<string> =>
     new Set(versions.flatMap((v) => reader.featureIn(v, feature)?.shape ?? []));
   const mixed = features.filter((feature) => shapesOf(feature).size > 1);
@@ -99,8 +133,8 @@ function refuseMixing({ reader, features }: Participant, { process, versions }: 
   );
 }
 
-function warningsOf({ reader, features }: Participant, coverage: Coverage, { rowCount }: Spine): string[] {
-  const { process, versions, beforeFirstRun } = coverage;
+function warningsOf({ reader, features }: Participant, timing: Timing, { rowCount }: Spine): string[] {
+  const { process, versions, beforeFirstRun } = timing;
   const first = firstOf(reader);
   if (first === undefined)
     return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];

@@ -5,7 +5,7 @@ import { show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
-import { fileOptionsInput } from "../files/formats.ts";
+import { type FileWritten, fileOptionsInput } from "../files/formats.ts";
 import { outputFile, writeAtomically } from "../files/output.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
 import { byColumn } from "../processes/compile.ts";
@@ -71,7 +71,10 @@ type JoinOutput = z.output<typeof JoinOutput>;
 
 interface Joined extends RowSource {
   readonly features: readonly SelectedFeature[];
-  readonly summary: Pick<JoinOutput, "rowCount" | "columns" | "knownAt"> & CoverageReport;
+  /** @param written - The file that the rows went to, if they did. */
+  readonly summary: (
+    written?: FileWritten,
+  ) => Promise<Pick<JoinOutput, "rowCount" | "columns" | "knownAt"> & CoverageReport>;
 }
 
 /** Stages and checks everything; the rows themselves are still a query. */
@@ -95,7 +98,12 @@ async function prepareJoin(
     ...spine.columns.map(({ name, type }) => ({ name, type: db.dialect.storedType(type) })),
     ...selection.columns,
   ];
-  const summary = { rowCount: spine.rowCount, columns, knownAt: input.knownAt ?? "now", ...report };
+  const summary: Joined["summary"] = async (written) => ({
+    rowCount: spine.rowCount,
+    columns,
+    knownAt: input.knownAt ?? "now",
+    ...(await report(written?.nulls)),
+  });
   return { select, columns, features: selection.features, summary };
 }
 
@@ -120,12 +128,13 @@ async function joinIntoTable(
     spine: input.spine,
     keys: input.keys,
   };
+  const result = { ...(await summary()), into: definitions.label(name) };
   const needs = features.map(({ process }) => process.id);
   await db.transaction(async () => {
     await db.replaceTable(place, select);
     await saveDefinition(db, definitions.draft(DATASET, name, spec, needs));
   });
-  return { ...summary, into: definitions.label(name) };
+  return result;
 }
 
 export const datasetJoin = defineOperation({
@@ -162,7 +171,7 @@ export const datasetJoin = defineOperation({
     if (out === undefined) {
       return store.read({ domain, files }, async (db, definitions) => {
         const { select, summary } = await prepareJoin(db, definitions, input, files);
-        return { ...summary, rows: toObjects(await db.query(db.dialect.firstRows(select, input.limit))) };
+        return { ...(await summary()), rows: toObjects(await db.query(db.dialect.firstRows(select, input.limit))) };
       });
     }
     const file = outputFile(out, paths, [...files, store.engine.location]);
@@ -170,8 +179,7 @@ export const datasetJoin = defineOperation({
       store.read({ domain, files: [...files, file.draft.path] }, async (db, definitions) => {
         await refuseOverwritingSource(db, file.path);
         const joined = await prepareJoin(db, definitions, input, files);
-        await db.writeFile(joined, file.draft);
-        return { ...joined.summary, out: file.path };
+        return { ...(await joined.summary(await db.writeFile(joined, file.draft))), out: file.path };
       }),
     );
   },

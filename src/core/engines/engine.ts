@@ -1,5 +1,5 @@
 import type { WorkingState } from "../../kernel/working-state.ts";
-import type { FileReading, FileWriting } from "../files/formats.ts";
+import type { FileReading, FileWriting, FileWritten } from "../files/formats.ts";
 import type { Sql } from "../sql/fragment.ts";
 import type { Dialect, TableName } from "./dialect.ts";
 
@@ -112,8 +112,8 @@ export interface Session {
 
   /** The rows of files, in order. The session must have been opened with them. */
   readFiles(reading: FileReading): Promise<RowSource>;
-  /** Writes the rows, in order, and gives their number. The session must have been opened with the path. */
-  writeFile(rows: RowSource, writing: FileWriting): Promise<number>;
+  /** Writes the rows, in order. The session must have been opened with the path. */
+  writeFile(rows: RowSource, writing: FileWriting): Promise<FileWritten>;
 
   /** Whether others are waiting for this session to end. Long work then ends it and starts another. */
   contended(): Promise<boolean>;

@@ -42,3 +42,9 @@ export interface FileWriting {
   readonly path: string;
   readonly format: "csv" | "parquet";
 }
+
+export interface FileWritten {
+  readonly rows: number;
+  /** By column, how many values are NULL, where the format counts them anyway. */
+  readonly nulls?: ReadonlyMap<string, number>;
+}

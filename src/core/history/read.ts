@@ -155,6 +155,14 @@ export class HistoryReader {
     return { value: sql`coalesce(${slots.map((slot) => cast(id(alias, slotName(slot)), type))})`, type };
   }
 
+  hasDefault(feature: Feature): boolean {
+    return this.#defaultsOf(feature).some(({ value }) => value !== undefined);
+  }
+
+  #defaultsOf(feature: Feature): (Range & { value: Feature["default"] })[] {
+    return this.#definedOver(({ version }) => this.featureIn(version, feature)?.default);
+  }
+
   /**
    * A feature's value after a left join: the default fills in for an entity that has no values then.
    *
@@ -162,7 +170,7 @@ export class HistoryReader {
    */
   value(feature: Feature, alias: string, at: Sql, named: Sql): Sql {
     const { value, type } = this.stored(feature, alias);
-    const defaults = this.#definedOver(({ version }) => this.featureIn(version, feature)?.default).flatMap((range) =>
+    const defaults = this.#defaultsOf(feature).flatMap((range) =>
       range.value === undefined
         ? []
         : [sql`when ${within(at, [range])} then ${typedLiteral(this.#dialect, range.value, type)}`],

@@ -1,6 +1,6 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
 import { throwIfCancelled } from "../../../kernel/errors.ts";
-import type { FileReading, FileWriting } from "../../files/formats.ts";
+import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
 import { id, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session, TableMeasure } from "../engine.ts";
@@ -120,7 +120,7 @@ export class DuckDBSession implements Session {
     return (await import("./files/read.ts")).readFiles(this, reading);
   }
 
-  async writeFile(rows: RowSource, writing: FileWriting): Promise<number> {
+  async writeFile(rows: RowSource, writing: FileWriting): Promise<FileWritten> {
     return (await import("./files/write.ts")).writeFile(this, rows, writing);
   }
 

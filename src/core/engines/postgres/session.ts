@@ -1,4 +1,4 @@
-import type { FileReading, FileWriting } from "../../files/formats.ts";
+import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
 import { id, raw, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session, TableMeasure } from "../engine.ts";
@@ -124,7 +124,7 @@ export class PostgresSession implements Session {
     });
   }
 
-  async writeFile(rows: RowSource, writing: FileWriting): Promise<number> {
+  async writeFile(rows: RowSource, writing: FileWriting): Promise<FileWritten> {
     return (await import("./files/write.ts")).writeFile(this.#transfer, rows, writing);
   }
 

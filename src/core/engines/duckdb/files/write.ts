@@ -1,4 +1,4 @@
-import type { FileWriting } from "../../../files/formats.ts";
+import type { FileWriting, FileWritten } from "../../../files/formats.ts";
 import { cast, id, type Sql, sql } from "../../../sql/fragment.ts";
 import { selectRow } from "../../../sql/rows.ts";
 import { isNumeric } from "../../dialect.ts";
@@ -13,9 +13,13 @@ const EXACT_WIDE = "DECIMAL(38,0)";
 /** DuckDB gives up on a column's dictionary past this many values. Its own limit wastes time on measurements. */
 const DICTIONARY_VALUES = 4096;
 
-/** Writes to exactly `path`, in the order of the rows, and gives their number. */
-export function writeFile(session: Session, rows: RowSource, { path, format }: FileWriting): Promise<number> {
-  return format === "csv" ? writeCsv(session, rows, path) : writeParquet(session, rows, path);
+/** Writes to exactly `path`, in the order of the rows. */
+export async function writeFile(
+  session: Session,
+  rows: RowSource,
+  { path, format }: FileWriting,
+): Promise<FileWritten> {
+  return format === "csv" ? { rows: await writeCsv(session, rows, path) } : writeParquet(session, rows, path);
 }
 
 function project({ columns, select }: RowSource, outputOf: (value: Sql, column: Column) => Sql): Sql {
@@ -43,7 +47,7 @@ function csvCell({ dialect }: Session, value: Sql, type: string): Sql {
  * Parquet has no 128-bit integer, and DuckDB would write a double. Such columns are first written as BIGINT, with its
  * largest value for any that does not fit. Only if the file's statistics show that value is it written again.
  */
-async function writeParquet(session: Session, rows: RowSource, path: string): Promise<number> {
+async function writeParquet(session: Session, rows: RowSource, path: string): Promise<FileWritten> {
   const write = (decimals: readonly string[]): Promise<Written> =>
     copyToParquet(
       session,
@@ -55,12 +59,11 @@ async function writeParquet(session: Session, rows: RowSource, path: string): Pr
     );
   const written = await write([]);
   const overflowed = rows.columns
-    .filter(
-      ({ name, type }) =>
-        WIDE_INTEGER.test(type) && written.maxima.get(session.dialect.quote(name)) === `${MAX_BIGINT}`,
-    )
+    .filter(({ name, type }) => WIDE_INTEGER.test(type) && written.statistic(name, "max") === `${MAX_BIGINT}`)
     .map(({ name }) => name);
-  return overflowed.length === 0 ? written.count : (await write(overflowed)).count;
+  const { count, statistic } = overflowed.length === 0 ? written : await write(overflowed);
+  const nulls = rows.columns.map(({ name }) => [name, Number(statistic(name, "null_count"))] as const);
+  return { rows: count, nulls: new Map(nulls.filter(([, counted]) => !Number.isNaN(counted))) };
 }
 
 function parquetValue(value: Sql, type: string, asDecimal: boolean): Sql {
@@ -72,8 +75,7 @@ function parquetValue(value: Sql, type: string, asDecimal: boolean): Sql {
 
 interface Written {
   readonly count: number;
-  /** Each column's largest value as text, by its quoted name. */
-  readonly maxima: ReadonlyMap<string, string | undefined>;
+  readonly statistic: (column: string, name: "max" | "null_count") => string | undefined;
 }
 
 type Entries<T> = readonly { readonly key: string; readonly value: T }[];
@@ -84,8 +86,8 @@ async function copyToParquet(session: Session, select: Sql, path: string): Promi
     sql`copy (${select}) to ${path}
       (format parquet, dictionary_size_limit ${DICTIONARY_VALUES}, use_tmp_file false, return_stats)`,
   );
-  const maxima = column_statistics.map(
-    ({ key, value }) => [key, value.find((stat) => stat.key === "max")?.value] as const,
-  );
-  return { count, maxima: new Map(maxima) };
+  const byColumn = new Map(column_statistics.map(({ key, value }) => [key, value]));
+  const statistic: Written["statistic"] = (column, name) =>
+    byColumn.get(session.dialect.quote(column))?.find(({ key }) => key === name)?.value;
+  return { count, statistic };
 }

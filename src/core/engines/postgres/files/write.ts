@@ -1,7 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import copyStreams from "pg-copy-streams";
-import type { FileWriting } from "../../../files/formats.ts";
+import type { FileWriting, FileWritten } from "../../../files/formats.ts";
 import { cast, type Sql, sql } from "../../../sql/fragment.ts";
 import { cell } from "../../duckdb/files/raw-table.ts";
 import type { RowSource, Session } from "../../engine.ts";
@@ -11,7 +11,11 @@ import { DECIMAL_DIGITS, localTypeOf } from "./type-map.ts";
 
 const LONGEST_ROW_BYTES = 32_000_000;
 
-export function writeFile(transfer: Transfer, { columns, select }: RowSource, writing: FileWriting): Promise<number> {
+export function writeFile(
+  transfer: Transfer,
+  { columns, select }: RowSource,
+  writing: FileWriting,
+): Promise<FileWritten> {
   return withLocalEngine(transfer, async (local, spool) => {
     const cells = columns.map((_, index) => cell(index));
     const sent = columns.map(({ type }, index) => (type.endsWith("[]") ? sql`to_json(${cell(index)})` : cell(index)));
