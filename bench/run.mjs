@@ -7,6 +7,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { printHeader, printRow, race } from "./measure.mjs";
+import { serving } from "./serving.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
@@ -123,6 +124,11 @@ try {
   printHeader();
   await backfill(store);
   for (const size of wanted("join") ? spineSizes : []) await spineJoin(store, size);
+  if (wanted("serving")) {
+    const [storePath, handPath, cli] = [at("store.duckdb"), at("hand.duckdb"), resolve(values.dist, "cli.js")];
+    const openUncached = () => openStore({ path: storePath, cacheSize: "0MB" });
+    await serving({ store, openUncached, storePath, handPath, cli, entities: 100_000 * scale, rounds });
+  }
   if (wanted("daily")) await dailyRuns();
   if (wanted("start")) await startUp();
   await store.close();

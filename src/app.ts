@@ -1,6 +1,7 @@
 import { agentOperations } from "./agent/operations.ts";
 import type { Engine } from "./core/engines/engine.ts";
 import { coreOperations } from "./core/operations.ts";
+import { ServingCache } from "./core/serving/cache.ts";
 import { type StoreAccess, storeAccess } from "./core/store-access.ts";
 import { checkStore, init } from "./core/store-operations.ts";
 import { AlmanacError } from "./kernel/errors.ts";
@@ -26,6 +27,7 @@ export interface App {
 /** What each operation is handed, beyond the kernel's own context. */
 interface Services {
   readonly store: StoreAccess;
+  readonly cache: ServingCache;
   readonly openApp: (overrides: Partial<Settings>) => Promise<App>;
 }
 
@@ -38,19 +40,25 @@ async function pickEngine(settings: Settings): Promise<Engine> {
 export async function createApp(settings: Settings): Promise<App> {
   const engine = await pickEngine(settings);
   const { domain } = settings;
+  const cache = new ServingCache(settings.cacheSize);
   const { invoke, drain } = createInvoke<Services>({
     operations,
     settings,
     state: engine.state,
     services: (request) => ({
-      store: storeAccess(engine, { ...request, domain }),
+      store: storeAccess(engine, request, domain),
+      cache,
       openApp: (overrides) => createApp({ ...settings, ...overrides, access: request.effect }),
     }),
   });
   return {
     invoke,
-    check: () => checkStore(storeAccess(engine, { effect: "read", domain })),
-    close: () => drain().then(() => engine.close()),
+    check: () => checkStore(storeAccess(engine, { effect: "read" }, domain)),
+    async close() {
+      await drain();
+      cache.clear();
+      await engine.close();
+    },
   };
 }
 

@@ -14,7 +14,7 @@ type Work<T> = (db: Session, definitions: Definitions) => Promise<T>;
 
 /** One call's way to the store. A call whose effect is `read` cannot get a session that writes. */
 export interface StoreAccess {
-  readonly engine: Pick<Engine, "kind" | "location" | "concurrent">;
+  readonly engine: Pick<Engine, "kind" | "location" | "concurrent" | "marker">;
   /** A session on whatever is at the location, store or not. */
   session<T>(request: SessionRequest, work: (db: Session) => Promise<T>): Promise<T>;
   read<T>(options: StoreOptions, work: Work<T>): Promise<T>;
@@ -27,7 +27,8 @@ export interface StoreContext extends CallContext {
 
 export function storeAccess(
   engine: Engine,
-  call: { effect: Access; signal?: AbortSignal; domain: string },
+  call: { readonly effect: Access; readonly signal?: AbortSignal },
+  defaultDomain: string,
 ): StoreAccess {
   const session: StoreAccess["session"] = async (request, work) => {
     if (request.mode === "write" && call.effect === "read") {
@@ -37,7 +38,7 @@ export function storeAccess(
   };
   const open =
     (mode: SessionRequest["mode"]): StoreAccess["read"] =>
-    ({ files, signal, lane, domain = call.domain }, work) =>
+    ({ files, signal, lane, domain = defaultDomain }, work) =>
       session({ mode, files, signal, lane }, async (db) => {
         await checkFormat(db, engine.location);
         return work(db, await Definitions.load(db, domain));

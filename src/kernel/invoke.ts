@@ -7,15 +7,31 @@ import { PathScope } from "./paths.ts";
 import type { Settings } from "./settings-table.ts";
 import { didYouMean } from "./text.ts";
 import { now } from "./time.ts";
-import { validate } from "./validate.ts";
+import { validator } from "./validate.ts";
 import type { WorkingState } from "./working-state.ts";
+
+/** What one call may do, and what stops it. */
+class Call {
+  readonly effect: Access;
+  #signal: AbortSignal | undefined;
+
+  constructor(effect: Access, signal: AbortSignal | undefined) {
+    this.effect = effect;
+    this.#signal = signal;
+  }
+
+  /** Made on first use: that takes longer than a look-up in memory, which needs none. */
+  get signal(): AbortSignal {
+    return (this.#signal ??= new AbortController().signal);
+  }
+}
 
 export interface Runtime<Services> {
   readonly operations: readonly Operation<string, Operation["input"], Operation["output"], CallContext & Services>[];
   readonly settings: Settings;
   readonly state: WorkingState;
   /** The services for one call. They must refuse whatever goes beyond `effect`, and stop on `signal`. */
-  readonly services: (call: { readonly effect: Access; readonly signal: AbortSignal }) => Services;
+  readonly services: (call: Call) => Services;
 }
 
 export interface Invoker {
@@ -26,15 +42,22 @@ export interface Invoker {
 
 /** The one way in for every surface: validates, checks access, keeps the job, and codes every failure. */
 export function createInvoke<Services>({ operations, settings, state, services }: Runtime<Services>): Invoker {
-  const byName = new Map(operations.map((operation) => [operation.name, operation]));
+  const byName = new Map(
+    operations.map((operation) => [
+      operation.name,
+      { operation, validate: validator(operation.input, `Invalid input for ${operation.name}`) },
+    ]),
+  );
+  const debugging = settings.logLevel === "debug";
   const logger = createLogger(settings);
 
-  async function dispatch(name: string, raw: unknown, options: InvokeOptions, outerJob?: JobHandle): Promise<unknown> {
-    const operation = byName.get(name);
-    if (!operation) {
+  function dispatch(name: string, raw: unknown, options: InvokeOptions, outerJob?: JobHandle): Promise<unknown> {
+    const known = byName.get(name);
+    if (!known) {
       throw new AlmanacError("UNKNOWN_OPERATION", `There is no operation "${name}".${didYouMean(name, byName.keys())}`);
     }
-    const input = validate(operation.input, raw ?? {}, `Invalid input for ${name}`);
+    const { operation, validate } = known;
+    const input = validate(raw ?? {});
     const access = options.access && permits(settings.access, options.access) ? options.access : settings.access;
     const effect = operation.effectOf?.(input) ?? operation.effect;
     if (!permits(access, effect)) {
@@ -47,20 +70,18 @@ export function createInvoke<Services>({ operations, settings, state, services }
     throwIfCancelled(options.signal);
     const { cwd = process.cwd(), startedAt = now() } = options;
 
-    const perform = (signal: AbortSignal, job: JobHandle | undefined): Promise<unknown> => {
-      const inherited: InvokeOptions = { signal, cwd, startedAt, onProgress: options.onProgress };
+    const perform = (call: Call, job: JobHandle | undefined): Promise<unknown> => {
+      const inherited = (): InvokeOptions => ({ signal: call.signal, cwd, startedAt, onProgress: options.onProgress });
       // A read must stay a read through whatever it calls.
       const innerAccess = effect === "read" ? effect : access;
-      return operation.run(input, {
-        ...services({ effect, signal }),
+      const context: CallContext = {
         settings,
         state,
-        signal,
         startedAt,
         jobId: job?.id,
         paths: new PathScope(cwd, settings.folders),
         invoke: (inner, innerInput, overrides) =>
-          coded(inner, innerInput, { ...inherited, ...overrides, access: innerAccess }, job),
+          coded(inner, innerInput, { ...inherited(), ...overrides, access: innerAccess }, job),
         progress: (progress) => {
           job?.progress(progress);
           options.onProgress?.(progress);
@@ -69,19 +90,23 @@ export function createInvoke<Services>({ operations, settings, state, services }
           job?.log(message);
           logger("info", message);
         },
-      });
+        get signal() {
+          return call.signal;
+        },
+      };
+      return operation.run(input, Object.assign(context, services(call)));
     };
 
-    const signal = options.signal ?? new AbortController().signal;
-    if (!operation.job || effect === "read" || outerJob) return perform(signal, outerJob);
-    return runAsJob(state, { operation: name, input, cwd, startedAt, signal }, (job) => {
+    const call = new Call(effect, options.signal);
+    if (!operation.job || effect === "read" || outerJob) return perform(call, outerJob);
+    return runAsJob(state, { operation: name, input, cwd, startedAt, signal: call.signal }, (job) => {
       options.onJob?.(job.id);
-      return perform(job.signal, job);
+      return perform(new Call(effect, job.signal), job);
     });
   }
 
   async function coded(name: string, input: unknown, options: InvokeOptions, job?: JobHandle): Promise<unknown> {
-    logger("debug", `${name} starts`);
+    if (debugging) logger("debug", `${name} starts`);
     try {
       return await dispatch(name, input, options, job);
     } catch (error) {
@@ -98,7 +123,11 @@ export function createInvoke<Services>({ operations, settings, state, services }
       if (closed) throw new AlmanacError("STORE_CLOSED", "The store is closed. Open it again with openStore().");
       const result = coded(name, input, options);
       underWay.add(result);
-      return result.finally(() => underWay.delete(result));
+      try {
+        return await result;
+      } finally {
+        underWay.delete(result);
+      }
     },
     async drain() {
       closed = true;

@@ -35,6 +35,11 @@ export const settingsTable = {
   },
   queryTimeout: { type: "duration", description: "How long sql.query may run.", default: "5 minutes" },
   memoryLimit: { type: "size", description: "Memory for the engine, such as 4GB. Larger work spills to disk." },
+  cacheSize: {
+    type: "size",
+    description: "Memory for the current values that feature.get serves. 0MB turns that cache off.",
+    default: "256MB",
+  },
   threads: { type: "count", description: "Threads for the engine. One per core when unset." },
   logLevel: {
     type: "choice",

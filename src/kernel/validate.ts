@@ -19,6 +19,22 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
   );
 }
 
+/** A schema is compiled only once it has been used this often, which a command that makes a few calls never does. */
+const COMPILE_AFTER_USES = 20;
+
+/** `validate`, for a schema that may be used many times. */
+export function validator<Schema extends z.ZodType>(
+  schema: Schema,
+  subject: string,
+): (value: unknown) => z.output<Schema> {
+  let current = schema;
+  let uses = 0;
+  return (value) => {
+    if (++uses === COMPILE_AFTER_USES) current = z.compile(schema);
+    return validate(current, value, subject);
+  };
+}
+
 function explain(issue: z.core.$ZodIssue, fields: readonly string[]): string {
   const path = issue.path.join(".");
   if (issue.code === "unrecognized_keys" && path === "") {

@@ -133,6 +133,9 @@ export interface SessionRequest {
   readonly signal?: AbortSignal | undefined;
 }
 
+/** Stands for one state of a store. `undefined` where that cannot be told, and it then equals no other. */
+export type Marker = string | number | undefined;
+
 export interface Engine {
   readonly kind: string;
   /** Where the store is, fit to print. */
@@ -142,5 +145,12 @@ export interface Engine {
   readonly concurrent: boolean;
   /** Nothing is held outside `work`. Sessions must not nest: the inner one may wait for the outer. */
   session<T>(request: SessionRequest, work: (session: Session) => Promise<T>): Promise<T>;
+  /**
+   * Tells, far more cheaply than a session, whether any program has changed the store: while it gives the same marker,
+   * all that a session read after that marker was first given still stands. It never fails.
+   *
+   * @param revision - A query whose rows change with the store, for an engine that has no cheaper way to tell.
+   */
+  marker(revision: Sql): Marker | Promise<Marker>;
   close(): Promise<void>;
 }

@@ -1,15 +1,8 @@
 import { z } from "zod";
-import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { didYouMean, fold, quoteList } from "../../kernel/text.ts";
-import { formatBriefly, formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
-import { findColumn } from "../catalog/names.ts";
-import { featuresKnown, keysOf, nameColumns, type Participant, Selection } from "../datasets/selection.ts";
-import { stageSpine } from "../datasets/spine.ts";
+import { formatInstant, now, parseInstant } from "../../kernel/time.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
-import type { Key } from "../processes/process.ts";
 import {
   columnName,
   columnsOutput,
@@ -18,43 +11,18 @@ import {
   instantText,
   knownAtText,
   rowsOutput,
-  type Scalar,
   scalar,
   warningsOutput,
 } from "../schemas.ts";
-import { id, instant, sql } from "../sql/fragment.ts";
-import { keyText } from "../sql/literal.ts";
-import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
+import type { ServingCache } from "./cache.ts";
+import { answerInSql, openLookUp } from "./look-up.ts";
+import { revisionsOf, STORE_REVISION } from "./revisions.ts";
 
 const KEY_LIMIT = 1_000_000;
 
-function keyTexts(given: Readonly<Record<string, Scalar>>, keys: readonly Key[], position: number): (string | null)[] {
-  const values = new Map(Object.entries(given).map(([name, value]) => [fold(name), value]));
-  return keys.map(({ name }) => {
-    const value = values.get(fold(name));
-    if (value === undefined) {
-      const needed = quoteList(keys.map((key) => key.name));
-      const hint = didYouMean(name, Object.keys(given)).replace(/Did you mean (.*)\?/, "It has $1.");
-      throw new AlmanacError("UNKNOWN_COLUMN", `Key ${position + 1} has no "${name}".${hint} Give each key ${needed}.`);
-    }
-    return keyText(name, value);
-  });
-}
-
-function warningsOf(definitions: Definitions, { reader, features }: Participant, at: Instant): string[] {
-  const process = definitions.label(reader.process);
-  const versions = reader.versions(at);
-  if (versions.length === 0)
-    return [`"${process}" has no run at or before ${formatBriefly(at)}, so its features are NULL.`];
-  const stale = features.filter((feature) =>
-    versions.some((v) => reader.featureIn(v, feature)?.shape !== feature.shape),
-  );
-  if (stale.length === 0) return [];
-  const names = quoteList(stale.map(({ name }) => name));
-  return [
-    `The values of "${process}" are stale: a run that they come from predates the current definition of ${names}.`,
-  ];
+interface ServingContext extends StoreContext {
+  readonly cache: ServingCache;
 }
 
 export const featureGet = defineOperation({
@@ -78,39 +46,24 @@ export const featureGet = defineOperation({
     warnings: warningsOutput,
   }),
   examples: [{ features: ["spend_30d"], keys: [{ customer_id: 17850 }], asOf: "2011-02-01" }],
-  async run(input, { store }: StoreContext) {
+  async run(input, { store, cache }: ServingContext) {
     const asOf = input.asOf === undefined ? undefined : parseInstant(input.asOf);
-    return store.read(input, async (db, definitions) => {
-      const at = asOf ?? now();
-      const knowledge = await knowledgeOf(db, input.knownAt);
-      const refs = featuresKnown(definitions, input.features, knowledge);
-      const keys = keysOf(refs);
-      const names = keys.map(({ name }) => name);
-      const selection = await Selection.open(db, definitions, nameColumns(definitions, refs, names), knowledge);
-
-      const columns = keys.map(({ name }) => ({ name, type: db.dialect.types.text }));
-      const texts = input.keys.map((given, position) => keyTexts(given, keys, position));
-      const given = { columns, select: db.dialect.textRows(texts, names) };
-      const spine = await stageSpine(db, given, keys, (key) => findColumn(columns, key.name, "the keys"));
-      const anchor = { key: spine.key, time: instant(at) };
-      const typed = keys.map(
-        (key) => sql`${db.dialect.convert(spine.key(key).value, db.dialect.types.text, key.type)} as ${id(key.name)}`,
-      );
-      const found = await db.query(
-        sql`select ${typed}, ${selection.values(anchor)} from ${spine.from} ${selection.joins(anchor)} order by ${spine.position}`,
-      );
-      // A key that its type cannot hold matches nothing, and comes back as it was given.
-      found.rows.forEach((row, position) =>
-        keys.forEach((_, index) => (row[index] ??= texts[position]?.[index] ?? null)),
-      );
-      return {
-        columns: found.columns,
-        rows: toObjects(found),
-        asOf: formatInstant(at),
-        knownAt: input.knownAt ?? "now",
-        warnings: selection.participants.flatMap((participant) => warningsOf(definitions, participant, at)),
-      };
-    });
+    const cached = input.knownAt === undefined && cache.mayServe(asOf);
+    // The marker is taken before anything is read, so a write in between can only outdate it.
+    const marker = cached && cache.inUse ? await store.engine.marker(STORE_REVISION) : undefined;
+    let at = asOf ?? now();
+    const { columns, rows, warnings } =
+      cache.answer(input, marker, at) ??
+      (await store.read(input, async (db, definitions) => {
+        at = asOf ?? now();
+        const revisions = cached ? await revisionsOf(db, definitions) : undefined;
+        const lookUp = await openLookUp(db, definitions, input.features, await knowledgeOf(db, input.knownAt));
+        const answer = await answerInSql(db, lookUp, input.keys, at);
+        if (revisions)
+          await cache.learn(db, { request: input, lookUp, answer, at, marker, revisions, current: asOf === undefined });
+        return answer;
+      }));
+    return { columns, rows, asOf: formatInstant(at), knownAt: input.knownAt ?? "now", warnings };
   },
   present: ({ columns, rows, asOf, warnings }) => [
     show.table(

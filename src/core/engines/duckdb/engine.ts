@@ -3,13 +3,16 @@ import { millisecondsOf } from "../../../kernel/settings.ts";
 import type { Settings } from "../../../kernel/settings-table.ts";
 import { folderState } from "../../../kernel/working-state.ts";
 import type { Engine } from "../engine.ts";
+import { FileMarker } from "./file-marker.ts";
 import { FileOwner } from "./file-owner.ts";
 import { DuckDBSession } from "./session.ts";
 
 type DuckDBSettings = Pick<Settings, "store" | "lockTimeout" | "memoryLimit" | "threads">;
 
 export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckDBSettings): Engine {
-  const owner = FileOwner.of(realPath(store));
+  const path = realPath(store);
+  const owner = FileOwner.of(path);
+  const marker = new FileMarker(path);
   const limits = { lockTimeoutMs: millisecondsOf(lockTimeout), memoryLimit, threads };
   return {
     kind: "duckdb",
@@ -29,6 +32,7 @@ export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckD
           }
         },
       ),
+    marker: () => marker.read(),
     // The file is only ever held inside a session.
     close: () => Promise.resolve(),
   };

@@ -33,6 +33,12 @@ export function postgresEngine(settings: PostgresSettings): Engine {
         await lease.connection.release();
       }
     },
+    marker: (revision) =>
+      server.aside(revision.render(dialect), []).then(
+        (rows) => JSON.stringify(rows),
+        // The session that follows reports what is wrong.
+        () => undefined,
+      ),
     close: () => server.close(),
   };
 }

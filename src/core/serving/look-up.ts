@@ -1,0 +1,88 @@
+import { quoteList } from "../../kernel/text.ts";
+import { formatBriefly, type Instant } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import { findColumn } from "../catalog/names.ts";
+import { featuresKnown, nameColumns } from "../datasets/requested.ts";
+import { keysOf, type Participant, Selection } from "../datasets/selection.ts";
+import { stageSpine } from "../datasets/spine.ts";
+import type { Column, Session, Value } from "../engines/engine.ts";
+import type { Knowledge } from "../history/knowledge.ts";
+import type { Key } from "../processes/process.ts";
+import { id, instant, sql } from "../sql/fragment.ts";
+import { toObjects } from "../sql/rows.ts";
+import { type GivenKey, keyTexts } from "./keys.ts";
+
+export interface Answer {
+  readonly columns: Column[];
+  readonly rows: Record<string, Value>[];
+  readonly warnings: string[];
+}
+
+/** What some feature names mean, and the keys that they need. */
+export interface LookUp {
+  readonly definitions: Definitions;
+  readonly keys: readonly Key[];
+  readonly selection: Selection;
+}
+
+export async function openLookUp(
+  db: Session,
+  definitions: Definitions,
+  features: readonly string[],
+  knowledge: Knowledge,
+): Promise<LookUp> {
+  const refs = featuresKnown(definitions, features, knowledge);
+  const keys = keysOf(refs);
+  const named = nameColumns(
+    definitions,
+    refs,
+    keys.map(({ name }) => name),
+  );
+  return { definitions, keys, selection: await Selection.open(db, definitions, named, knowledge) };
+}
+
+/** The join of a training set, with the keys for its spine. */
+export async function answerInSql(
+  db: Session,
+  { definitions, keys, selection }: LookUp,
+  given: readonly GivenKey[],
+  at: Instant,
+): Promise<Answer> {
+  const { dialect } = db;
+  const columns = keys.map(({ name }) => ({ name, type: dialect.types.text }));
+  const texts = given.map((key, position) => keyTexts(key, keys, position));
+  const select = dialect.textRows(
+    texts,
+    keys.map(({ name }) => name),
+  );
+  const spine = await stageSpine(db, { columns, select }, keys, (key) => findColumn(columns, key.name, "the keys"));
+  const anchor = { key: spine.key, time: instant(at) };
+  const typed = keys.map(
+    (key) => sql`${dialect.convert(spine.key(key).value, dialect.types.text, key.type)} as ${id(key.name)}`,
+  );
+  const found = await db.query(
+    sql`select ${typed}, ${selection.values(anchor)} from ${spine.from} ${selection.joins(anchor)} order by ${spine.position}`,
+  );
+  // A key that its type cannot hold matches nothing, and comes back as it was given.
+  found.rows.forEach((row, position) => keys.forEach((_, index) => (row[index] ??= texts[position]?.[index] ?? null)));
+  return {
+    columns: found.columns,
+    rows: toObjects(found),
+    warnings: selection.participants.flatMap((participant) => warningsOf(definitions, participant, at)),
+  };
+}
+
+function warningsOf(definitions: Definitions, { reader, features }: Participant, at: Instant): string[] {
+  const process = definitions.label(reader.process);
+  const versions = reader.versions(at);
+  if (versions.length === 0)
+    return [`"${process}" has no run at or before ${formatBriefly(at)}, so its features are NULL.`];
+  const stale = features.filter((feature) =>
+    versions.some((v) => reader.featureIn(v, feature)?.shape !== feature.shape),
+  );
+  if (stale.length === 0) return [];
+  const names = quoteList(stale.map(({ name }) => name));
+  return [
+    `The values of "${process}" are stale: a run that they come from predates the current definition of ${names}.`,
+  ];
+}
