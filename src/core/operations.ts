@@ -11,7 +11,7 @@ import { calendarList, calendarShow } from "./calendars/browse.ts";
 import { calendarClone, calendarMove } from "./calendars/cursor.ts";
 import { calendarDefine } from "./calendars/define.ts";
 import { datasetJoin } from "./datasets/join.ts";
-import { datasetSnapshot } from "./datasets/snapshot.ts";
+import { datasetHistory, datasetRebuild, datasetSnapshot } from "./datasets/view-operations.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
 import { processPlan } from "./processes/plan-operation.ts";
@@ -66,6 +66,8 @@ export const coreOperations = [
   featureRemove,
   datasetJoin,
   datasetSnapshot,
+  datasetHistory,
+  datasetRebuild,
   datasetList,
   datasetShow,
   datasetRemove,

@@ -18,7 +18,9 @@ export const featureNames = z
   .array(z.string().min(1).max(2048))
   .min(1)
   .max(10_000)
-  .describe("Features, as column, process.column or domain.process.column; a process's name means all of its features");
+  .describe(
+    'Features, as column, process.column or domain.process.column; a process\'s name means all of its features. Add _LAG_1D or _LEAD_1MO for an offset, and "as name" for an alias',
+  );
 
 /** JavaScript callers may pass what JSON cannot hold. */
 function asJson(value: unknown): unknown {

@@ -147,10 +147,11 @@ const describeColumn: Describer = async (subject, draft, catalog) => {
 const describeDataset: Describer = async (subject, draft, catalog) => {
   const dataset = await catalog(datasetShow, { name: subject.name });
   const features = dataset.columns.flatMap(({ feature }) => feature ?? []);
-  const sort =
-    dataset.type === "join"
-      ? "a training set, joined to a spine and kept as a table"
-      : `a snapshot of features as of ${dataset.at === "now" ? "the moment it is read" : when(dataset.at)}`;
+  const sort = {
+    join: "a training set, joined to a spine and kept as a table",
+    history: `a history of features from ${dataset.at}`,
+    snapshot: `a snapshot of features as of ${dataset.at === "now" ? "the moment it is read" : when(dataset.at)}`,
+  }[dataset.type];
   draft.say(
     `${draft.cite(subject)} is a dataset: ${sort}.`,
     meaning(dataset.description),

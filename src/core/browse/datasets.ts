@@ -3,8 +3,10 @@ import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
-import { DATASET, type Dataset } from "../datasets/dataset.ts";
+import { DATASET, type Dataset, isView } from "../datasets/dataset.ts";
+import { spellTime } from "../datasets/plan-view.ts";
 import { keysOf } from "../datasets/selection.ts";
+import { viewSelect } from "../datasets/views.ts";
 import type { Column } from "../engines/engine.ts";
 import { featureLabel } from "../processes/features.ts";
 import { PROCESS } from "../processes/process.ts";
@@ -16,17 +18,17 @@ import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
 const DatasetSummary = z.object({
   ...definitionOutput,
-  type: z.enum(["snapshot", "join"]),
+  type: z.enum(["snapshot", "history", "join"]),
   at: z.string().optional(),
   features: z.number(),
 });
 
 function summaryOf(view: CatalogView, dataset: Dataset): z.infer<typeof DatasetSummary> {
-  const { type, at, features } = dataset.spec;
+  const { type, features } = dataset.spec;
   return {
     ...view.summary(dataset),
     type,
-    at: type === "snapshot" ? (at ?? "now") : undefined,
+    at: isView(dataset) ? spellTime(view.definitions, dataset.spec) : undefined,
     features: features.length,
   };
 }
@@ -59,7 +61,7 @@ async function columnsOf(
 
 export const datasetList = defineOperation({
   name: "dataset.list",
-  summary: "List the snapshots, and the training sets kept as tables",
+  summary: "List the snapshots, the histories, and the training sets kept as tables",
   effect: "read",
   input: ListInput,
   output: z.object({ datasets: z.array(DatasetSummary), ...pageOutput }),
@@ -84,23 +86,45 @@ export const datasetShow = defineOperation({
   summary: "Show a dataset's columns and the features behind them",
   effect: "read",
   positional: ["name"],
-  input: ShowInput,
+  input: ShowInput.extend({ sql: z.boolean().default(false).describe("Also give the SQL of its view") }),
   output: DatasetSummary.extend({
     table: z.string(),
     join: z.string().optional(),
     spine: z.string().optional(),
+    onto: z.string().optional(),
+    sql: z.string().optional(),
     columns: z.array(z.object({ name: z.string(), type: z.string(), feature: z.string().optional() })),
   }),
   examples: [{ name: "customers_now" }],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const dataset = view.definitions.find(DATASET, input.name);
-      const { table: place, join, spine } = dataset.spec;
+      const { table: place, join, spine, onto } = dataset.spec;
       const columns = await columnsOf(view, dataset);
-      return { ...summaryOf(view, dataset), table: tableLabel(view.db, place), join, spine, columns };
+      const select = input.sql && isView(dataset) ? await viewSelect(view.db, view.definitions, dataset) : undefined;
+
+      return {
+        ...summaryOf(view, dataset),
+        table: tableLabel(view.db, place),
+        join,
+        spine,
+        onto,
+        sql: select?.render(view.db.dialect),
+        columns,
+      };
     }),
-  present: ({ name, description, type, at, join, spine, table: place, columns }) => [
-    show.fields({ dataset: name, description, type, "as of": at, join, spine, table: place }),
+  present: ({ name, description, type, at, join, spine, onto, sql: text, table: place, columns }) => [
+    show.fields({
+      dataset: name,
+      description,
+      type,
+      [type === "history" ? "from" : "as of"]: at,
+      join,
+      spine,
+      onto,
+      table: place,
+    }),
     show.table(columns, ["name", "type", "feature"]),
+    ...(text === undefined ? [] : [show.sql(text)]),
   ],
 });

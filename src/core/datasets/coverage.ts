@@ -17,6 +17,7 @@ import type { Spine } from "./spine.ts";
 /** How one process met the spine. The first three counts add up to its rows. */
 export const Coverage = z.object({
   process: z.string(),
+  offset: z.string().optional().describe("The lag or lead that these counts are for"),
   matched: z.number(),
   absent: z.number().describe("Rows whose entity had no values then, or that lack a key or a time"),
   beforeFirstRun: z.number(),
@@ -62,22 +63,34 @@ export async function checkCoverage(
       const matched = await countMatched(db, selection, spine, participant, nulls);
       processes.push({ process, matched, absent: spine.rowCount - matched - timing.beforeFirstRun, ...timing });
     }
-    return { processes, warnings: timings.flatMap(([participant, timing]) => warningsOf(participant, timing, spine)) };
+    return {
+      processes,
+      warnings: [...new Set(timings.flatMap(([participant, timing]) => warningsOf(participant, timing, spine)))],
+    };
   };
 }
 
-async function timingOf(db: Session, definitions: Definitions, spine: Spine, { reader }: Participant): Promise<Timing> {
+async function timingOf(
+  db: Session,
+  definitions: Definitions,
+  spine: Spine,
+  { reader, offset, timeOf, isKnown }: Participant,
+): Promise<Timing> {
   const [first, last] = [firstOf(reader), reader.timeline.spans.at(-1)?.run.at];
+  const time = timeOf(spine);
   const versions = reader.versions();
   const counts: Sql[] = [
-    countWhere(first === undefined ? sql`${spine.time} is not null` : sql`${spine.time} < ${instant(first)}`),
-    countWhere(last === undefined ? sql`1 = 0` : sql`${spine.time} > ${instant(last)}`),
-    ...versions.map((version) => countWhere(reader.computedAt(spine.time, (other) => other === version))),
+    countWhere(first === undefined ? sql`${time} is not null` : sql`${time} < ${instant(first)}`),
+    countWhere(last === undefined ? sql`1 = 0` : sql`${time} > ${instant(last)}`),
+    ...versions.map((version) =>
+      countWhere(sql`${isKnown(spine)} and ${reader.computedAt(time, (other) => other === version)}`),
+    ),
   ];
   const { rows } = await db.query(sql`select ${counts} from ${spine.from}`);
   const [beforeFirstRun = 0, afterLastRun = 0, ...perVersion] = (rows[0] ?? []).map(Number);
   return {
     process: definitions.label(reader.process),
+    ...(offset && { offset: offset.label }),
     beforeFirstRun,
     afterLastRun,
     ...(last !== undefined && { lastRunAt: formatInstant(last) }),
@@ -93,10 +106,10 @@ async function countMatched(
   participant: Participant,
   nulls: FileWritten["nulls"],
 ): Promise<number> {
-  const { reader, alias, features } = participant;
-  const witness = selection.features.find(
-    ({ feature, column }) => features.includes(feature) && nulls?.has(column) && !reader.hasDefault(feature),
-  );
+  const { reader, alias } = participant;
+  const witness = selection
+    .featuresOf(participant)
+    .find(({ feature, column }) => nulls?.has(column) && !reader.hasDefault(feature));
   if (witness && spine.rowCount >= LARGE_SPINE) {
     const stored = reader.stored(witness.feature, "v").value;
     const { rows } = await db.query(sql`select 1 from ${valuesTable(reader.process)} as v where ${stored} is null`, 1);
@@ -133,8 +146,8 @@ function refuseMixing({ reader, features }: Participant, { process, versions }: 
   );
 }
 
-function warningsOf({ reader, features }: Participant, timing: Timing, { rowCount }: Spine): string[] {
-  const { process, versions, beforeFirstRun } = timing;
+function warningsOf({ reader, features, offset }: Participant, timing: Timing, { rowCount }: Spine): string[] {
+  const { process, versions, beforeFirstRun, afterLastRun } = timing;
   const first = firstOf(reader);
   if (first === undefined)
     return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];
@@ -143,6 +156,11 @@ function warningsOf({ reader, features }: Participant, timing: Timing, { rowCoun
   if (versions.some(stale)) {
     warnings.push(
       `Some rows come from runs of an older version of "${process}", in which a feature was different or missing (NULL). Bring them up to date with: ${mendingCommand(reader, process, stale)}`,
+    );
+  }
+  if (offset?.isLead && afterLastRun > 0) {
+    warnings.push(
+      `${plural(afterLastRun, "row")} asked for a lead (${offset.label}) past the last run of "${process}", and got NULL.`,
     );
   }
   if (beforeFirstRun > 0) {

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { TableName } from "../engines/dialect.ts";
 
@@ -6,20 +7,40 @@ export interface DatasetFeature {
   readonly processId: number;
   readonly featureId: number;
   readonly column: string;
+  /** The label of its lag or lead. */
+  readonly offset?: string | undefined;
 }
 
+export const HistoryWindow = z.object({
+  start: z.string().optional(),
+  end: z.string().optional(),
+  duration: z.string().optional(),
+  delay: z.string().optional(),
+  processVersions: z.boolean().optional(),
+});
+export type HistoryWindow = z.infer<typeof HistoryWindow>;
+
 export interface DatasetSpec {
-  /** A `snapshot` is a view that follows the store; a `join` is a table that `dataset.join` wrote once. */
-  readonly type: "snapshot" | "join";
+  /** A `snapshot` and a `history` are views that follow the store; a `join` is a table that was written once. */
+  readonly type: "snapshot" | "history" | "join";
   readonly table: TableName;
   readonly features: readonly DatasetFeature[];
-  /** A snapshot's fixed instant. Without one it shows the moment at which it is read. */
+  /** A snapshot's fixed instant. Without it or a calendar, it shows the moment at which it is read. */
   readonly at?: string | undefined;
+  /** The id of the calendar whose cursor a snapshot follows. */
+  readonly calendar?: number | undefined;
+  /** The source or table whose rows a snapshot adds features to. */
+  readonly onto?: string | undefined;
+  readonly window?: HistoryWindow | undefined;
   readonly join?: "outer" | "inner" | undefined;
   readonly spine?: string | undefined;
-  /** By key, the spine's column for it, where the names differ. */
+  /** By key, the spine's or table's column for it, where the names differ. */
   readonly keys?: Readonly<Record<string, string>> | undefined;
 }
 
 export type Dataset = Definition<DatasetSpec>;
 export const DATASET: Kind<DatasetSpec> = { name: "dataset" };
+
+export function isView({ spec }: Dataset): boolean {
+  return spec.type !== "join";
+}

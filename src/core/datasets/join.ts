@@ -26,8 +26,9 @@ import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { Coverage, type CoverageReport, checkCoverage } from "./coverage.ts";
 import { DATASET } from "./dataset.ts";
-import { featuresKnown, keysOf, nameColumns, type SelectedFeature, Selection } from "./selection.ts";
-import { claimDataset, storedFeatures } from "./snapshot.ts";
+import { claimDataset, storedFeatures } from "./plan-view.ts";
+import { featuresKnown, nameColumns, type SelectedFeature } from "./requested.ts";
+import { keysOf, Selection } from "./selection.ts";
 import { readSpine, spineFiles } from "./spine.ts";
 
 const JoinInput = z.strictObject({
@@ -113,7 +114,7 @@ async function joinIntoTable(
   input: JoinInput,
   files: readonly string[],
 ): Promise<JoinOutput> {
-  const { name, current, table: place } = await claimDataset(db, definitions, input.into ?? "", "join");
+  const { name, current, table: place } = await claimDataset(db, definitions, input.into ?? "", "table");
   if (current && input.ifExists === "fail") {
     throw new AlmanacError(
       "ALREADY_EXISTS",
@@ -193,7 +194,14 @@ export const datasetJoin = defineOperation({
           ? `${rows.length} of ${size}. To keep them all, add --out or --into.`
           : `Wrote ${size} to ${out ?? `the table ${into}`}.`,
       ),
-      show.table(processes, ["process", "matched", "absent", "beforeFirstRun", "afterLastRun"]),
+      show.table(processes, [
+        "process",
+        ...(processes.some(({ offset }) => offset) ? (["offset"] as const) : []),
+        "matched",
+        "absent",
+        "beforeFirstRun",
+        "afterLastRun",
+      ]),
       ...show.warnings(warnings),
     ];
   },

@@ -1,20 +1,17 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { required } from "../../kernel/errors.ts";
 import { fold, sameName } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
 import type { Knowledge } from "../history/knowledge.ts";
 import { HistoryReader } from "../history/read.ts";
-import { type FeatureRef, featureLabel, purgedName, resolveFeatures } from "../processes/features.ts";
+import type { FeatureRef } from "../processes/features.ts";
 import type { Feature, Key } from "../processes/process.ts";
 import { allOf, id, join, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
-
-export interface SelectedFeature extends FeatureRef {
-  /** Its name in the result. */
-  readonly column: string;
-}
+import type { Offset } from "./offset.ts";
+import type { RequestedFeature, SelectedFeature } from "./requested.ts";
 
 /** The rows that features are put beside: how to get each one's keys and time. */
 export interface Anchor {
@@ -22,58 +19,43 @@ export interface Anchor {
   key(key: Key): { value: Sql; type: string };
 }
 
-/** One process's part in a selection. */
+/** The part of one process, at one offset, in a selection. */
 export interface Participant {
   readonly reader: HistoryReader;
+  readonly offset: Offset | undefined;
   /** What its rows go by in the SQL. */
   readonly alias: string;
   readonly features: readonly Feature[];
+  /** The instant at which it is read. */
+  readonly timeOf: (anchor: Timed) => Sql;
+  /** False for a lead past the last run, where today's value would pass for a future one. */
+  readonly isKnown: (anchor: Timed) => Sql;
+  /** True for the one row, if any, that gives an entity's values. */
+  readonly holds: (alias: string, anchor: Timed) => Sql;
 }
 
-/**
- * Gives each feature its own name where that is free, and otherwise `process__feature`, then
- * `domain__process__feature`. All that share a name are prefixed, so the order of features changes nothing.
- */
-export function nameColumns(
-  definitions: Definitions,
-  refs: readonly FeatureRef[],
-  taken: readonly string[],
-): SelectedFeature[] {
-  const reserved = new Set(taken.map(fold));
-  let selected = refs.map((ref) => ({ ...ref, column: ref.feature.name }));
-  const clashing = (): SelectedFeature[] => {
-    const uses = groupBy(selected, ({ column }) => fold(column));
-    return selected.filter(({ column }) => reserved.has(fold(column)) || (uses.get(fold(column))?.length ?? 0) > 1);
-  };
-  for (const parts of [2, 3]) {
-    const clashes = new Set(clashing());
-    const longer = ({ process, feature }: FeatureRef): string =>
-      [process.domain, process.name, feature.name].slice(-parts).join("__");
-    selected = selected.map((item) => (clashes.has(item) ? { ...item, column: longer(item) } : item));
-  }
-  for (const item of clashing()) {
-    throw new AlmanacError(
-      "COLUMN_CLASH",
-      `The feature "${featureLabel(definitions, item)}" has no free column name: "${item.column}" is taken too. Rename or drop that column.`,
-    );
-  }
-  return selected;
+type Timed = Pick<Anchor, "time">;
+
+const participantKey = ({ process, offset }: RequestedFeature): string => `p${process.id}${offset?.label ?? ""}`;
+
+function participantOf(
+  dialect: Dialect,
+  reader: HistoryReader,
+  alias: string,
+  own: readonly SelectedFeature[],
+): Participant {
+  const offset = own[0]?.offset;
+  const timeOf = ({ time }: Timed): Sql => (offset ? dialect.shift(time, offset.by) : time);
+  const isKnown = (anchor: Timed): Sql =>
+    allOf(offset?.isLead ? [sql`${timeOf(anchor)} <= ${reader.completeUpTo}`] : []);
+  const holds = (rows: string, anchor: Timed): Sql =>
+    allOf([reader.holds(rows, timeOf(anchor)), ...(offset?.isLead ? [isKnown(anchor)] : [])]);
+  return { reader, offset, alias, features: own.map(({ feature }) => feature), timeOf, isKnown, holds };
 }
 
-/**
- * Resolves names as they stood under that knowledge.
- *
- * @throws {AlmanacError} `NOT_FOUND` for a feature whose values have been purged since.
- */
-export function featuresKnown(definitions: Definitions, names: readonly string[], knowledge: Knowledge): FeatureRef[] {
-  const refs = resolveFeatures(definitions, names, knowledge === "spine" ? definitions : definitions.asOf(knowledge));
-  const lost = refs.find(({ process, feature }) => definitions.isPurged(process) || purgedName(feature) !== undefined);
-  if (!lost) return refs;
-  const name = `${definitions.label(lost.process)}.${purgedName(lost.feature) ?? lost.feature.name}`;
-  throw new AlmanacError(
-    "NOT_FOUND",
-    `The values of "${name}" have been purged, so not even knownAt can read them. Name only other features. To see when it happened: almanac log --action purge`,
-  );
+/** A process's keys as `e0`, `e1` and so on, in the order of `keys`. */
+export function entityColumns(keys: readonly Key[], { process }: HistoryReader, alias: string): Sql[] {
+  return keys.map((key, index) => sql`${id(alias, `k${keyIndex(process.spec.keys, key) + 1}`)} as ${id(`e${index}`)}`);
 }
 
 /** A value as a process stores that key: converted exactly or else NULL, with the key's substitute for NULL. */
@@ -104,18 +86,15 @@ export class Selection {
     features: readonly SelectedFeature[],
     horizon: Knowledge | "live",
   ): Promise<Selection> {
-    const byProcess = groupBy(features, ({ process }) => process.id);
     const readers = await HistoryReader.open(
       db,
       definitions,
       features.map(({ process }) => process),
       horizon,
     );
-    const participants = [...byProcess].map(([processId, own]) => ({
-      reader: required(readers.get(processId), "a reader"),
-      alias: `p${processId}`,
-      features: own.map(({ feature }) => feature),
-    }));
+    const participants = [...groupBy(features, participantKey)].map(([alias, own]) =>
+      participantOf(db.dialect, required(readers.get(own[0]?.process.id ?? 0), "a reader"), alias, own),
+    );
     return new Selection(db.dialect, participants, features);
   }
 
@@ -125,11 +104,17 @@ export class Selection {
     this.features = features;
   }
 
-  #participant({ process }: FeatureRef): Participant {
+  #participant(selected: RequestedFeature): Participant {
+    const key = participantKey(selected);
     return required(
-      this.participants.find(({ reader }) => reader.process.id === process.id),
+      this.participants.find(({ alias }) => alias === key),
       "a participant",
     );
+  }
+
+  /** The features that a participant gives. */
+  featuresOf({ alias }: Participant): SelectedFeature[] {
+    return this.features.filter((selected) => participantKey(selected) === alias);
   }
 
   get columns(): Column[] {
@@ -142,20 +127,20 @@ export class Selection {
   /** The select list of the features, given `joins`. */
   values(anchor: Anchor): Sql[] {
     return this.features.map((selected) => {
-      const { reader, alias } = this.#participant(selected);
+      const { reader, alias, timeOf, isKnown } = this.#participant(selected);
       const plain = reader.process.spec.keys.filter(({ substitute }) => substitute === undefined);
-      const named = allOf(plain.map((key) => sql`${anchor.key(key).value} is not null`));
-      return sql`${reader.value(selected.feature, alias, anchor.time, named)} as ${id(selected.column)}`;
+      const named = allOf([isKnown(anchor), ...plain.map((key) => sql`${anchor.key(key).value} is not null`)]);
+      return sql`${reader.value(selected.feature, alias, timeOf(anchor), named)} as ${id(selected.column)}`;
     });
   }
 
   /** Each adds at most one row to an anchor row, since a key's periods never overlap. */
   joins(anchor: Anchor, participants = this.participants): Sql {
-    const joins = participants.map(({ reader, alias }) => {
+    const joins = participants.map(({ reader, alias, holds }) => {
       const keys = reader.process.spec.keys.map(
         (key, index) => sql`${id(alias, `k${index + 1}`)} = ${keyValue(this.#dialect, anchor.key(key), key)}`,
       );
-      return sql`left join ${reader.rows} as ${id(alias)} on ${allOf(keys)} and ${reader.holds(alias, anchor.time)}`;
+      return sql`left join ${reader.rows} as ${id(alias)} on ${allOf(keys)} and ${holds(alias, anchor)}`;
     });
     return join(joins, "\n");
   }

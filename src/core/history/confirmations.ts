@@ -19,13 +19,13 @@ export function livesTable(dialect: Dialect, lives: readonly Span[]): Sql {
   return sql`(select ${typed} from (${dialect.textRows(rows, columns)}) as given)`;
 }
 
-/** As `livesTable`, for the runs that stand whenever it is read; also their `version`, `stated_from` and `ends`. */
+/** As `livesTable`, for the runs that stand whenever it is read; also their `segment`, `version`, `stated_from` and `ends`. */
 export function standingTable(process: Process): Sql {
   const open = instant(END_OF_TIME);
   const ends = closesAbsent(process)
     ? sql`coalesce(lead(run_at) over (partition by segment order by run_at), ${open})`
     : open;
-  return sql`(select run_id, run_at, version, stated_from, ${ends} as ends, ${instant(START_OF_TIME)} as known_from, ${open} as known_to
+  return sql`(select run_id, run_at, segment, version, stated_from, ${ends} as ends, ${instant(START_OF_TIME)} as known_from, ${open} as known_to
     from ${STANDING_RUNS} as r where process_id = ${process.id})`;
 }
 

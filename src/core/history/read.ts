@@ -1,5 +1,5 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
-import { END_OF_TIME, type Instant, parseDuration, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
+import { END_OF_TIME, earliest, type Instant, parseDuration, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { STEPS } from "../catalog/steps.ts";
 import { type Dialect, isNumeric } from "../engines/dialect.ts";
@@ -186,6 +186,34 @@ export class HistoryReader {
     if (this.#horizon !== "live") return within(at, unionOf(this.spans.filter(({ run }) => test(run.version))));
     const versions = this.#versions.map(({ version }) => version).filter(test);
     return sql`exists (select 1 from ${this.lives} as r where r.version in (${versions}) and r.stated_from <= ${at} and ${at} < r.ends)`;
+  }
+
+  /** The latest instant that every segment has been run for; NULL before the first run. */
+  get completeUpTo(): Sql {
+    if (this.#horizon === "live") {
+      return sql`(select min(last_run) from (select max(run_at) as last_run from ${this.lives} as r group by segment) as s)`;
+    }
+    const [first, ...others] = this.timeline.inForce(END_OF_TIME).map(({ at }) => at);
+    return first === undefined ? cast(null, this.#dialect.types.timestamp) : instant(earliest(first, ...others));
+  }
+
+  /** The times at which one of `rows` may start or cease to hold. */
+  edges(alias: string): Sql[] {
+    return ["valid_from", "valid_to", ...(this.#expires ? ["fresh_from", "fresh_to"] : [])].map((name) =>
+      id(alias, name),
+    );
+  }
+
+  /** For views: the newest version whose runs speak for `at`. */
+  versionAt(at: Sql): Sql {
+    return sql`(select max(r.version) from ${this.lives} as r where r.stated_from <= ${at} and ${at} < r.ends)`;
+  }
+
+  /** For views: a query for the times, as `t`, at which the versions that speak may change. */
+  get versionChanges(): Sql {
+    const previous = sql`lag(version) over (partition by segment order by stated_from, run_at)`;
+    return sql`select stated_from as t from (select stated_from, version, ${previous} as previous from ${this.lives} as r) as r
+      where previous is null or previous <> version`;
   }
 
   /** The process as a table of its keys and features, under their own names. */

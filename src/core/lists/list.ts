@@ -5,6 +5,7 @@ import { plural } from "../../kernel/text.ts";
 import { type Change, statusOf } from "../catalog/change.ts";
 import { type Definition, type Definitions, isDraft, type Kind, saveDefinition } from "../catalog/definitions.ts";
 import type { QualifiedName } from "../catalog/names.ts";
+import { refreshViews } from "../datasets/views.ts";
 import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
 import type { Dialect, TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
@@ -95,7 +96,7 @@ export async function planList<Spec extends ListSpec, Item>(
     definition: list,
     atCursor,
     notes,
-    async save(session) {
+    async save(session, after) {
       if (earlier !== identities || traitNotes.length > 0) {
         const place = itemsPlace(dialect, kind, list.id);
         const create = dialect.createTableAs(place, kind.stored(dialect, list.spec, items));
@@ -106,6 +107,7 @@ export async function planList<Spec extends ListSpec, Item>(
         await session.execute(...dialect.ensureSchema(view.schema), ...dialect.replaceView(view, row));
       }
       await saveDefinition(session, list);
+      await refreshViews(session, after, list);
       await saveDescriptions(session, edits);
     },
   };

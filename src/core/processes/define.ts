@@ -5,8 +5,8 @@ import { show } from "../../kernel/presentation.ts";
 import { fold, quoteList, shellWord } from "../../kernel/text.ts";
 import { type Change, statusOf } from "../catalog/change.ts";
 import { type Definition, type Definitions, isA, isDraft, saveDefinition } from "../catalog/definitions.ts";
-import { DATASET } from "../datasets/dataset.ts";
-import { refreshViews } from "../datasets/snapshot-view.ts";
+import { DATASET, isView } from "../datasets/dataset.ts";
+import { refreshViews } from "../datasets/views.ts";
 import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
 import { makeRoom } from "../history/values-table.ts";
@@ -199,7 +199,7 @@ async function tryReader(db: Session, definitions: Definitions, reader: Definiti
     const { render } = await bindQuery(db, definitions, selectAllFrom(db, `${reader.domain}.${reader.name}`));
     await db.describe(render(compileBindings(db.dialect)));
   }
-  if (!isA(DATASET, reader) || reader.spec.type !== "snapshot") return {};
+  if (!isA(DATASET, reader) || !isView(reader)) return {};
   const lost = reader.spec.features.filter(
     ({ processId, featureId }) =>
       !definitions.byId(PROCESS, processId).spec.features.some(({ id }) => id === featureId),

@@ -12,7 +12,7 @@ import {
   parseInstant,
 } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import { refreshRetyped } from "../datasets/snapshot-view.ts";
+import { refreshRetyped } from "../datasets/views.ts";
 import type { Session } from "../engines/engine.ts";
 import { appendRuns } from "../history/append.ts";
 import { type ChangeCounts, NO_CHANGE } from "../history/changes.ts";

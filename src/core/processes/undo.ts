@@ -5,7 +5,7 @@ import { show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { compareInstants, END_OF_TIME, now, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import { refreshRetyped } from "../datasets/snapshot-view.ts";
+import { refreshRetyped } from "../datasets/views.ts";
 import type { Session } from "../engines/engine.ts";
 import { clearUnpublished, publish } from "../history/publish.ts";
 import { planRun } from "../history/restate.ts";

@@ -21,7 +21,7 @@ import { revisionsOf, STORE_REVISION } from "./revisions.ts";
 
 const KEY_LIMIT = 1_000_000;
 
-interface ServingContext extends StoreContext {
+export interface ServingContext extends StoreContext {
   readonly cache: ServingCache;
 }
 

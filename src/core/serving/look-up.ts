@@ -1,5 +1,5 @@
 import { quoteList } from "../../kernel/text.ts";
-import { formatBriefly, type Instant } from "../../kernel/time.ts";
+import { formatBriefly, type Instant, shift } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { findColumn } from "../catalog/names.ts";
 import { featuresKnown, nameColumns } from "../datasets/requested.ts";
@@ -72,8 +72,9 @@ export async function answerInSql(
   };
 }
 
-function warningsOf(definitions: Definitions, { reader, features }: Participant, at: Instant): string[] {
+function warningsOf(definitions: Definitions, { reader, features, offset }: Participant, asOf: Instant): string[] {
   const process = definitions.label(reader.process);
+  const at = offset ? shift(asOf, offset.by) : asOf;
   const versions = reader.versions(at);
   if (versions.length === 0)
     return [`"${process}" has no run at or before ${formatBriefly(at)}, so its features are NULL.`];

@@ -1,7 +1,7 @@
 import { hasCode } from "../../kernel/errors.ts";
 import { CALENDAR, instantsTable } from "../calendars/calendar.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
-import { DATASET } from "../datasets/dataset.ts";
+import { DATASET, isView } from "../datasets/dataset.ts";
 import type { Dialect, TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { historyTables } from "../history/values-table.ts";
@@ -18,7 +18,7 @@ export interface OwnRelation {
 }
 
 export function ownRelationOf(dialect: Dialect, definition: Definition): OwnRelation | undefined {
-  if (isA(DATASET, definition)) return { name: definition.spec.table, isView: definition.spec.type === "snapshot" };
+  if (isA(DATASET, definition)) return { name: definition.spec.table, isView: isView(definition) };
   if (isA(CALENDAR, definition) || isA(SEGMENTS, definition)) return { name: definition.spec.table, isView: true };
   if (!isA(SOURCE, definition) || definition.spec.origin !== "loaded") return undefined;
   // A loaded source that has lost its table can be pointed at another, which is then the user's.

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { plural, shellWord } from "../../kernel/text.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
-import { DATASET } from "../datasets/dataset.ts";
+import { DATASET, isView } from "../datasets/dataset.ts";
 import type { Session } from "../engines/engine.ts";
 import { Layout } from "../history/values-table.ts";
 import { PROCESS } from "../processes/process.ts";
@@ -117,8 +117,8 @@ function remaking(definitions: Definitions, definition: Definition): string {
       : `Make it again in the database, or name another with: almanac source define ${name} --table TABLE`;
   }
   if (!isA(DATASET, definition)) return `Define it anew, after: almanac ${definition.kind} remove ${name} --purge`;
-  return definition.spec.type === "snapshot"
-    ? `Define it again with: almanac dataset snapshot ${name} --features FEATURES`
+  return isView(definition)
+    ? `Make its view again with: almanac dataset rebuild ${name}`
     : `Build it again with: almanac dataset join SPINE --into ${name} --if-exists replace`;
 }
 

@@ -4,7 +4,7 @@ import { CalendarInput, planCalendar, planSoleDefaults } from "../../core/calend
 import type { Change } from "../../core/catalog/change.ts";
 import type { Definition, Definitions } from "../../core/catalog/definitions.ts";
 import { DATASET } from "../../core/datasets/dataset.ts";
-import { planSnapshot, SnapshotInput } from "../../core/datasets/snapshot.ts";
+import { HistoryInput, planHistory, planSnapshot, SnapshotInput } from "../../core/datasets/plan-view.ts";
 import type { Session } from "../../core/engines/engine.ts";
 import { ProcessInput, planProcess } from "../../core/processes/define.ts";
 import { PROCESS } from "../../core/processes/process.ts";
@@ -51,6 +51,7 @@ export const fileKinds: readonly FileKind[] = [
   fileKind({ name: SEGMENTS.name, input: SegmentsInput, plan: planSegments }),
   fileKind({ name: PROCESS.name, input: ProcessInput, plan: planProcess }),
   fileKind({ name: DATASET.name, input: SnapshotInput, plan: planSnapshot }),
+  fileKind({ name: "history", input: HistoryInput, plan: planHistory }),
 ];
 
 export const DEFAULT_KIND = PROCESS.name;
