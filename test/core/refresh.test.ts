@@ -91,6 +91,40 @@ describe("refresh", () => {
     expect(await waits).toMatchObject({ computed: 4, waiting: [] });
   });
 
+  test("waits for an upstream that is delayed, or is not named", async () => {
+    const { store } = await nightlyStore(
+      [1, 2, 3].map((day) => sale(day)),
+      { delay: "6 hours" },
+    );
+    const refresh = (names, until) => store.refresh({ names, until });
+    const waits = (day) => [
+      { process: "doubled", at: `${mar(day)}T00:00:00Z`, reason: `"recent" has not run at ${mar(day)} yet` },
+    ];
+    expect(await refresh(["recent", "doubled"], `${mar(2)} 01:00`)).toMatchObject({ computed: 0, waiting: waits(2) });
+    expect(await refresh(["recent", "doubled"], `${mar(3)} 01:00`)).toMatchObject({ computed: 2, waiting: waits(3) });
+    expect(await refresh(["doubled"], mar(9))).toMatchObject({ computed: 0, waiting: waits(3) });
+    expect(await refresh(["recent", "doubled"], `${mar(3)} 06:00`)).toMatchObject({ computed: 2, waiting: [] });
+  });
+
+  test("keeps the values of runs whose source has lost its rows, until a backfill accepts that", async () => {
+    const { store, state, rows } = await nightlyStore([1, 2, 3].map((day) => sale(day)));
+    const refresh = () => store.refresh({ names: ["recent"], until: mar(4) });
+    await refresh();
+    await state([sale(3)]);
+    await refused(refresh(), "EMPTY_RUN", "backfill that instant");
+    expect(await rows("select total from recent", { at: mar(3) })).toEqual([{ total: 2 }]);
+    await store.process.backfill({ names: ["recent"], existing: true });
+    expect(await refresh()).toMatchObject({ computed: 0, upToDate: 3 });
+  });
+
+  test("warns of a named process with no cadence, and of one read past its last run", async () => {
+    const { store } = await nightlyStore([sale(1), sale(2)], { every: undefined, start: undefined });
+    const warnings = async (name) => (await store.refresh({ names: [name], until: mar(3) })).warnings;
+    expect(await warnings("recent")).toEqual([expect.stringContaining("has no cadence")]);
+    await store.process.run({ names: ["recent"], at: mar(2) });
+    expect(await warnings("doubled")).toEqual([expect.stringContaining("past its last run")]);
+  });
+
   test("follows the zone's midnights through a change of clocks, after the delay", async () => {
     const { store } = await nightlyStore([sale(28), sale(40)], {
       start: mar(29),
@@ -160,6 +194,13 @@ describe("when a run fails", () => {
     ]);
   });
 
+  test("a rebuild follows the policy, and takes back the other runs only of what succeeded", async () => {
+    const { store } = await failingStore();
+    await store.process.run({ names: ["recent", "other"], at: `${mar(2)} 06:00` });
+    await refused(store.process.backfill({ ...range, rebuild: true, onFailure: "skipDescendants" }), "QUERY_FAILED");
+    expect(await instants(store)).toEqual({ recent: 4, doubled: 0, other: 4 });
+  });
+
   test("what reads it is refused until it is mended or dismissed", async () => {
     const { store } = await failingStore();
     const { details } = await refused(store.process.backfill({ ...range, names: ["recent"] }), "QUERY_FAILED");
@@ -205,6 +246,30 @@ function withResolvers() {
   });
   return { promise, resolve };
 }
+
+test("an undo, and the command that a refusal names, keep to the process's zone", async () => {
+  const { store } = await nightlyStore([sale(1), sale(2)], { timeZone: "America/New_York" });
+  await refused(store.process.run({ names: ["doubled"], at: mar(2) }), "UPSTREAM_NOT_RUN", `--at ${mar(2)}T00:00:00Z`);
+  await store.process.backfill({ names: ["recent"], from: mar(2), to: mar(3) });
+  await refused(store.run.undo({ process: "recent", from: mar(3), to: mar(2) }), "INVALID_TIME", "Swap them");
+  const { runs } = await store.run.undo({ process: "recent", from: mar(3), to: mar(3) });
+  expect(runs.map(({ at }) => at)).toEqual([`${mar(3)}T05:00:00Z`]);
+});
+
+test("a rebuild is refused where the default calendar has no instant to put back", async () => {
+  const { store } = await nightlyStore([sale(1)], { every: undefined, start: undefined });
+  await store.process.run({ names: ["recent"], at: mar(2) });
+  await store.calendar.define({ name: "ends", instants: [mar(31)], default: true });
+  const rebuild = store.process.backfill({ names: ["recent"], from: mar(2), to: mar(3), rebuild: true });
+  await refused(rebuild, "NOT_FOUND", 'default calendar "ends"');
+});
+
+test("a plan refuses the fields that its command would", async () => {
+  const { store } = await nightlyStore([sale(1)]);
+  await refused(store.process.plan({ force: true }), "INVALID_INPUT", '"almanac refresh"', '"force"');
+  await refused(store.process.plan({ from: mar(2), to: mar(3), until: mar(3) }), "INVALID_INPUT", '"until"');
+  await refused(store.process.plan({ at: mar(2), to: mar(3) }), "INVALID_INPUT", '"at"');
+});
 
 test("the plan shows waves and what is to do, and its script does it", async () => {
   const { store, path, write, folder } = await nightlyStore([1, 2, 3].map((day) => sale(day)));

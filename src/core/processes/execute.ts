@@ -35,6 +35,8 @@ export const executionFields = {
 export type ExecutionOptions = z.output<z.ZodObject<typeof executionFields>> & {
   readonly force?: boolean;
   readonly dryRun?: boolean;
+  /** Follows each lane whose runs all succeeded, before anything that reads it starts. Gives warnings. */
+  readonly afterLane?: (lane: Lane) => Promise<string[]>;
 };
 
 /**
@@ -102,7 +104,7 @@ class Execution {
 
   async #runLane(lane: Lane): Promise<void> {
     const { store } = this.#context;
-    const { domain, onFailure, dryRun } = this.#options;
+    const { domain, onFailure, dryRun, afterLane } = this.#options;
     if (
       onFailure === "skipDescendants" &&
       this.#failures.some((failed) => lane.upstream.includes(failed.lane.process.id))
@@ -120,6 +122,8 @@ class Execution {
           : store.write({ domain, lane: lane.process.id }, turn));
         if (!current) await store.write({ domain }, (db, definitions) => saveNewVersion(db, definitions, lane));
       }
+      const whole = cursor.next === lane.tasks.length && !this.#failures.some((failed) => failed.lane === lane);
+      if (whole && afterLane) for (const warning of await afterLane(lane)) this.#warnings.add(warning);
     } catch (error) {
       this.#failures.push({ lane, error: toAlmanacError(error) });
     }

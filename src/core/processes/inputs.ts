@@ -1,7 +1,7 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import { fold, shellWord } from "../../kernel/text.ts";
-import { formatBriefly, type Instant } from "../../kernel/time.ts";
+import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { type Failure, failuresOf } from "../history/runs.ts";
@@ -132,6 +132,8 @@ export class Inputs {
   }
 
   #runCommand(upstream: Process, at: Instant): string {
-    return `almanac process run ${shellWord(this.#definitions.label(upstream))} --at ${formatBriefly(at)}`;
+    // A bare date would be read in the upstream's own zone.
+    const instant = upstream.spec.timeZone === undefined ? formatBriefly(at) : formatInstant(at);
+    return `almanac process run ${shellWord(this.#definitions.label(upstream))} --at ${instant}`;
   }
 }

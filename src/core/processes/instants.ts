@@ -97,8 +97,8 @@ export async function tasksOfRun(
   );
 }
 
-/** The bounds of a backfill, both included; open where they are not given. */
-export function boundsOf({ from, to, timeZone }: RangeFields): [Instant, Instant] {
+/** The bounds of a range, both included; open where they are not given. */
+export function boundsOf({ from, to, timeZone }: Pick<RangeFields, "from" | "to" | "timeZone">): [Instant, Instant] {
   const zone = zoneOf(timeZone);
   const bounds: [Instant, Instant] = [
     from === undefined ? START_OF_TIME : parseInZone(from, zone),
@@ -142,8 +142,15 @@ export async function tasksOfBackfill(
     named !== undefined || (open && process.spec.every === undefined)
       ? calendarFor(definitions, process, named)
       : undefined;
-  const listed = dates ?? (calendar && (await instantsOf(db, calendar)));
-  if (listed) return inRange(tasksAt(listed, segments, true));
+  if (dates) return inRange(tasksAt(dates, segments, true));
+  if (calendar) {
+    const instants = (await instantsOf(db, calendar)).filter((at) => from <= at && at <= to);
+    if (instants.length > 0) return tasksAt(instants, segments, true);
+    throw new AlmanacError(
+      "NOT_FOUND",
+      `The ${named === undefined ? "default " : ""}calendar "${definitions.label(calendar)}" has no instant in that range. Widen the range, or give a step with "every".`,
+    );
+  }
   if (fields.from === undefined || fields.to === undefined) {
     throw new AlmanacError(
       "INVALID_INPUT",

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { shellWord } from "../../kernel/text.ts";
+import { quoteList, shellWord } from "../../kernel/text.ts";
 import { formatBriefly, formatInstant, parseInstant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
@@ -11,8 +11,8 @@ import type { StoreContext } from "../store-access.ts";
 import { executionFields } from "./execute.ts";
 import { instantFields, rangeFields, tasksOfBackfill, tasksOfRun } from "./instants.ts";
 import { inWaves, type Lane, planLanes, recompile } from "./lanes.ts";
-import { planRefresh, untilField, Waiting } from "./refresh.ts";
-import { forceField } from "./run-operations.ts";
+import { planRefresh, refresh, untilField, Waiting } from "./refresh.ts";
+import { forceField, processBackfill, processRun } from "./run-operations.ts";
 import { Runner } from "./runner.ts";
 
 const PlanInput = z.strictObject({
@@ -37,12 +37,30 @@ const PlannedLane = z.object({
   error: z.string().optional(),
 });
 
-function kindOf({ at, from, to, every, calendar, existing }: PlanInput): "run" | "backfill" | "refresh" {
+const COMMANDS = {
+  run: { words: "process run", operation: processRun },
+  backfill: { words: "process backfill", operation: processBackfill },
+  refresh: { words: "refresh", operation: refresh },
+} as const;
+
+/** The fields to pass on to the planned command. */
+function givenOptions({ names: _names, script: _script, ...options }: PlanInput): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined && value !== false));
+}
+
+/** @throws {AlmanacError} `INVALID_INPUT` for a field that the planned command would refuse. */
+function kindOf(input: PlanInput): keyof typeof COMMANDS {
+  const { at, from, to, every, calendar, existing } = input;
   const ranged = existing || (from ?? to ?? every ?? calendar) !== undefined;
-  if (at !== undefined && ranged)
-    throw new AlmanacError("INVALID_INPUT", `Give "at" to plan a run, or a range to plan a backfill, not both.`);
-  if (ranged) return "backfill";
-  return at === undefined ? "refresh" : "run";
+  const unranged = at === undefined ? "refresh" : "run";
+  const kind = ranged ? "backfill" : unranged;
+  const { words, operation } = COMMANDS[kind];
+  const foreign = Object.keys(givenOptions(input)).filter((field) => !(field in operation.input.shape));
+  if (foreign.length === 0) return kind;
+  throw new AlmanacError(
+    "INVALID_INPUT",
+    `This plans "almanac ${words}", which does not take ${quoteList(foreign, "or")}. Give "at" to plan a run, a range to plan a backfill, or neither to plan a refresh.`,
+  );
 }
 
 async function countStates(
@@ -70,13 +88,10 @@ async function countStates(
 
 /** One command for each process. It names no store, since that may hold a password: the environment does. */
 function scriptOf(waves: readonly (readonly Lane[])[], input: PlanInput): string {
-  const kind = kindOf(input);
-  const { names: _names, script: _script, ...options } = input;
-  const given = Object.fromEntries(
-    Object.entries(options).filter(([, value]) => value !== undefined && value !== false),
-  );
+  const { words } = COMMANDS[kindOf(input)];
+  const given = givenOptions(input);
   const command = ({ name }: Lane): string =>
-    `almanac ${kind === "refresh" ? kind : `process ${kind}`} --input ${shellWord(JSON.stringify({ names: [name], ...given }))}`;
+    `almanac ${words} --input ${shellWord(JSON.stringify({ names: [name], ...given }))}`;
   const lines = waves.flatMap((wave, index) => [
     "",
     `# Wave ${index + 1}`,

@@ -8,17 +8,18 @@ import { plural } from "../../kernel/text.ts";
 import { compareInstants, formatBriefly, formatInstant, type Instant, parseInstant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
-import { publishedRuns } from "../history/runs.ts";
+import { failuresOf, publishedRuns } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
-import { durationText, instantText } from "../schemas.ts";
+import { durationText, instantText, warningsOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { arrivalOf } from "./arrival.ts";
 import { execute, executionFields, onFailureField } from "./execute.ts";
 import { datesOf, existingTasks, sortedOnce } from "./instants.ts";
 import { type Lane, planLanes, segmentsFor, tasksAt } from "./lanes.ts";
+import type { Process } from "./process.ts";
 import { presentRunTable, RunResult } from "./run-result.ts";
 import type { Task } from "./runner.ts";
-import { dueInstants, scheduleOf } from "./schedule.ts";
+import { dueInstants, nextInstant, scheduleOf } from "./schedule.ts";
 
 const POLL_MS = 2000;
 const LONGEST_POLL_MS = 60_000;
@@ -43,12 +44,15 @@ export async function planRefresh(
   now: Instant,
 ): Promise<{ lanes: Lane[]; waiting: Waiting[] }> {
   const held = new Map<number, Waiting>();
+  const planned = new Map<number, readonly Task[]>();
   const lanes = await planLanes(db, definitions, names, async (compiled) => {
     const { process } = compiled;
     const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
     const segments = await segmentsFor(db, definitions, process);
     // Without a time of its own, a process would copy today's rows into the past: only its newest instant is run.
-    const standing = process.spec.temporal ? existingTasks(timeline, segments) : [];
+    const existing = process.spec.temporal ? existingTasks(timeline, segments) : [];
+    // A source that has lost its rows must not empty the history unattended.
+    const standing = existing.map((task) => ({ ...task, mayBeEmpty: false }));
     const schedule = scheduleOf(process.spec);
     const due = schedule ? dueInstants(schedule, now, timeline.spans[0]?.run.at) : [];
     const instants = datesOf(segments)?.filter((at) => at <= now) ?? (process.spec.temporal ? due : due.slice(-1));
@@ -57,10 +61,18 @@ export async function planRefresh(
     );
     const lateness =
       schedule && missed.length > 0 ? await arrivalOf(db, definitions, compiled, schedule) : () => undefined;
+    const owed: { at: Instant; reason: string }[] = [];
     const upstreamWaits = definitions.graph.upstream(process).flatMap(({ id }) => held.get(id) ?? []);
+    if (missed.length > 0) {
+      for (const upstream of compiled.query.reads.processes) {
+        const at = await nextRunOf(db, definitions, upstream, now, planned.get(upstream.id) ?? []);
+        if (at !== undefined)
+          owed.push({ at, reason: `"${definitions.label(upstream)}" has not run at ${formatBriefly(at)} yet` });
+      }
+    }
     const reasonAt = (at: Instant): string | undefined => {
       const upstream = upstreamWaits.find((waiting) => parseInstant(waiting.at) <= at);
-      return lateness(at) ?? (upstream && `"${upstream.process}" waits`);
+      return lateness(at) ?? (upstream && `"${upstream.process}" waits`) ?? owed.find((run) => run.at <= at)?.reason;
     };
     const first = sortedOnce(missed.map(({ at }) => at)).find((at) => reasonAt(at) !== undefined);
     if (first !== undefined)
@@ -70,15 +82,37 @@ export async function planRefresh(
         reason: reasonAt(first) ?? "",
       });
     const ready = missed.filter(({ at }) => first === undefined || at < first);
+    planned.set(process.id, ready);
     return inOrder([...standing, ...allowingEmptyPast(ready)]);
   });
   return { lanes, waiting: [...held.values()] };
+}
+
+/** The first instant of a process's cadence that is beyond both its attempts and the tasks planned for it. */
+async function nextRunOf(
+  db: Session,
+  definitions: Definitions,
+  process: Process,
+  now: Instant,
+  planned: readonly Task[],
+): Promise<Instant | undefined> {
+  const schedule = scheduleOf(process.spec);
+  if (!schedule || datesOf(await segmentsFor(db, definitions, process))) return undefined;
+  const { live } = new Timeline(process, await publishedRuns(db, [process.id]));
+  // A failure counts, so that what reads it is refused and does not wait in silence.
+  const known = [...live, ...(await failuresOf(db, process.id)), ...planned];
+  return nextInstant(schedule, now, sortedOnce(known.map(({ at }) => at)));
 }
 
 /** Catching up is a backfill; only the newest instant is one whose emptiness suggests missing data. */
 function allowingEmptyPast(tasks: readonly Task[]): Task[] {
   const newest = tasks.at(-1)?.at;
   return tasks.map((task) => ({ ...task, mayBeEmpty: task.at !== newest }));
+}
+
+function idleWarning({ name, process, tasks }: Lane): string[] {
+  if (tasks.length > 0 || process.spec.every !== undefined) return [];
+  return [`"${name}" has no cadence, so refresh starts no run of it. Define it with "every", such as "1 day".`];
 }
 
 function inOrder(tasks: readonly Task[]): Task[] {
@@ -100,22 +134,36 @@ export const refresh = defineOperation({
     ...untilField,
     wait: durationText.optional().describe("Keep trying this long for data that has not arrived, then fail"),
   }),
-  output: z.object({ computed: z.number(), upToDate: z.number(), runs: z.array(RunResult), waiting: z.array(Waiting) }),
+  output: z.object({
+    computed: z.number(),
+    upToDate: z.number(),
+    runs: z.array(RunResult),
+    waiting: z.array(Waiting),
+    warnings: warningsOutput,
+  }),
   examples: [{}, { names: ["spend"], wait: "30 minutes" }],
   async run(input, context: StoreContext) {
     const now = input.until === undefined ? context.startedAt : parseInstant(input.until);
     const deadline = Date.now() + (input.wait === undefined ? 0 : millisecondsOf(input.wait));
     const runs: RunResult[] = [];
+    const warnings = new Set<string>();
     for (let pause = POLL_MS; ; pause = Math.min(pause * 1.5, LONGEST_POLL_MS)) {
       const { lanes, waiting } = await context.store.read(input, (db, definitions) =>
         planRefresh(db, definitions, input.names, now),
       );
-      const { runs: results } = await execute(lanes, input, context);
+      const { runs: results, warnings: raised } = await execute(lanes, input, context);
+      for (const warning of [...raised, ...(input.names ? lanes.flatMap(idleWarning) : [])]) warnings.add(warning);
       const computed = results.filter(({ status }) => status === "succeeded");
       for (const run of computed) runs.push(run);
       const [first] = waiting;
       if (!first || input.wait === undefined)
-        return { computed: runs.length, upToDate: results.length - computed.length, runs, waiting };
+        return {
+          computed: runs.length,
+          upToDate: results.length - computed.length,
+          runs,
+          waiting,
+          warnings: [...warnings],
+        };
       if (Date.now() >= deadline) {
         throw new AlmanacError(
           "TIMEOUT",
@@ -129,9 +177,10 @@ export const refresh = defineOperation({
       );
     }
   },
-  present: ({ computed, upToDate, runs, waiting }) => [
+  present: ({ computed, upToDate, runs, waiting, warnings }) => [
     ...presentRunTable(runs),
     show.text(`${plural(computed, "run")} computed, ${upToDate.toLocaleString("en-US")} already up to date.`),
+    ...show.warnings(warnings),
     ...show.warnings(
       waiting.map(
         ({ process, at, reason }) => `"${process}" waits from ${formatBriefly(parseInstant(at))}: ${reason}.`,

@@ -14,7 +14,7 @@ import {
 } from "./instants.ts";
 import { type Lane, planLanes } from "./lanes.ts";
 import { PROCESS } from "./process.ts";
-import { presentRuns, RunsOutput, summarize } from "./run-result.ts";
+import { presentRuns, RunsOutput } from "./run-result.ts";
 import { undoRuns } from "./undo.ts";
 
 export const forceField = { force: z.boolean().default(false).describe("Compute again even what is up to date") };
@@ -97,14 +97,7 @@ export const processBackfill = defineOperation({
       planLanes(db, definitions, input.names, ({ process }) => tasksOfBackfill(db, definitions, process, input)),
     );
     if (!input.rebuild) return execute(lanes, input, context);
-    // One at a time, so that each reads an upstream that has lost its strays.
-    const [runs, warnings] = [[], []] as [RunsOutput["runs"][], string[]];
-    for (const lane of lanes.toSorted((a, b) => Number(b.error !== undefined) - Number(a.error !== undefined))) {
-      const done = await execute([lane], { ...input, force: true }, context);
-      runs.push(done.runs);
-      warnings.push(...done.warnings, ...(await undoStrays(lane, input, context)));
-    }
-    return summarize(runs.flat(), warnings);
+    return execute(lanes, { ...input, force: true, afterLane: (lane) => undoStrays(lane, input, context) }, context);
   },
   present: presentRuns,
 });

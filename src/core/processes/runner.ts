@@ -218,7 +218,7 @@ export class Runner {
       if (rows === 0 && previous && previous.rows > 0 && !task.mayBeEmpty && !process.spec.allowEmpty) {
         throw new AlmanacError(
           "EMPTY_RUN",
-          `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source data has arrived, or define the process with allowEmpty.`,
+          `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source holds its data. If no rows is right, backfill that instant, or define the process with allowEmpty.`,
         );
       }
       const statedFrom = await this.#checkStamps(viewpoint, staged.table);

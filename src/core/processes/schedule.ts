@@ -51,6 +51,13 @@ function boundaryBefore({ every, zone }: Schedule, at: Instant): Instant {
   return zone.instantOf(shift(ORIGIN, { months: every.months, micros: 0n }, Math.floor(months / every.months)));
 }
 
+/** The first instant of the cadence after the sorted `known` ones, delay aside, if there is one by `now`. */
+export function nextInstant(schedule: Schedule, now: Instant, known: readonly Instant[]): Instant | undefined {
+  const last = known.at(-1);
+  const instants = dueInstants({ ...schedule, delay: { months: 0, micros: 0n } }, now, known[0]);
+  return instants.find((at) => last === undefined || at > last);
+}
+
 /**
  * The instants that should have a run by `now`. Without a start they begin at the process's first run or, if it has
  * none, with the last one that is due.

@@ -3,7 +3,7 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
-import { compareInstants, END_OF_TIME, now, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
+import { compareInstants, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { refreshRetyped } from "../datasets/snapshot-view.ts";
 import type { Session } from "../engines/engine.ts";
@@ -17,6 +17,7 @@ import { inSegments } from "../segments/match.ts";
 import { sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
+import { boundsOf } from "./instants.ts";
 import { examplesOf } from "./preview.ts";
 import { PROCESS, type Process } from "./process.ts";
 import { presentRunTable, RunResult, resultOf, segmentOutput } from "./run-result.ts";
@@ -103,13 +104,10 @@ export const runUndo = defineOperation({
         `Name the run with "id", or name a "process", with "from", "to" or "segment" if you like.`,
       );
     }
-    const [first, last] = [
-      from === undefined ? START_OF_TIME : parseInstant(from),
-      to === undefined ? END_OF_TIME : parseInstant(to),
-    ];
     const runs = await store[dryRun ? "read" : "write"]({ domain }, async (db, definitions) => {
       const process =
         id === undefined ? definitions.find(PROCESS, name ?? "") : await processOfRun(db, definitions, id);
+      const [first, last] = boundsOf({ from, to, timeZone: process.spec.timeZone });
       return undoRuns(
         db,
         definitions,
