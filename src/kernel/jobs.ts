@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { z } from "zod";
 import { AlmanacError, toAlmanacError } from "./errors.ts";
@@ -74,10 +75,13 @@ export async function runAsJob<T>(
     polling = polling.then(poll).catch(() => undefined);
   }, POLL_MS);
 
+  const stopped = AbortSignal.any([signal, stop.signal]);
+  // Each query under way listens to it, and Node takes more than ten for a leak.
+  setMaxListeners(0, stopped);
   try {
     const result = await work({
       id: job.id,
-      signal: AbortSignal.any([signal, stop.signal]),
+      signal: stopped,
       progress: (progress) => {
         job.progress = progress;
       },
