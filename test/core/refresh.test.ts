@@ -252,7 +252,9 @@ test("an undo, and the command that a refusal names, keep to the process's zone"
   await refused(store.process.run({ names: ["doubled"], at: mar(2) }), "UPSTREAM_NOT_RUN", `--at ${mar(2)}T00:00:00Z`);
   await store.process.backfill({ names: ["recent"], from: mar(2), to: mar(3) });
   await refused(store.run.undo({ process: "recent", from: mar(3), to: mar(2) }), "INVALID_TIME", "Swap them");
-  const { runs } = await store.run.undo({ process: "recent", from: mar(3), to: mar(3) });
+  const day = { process: "recent", from: mar(3), to: mar(3) };
+  expect((await store.run.list(day)).runs).toHaveLength(1);
+  const { runs } = await store.run.undo(day);
   expect(runs.map(({ at }) => at)).toEqual([`${mar(3)}T05:00:00Z`]);
 });
 
@@ -262,6 +264,18 @@ test("a rebuild is refused where the default calendar has no instant to put back
   await store.calendar.define({ name: "ends", instants: [mar(31)], default: true });
   const rebuild = store.process.backfill({ names: ["recent"], from: mar(2), to: mar(3), rebuild: true });
   await refused(rebuild, "NOT_FOUND", 'default calendar "ends"');
+});
+
+test("a definition warns of a source whose changes would rewrite the past", async () => {
+  const { store, load } = await nightlyStore([sale(1)]);
+  await load("people", "k,tier\na,1\n");
+  await store.source.define({ name: "large", sql: "select * from sales where amount > 0" });
+  const warnings = async (name, sql) => (await store.process.define({ name, entity: ["k"], sql })).warnings;
+  expect(await warnings("joined", "select k, tier from large join people using (k)")).toEqual([
+    expect.stringContaining('"people" has no time column'),
+  ]);
+  expect(await warnings("copy", "select * from people")).toEqual([]);
+  expect(await warnings("by_copy", "select k, tier from sales join copy using (k)")).toEqual([]);
 });
 
 test("a plan refuses the fields that its command would", async () => {

@@ -4,6 +4,7 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { parseInstant } from "../../kernel/time.ts";
+import { parseInZone, zoneOf } from "../../kernel/zones.ts";
 import { STEPS } from "../catalog/steps.ts";
 import { PUBLISHED_RUNS, RUNS } from "../history/runs.ts";
 import { PROCESS } from "../processes/process.ts";
@@ -96,8 +97,9 @@ export const runList = defineOperation({
           ? view.listed(definitions.all(PROCESS))
           : [definitions.find(PROCESS, input.process)];
       const conditions = [sql`r.process_id in (${[0, ...processes.map(({ id }) => id)]})`];
-      if (input.from !== undefined) conditions.push(sql`r.run_at >= ${instant(parseInstant(input.from))}`);
-      if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInstant(input.to))}`);
+      const zone = zoneOf(input.process === undefined ? undefined : processes[0]?.spec.timeZone);
+      if (input.from !== undefined) conditions.push(sql`r.run_at >= ${instant(parseInZone(input.from, zone))}`);
+      if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInZone(input.to, zone))}`);
       if (input.version !== undefined) conditions.push(sql`r.version = ${input.version}`);
       const log = inSegments(
         await readLog(view, input.knownAt, allOf(conditions)),

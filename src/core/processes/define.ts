@@ -27,6 +27,23 @@ export const ProcessInput = z.strictObject({
   ...domainInput,
 });
 
+/** Names what the process reads without a time filter, where that would carry today's rows into the past. */
+function timelessWarnings(definitions: Definitions, process: Process): string[] {
+  const { graph } = definitions;
+  const isTimed = (read: Definition): boolean => !isA(SOURCE, read) || read.spec.time !== undefined;
+  const untimed = graph.needs(process).filter((read) => ![read, ...graph.upstream(read)].some(isTimed));
+  return [
+    ...process.spec.undeclared.map(
+      (table) =>
+        `"${table}" is no source, so every run sees all of its rows. If they have times, declare it with: almanac source define`,
+    ),
+    ...(process.spec.temporal ? untimed : []).map(
+      (source) =>
+        `"${definitions.label(source)}" has no time column, so when its rows change, refresh computes every past run again with the new ones. If the past must keep the old ones, load dated snapshots and name their time column.`,
+    ),
+  ];
+}
+
 /** Under the name of a removed process, the definition continues that one's history, so it must fit it. */
 async function compileDefinition(db: Session, definitions: Definitions, fields: ProcessFields): Promise<Process> {
   const { process, query } = await compileProcess(db, definitions, fields);
@@ -241,7 +258,7 @@ export const processDefine = defineOperation({
       const after = definitions.with(process);
       await checkReaders(db, after, [process]);
       await db.transaction(() => change.save(db, after));
-      const { keys, features, undeclared } = process.spec;
+      const { keys, features } = process.spec;
       return {
         name: after.label(process),
         version: process.version,
@@ -249,10 +266,7 @@ export const processDefine = defineOperation({
         entity: keys.map(({ name, type }) => ({ name, type })),
         features: features.map(({ name, type }) => ({ name, type })),
         changes: [...notes],
-        warnings: undeclared.map(
-          (table) =>
-            `"${table}" is no source, so every run sees all of its rows. If they have times, declare it with: almanac source define`,
-        ),
+        warnings: timelessWarnings(after, process),
       };
     }),
   present: ({ name, version, status, entity, features, changes, warnings }) => [
