@@ -7,7 +7,7 @@ test.each(["SIGINT", "SIGTERM"])("%s cancels a backfill, whose finished runs are
   const { cwd, json } = await shop();
   const args = "process backfill --from 2011-01-02 --to 2200-01-01 --json --log-level info".split(" ");
   const { child, output, done } = startAlmanac(args, { cwd });
-  await expect.poll(() => output.stderr, { timeout: 60_000 }).toContain("almanac info:");
+  await expect.poll(() => output.stderr, { timeout: 60_000 }).toContain("succeeded");
   child.kill(signal);
   const { code, stdout } = await done;
   expect([code, JSON.parse(stdout).error.code]).toEqual([130, "CANCELLED"]);

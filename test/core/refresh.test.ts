@@ -266,7 +266,22 @@ test("a rebuild is refused where the default calendar has no instant to put back
   await refused(rebuild, "NOT_FOUND", 'default calendar "ends"');
 });
 
-test("a definition warns of a source whose changes would rewrite the past", async () => {
+test("a change in a source without a time reaches new runs, and the past only by a backfill", async () => {
+  const { store, load } = await nightlyStore([1, 2, 3, 4].map((day) => sale(day)));
+  await load("people", "k,country\na,FR\n");
+  const sql = "select distinct k, country from sales join people using (k)";
+  await store.process.define({ name: "homes", entity: ["k"], every: "1 day", start: mar(2), sql });
+  const at = async (day) =>
+    (await store.feature.get({ features: ["country"], keys: [{ k: "a" }], asOf: mar(day) })).rows[0].country;
+  await store.refresh({ names: ["homes"], until: mar(3) });
+  await load("people", "k,country\na,IT\n", { ifExists: "replace" });
+  expect(named((await store.refresh({ names: ["homes"], until: mar(4) })).runs)).toEqual([`homes ${mar(4)}`]);
+  expect([await at(2), await at(3), await at(4)]).toEqual(["FR", "FR", "IT"]);
+  await store.process.backfill({ names: ["homes"], existing: true });
+  expect(await at(2)).toBe("IT");
+});
+
+test("a definition warns of a source that holds only the present", async () => {
   const { store, load } = await nightlyStore([sale(1)]);
   await load("people", "k,tier\na,1\n");
   await store.source.define({ name: "large", sql: "select * from sales where amount > 0" });

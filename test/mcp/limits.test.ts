@@ -19,11 +19,14 @@ test("by default no call changes the store or writes a file", async () => {
   const { call, answer, tools } = await connect(args);
   const listed = (await tools()).map(({ name }) => name);
 
-  for (const { name, examples, effect } of operations.filter(({ name }) => name !== "init" && name !== "demo")) {
+  for (const { name, examples, effect, effectOf, input } of operations.filter(
+    ({ name }) => name !== "init" && name !== "demo",
+  )) {
     const tool = name.replaceAll(".", "_");
     for (const example of examples) {
       const result = await call(tool, example);
-      if (!listed.includes(tool)) expectFailure(result, "ACCESS_DENIED", `--access ${effect}`);
+      const previews = effectOf?.(input.parse(example)) === "read";
+      if (!listed.includes(tool) && !previews) expectFailure(result, "ACCESS_DENIED", `--access ${effect}`);
     }
   }
   expectFailure(await call("dataset_join", { ...trainingSet, out: "new/train.csv" }), "ACCESS_DENIED");

@@ -8,7 +8,7 @@ import type { FileWritten } from "../files/formats.ts";
 import type { HistoryReader } from "../history/read.ts";
 import { unionOf } from "../history/timeline.ts";
 import { valuesTable } from "../history/values-table.ts";
-import type { Feature } from "../processes/process.ts";
+import { type Feature, spellFor } from "../processes/process.ts";
 import { countWhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
 import type { Participant, Selection } from "./selection.ts";
@@ -115,7 +115,9 @@ function firstOf({ spans }: HistoryReader): Instant | undefined {
 
 /** The command that computes again the runs of the versions that pass `test`. */
 function mendingCommand(reader: HistoryReader, process: string, test: (version: number) => boolean): string {
-  const instants = reader.timeline.spans.filter(({ run }) => test(run.version)).map(({ run }) => formatBriefly(run.at));
+  const instants = reader.timeline.spans
+    .filter(({ run }) => test(run.version))
+    .map(({ run }) => spellFor(reader.process, run.at));
   return `almanac process backfill ${shellWord(process)} --from ${instants[0]} --to ${instants.at(-1)} --existing`;
 }
 

@@ -39,7 +39,7 @@ function timelessWarnings(definitions: Definitions, process: Process): string[] 
     ),
     ...(process.spec.temporal ? untimed : []).map(
       (source) =>
-        `"${definitions.label(source)}" has no time column, so when its rows change, refresh computes every past run again with the new ones. If the past must keep the old ones, load dated snapshots and name their time column.`,
+        `"${definitions.label(source)}" has no time column, so a run sees its rows as they are when that run is computed, even for a past instant. If they change over time, load dated snapshots and name their time column.`,
     ),
   ];
 }

@@ -1,7 +1,7 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import { fold, shellWord } from "../../kernel/text.ts";
-import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
+import { formatBriefly, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { type Failure, failuresOf } from "../history/runs.ts";
@@ -11,7 +11,7 @@ import type { Window } from "../sources/source.ts";
 import type { TableInput } from "../sql/binder.ts";
 import { Surroundings, type Viewpoint, windowAt } from "../sql/bindings.ts";
 import type { CompiledProcess } from "./compile.ts";
-import { computationOf, type Process } from "./process.ts";
+import { computationOf, type Process, spellFor } from "./process.ts";
 
 /** The failures that no run has made good: each is at or before `at`, and later than the run in force. */
 export function openFailures(timeline: Timeline, failures: readonly Failure[], at: Instant): Failure[] {
@@ -66,6 +66,19 @@ export class Inputs {
     for (const calendar of query.reads.calendars)
       revisions[`calendar:${calendar.id}`] = this.surroundings.position(calendar, viewpoint.at);
     return JSON.stringify(revisions, Object.keys(revisions).toSorted());
+  }
+
+  /**
+   * Whether a run differs from today's only in sources without a time, joined to inputs that have one.
+   * Such a source holds only the present, so computing the run again would carry that into the past.
+   */
+  differsOnlyInUntimed(recorded: string, viewpoint: Viewpoint): boolean {
+    const { tables, processes } = this.#compiled.query.reads;
+    const untimed = new Set(tables.flatMap(({ key, time }) => (time || !key.startsWith("source:") ? [] : key)));
+    if (untimed.size === 0 || (processes.size === 0 && !tables.some(({ time }) => time))) return false;
+    const rest = (revisions: string): string =>
+      JSON.stringify(JSON.parse(revisions), (key, value: unknown) => (untimed.has(key) ? undefined : value));
+    return rest(recorded) === rest(this.revisionAt(viewpoint));
   }
 
   /** The last run that changed its values at `at`: one that changed nothing outdates nothing downstream. */
@@ -132,8 +145,6 @@ export class Inputs {
   }
 
   #runCommand(upstream: Process, at: Instant): string {
-    // A bare date would be read in the upstream's own zone.
-    const instant = upstream.spec.timeZone === undefined ? formatBriefly(at) : formatInstant(at);
-    return `almanac process run ${shellWord(this.#definitions.label(upstream))} --at ${instant}`;
+    return `almanac process run ${shellWord(this.#definitions.label(upstream))} --at ${spellFor(upstream, at)}`;
   }
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { Column } from "../engines/engine.ts";
 import { columnName, durationText, instantText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
@@ -100,4 +101,9 @@ export function entityOf({ spec }: Process): string {
     .map(({ name }) => name)
     .toSorted((a, b) => (a.toLowerCase() < b.toLowerCase() ? -1 : 1))
     .join("+");
+}
+
+/** An instant for a command about the process, which would read a bare date in its own zone. */
+export function spellFor({ spec }: Process, at: Instant): string {
+  return spec.timeZone === undefined ? formatBriefly(at) : formatInstant(at);
 }

@@ -51,8 +51,8 @@ export async function planRefresh(
     const segments = await segmentsFor(db, definitions, process);
     // Without a time of its own, a process would copy today's rows into the past: only its newest instant is run.
     const existing = process.spec.temporal ? existingTasks(timeline, segments) : [];
-    // A source that has lost its rows must not empty the history unattended.
-    const standing = existing.map((task) => ({ ...task, mayBeEmpty: false }));
+    // A source that has lost its rows must not empty the history unattended, nor one without a time rewrite it.
+    const standing = existing.map((task) => ({ ...task, mayBeEmpty: false, keepsPast: true }));
     const schedule = scheduleOf(process.spec);
     const due = schedule ? dueInstants(schedule, now, timeline.spans[0]?.run.at) : [];
     const instants = datesOf(segments)?.filter((at) => at <= now) ?? (process.spec.temporal ? due : due.slice(-1));

@@ -40,6 +40,8 @@ export interface Task {
   readonly segment?: Segment | undefined;
   /** Whether a run with no rows is expected, as in a backfill. */
   readonly mayBeEmpty: boolean;
+  /** Leaves a run as it is where only a source without a time has changed. */
+  readonly keepsPast?: boolean;
 }
 
 export interface RunPolicy {
@@ -106,7 +108,9 @@ export class Runner {
     const failures = this.#failures.filter(({ at, segment }) => at === place.at && segment === place.segment);
     if (openFailures(this.timeline, failures, task.at).length > 0) return "failed";
     if (!here) return "missing";
-    return here.inputs === this.#inputs.revisionAt(this.#viewpoint(task)) ? here : "outdated";
+    const viewpoint = this.#viewpoint(task);
+    if (here.inputs === this.#inputs.revisionAt(viewpoint)) return here;
+    return task.keepsPast && this.#inputs.differsOnlyInUntimed(here.inputs, viewpoint) ? here : "outdated";
   }
 
   /**
