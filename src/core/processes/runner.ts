@@ -40,6 +40,8 @@ export interface Task {
   readonly segment?: Segment | undefined;
   /** Whether a run with no rows is expected, as in a backfill. */
   readonly mayBeEmpty: boolean;
+  /** Leaves a run as it is where only a source without a time has changed. */
+  readonly keepsPast?: boolean;
 }
 
 export interface RunPolicy {
@@ -106,7 +108,9 @@ export class Runner {
     const failures = this.#failures.filter(({ at, segment }) => at === place.at && segment === place.segment);
     if (openFailures(this.timeline, failures, task.at).length > 0) return "failed";
     if (!here) return "missing";
-    return here.inputs === this.#inputs.revisionAt(this.#viewpoint(task)) ? here : "outdated";
+    const viewpoint = this.#viewpoint(task);
+    if (here.inputs === this.#inputs.revisionAt(viewpoint)) return here;
+    return task.keepsPast && this.#inputs.differsOnlyInUntimed(here.inputs, viewpoint) ? here : "outdated";
   }
 
   /**
@@ -218,7 +222,7 @@ export class Runner {
       if (rows === 0 && previous && previous.rows > 0 && !task.mayBeEmpty && !process.spec.allowEmpty) {
         throw new AlmanacError(
           "EMPTY_RUN",
-          `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source data has arrived, or define the process with allowEmpty.`,
+          `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source holds its data. If no rows is right, backfill that instant, or define the process with allowEmpty.`,
         );
       }
       const statedFrom = await this.#checkStamps(viewpoint, staged.table);
