@@ -17,10 +17,10 @@ async function twoProcesses() {
   await store.process.backfill({ names: ["pa"], from: "2024-01-01", to: "2024-09-01", every: "1 month" });
   await store.process.backfill({ names: ["pb"], from: "2024-04-01", to: "2024-09-01", every: "1 month" });
   const periods = async (name) =>
-    (await rows(`select * from ${name} order by valid_from`)).map(({ k: _, valid_from, valid_to, ...values }) => [
+    (await rows(`select * from ${name} order by valid_from`)).map(({ valid_from, valid_to, ...values }) => [
       day(valid_from),
       day(valid_to),
-      ...Object.values(values),
+      ...Object.values(values).slice(1),
     ]);
   const history = async (fields) => {
     await store.dataset.history({ name: "h", features: ["a", "b"], ...fields });

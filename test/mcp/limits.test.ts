@@ -19,13 +19,12 @@ test("by default no call changes the store or writes a file", async () => {
   const { call, answer, tools } = await connect(args);
   const listed = (await tools()).map(({ name }) => name);
 
-  for (const { name, examples, effect, effectOf, input } of operations.filter(
-    ({ name }) => name !== "init" && name !== "demo",
-  )) {
+  for (const operation of operations.filter(({ name }) => name !== "init" && name !== "demo")) {
+    const { name, examples, effect, input } = operation;
     const tool = name.replaceAll(".", "_");
     for (const example of examples) {
       const result = await call(tool, example);
-      const previews = effectOf?.(input.parse(example)) === "read";
+      const previews = operation.effectOf?.(input.parse(example)) === "read";
       if (!listed.includes(tool) && !previews) expectFailure(result, "ACCESS_DENIED", `--access ${effect}`);
     }
   }
