@@ -71,6 +71,16 @@ async function spineJoin(store, size) {
   printRow(job, times.almanac, times.ordered, "the same, in spine order");
 }
 
+async function lags(store) {
+  const spine = at(`spine-${spineSizes[0]}.parquet`);
+  const joined = (count) => () => {
+    const features = Array.from({ length: count }, (_, index) => `f0_LAG_${index + 1}D`);
+    return store.dataset.join({ spine, time: "ts", features, out: at("lags.parquet") });
+  };
+  const times = await race(rounds, { many: joined(32), one: joined(1) });
+  printRow("spine join, 32 lags of one feature", times.many, times.one, "one lag", 32);
+}
+
 /** A year of nights: W's entities and features, of which 1% change each day. */
 async function dailyRuns() {
   const store = await openStore({ path: at("daily.duckdb"), create: true });
@@ -124,6 +134,7 @@ try {
   printHeader();
   await backfill(store);
   for (const size of wanted("join") ? spineSizes : []) await spineJoin(store, size);
+  if (wanted("lags")) await lags(store);
   if (wanted("serving")) {
     const [storePath, handPath, cli] = [at("store.duckdb"), at("hand.duckdb"), resolve(values.dist, "cli.js")];
     const openUncached = () => openStore({ path: storePath, cacheSize: "0MB" });

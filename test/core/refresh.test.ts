@@ -266,6 +266,16 @@ test("a rebuild is refused where the default calendar has no instant to put back
   await refused(rebuild, "NOT_FOUND", 'default calendar "ends"');
 });
 
+test("a choice of segments is refused where no process has any", async () => {
+  const { store } = await nightlyStore([sale(1)]);
+  await refused(store.process.run({ at: mar(2), segment: { region: "east" } }), "INVALID_INPUT", "has segments");
+  await refused(
+    store.process.backfill({ from: mar(2), to: mar(3), segment: { k: 1 } }),
+    "INVALID_INPUT",
+    "has segments",
+  );
+});
+
 test("a change in a source without a time reaches new runs, and the past only by a backfill", async () => {
   const { store, load } = await nightlyStore([1, 2, 3, 4].map((day) => sale(day)));
   await load("people", "k,country\na,FR\n");

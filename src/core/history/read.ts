@@ -43,8 +43,11 @@ export class HistoryReader {
     const runs = groupBy(known, (run) => run.processId);
     return new Map(
       wanted.map((process) => {
-        const timeline = new Timeline(process, runs.get(process.id) ?? []);
-        return [process.id, new HistoryReader(db.dialect, process, definitions.versions(process), timeline, horizon)];
+        const versions = definitions.versions(process);
+        // On a server, a new version may have been defined and run since the definitions were read.
+        const newest = Math.max(process.version, versions.at(-1)?.version ?? 0);
+        const timeline = new Timeline(process, runs.get(process.id)?.filter(({ version }) => version <= newest) ?? []);
+        return [process.id, new HistoryReader(db.dialect, process, versions, timeline, horizon)];
       }),
     );
   }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { plural } from "../../kernel/text.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -18,6 +19,12 @@ import { presentRuns, RunsOutput } from "./run-result.ts";
 import { undoRuns } from "./undo.ts";
 
 export const forceField = { force: z.boolean().default(false).describe("Compute again even what is up to date") };
+
+/** A choice of segments that nothing can honour would run everything in silence. */
+function checkSegmented(lanes: readonly Lane[], { segment = {} }: { readonly segment?: object | undefined }): void {
+  if (Object.keys(segment).length === 0 || lanes.some(({ process }) => process.spec.segments !== undefined)) return;
+  throw new AlmanacError("INVALID_INPUT", `None of these processes has segments. Leave "segment" out.`);
+}
 
 export const processRun = defineOperation({
   name: "process.run",
@@ -46,6 +53,7 @@ export const processRun = defineOperation({
         tasksOfRun(db, definitions, process, input, context.startedAt),
       ),
     );
+    checkSegmented(lanes, input);
     return execute(lanes, input, context);
   },
   present: presentRuns,
@@ -96,6 +104,7 @@ export const processBackfill = defineOperation({
     const lanes = await context.store.read(input, (db, definitions) =>
       planLanes(db, definitions, input.names, ({ process }) => tasksOfBackfill(db, definitions, process, input)),
     );
+    checkSegmented(lanes, input);
     if (!input.rebuild) return execute(lanes, input, context);
     return execute(lanes, { ...input, force: true, afterLane: (lane) => undoStrays(lane, input, context) }, context);
   },

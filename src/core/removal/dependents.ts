@@ -38,7 +38,7 @@ export function inUse(definitions: Definitions, subject: string, dependents: rea
   if (listed.length > MOST_NAMED) named.push(`${listed.length - MOST_NAMED} more`);
   return new AlmanacError(
     "IN_USE",
-    `Nothing was removed, because ${subject} is in use. First remove ${named.join(", then ")}; or set cascade to take ${listed.length === 1 ? "that" : "those"} too.`,
+    `Nothing was removed, because something needs ${subject}. First remove ${named.join(", then ")}; or set cascade to take ${listed.length === 1 ? "that" : "those"} too.`,
     { dependents: listed },
   );
 }
