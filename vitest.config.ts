@@ -6,9 +6,9 @@ const onPostgres = {
   setupFiles: "test/support/postgres-skip.ts",
 };
 
-// The property test runs again with more cases, from another seed.
+// The property tests run again with more cases, from another seed.
 const long = {
-  include: ["test/long/**/*.test.ts", "test/core/model.test.ts"],
+  include: ["test/long/**/*.test.ts", "test/core/{model,views-model}.test.ts"],
   testTimeout: 900_000,
   env: { ALMANAC_TEST_CASES: "12", ALMANAC_TEST_SEED: "4242" },
 };
