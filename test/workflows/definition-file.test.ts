@@ -69,7 +69,7 @@ test.each([
   ["a star before bare text", processFile(SPEND, "description: *Net*"), "INVALID_DEFINITION", 3, "quotes"],
   ["a tab", processFile(SPEND, "defaults:\n\ttotal: 0"), "INVALID_DEFINITION", 4, "Indent with spaces"],
   ["a field given twice", processFile(SPEND, "entity: id"), "INVALID_DEFINITION", 3, "Keep one"],
-  ["an unknown kind", processFile(SPEND, "kind: view"), "INVALID_DEFINITION", 3, '"segments", "process" or "dataset"'],
+  ["an unknown kind", processFile(SPEND, "kind: view"), "INVALID_DEFINITION", 3, '"process", "dataset" or "history"'],
   ["a misspelt field", processFile(SPEND, "look_back: 1 day"), "INVALID_INPUT", 3, 'Did you mean "lookback"?'],
   ["a missing field", file("description: Spend", SPEND), "INVALID_INPUT", 1, '"entity" is required'],
   ["a wrong type", processFile(SPEND, "allowEmpty: maybe"), "INVALID_INPUT", 3, '"allowEmpty"'],
