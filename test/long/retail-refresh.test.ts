@@ -57,12 +57,13 @@ test("after one day is corrected, refresh gives the history of a full rebuild fr
   await refreshed.load();
   const { runs } = await refreshed.store.refresh();
   const redone = (process) => runs.filter((run) => run.process === process).map(({ at }) => at.slice(0, 10));
-  // With a lookback, only 30 days could see it. Without one, every later day could.
-  expect([redone("spend").length, redone("spend")[0], redone("refunds").length]).toEqual([30, "2011-02-16", 45]);
-  expect(redone("net")).toEqual(redone("spend"));
+  // A lookback bounds `customer_lines`, whose own SQL may read any earlier sale, so every later day could see it.
+  expect([redone("spend").length, redone("spend")[0], redone("refunds").length]).toEqual([45, "2011-02-16", 45]);
+  // Only 30 of those runs changed a value, and only those outdate what reads them.
+  expect(redone("net")).toEqual(redone("spend").slice(0, 30));
 
   const rebuilt = await retailStore(data);
-  expect([runs.length, rebuilt.computed]).toEqual([105, 363]);
+  expect([runs.length, rebuilt.computed]).toEqual([120, 363]);
   const after = await refreshed.history("after");
   expect(await rowsApart(after, await rebuilt.history("rebuilt"))).toBe(0);
   expect(await rowsApart(after, before)).toBeGreaterThan(0);
