@@ -11,12 +11,15 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const OLDEST_VERSION = 14;
 export const SEARCH_PATH = "pg_catalog, public";
 
-/** Whatever the server, database or role has set, results and the reading of SQL depend on these. */
+/**
+ * Whatever the server, database or role has set, results and the reading of SQL depend on these. Memoize is off because
+ * the planner expects a spine's keys and times to repeat, and so prefers a loop that never hits its cache to a hash join.
+ */
 const SETTINGS = `
   set timezone = 'UTC'; set datestyle = 'ISO, YMD'; set intervalstyle = 'postgres'; set extra_float_digits = 1;
   set client_encoding = 'UTF8'; set bytea_output = 'hex'; set standard_conforming_strings = on; set array_nulls = on;
   set transform_null_equals = off; set search_path = ${SEARCH_PATH}; set synchronize_seqscans = off;
-  set default_transaction_isolation = 'read committed'; set jit = off`;
+  set default_transaction_isolation = 'read committed'; set jit = off; set enable_memoize = off`;
 
 /** The factory's work_mem makes every large join spill. One that somebody chose is left alone. */
 const IDENTIFY = `select pg_backend_pid(), current_setting('is_superuser'), current_setting('server_version_num'),
