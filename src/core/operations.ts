@@ -12,6 +12,7 @@ import { calendarClone, calendarMove } from "./calendars/cursor.ts";
 import { calendarDefine } from "./calendars/define.ts";
 import { datasetJoin } from "./datasets/join.ts";
 import { datasetHistory, datasetRebuild, datasetSnapshot } from "./datasets/view-operations.ts";
+import { datasetSpine } from "./labels/operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
 import { processPlan } from "./processes/plan-operation.ts";
@@ -64,6 +65,7 @@ export const coreOperations = [
   featureList,
   featureShow,
   featureRemove,
+  datasetSpine,
   datasetJoin,
   datasetSnapshot,
   datasetHistory,

@@ -149,13 +149,16 @@ const describeDataset: Describer = async (subject, draft, catalog) => {
   const features = dataset.columns.flatMap(({ feature }) => feature ?? []);
   const sort = {
     join: "a training set, joined to a spine and kept as a table",
+    spine: "labelled rows for a training set, kept as a table",
     history: `a history of features from ${dataset.at}`,
     snapshot: `a snapshot of features as of ${dataset.at === "now" ? "the moment it is read" : when(dataset.at)}`,
   }[dataset.type];
   draft.say(
     `${draft.cite(subject)} is a dataset: ${sort}.`,
     meaning(dataset.description),
-    `It holds ${draft.list(named("feature", features))}.`,
+    dataset.labelling
+      ? `Its labels look ${dataset.labelling.horizon} ahead.`
+      : `It holds ${draft.list(named("feature", features))}.`,
   );
 };
 

@@ -3,7 +3,7 @@ import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
-import { DATASET, type Dataset, isView } from "../datasets/dataset.ts";
+import { DATASET, type Dataset, isView, Labelling } from "../datasets/dataset.ts";
 import { spellTime } from "../datasets/plan-view.ts";
 import { keysOf } from "../datasets/selection.ts";
 import { viewSelect } from "../datasets/views.ts";
@@ -18,7 +18,7 @@ import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
 const DatasetSummary = z.object({
   ...definitionOutput,
-  type: z.enum(["snapshot", "history", "join"]),
+  type: z.enum(["snapshot", "history", "join", "spine"]),
   at: z.string().optional(),
   features: z.number(),
 });
@@ -52,7 +52,7 @@ async function columnsOf(
     type: ref.feature.type,
     feature: featureLabel(definitions, ref),
   }));
-  const sameTable = dataset.spec.type === "join" && today.named(dataset) === dataset;
+  const sameTable = !isView(dataset) && today.named(dataset) === dataset;
   if (upTo !== undefined && !sameTable) return [...keysOf(refs).map(({ name, type }) => ({ name, type })), ...defined];
   const labels = new Map(defined.map(({ name, feature }) => [name, feature]));
   const stored = await db.describe(sql`select * from ${table(dataset.spec.table)}`);
@@ -61,7 +61,7 @@ async function columnsOf(
 
 export const datasetList = defineOperation({
   name: "dataset.list",
-  summary: "List the snapshots, the histories, and the training sets kept as tables",
+  summary: "List the snapshots, the histories, and the spines and training sets kept as tables",
   effect: "read",
   input: ListInput,
   output: z.object({ datasets: z.array(DatasetSummary), ...pageOutput }),
@@ -92,6 +92,7 @@ export const datasetShow = defineOperation({
     join: z.string().optional(),
     spine: z.string().optional(),
     onto: z.string().optional(),
+    labelling: Labelling.optional(),
     sql: z.string().optional(),
     columns: z.array(z.object({ name: z.string(), type: z.string(), feature: z.string().optional() })),
   }),
@@ -99,7 +100,7 @@ export const datasetShow = defineOperation({
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const dataset = view.definitions.find(DATASET, input.name);
-      const { table: place, join, spine, onto } = dataset.spec;
+      const { table: place, join, spine, onto, labelling } = dataset.spec;
       const columns = await columnsOf(view, dataset);
       const select = input.sql && isView(dataset) ? await viewSelect(view.db, view.definitions, dataset) : undefined;
 
@@ -109,11 +110,12 @@ export const datasetShow = defineOperation({
         join,
         spine,
         onto,
+        labelling,
         sql: select?.render(view.db.dialect),
         columns,
       };
     }),
-  present: ({ name, description, type, at, join, spine, onto, sql: text, table: place, columns }) => [
+  present: ({ name, description, type, at, join, spine, onto, labelling, sql: text, table: place, columns }) => [
     show.fields({
       dataset: name,
       description,
@@ -122,6 +124,8 @@ export const datasetShow = defineOperation({
       join,
       spine,
       onto,
+      ...labelling,
+      splits: Object.entries(labelling?.splits ?? {}).map(([split, start]) => `${split} from ${start}`),
       table: place,
     }),
     show.table(columns, ["name", "type", "feature"]),

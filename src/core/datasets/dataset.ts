@@ -20,9 +20,20 @@ export const HistoryWindow = z.object({
 });
 export type HistoryWindow = z.infer<typeof HistoryWindow>;
 
+/** What a spine's rows were made from. */
+export const Labelling = z.object({
+  population: z.string(),
+  entity: z.array(z.string()),
+  label: z.string(),
+  horizon: z.string(),
+  completeUpTo: z.string().optional(),
+  splits: z.record(z.string(), z.string()).optional(),
+});
+export type Labelling = z.infer<typeof Labelling>;
+
 export interface DatasetSpec {
-  /** A `snapshot` and a `history` are views that follow the store; a `join` is a table that was written once. */
-  readonly type: "snapshot" | "history" | "join";
+  /** A `snapshot` and a `history` are views that follow the store; a `join` and a `spine` are tables, written once. */
+  readonly type: "snapshot" | "history" | "join" | "spine";
   readonly table: TableName;
   readonly features: readonly DatasetFeature[];
   /** A snapshot's fixed instant. Without it or a calendar, it shows the moment at which it is read. */
@@ -34,6 +45,7 @@ export interface DatasetSpec {
   readonly window?: HistoryWindow | undefined;
   readonly join?: "outer" | "inner" | undefined;
   readonly spine?: string | undefined;
+  readonly labelling?: Labelling | undefined;
   /** By key, the spine's or table's column for it, where the names differ. */
   readonly keys?: Readonly<Record<string, string>> | undefined;
 }
@@ -42,5 +54,5 @@ export type Dataset = Definition<DatasetSpec>;
 export const DATASET: Kind<DatasetSpec> = { name: "dataset" };
 
 export function isView({ spec }: Dataset): boolean {
-  return spec.type !== "join";
+  return spec.type === "snapshot" || spec.type === "history";
 }

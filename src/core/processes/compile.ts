@@ -127,7 +127,11 @@ export async function compileProcess(
   return { process, query, columns };
 }
 
-function refuseLeaks(db: Session, definitions: Definitions, { clocks, datasets, undeclared, bypasses }: Reads): void {
+export function refuseLeaks(
+  db: Session,
+  definitions: Definitions,
+  { clocks, datasets, undeclared, bypasses }: Reads,
+): void {
   if (clocks.size > 0) {
     throw new AlmanacError(
       "TIME_LEAK",
@@ -169,7 +173,7 @@ async function checkNameIsFree(db: Session, { domain, name }: QualifiedName, { v
   }
 }
 
-function checkColumns({ parsed }: BoundQuery, columns: readonly Column[]): void {
+export function checkColumns({ parsed }: BoundQuery, columns: readonly Column[]): void {
   for (const position of parsed.unnamedColumns) {
     throw new AlmanacError(
       "INVALID_DEFINITION",
@@ -242,7 +246,11 @@ export function byColumn<T>(
   return new Map(entries.flatMap(([name, value]) => (value === null ? [] : [[name, value] as const])));
 }
 
-async function checkValuesFit(db: Session, keys: readonly Key[], features: readonly Feature[]): Promise<void> {
+export async function checkValuesFit(
+  db: Session,
+  keys: readonly Key[],
+  features: readonly Pick<Feature, "name" | "type" | "default">[],
+): Promise<void> {
   const values = [
     ...keys.map((key) => ({ column: key, value: key.substitute, what: "substitute" })),
     ...features.map((feature) => ({ column: feature, value: feature.default, what: "default" })),

@@ -47,9 +47,9 @@ export const rangeFields = {
 type InstantFields = z.output<z.ZodObject<typeof instantFields>>;
 export type RangeFields = z.output<z.ZodObject<typeof rangeFields>>;
 
-function calendarFor(definitions: Definitions, process: Process, named: string | undefined): Calendar | undefined {
+function calendarFor(definitions: Definitions, within: string, named: string | undefined): Calendar | undefined {
   if (named !== undefined) return definitions.find(CALENDAR, named);
-  return definitions.all(CALENDAR).find(({ domain, spec }) => spec.isDefault && sameName(domain, process.domain));
+  return definitions.all(CALENDAR).find(({ domain, spec }) => spec.isDefault && sameName(domain, within));
 }
 
 export function sortedOnce(instants: Iterable<Instant>): Instant[] {
@@ -86,7 +86,7 @@ export async function tasksOfRun(
   const segments = await chosenSegments(db, definitions, process, fields.segment);
   const dates = datesOf(segments);
   if (dates && fields.at === undefined && fields.calendar === undefined) return tasksAt(dates, segments, false);
-  const calendar = fields.at === undefined ? calendarFor(definitions, process, fields.calendar) : undefined;
+  const calendar = fields.at === undefined ? calendarFor(definitions, process.domain, fields.calendar) : undefined;
   const given = fields.at === undefined ? now : parseInZone(fields.at, zoneOf(process.spec.timeZone));
   const at = calendar ? ((await instantsOf(db, calendar))[calendar.spec.cursor - 1] ?? now) : given;
   const tasks = tasksAt([at], segments, false);
@@ -136,29 +136,34 @@ export async function tasksOfBackfill(
   const inRange = (tasks: Task[]): Task[] => tasks.filter(({ at }) => from <= at && at <= to);
   if (existing) return inRange(existingTasks(new Timeline(process, await publishedRuns(db, [process.id])), segments));
 
-  const open = every === undefined && named === undefined;
-  const dates = open ? datesOf(segments) : undefined;
-  const calendar =
-    named !== undefined || (open && process.spec.every === undefined)
-      ? calendarFor(definitions, process, named)
-      : undefined;
+  const dates = every === undefined && named === undefined ? datesOf(segments) : undefined;
   if (dates) return inRange(tasksAt(dates, segments, true));
+  const steps = { ...fields, every: every ?? process.spec.every };
+  return tasksAt((await instantsOfRange(db, definitions, process.domain, steps)).instants, segments, true);
+}
+
+/** The named calendar's instants, or else steps of `every`, or else the domain's default calendar's, or else days. */
+export async function instantsOfRange(
+  db: Session,
+  definitions: Definitions,
+  domain: string,
+  fields: Pick<RangeFields, "from" | "to" | "every" | "timeZone" | "calendar">,
+): Promise<{ instants: Instant[]; calendar?: Calendar }> {
+  const { every, calendar: named } = fields;
+  const [from, to] = boundsOf(fields);
+  const calendar = named !== undefined || every === undefined ? calendarFor(definitions, domain, named) : undefined;
   if (calendar) {
     const instants = (await instantsOf(db, calendar)).filter((at) => from <= at && at <= to);
-    if (instants.length > 0) return tasksAt(instants, segments, true);
+    if (instants.length > 0) return { instants, calendar };
     throw new AlmanacError(
       "NOT_FOUND",
       `The ${named === undefined ? "default " : ""}calendar "${definitions.label(calendar)}" has no instant in that range. Widen the range, or give a step with "every".`,
     );
   }
   if (fields.from === undefined || fields.to === undefined) {
-    throw new AlmanacError(
-      "INVALID_INPUT",
-      `A backfill needs "from" and "to", or a calendar to take its instants from.`,
-    );
+    throw new AlmanacError("INVALID_INPUT", `A range needs "from" and "to", or a calendar to take its instants from.`);
   }
-  const step = parseDuration(every ?? process.spec.every ?? "1 day");
-  return tasksAt(instantsBetween(from, to, step, zoneOf(fields.timeZone)), segments, true);
+  return { instants: instantsBetween(from, to, parseDuration(every ?? "1 day"), zoneOf(fields.timeZone)) };
 }
 
 /** A task for each standing run, but those of segments that are no longer listed. */

@@ -1,7 +1,7 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { DependencyGraph } from "../../kernel/graph.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
-import { DATASET } from "../datasets/dataset.ts";
+import { DATASET, isView } from "../datasets/dataset.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import { SOURCE } from "../sources/source.ts";
 import { sameTable } from "../sql/resolve.ts";
@@ -16,7 +16,7 @@ const MOST_NAMED = 30;
 export function removalGraph(dialect: Dialect, definitions: Definitions): DependencyGraph<Definition> {
   const loaded = definitions.all(SOURCE).filter((source) => ownRelationOf(dialect, source));
   const needsOf = (definition: Definition): readonly number[] => {
-    if (isA(DATASET, definition) && definition.spec.type === "join") return [];
+    if (isA(DATASET, definition) && !isView(definition)) return [];
     const table = isA(SOURCE, definition) ? definition.spec.table : undefined;
     const owners = table ? loaded.filter((other) => other !== definition && sameTable(other.spec.table, table)) : [];
     return [...definition.needs, ...owners.map(({ id }) => id)];

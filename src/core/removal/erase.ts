@@ -77,7 +77,9 @@ async function datasetPlaces(
 ): Promise<{ places: Place[]; missed: string[] }> {
   const [places, missed]: [Place[], string[]] = [[], []];
   for (const { of, name } of await trainingSets(db, definitions)) {
-    const process = key.processes.find((candidate) => of.needs.includes(candidate.id));
+    // A spine need not read any process, but it knows its entity.
+    const labelled = key.labelsIn(of);
+    const process = key.processes.find((candidate) => labelled || of.needs.includes(candidate.id));
     if (!process) continue;
     const keys = key.keysIn(process);
     const stored = await db.describe(sql`select * from ${table(name)}`);

@@ -3,6 +3,7 @@ import { didYouMean, fold, quoteList, sameName } from "../../kernel/text.ts";
 import { splitKeys } from "../browse/entity-operations.ts";
 import { type Definitions } from "../catalog/definitions.ts";
 import { findColumn, splitName } from "../catalog/names.ts";
+import type { Dataset } from "../datasets/dataset.ts";
 import { keyIndex, keyValue } from "../datasets/selection.ts";
 import { stageSpine } from "../datasets/spine.ts";
 import type { Dialect } from "../engines/dialect.ts";
@@ -52,6 +53,12 @@ export class ErasedKey {
   keysIn({ domain, spec }: Process): Key[] {
     const keys = spec.keys.filter(({ name }) => this.columns.some((column) => sameName(column, name)));
     return keys.length === this.columns.length && sameName(domain, this.#domain ?? domain) ? keys : [];
+  }
+
+  /** Whether it is a spine of the domain, whose entity has the columns. */
+  labelsIn({ domain, spec }: Dataset): boolean {
+    const has = (column: string): boolean => spec.labelling?.entity.some((name) => sameName(name, column)) ?? false;
+    return this.columns.every(has) && sameName(domain, this.#domain ?? domain);
   }
 
   /** The value as that key stores it; NULL, which equals nothing, where it cannot. */
