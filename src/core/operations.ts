@@ -11,6 +11,7 @@ import { calendarList, calendarShow } from "./calendars/browse.ts";
 import { calendarClone, calendarMove } from "./calendars/cursor.ts";
 import { calendarDefine } from "./calendars/define.ts";
 import { datasetJoin } from "./datasets/join.ts";
+import { datasetReproduce } from "./datasets/receipts/reproduce.ts";
 import { datasetHistory, datasetRebuild, datasetSnapshot } from "./datasets/view-operations.ts";
 import { datasetSpine } from "./labels/operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
@@ -67,6 +68,7 @@ export const coreOperations = [
   featureRemove,
   datasetSpine,
   datasetJoin,
+  datasetReproduce,
   datasetSnapshot,
   datasetHistory,
   datasetRebuild,

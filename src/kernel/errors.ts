@@ -37,6 +37,8 @@ export const errorCodes = {
   RULES_CHANGED: ["conflict", "How a process's runs combine cannot change while it has runs."],
   EMPTY_RUN: ["conflict", "A run returned nothing where the one before had rows."],
   MIXED_VERSIONS: ["conflict", "A training set would mix two definitions of a feature."],
+  SPINE_CHANGED: ["conflict", "The spine that a receipt names has other rows now, and no copy of it was found."],
+  NOT_REPRODUCED: ["conflict", "A receipt's rows cannot be built again from this store."],
   JOB_STATE: ["conflict", "The job is not in a state that allows this."],
   FORMAT_TOO_NEW: ["conflict", "The store was written by a newer Almanac."],
   ACCESS_DENIED: ["denied", "The access level is too low."],

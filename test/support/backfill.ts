@@ -27,7 +27,10 @@ export const backfillArguments = ({ path }, days) => [
 /** Asserts that the runs of the first so many days are there whole, and no others; gives that number. */
 export async function expectWholeRuns({ store, rows }, days) {
   const done = (await store.run.list({ status: "succeeded" })).total;
-  const spine = `select k, date '${day(0)}' + cast(d as int) as ts, d from generate_series(1, ${ENTITIES}) a (k), generate_series(0, ${days - 1}) b (d)`;
+  // Every entity where a torn run would show, and some on every other day.
+  const spine = `select k, date '${day(0)}' + cast(d as int) as ts, d
+    from generate_series(1, ${ENTITIES}) a (k), generate_series(0, ${days - 1}) b (d)
+    where d in (${done - 1}, ${done}, ${days - 1}) or k % 100 = d % 100`;
   await store.dataset.join({ spine, time: "ts", features: ["v"], into: "everything", ifExists: "replace" });
   const expected = done === 0 ? "null" : `least(d, ${done - 1})`;
   expect(await rows(`select count(*) as wrong from everything where v is distinct from ${expected}`)).toEqual([

@@ -105,6 +105,15 @@ export class Definitions {
     return new Definitions([...this.#history, draft], this.#allRemovals, this.domain);
   }
 
+  seenFrom(domain: string): Definitions {
+    return domain === this.domain ? this : new Definitions(this.#history, this.#allRemovals, domain);
+  }
+
+  /** The step of the newest version among them. */
+  get lastStep(): number {
+    return this.#history.at(-1)?.step ?? 0;
+  }
+
   /** As they would be once these were removed. */
   without(removed: readonly Definition[]): Definitions {
     const more = removed.map(({ id, version }) => ({ id, version, step: UNSAVED, purged: false }));

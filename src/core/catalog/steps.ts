@@ -67,6 +67,12 @@ export async function stepAt(db: Session, at: Instant): Promise<number> {
   return (await selectRow<{ step: number }>(db, select)).step;
 }
 
+/** When a step was taken; empty for one that was not. */
+export async function stepTime(db: Session, step: number): Promise<string> {
+  const select = sql`select max(committed_at) as "at" from ${STEPS} where step = ${step}`;
+  return (await selectRow<{ at: string | null }>(db, select)).at ?? "";
+}
+
 /** Changes whenever a definition or a description does. Indexes compare it to know when to catch up. */
 export async function catalogRevision(db: Session): Promise<string> {
   const select = sql`select max(step) as step, max(committed_at) as "at" from ${STEPS} where run_id is null`;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { TableName } from "../engines/dialect.ts";
+import type { Receipt } from "./receipts/receipt.ts";
 
 /** A feature by ids, with the name of its column in the dataset. */
 export interface DatasetFeature {
@@ -46,6 +47,7 @@ export interface DatasetSpec {
   readonly join?: "outer" | "inner" | undefined;
   readonly spine?: string | undefined;
   readonly labelling?: Labelling | undefined;
+  readonly receipt?: Receipt | undefined;
   /** By key, the spine's or table's column for it, where the names differ. */
   readonly keys?: Readonly<Record<string, string>> | undefined;
 }

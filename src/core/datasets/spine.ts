@@ -10,6 +10,8 @@ import type { Key } from "../processes/process.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
 import { selectAllFrom } from "../sql/binder.ts";
 import { cast, id, type Sql, sql } from "../sql/fragment.ts";
+import { contentsOf } from "./receipts/checksum.ts";
+import type { Contents } from "./receipts/receipt.ts";
 import type { Anchor } from "./selection.ts";
 
 const SPINE = "almanac_spine";
@@ -25,12 +27,21 @@ export interface Spine extends Anchor {
   readonly position: Sql;
   /** The spine's own columns, under their own names. */
   readonly values: readonly Sql[];
+  /** The staged table as an item of a WITH clause, for showing a query over it. */
+  readonly definition: Sql;
+}
+
+export function looksLikeFile(spine: string): boolean {
+  return !isQuery(spine) && FILE.test(spine);
+}
+
+function isQuery(spine: string): boolean {
+  return QUERY.test(spine) && !/^[^'"\n]*\.(csv|parquet)$/i.test(spine);
 }
 
 /** The files that a spine names; none when it is a query or a table. */
 export function spineFiles(spine: string, { format }: FileOptions, paths: PathScope): Promise<string[]> {
-  const isQuery = QUERY.test(spine) && !/^[^'"\n]*\.(csv|parquet)$/i.test(spine);
-  return !isQuery && (FILE.test(spine) || format !== undefined)
+  return !isQuery(spine) && (FILE.test(spine) || format !== undefined)
     ? paths.expand([spine], DATA_FILES)
     : Promise.resolve([]);
 }
@@ -43,22 +54,46 @@ export interface SpineRequest {
   readonly keys: readonly Key[];
   /** By key, the spine's column for it, where the names differ. */
   readonly mapping: ReadonlyMap<string, string>;
+  /** Takes only these columns, in these types: a copy of a spine may have gained columns, or lost types in a file. */
+  readonly shape?: readonly Column[];
+}
+
+/** Receipts can be edited, so a type from one is written into SQL only if it is no more than a name and sizes. */
+const PLAIN_TYPE = /^[\w ]+(\([\d, ]+\))?[\w ]*(\[\d*\])*$/;
+
+function reshape({ columns, select }: RowSource, shape: readonly Column[]): RowSource {
+  const kept = shape.map(({ name, type }) => {
+    const found = findColumn(columns, name, "the spine", "");
+    return { name, type: PLAIN_TYPE.test(type) ? type : found.type, cell: id(`c${columns.indexOf(found)}`) };
+  });
+  return {
+    columns: kept.map(({ name, type }) => ({ name, type })),
+    select: sql`select ${kept.map(({ name, type, cell }) => sql`${cast(cell, type)} as ${id(name)}`)}
+      from (${select}) as q (${columns.map((_, index) => id(`c${index}`))})`,
+  };
+}
+
+export function spineContents(db: Session, { columns, position, values, from }: Spine): Promise<Contents> {
+  return contentsOf(db, columns, sql`select ${position}, ${values} from ${from}`);
 }
 
 export async function readSpine(db: Session, definitions: Definitions, request: SpineRequest): Promise<Spine> {
-  const { spine, files, options, time, keys, mapping } = request;
+  const { spine, files, options, time, keys, mapping, shape } = request;
   const columnFor = (key: Key): string => [...mapping].find(([name]) => sameName(name, key.name))?.[1] ?? key.name;
   let rows: RowSource;
   if (files.length > 0) {
     // Guessing would read the text key 0042 as the number 42.
-    const textKeys = keys.filter(({ type }) => db.dialect.kindOf(type) === "text");
-    const declared = Object.fromEntries(textKeys.map((key) => [columnFor(key), key.type]));
+    const isText = ({ type }: Column): boolean => db.dialect.kindOf(type) === "text";
+    const textKeys = keys.filter(isText);
+    const texts = [...textKeys.map(columnFor), ...(shape ?? []).filter(isText).map(({ name }) => name)];
+    const declared = Object.fromEntries(texts.map((name) => [name, db.dialect.types.text]));
     rows = await db.readFiles({ paths: files, options, declared, time: { column: time, required: false } });
   } else {
     const select = await prepareQuery(db, definitions, QUERY.test(spine) ? spine : selectAllFrom(db, spine));
     rows = { select, columns: await db.describe(select) };
   }
   checkDistinctNames(rows.columns, "the spine");
+  if (shape) rows = reshape(rows, shape);
   const timeColumn = findColumn(rows.columns, time, "the spine", `Name its column of times with "time".`);
   const keyColumn = (key: Key): Column =>
     findColumn(
@@ -86,14 +121,12 @@ export async function stageSpine(
   const stored = columns.map(
     ({ type }, index) => sql`${cast(id("q", `c${index}`), dialect.storedType(type))} as ${id(`c${index}`)}`,
   );
-  const rowCount = await db.stage(
-    SPINE,
-    sql`select ${stored}, row_number() over () as "position" from (${select}) as q (${aliases})`,
-  );
+  const numbered = sql`select ${stored}, row_number() over () as "position" from (${select}) as q (${aliases})`;
   const valueOf = (column: Column): Sql => id("s", `c${columns.indexOf(column)}`);
   const staged: Staged = {
-    columns,
-    rowCount,
+    columns: columns.map(({ name, type }) => ({ name, type: dialect.storedType(type) })),
+    rowCount: await db.stage(SPINE, numbered),
+    definition: sql`${id(SPINE)} as (${numbered})`,
     from: sql`${id(SPINE)} as s`,
     position: id("s", "position"),
     values: columns.map((column) => sql`${valueOf(column)} as ${id(column.name)}`),

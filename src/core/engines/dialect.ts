@@ -42,6 +42,8 @@ export interface Dialect {
   convert(value: Sql, from: string, to: string): Sql;
   /** A sum of hashes of the rows under `alias`, as text: it changes when any row does, whatever their order. */
   digest(alias: string): Sql;
+  /** A 64-bit hash of values of any kind but `other`, the same in every release. */
+  hash(values: readonly Sql[]): Sql;
   firstRows(select: Sql, count: number): Sql;
   /** A query that gives these rows of text, in order. */
   textRows(rows: readonly (readonly (string | null)[])[], columns: readonly string[]): Sql;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Sql } from "../sql/fragment.ts";
 
 /** The files that a folder stands for. */
 export const DATA_FILES = "*.{csv,tsv,parquet,jsonl,ndjson,csv.gz,tsv.gz,jsonl.gz,ndjson.gz}";
@@ -47,4 +48,6 @@ export interface FileWritten {
   readonly rows: number;
   /** By column, how many values are NULL, where the format counts them anyway. */
   readonly nulls?: ReadonlyMap<string, number>;
+  /** Reads the file back, each row after its position, where that is exact and costs less than computing them again. */
+  readonly numbered?: Sql | undefined;
 }

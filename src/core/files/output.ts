@@ -27,11 +27,18 @@ export function outputFile(written: string, paths: PathScope, inputs: readonly s
       `${path} is an input of this call, and would be overwritten. Choose another "out".`,
     );
   }
-  return { path, draft: { path: `${path}.${randomBytes(4).toString("hex")}.part`, format } };
+  return { path, draft: { path: draftOf(path), format } };
+}
+
+export function draftOf(path: string): string {
+  return `${path}.${randomBytes(4).toString("hex")}.part`;
 }
 
 /** Runs `write`, which must fill the draft, then puts the draft in place. */
-export async function writeAtomically<T>({ path, draft }: OutputFile, write: () => Promise<T>): Promise<T> {
+export async function writeAtomically<T>(
+  { path, draft }: { path: string; draft: { path: string } },
+  write: () => Promise<T>,
+): Promise<T> {
   await mkdir(dirname(path), { recursive: true });
   try {
     const result = await write();

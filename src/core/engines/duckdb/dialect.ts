@@ -73,6 +73,7 @@ export function duckdbDialect(database: string): Dialect {
     shift: (time, { months, micros }) => sql`(${time} + to_months(${months}) + to_microseconds(${micros}))`,
     convert,
     digest: (alias) => sql`cast(sum(hash(*columns(${id(alias)}.*))) as varchar)`,
+    hash: (values) => sql`hash(${values})`,
     // One JSON text parses far faster than a long VALUES list.
     textRows: (rows, columns) => sql`
       select ${columns.map((name, index) => sql`r[${index + 1}] as ${id(name)}`)}

@@ -73,6 +73,8 @@ export function postgresDialect(home: string): Dialect {
       sql`(${time} + interval ${`${months} months ${micros / DAY} days ${(micros % DAY) / SECOND} seconds ${micros % SECOND} microseconds`})`,
     convert: (value, from, to) => convert(tryCast, value, from, to),
     digest: (alias) => sql`cast(sum(hashtextextended(cast(row(${id(alias)}.*) as text), 0)) as varchar)`,
+    // A record's hash is linear in its fields, so a sum of those would miss values that moved between rows.
+    hash: (values) => sql`hashint8extended(hash_record_extended(row(${values}), 1), 1)`,
     textRows: (rows, columns) => sql`
       select ${columns.map((name, index) => sql`${id(`c${index}`)} as ${id(name)}`)}
       from unnest(${columns.map((_, index) => arrayOf(rows.map((row) => row[index])))})

@@ -1,3 +1,4 @@
+import { sameName } from "../../../../kernel/text.ts";
 import type { FileWriting, FileWritten } from "../../../files/formats.ts";
 import { cast, id, type Sql, sql } from "../../../sql/fragment.ts";
 import { selectRow } from "../../../sql/rows.ts";
@@ -8,6 +9,7 @@ import { cell } from "./raw-table.ts";
 
 const WIDE_INTEGER = /^U?HUGEINT$/;
 const WIDE_INTEGER_LIST = /^U?HUGEINT(?=(\[\d*\])+$)/;
+const ROW_NUMBER = "file_row_number";
 const MAX_BIGINT = 2n ** 63n - 1n;
 const EXACT_WIDE = "DECIMAL(38,0)";
 /** DuckDB gives up on a column's dictionary past this many values. Its own limit wastes time on measurements. */
@@ -63,7 +65,16 @@ async function writeParquet(session: Session, rows: RowSource, path: string): Pr
     .map(({ name }) => name);
   const { count, statistic } = overflowed.length === 0 ? written : await write(overflowed);
   const nulls = rows.columns.map(({ name }) => [name, Number(statistic(name, "null_count"))] as const);
-  return { rows: count, nulls: new Map(nulls.filter(([, counted]) => !Number.isNaN(counted))) };
+  const numbered = readBack(session, rows.columns, path);
+  return { rows: count, nulls: new Map(nulls.filter(([, counted]) => !Number.isNaN(counted))), numbered };
+}
+
+/** Not for types that Parquet may round, or for a path that a scan would take for a pattern. */
+function readBack({ dialect }: Session, columns: readonly Column[], path: string): Sql | undefined {
+  const isExact = ({ name, type }: Column): boolean => dialect.kindOf(type) !== "other" && !sameName(name, ROW_NUMBER);
+  if (!columns.every(isExact) || /[*?[]/.test(path)) return undefined;
+  return sql`select ${id(ROW_NUMBER)} + 1, ${columns.map(({ name, type }) => cast(id(name), type))}
+    from read_parquet(${path}, file_row_number = true, hive_partitioning = false)`;
 }
 
 function parquetValue(value: Sql, type: string, asDecimal: boolean): Sql {

@@ -33,7 +33,8 @@ export function writeFile(
     const types = await localTypesOf(local, rows, columns);
     const values = types.map((type, index) => typed(cell(index), type));
     const written = columns.map(({ name }, index) => ({ name, type: types[index] ?? "VARCHAR" }));
-    return local.writeFile({ columns: written, select: sql`select ${values} from ${rows}` }, writing);
+    const file = await local.writeFile({ columns: written, select: sql`select ${values} from ${rows}` }, writing);
+    return { ...file, numbered: undefined };
   });
 }
 

@@ -1,0 +1,135 @@
+import { z } from "zod";
+import { uniqueBy } from "../../kernel/collections.ts";
+import { type Block, show } from "../../kernel/presentation.ts";
+import { formatInstant, now } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import type { Session } from "../engines/engine.ts";
+import type { FileWritten } from "../files/formats.ts";
+import { draftOf, writeAtomically } from "../files/output.ts";
+import { featureLabel } from "../processes/features.ts";
+import { warningsOutput } from "../schemas.ts";
+import { sql } from "../sql/fragment.ts";
+import type { StoreContext } from "../store-access.ts";
+import { Coverage, checkCoverage } from "./coverage.ts";
+import { type Destination, deliver, destinationOutput, type Product, showDelivery } from "./destination.ts";
+import { storedFeatures } from "./plan-view.ts";
+import { contentsOf } from "./receipts/checksum.ts";
+import { RECEIPT_FORMAT, Receipt } from "./receipts/receipt.ts";
+import { companionsOf, writeReceipt } from "./receipts/receipt-file.ts";
+import { nameColumns, type RequestedFeature } from "./requested.ts";
+import { Selection } from "./selection.ts";
+import type { Spine } from "./spine.ts";
+
+export const TrainingSet = z.object({
+  ...destinationOutput,
+  processes: z.array(Coverage),
+  warnings: warningsOutput,
+  sql: z.string().optional(),
+  receipt: Receipt.optional().describe("Left out of a preview that lacks rows"),
+  receiptFile: z.string().optional(),
+});
+export type TrainingSet = z.output<typeof TrainingSet>;
+
+/** A join with its spine staged and its names resolved. */
+export interface JoinPlan extends Pick<Receipt, "knowledge" | "request"> {
+  readonly refs: readonly RequestedFeature[];
+  readonly spine: Spine;
+  readonly spineReceipt: Receipt["spine"];
+  readonly mixedVersions: boolean;
+  /** May refuse the result, before anything is kept. */
+  readonly check?: (receipt: Receipt) => void;
+}
+
+interface Inputs {
+  /** The files that the spine may come from. */
+  readonly files: readonly string[];
+  /** Whether the spine comes from the store, whose corrections could change it. */
+  readonly keepSpine: boolean;
+  readonly showSql?: boolean;
+}
+
+type Summary = Omit<TrainingSet, "receipt"> & { receipt: Receipt };
+
+async function prepare(
+  db: Session,
+  definitions: Definitions,
+  plan: JoinPlan,
+  showSql: boolean,
+): Promise<Product<Summary>> {
+  const { spine, knowledge, request } = plan;
+  const taken = spine.columns.map(({ name }) => name);
+  const features = nameColumns(definitions, plan.refs, taken);
+  const selection = await Selection.open(db, definitions, features, knowledge.bySpine ? "spine" : knowledge.step);
+  const report = await checkCoverage(db, definitions, selection, spine, plan.mixedVersions);
+  const rows = sql`${spine.values}, ${selection.values(spine)} from ${spine.from} ${selection.joins(spine)}`;
+  const select = sql`select ${rows} order by ${spine.position}`;
+  const columns = [...spine.columns, ...selection.columns];
+
+  const summary = async (written?: FileWritten): Promise<Summary> => {
+    const { processes, warnings } = await report(written?.nulls);
+    const used = selection.participants.flatMap(({ reader }, index) =>
+      definitions.versions(reader.process).filter(({ version }) => processes[index]?.versions.includes(version)),
+    );
+    const receipt: Receipt = {
+      format: RECEIPT_FORMAT,
+      createdAt: formatInstant(now()),
+      knowledge,
+      request,
+      features: features.map((selected) => ({
+        column: selected.column,
+        feature: featureLabel(definitions, selected),
+        ...(selected.offset && { offset: selected.offset.label }),
+      })),
+      processes: uniqueBy(used, (process) => process.step).map((process) => ({
+        name: definitions.label(process),
+        version: process.version,
+        sql: process.spec.sql,
+      })),
+      spine: plan.spineReceipt,
+      result: await contentsOf(db, columns, written?.numbered ?? sql`select ${spine.position}, ${rows}`),
+    };
+    plan.check?.(receipt);
+    const text = showSql && { sql: sql`with ${spine.definition}\n${select}`.render(db.dialect) };
+    return { rowCount: spine.rowCount, columns, processes, warnings, ...text, receipt };
+  };
+  const listing: Product<Summary>["listing"] = ({ receipt }) => ({
+    spec: { type: "join", features: storedFeatures(features), spine: receipt.spine.from, keys: request.keys, receipt },
+    needs: features.map(({ process }) => process.id),
+  });
+  return { select, columns, summary, listing };
+}
+
+/** Joins, and delivers the rows with their receipt. */
+export async function buildTrainingSet(
+  destination: Destination,
+  context: StoreContext,
+  { files, keepSpine, showSql = false }: Inputs,
+  planJoin: (db: Session, definitions: Definitions) => Promise<JoinPlan>,
+): Promise<TrainingSet> {
+  const beside = destination.out === undefined ? undefined : companionsOf(context.paths.resolve(destination.out));
+  const copy = beside && keepSpine ? { path: beside.spine, draft: { path: draftOf(beside.spine) } } : undefined;
+  const build = (): Promise<Summary> =>
+    deliver(destination, context, copy ? [...files, copy.draft.path] : files, async (db, definitions) => {
+      const plan = await planJoin(db, definitions);
+      const product = await prepare(db, definitions, plan, showSql);
+      const { columns, values, from, position } = plan.spine;
+      const select = sql`select ${values} from ${from} order by ${position}`;
+      if (copy) await db.writeFile({ columns, select }, { ...copy.draft, format: "parquet" });
+      return product;
+    });
+  const { receipt, ...built } = await (copy ? writeAtomically(copy, build) : build());
+  if (!beside) return built.rows && built.rows.length < built.rowCount ? built : { ...built, receipt };
+  await writeReceipt(beside.receipt, receipt);
+  return { ...built, receipt, receiptFile: beside.receipt };
+}
+
+export function showTrainingSet({ processes, warnings, sql: text, receiptFile, ...delivered }: TrainingSet): Block[] {
+  const offsets = processes.some(({ offset }) => offset) ? (["offset"] as const) : [];
+  return [
+    ...showDelivery(delivered),
+    ...(receiptFile === undefined ? [] : [show.text(`Its receipt is ${receiptFile}`)]),
+    show.table(processes, ["process", ...offsets, "matched", "absent", "beforeFirstRun", "afterLastRun"]),
+    ...(text === undefined ? [] : [show.sql(text)]),
+    ...show.warnings(warnings),
+  ];
+}
