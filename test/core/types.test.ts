@@ -180,8 +180,10 @@ test.runIf(engine === "duckdb")("a time in nanoseconds is never rounded up into 
   }
 });
 
-test("a file that a source was loaded from is never overwritten, and loading it twice is pointed out", async () => {
+test("a file that a source was loaded from is never overwritten, and appending it again adds nothing", async () => {
   const { join, folder, state } = await factStore([["a", 1, mar(1)]]);
   await refused(join([["a", mar(1)]], { out: `${folder}/facts.csv` }), "PATH_DENIED", "A source was loaded");
-  expect((await state([["a", 1, mar(1)]], "append")).warnings.join()).toContain("loaded before");
+  expect(await state([["a", 1, mar(1)]], "append")).toMatchObject({ filesSkipped: 1, rowsLoaded: 0, rowCount: 1 });
+  const changed = await state([["a", 2, mar(2)]], "append");
+  expect(changed).toMatchObject({ filesSkipped: 0, rowCount: 2, warnings: [expect.stringContaining("loaded before")] });
 });

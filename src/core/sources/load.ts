@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
+import { realPath } from "../../kernel/paths.ts";
 import { show } from "../../kernel/presentation.ts";
 import { plural, quoteList, sameName } from "../../kernel/text.ts";
 import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
@@ -18,7 +19,7 @@ import type { StoreContext } from "../store-access.ts";
 import { prepareAppend } from "./append.ts";
 import { sourceFields } from "./define.ts";
 import { recordDigests } from "./digests.ts";
-import { recordFiles } from "./loaded-files.ts";
+import { filesOf, identifyFile, type LoadedFile, recordFiles } from "./loaded-files.ts";
 import { SOURCE, type Source, sourceTime } from "./source.ts";
 
 const LoadInput = z.strictObject({
@@ -32,6 +33,7 @@ type LoadInput = z.output<typeof LoadInput>;
 const LoadOutput = z.object({
   name: z.string(),
   files: z.number(),
+  filesSkipped: z.number().describe("Files that an append left out, since the source has their rows already"),
   rowsLoaded: z.number(),
   rowCount: z.number(),
   time: z.string().optional(),
@@ -70,26 +72,36 @@ async function load(
   db: Session,
   definitions: Definitions,
   input: LoadInput,
-  paths: string[],
+  given: readonly (LoadedFile & { readonly written: string })[],
 ): Promise<z.output<typeof LoadOutput>> {
   const { dialect } = db;
   const { name, current } = definitions.claim(SOURCE, input.name);
   const place = { schema: dialect.schemaOf(name.domain), name: name.name };
   await checkMayLoad(db, input, current, place);
+  const appending = current && input.ifExists === "append" ? current : undefined;
+  const earlier = appending && (await filesOf(db, appending.id));
+  const files = given.filter(({ path, sha256 }) => !earlier?.get(path)?.some((file) => file.sha256 === sha256));
+  const counts = { files: files.length, filesSkipped: given.length - files.length };
+  if (appending && files.length === 0) {
+    const { time, columns } = appending.spec;
+    const rowCount = await countRows(db, table(place));
+    const unchanged = { rowsLoaded: 0, rowCount, time: time?.column, columns: [...columns], warnings: [] };
+    return { name: definitions.label(appending), ...counts, ...unchanged };
+  }
+  const paths = files.map(({ written }) => written);
   // A load that does not mention the time column keeps it: dropping it would let processes see the future.
   const column = input.time ?? current?.spec.time?.column;
   const inclusive = input.inclusive ?? current?.spec.time?.inclusive;
   const reading = { paths, options: input, time: column === undefined ? undefined : { column, required: true } };
-  const append = current && input.ifExists === "append" ? await prepareAppend(db, place, reading) : undefined;
+  const append = appending ? await prepareAppend(db, place, reading) : undefined;
   const rows = append ?? (await db.readFiles(reading));
   checkDistinctNames(rows.columns, "the files");
   const time = sourceTime(dialect, rows.columns, { time: column, inclusive });
   const source = definitions.draft(SOURCE, name, { origin: "loaded", table: place, columns: rows.columns, time }, []);
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
-  let repeated: string[] = [];
   const rowsLoaded = await db.transaction(async () => {
-    repeated = await recordFiles(db, source.id, paths, !append);
+    await recordFiles(db, source.id, files, !append);
     const written = await (append ? db.execute(...append.statements) : db.replaceTable(place, rows.select));
     const onlyNew = append !== undefined && !append.reshapes;
     await recordDigests(db, source.id, { rows: onlyNew ? sql`(${rows.select})` : table(place), time }, !onlyNew);
@@ -107,9 +119,10 @@ async function load(
   const warnings = broken.map(
     ({ reader, problem }) => `The ${reader.kind} "${after.label(reader)}" no longer compiles: ${problem}`,
   );
+  const repeated = files.filter(({ path }) => earlier?.has(path)).map(({ path }) => path);
   if (repeated.length > 0) {
     warnings.push(
-      `${quoteList(repeated, "and", 3)} had been loaded before, so rows may now be there twice. If so, load all the files again with ifExists "replace".`,
+      `${quoteList(repeated, "and", 3)} had been loaded before, with other contents, and those rows are still there. If these correct them, load all the files again with ifExists "replace".`,
     );
   }
   if (!time && !current && timeLike.length > 0) {
@@ -120,7 +133,7 @@ async function load(
   const rowCount = append ? await countRows(db, table(place)) : rowsLoaded;
   return {
     name: after.label(source),
-    files: paths.length,
+    ...counts,
     rowsLoaded,
     rowCount,
     time: time?.column,
@@ -146,12 +159,19 @@ export const sourceLoad = defineOperation({
   async run(input, { store, paths, progress }: StoreContext) {
     const files = await paths.expand(input.files, DATA_FILES);
     progress({ done: 0, total: 1, message: `Loading ${plural(files.length, "file")}` });
-    return store.write({ domain: input.domain, files }, (db, definitions) => load(db, definitions, input, files));
+    // Reading the store's own file would drop this program's lock on it.
+    if (files.some((file) => realPath(file) === realPath(store.engine.location))) {
+      throw new AlmanacError("INVALID_FILE", `${store.engine.location} is the store itself. Name only data files.`);
+    }
+    const given: (LoadedFile & { written: string })[] = [];
+    for (const written of files) given.push({ ...(await identifyFile(written)), written });
+    return store.write({ domain: input.domain, files }, (db, definitions) => load(db, definitions, input, given));
   },
-  present: ({ name, files, rowsLoaded, rowCount, time, columns, warnings }) => [
+  present: ({ name, files, filesSkipped, rowsLoaded, rowCount, time, columns, warnings }) => [
     show.text(
       `Loaded ${plural(rowsLoaded, "row")} from ${plural(files, "file")} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
     ),
+    ...(filesSkipped > 0 ? [show.text(`Left out ${plural(filesSkipped, "file")} that it had loaded already.`)] : []),
     show.table(
       columns.map((column) => ({ ...column, role: column.name === time ? "time" : undefined })),
       ["name", "type", "role"],

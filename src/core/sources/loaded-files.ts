@@ -1,30 +1,47 @@
-import { existsSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { groupBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { realPath } from "../../kernel/paths.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
 import { sql } from "../sql/fragment.ts";
-import { countRows } from "../sql/rows.ts";
+import { countRows, selectRows } from "../sql/rows.ts";
 
 /** The files whose rows each loaded source holds. */
-export const SOURCE_FILES = new CatalogTable("source_files", { source_id: "integer", path: "text" });
+export const SOURCE_FILES = new CatalogTable("source_files", { source_id: "integer", path: "text", sha256: "text" });
 
-/** Gives those of the files that the source has been loaded from before. */
+export interface LoadedFile {
+  /** With links followed. */
+  readonly path: string;
+  readonly sha256: string;
+}
+
+export async function identifyFile(path: string): Promise<LoadedFile> {
+  const hash = createHash("sha256");
+  await pipeline(createReadStream(path, { highWaterMark: 1 << 20 }), hash);
+  return { path: realPath(path), sha256: hash.digest("hex") };
+}
+
+/** By path, the contents that a source was loaded from. */
+export async function filesOf(db: Session, sourceId: number): Promise<Map<string, LoadedFile[]>> {
+  const select = sql`select path, sha256 from ${SOURCE_FILES} where source_id = ${sourceId}`;
+  return groupBy(await selectRows<LoadedFile>(db, select), ({ path }) => path);
+}
+
 export async function recordFiles(
   db: Session,
   sourceId: number,
-  paths: readonly string[],
+  files: readonly LoadedFile[],
   afresh: boolean,
-): Promise<string[]> {
+): Promise<void> {
   if (afresh) await db.execute(sql`delete from ${SOURCE_FILES} where source_id = ${sourceId}`);
-  const { rows } = await db.query(sql`select path from ${SOURCE_FILES} where source_id = ${sourceId}`);
-  const known = new Set(rows.map(([path]) => path));
-  const real = paths.map(realPath);
-  const fresh = real.filter((path) => !known.has(path)).map((path) => [path]);
-  await db.execute(
-    sql`insert into ${SOURCE_FILES} select ${sourceId}, path from (${db.dialect.textRows(fresh, ["path"])}) as given`,
+  const given = db.dialect.textRows(
+    files.map(({ path, sha256 }) => [path, sha256]),
+    ["path", "sha256"],
   );
-  return real.filter((path) => known.has(path));
+  await db.execute(sql`insert into ${SOURCE_FILES} select ${sourceId}, path, sha256 from (${given}) as given`);
 }
 
 /** @throws {AlmanacError} `PATH_DENIED` for a file of raw data, which may be the user's only copy. */
