@@ -13,6 +13,9 @@ import { calendarDefine } from "./calendars/define.ts";
 import { datasetJoin } from "./datasets/join.ts";
 import { datasetReproduce } from "./datasets/receipts/reproduce.ts";
 import { datasetHistory, datasetRebuild, datasetSnapshot } from "./datasets/view-operations.ts";
+import { processAudit } from "./inspection/audit.ts";
+import { featureExplain } from "./inspection/explain.ts";
+import { featureProfile } from "./inspection/profile.ts";
 import { datasetSpine } from "./labels/operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
@@ -59,10 +62,13 @@ export const coreOperations = [
   processBackfill,
   processPlan,
   processConfirmed,
+  processAudit,
   processList,
   processShow,
   processRemove,
   featureGet,
+  featureExplain,
+  featureProfile,
   featureList,
   featureShow,
   featureRemove,

@@ -24,3 +24,7 @@ export function countLeading<T>(items: readonly T[], test: (item: T) => boolean)
   }
   return low;
 }
+
+export function inChunks<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
+}

@@ -106,6 +106,14 @@ export class Layout {
     return anyOf(this.slots.map(slotName).map((name) => this.dialect.differs(id(left, name), id(right, name))));
   }
 
+  /** What some runs returned, where that is recorded: keys, `stated_at`, `run_id` and features. */
+  statedBy(runIds: readonly number[]): Sql {
+    const values = this.mapFeatures((column) => sql`coalesce(${id("s", column)}, ${id("v", column)})`);
+    return sql`(select ${this.keys("s")}, s.stated_at, s.run_id, ${values} from ${statedTable(this.process)} as s
+      left join ${this.values} as v on ${this.sameKeys("v", "s")} and v.valid_from = s.like_from and v.written = s.like_written
+      where s.run_id in (${runIds}))`;
+  }
+
   /** The rows of today's history that meet a condition. Only a writer may trust them: it has cleared the unpublished. */
   current(where: Sql): Sql {
     return sql`(select * from ${this.values} where retired is null and ${where})`;

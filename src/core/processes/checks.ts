@@ -2,22 +2,18 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { formatBriefly, type Instant, parseInstant } from "../../kernel/time.ts";
 import type { Session } from "../engines/engine.ts";
 import type { Run } from "../history/runs.ts";
-import { type Layout, slotName, statedTable } from "../history/values-table.ts";
+import { type Layout, slotName } from "../history/values-table.ts";
 import type { Bindings } from "../sql/binder.ts";
 import { anyOf, id, instant, type Sql, sql } from "../sql/fragment.ts";
+import { differsBeyondRounding } from "../sql/rounding.ts";
 import type { CompiledProcess } from "./compile.ts";
 import type { Feature } from "./process.ts";
 import { computedRows, spellRow } from "./stage.ts";
 
 const SAMPLES = 5;
-/** Sums of floats differ in their last digits with the order in which they are added. */
-const TOLERANCE = 1e-9;
 
 function differsReally({ dialect }: Session, feature: Feature): Sql {
-  const [a, b] = [id("a", slotName(feature)), id("b", slotName(feature))];
-  if (dialect.kindOf(feature.type) !== "float") return dialect.differs(a, b);
-  return sql`(${dialect.differs(a, b)} and (a.k1 is null or ${a} is null or ${b} is null
-    or not abs(${a} - ${b}) < ${TOLERANCE} * (abs(${a}) + abs(${b}))))`;
+  return differsBeyondRounding(dialect, id("a", slotName(feature)), id("b", slotName(feature)), feature.type);
 }
 
 /**
@@ -73,13 +69,9 @@ export async function checkSegmentsAgree(
   if (rivals.length === 0) return;
   const { process } = layout;
   const time = process.spec.validTime === undefined ? sql`1 = 1` : sql`s.stated_at = n.stated_at`;
-  const theirs = layout.mapFeatures((column) => sql`coalesce(${id("s", column)}, ${id("v", column)})`);
   const found = await db.query(
-    sql`select s.run_id, ${layout.keys("n")} from ${rows} as n join (
-        select ${layout.keys("s")}, s.stated_at, s.run_id, ${theirs} from ${statedTable(process)} as s
-        left join ${layout.values} as v on ${layout.sameKeys("v", "s")} and v.valid_from = s.like_from and v.written = s.like_written
-        where s.run_id in (${rivals.map((run) => run.id)})
-      ) as s on ${layout.sameKeys("s", "n")} and ${time} where ${layout.differs("n", "s")}`,
+    sql`select s.run_id, ${layout.keys("n")} from ${rows} as n join ${layout.statedBy(rivals.map((run) => run.id))} as s
+      on ${layout.sameKeys("s", "n")} and ${time} where ${layout.differs("n", "s")}`,
     1,
   );
   for (const [runId, ...key] of found.rows) {

@@ -72,7 +72,11 @@ export async function answerInSql(
   };
 }
 
-function warningsOf(definitions: Definitions, { reader, features, offset }: Participant, asOf: Instant): string[] {
+export function warningsOf(
+  definitions: Definitions,
+  { reader, features, offset }: Participant,
+  asOf: Instant,
+): string[] {
   const process = definitions.label(reader.process);
   const at = offset ? shift(asOf, offset.by) : asOf;
   const versions = reader.versions(at);

@@ -1,0 +1,159 @@
+import { groupBy } from "../../kernel/collections.ts";
+import { type Dialect, isNumeric, type TypeKind } from "../engines/dialect.ts";
+import type { Session, Value } from "../engines/engine.ts";
+import { cast, countWhere, id, join, type Sql, sql } from "../sql/fragment.ts";
+import { selectRow } from "../sql/rows.ts";
+
+/** In percent. */
+const RANKS = [1, 5, 10, 20, 25, 30, 40, 50, 60, 70, 75, 80, 90, 95, 99];
+/** Large values are summed apart, divided by this, so that no sum overflows. */
+const SCALE = 2 ** 64;
+
+/** A feature's column in a staged table. */
+export interface ProfiledColumn {
+  readonly name: string;
+  readonly type: string;
+  readonly kind: TypeKind;
+}
+
+/** A value with the engine's own text for it, which casts back exactly. */
+export interface Spelled {
+  readonly value: Value;
+  readonly text: string;
+}
+
+export interface Summary {
+  readonly rows: number;
+  readonly nulls: number;
+  readonly nans: number;
+  readonly infinities: number;
+  readonly distinct: number;
+  readonly min: Value;
+  readonly max: Value;
+  /** Of the finite values, as are the quantiles. */
+  readonly mean: number | null;
+  /** By rank in percent. Empty where the type has no order, or no value is finite. */
+  readonly quantiles: ReadonlyMap<number, Spelled>;
+  readonly top: readonly (Spelled & { readonly count: number })[];
+}
+
+export function isOrdered({ kind }: ProfiledColumn): boolean {
+  return isNumeric(kind) || kind === "date" || kind === "timestamp";
+}
+
+/** PostgreSQL's decimals can be NaN or infinite too. */
+export function mayBeNaN({ kind }: ProfiledColumn): boolean {
+  return kind === "float" || kind === "decimal";
+}
+
+/** Summarizes columns of a table with one statement, and one more for each of their types. */
+export async function summarize(
+  db: Session,
+  table: Sql,
+  columns: readonly ProfiledColumn[],
+  top: number,
+): Promise<Summary[]> {
+  const { dialect } = db;
+  const items = columns.flatMap((column) =>
+    Object.entries(aggregatesOf(dialect, column)).map(
+      ([name, value]) => sql`${value} as ${id(`${column.name}_${name}`)}`,
+    ),
+  );
+  const texts = columns
+    .filter(isOrdered)
+    .map(({ name }) => sql`${cast(id(`${name}_quantiles`), `${dialect.types.text}[]`)} as ${id(`${name}_texts`)}`);
+  const row = await selectRow<Record<string, Value>>(
+    db,
+    sql`select ${[sql`a.*`, ...texts]} from (select count(*) as total, ${items} from ${table}) as a`,
+  );
+  const frequent = await frequentValues(db, table, columns, top);
+  return columns.map(({ name }) => {
+    const field = (own: string): Value => row[`${name}_${own}`] ?? null;
+    const count = (own: string): number => Number(field(own) ?? 0);
+    const [rows, finite] = [Number(row.total), count("present") - count("nans") - count("infinities")];
+    const [values, spellings] = [(field("quantiles") ?? []) as Value[], (field("texts") ?? []) as string[]];
+    const hasSum = field("small") !== null || field("large") !== null;
+    return {
+      rows,
+      nulls: rows - count("present"),
+      nans: count("nans"),
+      infinities: count("infinities"),
+      distinct: frequent.get(name)?.[0]?.distinct ?? 0,
+      min: field("min"),
+      max: field("max"),
+      mean: hasSum ? count("small") / finite + (count("large") / finite) * SCALE : null,
+      quantiles: new Map(values.map((value, index) => [RANKS[index] ?? 0, { value, text: spellings[index] ?? "" }])),
+      top: frequent.get(name) ?? [],
+    };
+  });
+}
+
+function aggregatesOf({ types }: Dialect, column: ProfiledColumn): Record<string, Sql> {
+  const { type, kind } = column;
+  const value = id(column.name);
+  const present = sql`count(${value})`;
+  if (!isOrdered(column)) return { present };
+  const float = (of: Sql | string | number): Sql => cast(of, types.float);
+  const [size, infinity] = [sql`abs(${float(value)})`, float("Infinity")];
+  // Both engines sort NaN above infinity.
+  const where = (test: Sql): Sql => (mayBeNaN(column) ? sql`case when ${test} then ${value} end` : value);
+  const [number, finite] = [where(sql`${size} <= ${infinity}`), where(sql`${size} < ${infinity}`)];
+  // A hair below each rank, so that 7% of 100 rows is not rounded up to the eighth.
+  const ranks = RANKS.map((rank) => float(rank / 100 - 1e-13));
+  const ordered = {
+    present,
+    min: cast(sql`min(${number})`, type),
+    max: cast(sql`max(${number})`, type),
+    quantiles: cast(sql`percentile_disc(array[${ranks}]) within group (order by ${finite})`, `${type}[]`),
+  };
+  if (!isNumeric(kind)) return ordered;
+  // Integers and decimals are summed exactly, while 128 bits can hold ten billion of them.
+  const limit = float(kind === "float" ? 1e290 : 10 ** (28 - Number(/, ?(\d+)\)$/.exec(type)?.[1] ?? 0)));
+  return {
+    ...ordered,
+    small: float(sql`sum(case when ${size} < ${limit} then ${kind === "float" ? float(value) : value} end)`),
+    large: sql`sum(case when ${size} >= ${limit} and ${size} < ${infinity} then ${float(value)} / ${float(String(SCALE))} end)`,
+    ...(mayBeNaN(column) && {
+      nans: countWhere(sql`${size} > ${infinity}`),
+      infinities: countWhere(sql`${size} = ${infinity}`),
+    }),
+  };
+}
+
+type Frequent = Spelled & { readonly count: number; readonly distinct: number };
+
+/** By column. Ties go to the smaller value, and text is compared by its bytes, as no two collations agree. */
+async function frequentValues(
+  db: Session,
+  table: Sql,
+  columns: readonly ProfiledColumn[],
+  top: number,
+): Promise<Map<string, Frequent[]>> {
+  const { dialect } = db;
+  const found: (Frequent & { column: string })[] = [];
+  for (const own of groupBy(columns, ({ type }) => type).values()) {
+    const order = sql`copies desc, ${own[0]?.kind === "text" ? sql`v collate "C"` : sql`v`}`;
+    const branches = own.map(({ name }) => {
+      const counted = sql`select ${id(name)} as v, count(*) as copies from ${table} where ${id(name)} is not null group by 1`;
+      const first = dialect.firstRows(
+        sql`select c.*, count(*) over () as kinds from (${counted}) as c order by ${order}`,
+        top,
+      );
+      return sql`select ${name} as name, f.* from (${first}) as f`;
+    });
+    const { rows } = await db.query(
+      sql`select name, v, ${cast(sql`v`, dialect.types.text)} as spelled, copies, kinds
+        from (${join(branches, " union all ")}) as t order by ${order}`,
+    );
+    for (const [column, value = null, text, count, distinct] of rows) {
+      found.push({
+        column: column as string,
+        value,
+        text: text as string,
+        count: Number(count),
+        distinct: Number(distinct),
+      });
+    }
+  }
+  return groupBy(found, ({ column }) => column);
+}
