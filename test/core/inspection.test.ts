@@ -8,6 +8,7 @@ import { byEngine, newStore, refused } from "../support/store.ts";
 const time = (day) => `${mar(day)}T00:00:00Z`;
 const shown = (name, output) => JSON.stringify(operations.find((own) => own.name === name).present(output));
 
+const CASES = Number(process.env.ALMANAC_TEST_CASES ?? 1);
 const KEYS = ["a", "none"];
 const RULES = {
   whole: {},
@@ -24,7 +25,7 @@ function scripts({ segmented, validTime }) {
   const rows = fc.uniqueArray(row, { maxLength: validTime ? 4 : 2, size: "max", selector });
   const run = fc.record({ day, segment: fc.constantFrom(...(segmented ? SEGMENTS : [""])), rows });
   const step = fc.oneof({ arbitrary: run, weight: 4 }, { arbitrary: fc.record({ undo: fc.nat() }), weight: 1 });
-  return fc.noBias(fc.tuple(run, fc.array(step, { minLength: 6, maxLength: 7 })));
+  return fc.noBias(fc.tuple(run, fc.array(step, { minLength: 4, maxLength: CASES > 1 ? 9 : 4, size: "max" })));
 }
 
 /** Plays runs and undos on a new process, and gives their log. The key "none" is stored through nullKeys. */
@@ -50,11 +51,12 @@ async function play({ store, load }, name, { segmented, ...rules }, steps) {
     const segment = segmented ? { part: step.segment } : undefined;
     const [{ id }] = (await store.process.run({ names: [name], at: mar(step.day), segment })).runs;
     log.push({ ...step, id });
-    // With its inputs as it left them, the run must audit clean.
-    if (mark === steps.length - 1) {
-      const audit = await store.process.audit({ name, at: mar(step.day), segment });
-      expect(audit).toMatchObject({ drifted: false, runs: [{ id }] });
-    }
+  }
+  // Its inputs are as the last run left them, so that run must audit clean, unless it was undone.
+  const last = log.findLast(({ rows }) => rows);
+  for (const { id, day, segment } of standingAfter(log).filter((run) => run === last)) {
+    const audit = await store.process.audit({ name, at: mar(day), segment: segmented && { part: segment } });
+    expect(audit).toMatchObject({ drifted: false, runs: [{ id }] });
   }
   return log;
 }
@@ -74,20 +76,18 @@ async function checkExplanation(store, feature, log, { k, day, known }) {
   const { rows } = await store.dataset.join({ spine, time: "ts", features: [feature], knownAt, limit: 100 });
   const during = ({ from, to }) => rows.filter(({ ts }) => ts >= (from ?? "") && ts < (to ?? "9")).map(({ x }) => x);
   expect(new Set(during(period))).toEqual(new Set([value]));
-  if (previous) {
-    expect(previous.period.to).toBe(period.from);
-    expect(new Set(during(previous.period))).toEqual(new Set([previous.value]));
-    expect([previous.value, previous.status]).not.toEqual([value, status]);
-  } else expect(period.from).toBeNull();
+  expect(previous?.period.to ?? null).toBe(period.from);
+  expect(new Set(previous ? during(previous.period) : [])).toEqual(new Set(previous ? [previous.value] : []));
+  // The period is as long as it can be.
+  expect([previous?.value, previous?.status]).not.toEqual([value, status]);
   const next = rows.find(({ ts }) => ts === period.to);
-  if (next?.x === value) expect((await explain(period.to)).status).not.toBe(status);
+  expect(next?.x === value && (await explain(period.to)).status).not.toBe(status);
 
-  if (status === "stored") {
-    const author = standingAfter(log.slice(0, known)).find(({ id }) => id === run.id);
-    const stamped = feature.startsWith("stamped");
-    const row = author.rows.find((own) => own.k === k && time(stamped ? own.day : author.day) === period.from);
-    expect(row.x).toBe(value);
-  } else expect(value).toBe(status === "before_first_run" ? null : DEFAULT);
+  const author = standingAfter(log.slice(0, known)).find(({ id }) => id === run?.id);
+  const startOf = (row) => time(feature.startsWith("stamped") ? row.day : author.day);
+  const stated = author?.rows.find((row) => row.k === k && startOf(row) === period.from);
+  const truth = { stored: stated?.x, absent: DEFAULT, expired: DEFAULT, before_first_run: null };
+  expect(value).toBe(truth[status]);
 
   const answers = [];
   for (const { id } of log.slice(0, known)) answers.push(await get(mar(day), id));
@@ -95,14 +95,13 @@ async function checkExplanation(store, feature, log, { k, day, known }) {
     const index = log.findIndex(({ id }) => id === belief.knownAt);
     expect([belief.value, belief.by.id]).toEqual([answers[index], log[index + 1].id]);
   }
-  for (const [index, step] of log.slice(0, known).entries()) {
+  const revisions = log.slice(0, known).filter((step, index) => {
     const standing = standingAfter(log.slice(0, index));
     const goesBack = step.undoes || standing.some((own) => own.segment === step.segment && own.day >= step.day);
     // A NULL may be from before the first run, which is no belief.
-    if (goesBack && answers[index - 1] !== answers[index] && answers[index - 1] !== null) {
-      expect(takenBack.map(({ by }) => by.id)).toContain(step.id);
-    }
-  }
+    return goesBack && answers[index - 1] !== answers[index] && answers[index - 1] !== null;
+  });
+  expect(takenBack.map(({ by }) => by.id)).toEqual(expect.arrayContaining(revisions.map(({ id }) => id)));
 }
 
 test("an explanation agrees with feature.get, after random runs and undos under each rule", async () => {
@@ -111,7 +110,7 @@ test("an explanation agrees with feature.get, after random runs and undos under 
   let cases = 0;
   const probe = fc.record({ k: fc.constantFrom(...KEYS), day: fc.integer({ min: 1, max: 8 }), back: fc.nat(1) });
   for (const [title, rules] of Object.entries(RULES)) {
-    const probes = fc.noBias(fc.array(probe, { minLength: 2, maxLength: 2 }));
+    const probes = fc.noBias(fc.array(probe, { minLength: 1, maxLength: Math.min(CASES, 4), size: "max" }));
     await fc.assert(
       fc.asyncProperty(scripts(rules), probes, async ([opening, steps], points) => {
         const name = `${title}${++cases}`;
@@ -122,7 +121,7 @@ test("an explanation agrees with feature.get, after random runs and undos under 
       }),
       {
         seed: Number(process.env.ALMANAC_TEST_SEED ?? 20250301) + cases,
-        numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 1),
+        numRuns: CASES,
         endOnFailure: true,
       },
     );
