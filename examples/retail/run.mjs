@@ -3,17 +3,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { AlmanacError, openStore } from "almanac-store";
 
-// Each week, for each customer seen by then: did they order in the 14 days that followed?
-const LABELS = `
-  with orders as (select distinct customer_id, invoiced_at from customer_lines where not cancelled),
-  span as (select date_trunc('week', min(invoiced_at)) as opening, max(invoiced_at) - interval '14' day as closing from orders),
-  weeks as (select ts from span, generate_series(opening, closing, interval '7' day) as series (ts))
-  select customer_id, ts, bool_or(invoiced_at >= ts) as ordered_again
-  from weeks join orders on invoiced_at < ts + interval '14' day
-  group by customer_id, ts
-  having min(invoiced_at) < ts
-  order by ts, customer_id`;
-
 async function run(store, data, output) {
   const loaded = await store.source.load({
     name: "sales",
@@ -34,14 +23,28 @@ async function run(store, data, output) {
   const { computed, skipped } = await store.process.backfill({ from, to, every: "1 day" });
   console.log(`Backfilled ${from} to ${to}: ${computed} runs computed, ${skipped} up to date.`);
 
+  // Each week, for each customer who had ordered by then: did the next 14 days pass without an order?
+  const { dropped } = await store.dataset.spine({
+    population: "select distinct customer_id from customer_lines where not cancelled",
+    label: "select distinct customer_id, false as churned from customer_lines where not cancelled",
+    defaults: { churned: true },
+    horizon: "14 days",
+    from,
+    to,
+    every: "1 week",
+    into: "churn",
+    ifExists: "replace",
+  });
+  console.log(`Dropped ${dropped.incomplete} rows whose 14 days are not over.`);
+
   const features = ["spend", "refunds", "net"];
   const training = await store.dataset.join({
-    spine: LABELS,
+    spine: "churn",
     time: "ts",
     features,
     out: join(output, "train.parquet"),
   });
-  console.log(`Wrote ${training.rowCount} labelled rows to ${training.out}.`);
+  console.log(`Wrote ${training.rowCount} labelled rows to ${training.out}, with the receipt ${training.receiptFile}.`);
 
   const best = await store.sql.query({ sql: "select * from customers_now order by net_spend_30d desc limit 3" });
   const keys = best.rows.map(({ customer_id }) => ({ customer_id }));

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
@@ -87,7 +87,7 @@ test("every value of the example's history equals one computed straight from the
     labelled.map(({ customer_id, ts }) => ({
       customer_id,
       ts,
-      ordered_again: model.orderedAgain(customer_id, ts),
+      churned: !model.orderedAgain(customer_id, ts),
       ...model.featuresAt(customer_id, ts),
     })),
   );
@@ -109,6 +109,25 @@ test("every value of the example's history equals one computed straight from the
   for (const { matched, absent, beforeFirstRun, afterLastRun } of processes) {
     expect(Math.min(matched, absent, beforeFirstRun, afterLastRun)).toBeGreaterThan(500);
   }
+
+  // Late invoices change one day's features, and the labels' table is dropped. The receipt gives the old rows still.
+  const late = join(folder, "late.csv");
+  writeFileSync(late, readFileSync(join(data, "2011-02-01.csv"), "utf8").replaceAll(/^5/gm, "9"));
+  await store.source.load({ name: "sales", files: [late], ifExists: "append" });
+  await store.process.run({ at: "2011-02-03" });
+  const corrected = await store.dataset.join({
+    spine: "churn",
+    time: "ts",
+    features: ["spend", "refunds", "net"],
+    into: "now",
+  });
+  await store.dataset.remove({ name: "churn", purge: true, confirm: true });
+  const again = await store.dataset.reproduce(
+    { receipt: "almanac-retail/train.parquet", out: "again.parquet" },
+    { cwd: folder },
+  );
+  expect(corrected.receipt.result.checksum).not.toBe(again.receipt.result.checksum);
+  expectSameRows(await readParquet(again.out), labelled);
 }, 300_000);
 
 test("the example explains a missing argument or folder, with no stack trace", async () => {
