@@ -3,8 +3,10 @@ import { init } from "../core/store-operations.ts";
 import { AlmanacError, required } from "../kernel/errors.ts";
 import { createLogger } from "../kernel/log.ts";
 import type { CallOptions, Invoke, Operation, Progress } from "../kernel/operation.ts";
+import type { Block } from "../kernel/presentation.ts";
 import { loadSettings, type SettingSources } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
+import { verdictExitCodes } from "./failure.ts";
 import { interruptible } from "./interrupt.ts";
 import { renderResult, renderWarnings } from "./output/blocks.ts";
 import { printJson } from "./output/json.ts";
@@ -25,7 +27,14 @@ export async function execute(call: Call): Promise<void> {
         return invoke(name, input, options);
       }),
     );
-    await (call.json ? printJson(output) : present(name, output));
+    const operation: Operation = required(
+      operations.find((candidate) => candidate.name === name),
+      `The operation ${name}`,
+    );
+    const result = output as Record<string, unknown>;
+    const verdict = operation.verdict?.(result);
+    if (verdict) process.exitCode = verdictExitCodes[verdict];
+    await (call.json ? printJson(output) : present(operation.present(result)));
   } catch (error) {
     // `invoke` has logged the stacks of its own failures.
     if (error instanceof Error && !(error instanceof AlmanacError)) createLogger(settings)("debug", `${error.stack}`);
@@ -62,12 +71,7 @@ async function attended<T>({ logLevel }: Settings, work: (options: CallOptions) 
   }
 }
 
-async function present(name: string, output: unknown): Promise<void> {
-  const operation: Operation = required(
-    operations.find((candidate) => candidate.name === name),
-    `The operation ${name}`,
-  );
-  const blocks = operation.present(output as Record<string, unknown>);
+async function present(blocks: readonly Block[]): Promise<void> {
   await print(renderResult(blocks, screenOf(process.stdout)));
   process.stderr.write(renderWarnings(blocks, screenOf(process.stderr)));
 }

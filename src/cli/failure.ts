@@ -1,4 +1,5 @@
 import { type AlmanacError, type ErrorKind, toAlmanacError } from "../kernel/errors.ts";
+import type { Verdict } from "../kernel/operation.ts";
 import { safeLine, safeText } from "../kernel/safe-text.ts";
 import type { Command } from "../workflows/command-line/commands.ts";
 import { flagOf } from "../workflows/command-line/flag.ts";
@@ -14,6 +15,8 @@ export const exitCodes: Readonly<Record<ErrorKind, number>> = {
   unavailable: 6,
   cancelled: 130,
 };
+
+export const verdictExitCodes: Readonly<Record<Verdict, number>> = { fault: 7, notice: 8 };
 
 interface Attempt {
   readonly json: boolean;

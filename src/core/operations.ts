@@ -44,6 +44,7 @@ import { sourceDefine } from "./sources/define.ts";
 import { sourceLoad } from "./sources/load.ts";
 import { sqlQuery } from "./sql/query-operation.ts";
 import { storageCheck } from "./storage/check.ts";
+import { datasetCheck } from "./storage/dataset-check.ts";
 import { info, init } from "./store-operations.ts";
 
 /** In the order that help shows them. */
@@ -78,6 +79,7 @@ export const coreOperations = [
   datasetSnapshot,
   datasetHistory,
   datasetRebuild,
+  datasetCheck,
   datasetList,
   datasetShow,
   datasetRemove,

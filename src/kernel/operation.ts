@@ -48,6 +48,9 @@ export interface CallContext {
   readonly log: (message: string) => void;
 }
 
+/** What a check found: a `fault`, under which reads can fail or be wrong, or only a `notice`. */
+export type Verdict = "fault" | "notice";
+
 export interface Operation<
   Name extends string = string,
   Input extends z.ZodObject = z.ZodObject,
@@ -73,6 +76,8 @@ export interface Operation<
   readonly examples: readonly z.input<Input>[];
   run(input: z.output<Input>, context: Context): Promise<z.output<Output>>;
   present(output: z.output<Output>): Block[];
+  /** For a check: the worst that it found, if anything. The call succeeds, but a command line exits with its code. */
+  verdict?(output: z.output<Output>): Verdict | undefined;
 }
 
 export function defineOperation<

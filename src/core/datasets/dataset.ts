@@ -46,6 +46,8 @@ export interface DatasetSpec {
   readonly window?: HistoryWindow | undefined;
   readonly join?: "outer" | "inner" | undefined;
   readonly spine?: string | undefined;
+  /** The names of the columns that a table was written with. */
+  readonly columns?: readonly string[] | undefined;
   readonly labelling?: Labelling | undefined;
   readonly receipt?: Receipt | undefined;
   /** By key, the spine's or table's column for it, where the names differ. */

@@ -109,6 +109,10 @@ export interface Session {
   relation(name: TableName): Promise<Relation | undefined>;
   /** Every table and view outside the catalog's schema. */
   relations(): Promise<Relation[]>;
+  /** The views that name any of these tables in their own SQL. */
+  viewsOver(tables: readonly TableName[]): Promise<TableName[]>;
+  /** The `definition` that a view of this query would have, since engines keep SQL in their own words. Not inside a transaction. */
+  viewDefinition(select: Sql): Promise<string>;
 
   /** The rows of files, in order. The session must have been opened with them. */
   readFiles(reading: FileReading): Promise<RowSource>;

@@ -104,7 +104,10 @@ async function prepareSpine(
     columns,
     select,
     summary: () => Promise.resolve(summary),
-    listing: () => ({ spec: { type: "spine", features: [], labelling }, needs }),
+    listing: () => ({
+      spec: { type: "spine", features: [], columns: columns.map(({ name }) => name), labelling },
+      needs,
+    }),
   };
 }
 

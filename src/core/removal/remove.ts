@@ -24,6 +24,8 @@ export interface RemovalRequest {
   readonly users?: readonly Definition[];
   readonly purge: boolean;
   readonly cascade: boolean;
+  /** What has the targets' names in the database is no longer Almanac's, and is left as it is. */
+  readonly disowned?: boolean;
 }
 
 /** One thing that a removal does, and how the plan and the log tell of it. */
@@ -41,7 +43,7 @@ interface Deed {
 export async function planRemoval(
   db: Session,
   definitions: Definitions,
-  { subject, targets, users = [], purge, cascade }: RemovalRequest,
+  { subject, targets, users = [], purge, cascade, disowned }: RemovalRequest,
 ): Promise<{ steps: PlannedStep[]; after: Definitions }> {
   const standing = targets.filter((target) => !definitions.isRemoved(target));
   const going = removalGraph(db.dialect, definitions).withDependents([...standing, ...users]);
@@ -60,7 +62,10 @@ export async function planRemoval(
       steps.push({ action: "none", kind, name, detail: "removed already; purge deletes what it stored" });
       continue;
     }
-    const deeds = await (purge ? purgeDeeds(db, definitions, definition) : removeDeeds(db, definition));
+    const deeds =
+      disowned && targets.includes(definition)
+        ? []
+        : await (purge ? purgeDeeds(db, definitions, definition) : removeDeeds(db, definition));
     const reason = subject === subjectOf(kind, name) ? [] : [`goes with ${subject}`];
     const detail = [...reason, ...deeds.flatMap(({ says }) => says ?? [])].join("; ") || undefined;
     const shared = sharedDocKeys(definition).filter((key) => !stillDescribed.has(key));

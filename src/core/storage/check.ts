@@ -12,7 +12,8 @@ import { objectName } from "../schemas.ts";
 import { sql } from "../sql/fragment.ts";
 import { selectRow } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
-import { Finding } from "./findings.ts";
+import { unlistedViews } from "./dataset-faults.ts";
+import { Finding, showFindings, verdictOf } from "./findings.ts";
 import { headOf } from "./history-checks.ts";
 import { type Inspection, inspect, Usage } from "./inspect.ts";
 
@@ -65,7 +66,8 @@ export const storageCheck = defineOperation({
   examples: [{}, { names: ["spend"], fix: true }],
   run: (input, context: StoreContext) =>
     context.store[input.fix ? "write" : "read"](input, async (db, definitions) => {
-      const targets = chosen(definitions, input.names, onlyDomain(input.domain, context));
+      const only = onlyDomain(input.domain, context);
+      const targets = chosen(definitions, input.names, only);
       const [tables, findings, fixed]: [Usage[], Finding[], Finding[]] = [[], [], []];
       for (const [index, definition] of targets.entries()) {
         const before = await inspect(db, definitions, definition);
@@ -78,7 +80,8 @@ export const storageCheck = defineOperation({
         );
         context.progress({ done: index + 1, total: targets.length, message: definitions.label(definition) });
       }
-      return { ok: findings.every(({ severity }) => severity !== "fault"), tables, findings, fixed };
+      if (!input.names) findings.push(...(await unlistedViews(db, definitions, only)).map((view) => view.finding));
+      return { ok: verdictOf({ findings }) !== "fault", tables, findings, fixed };
     }),
   present: ({ tables, findings, fixed }) => [
     show.table(
@@ -86,10 +89,7 @@ export const storageCheck = defineOperation({
       ["kind", "name", "rows", "current", "closed", "retired", "statements", "bytes", "statistics"],
       "Nothing is stored.",
     ),
-    ...fixed.map(({ kind, name, message }) => show.text(`Fixed, in the ${kind} ${name}: ${message}`)),
-    ...findings.map(({ severity, kind, name, message, remedy }) =>
-      show.text(`${severity === "fault" ? "Fault" : "Notice"}, in the ${kind} ${name}: ${message}\n  ${remedy}`),
-    ),
-    ...(findings.length === 0 ? [show.text("No findings.")] : []),
+    ...showFindings(findings, fixed),
   ],
+  verdict: verdictOf,
 });

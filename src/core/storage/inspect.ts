@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { plural, shellWord } from "../../kernel/text.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
-import { DATASET, isView } from "../datasets/dataset.ts";
+import { DATASET } from "../datasets/dataset.ts";
 import type { Session } from "../engines/engine.ts";
 import { Layout } from "../history/values-table.ts";
 import { PROCESS } from "../processes/process.ts";
@@ -9,6 +9,7 @@ import { SOURCE } from "../sources/source.ts";
 import { type Sql, table } from "../sql/fragment.ts";
 import { tableLabel } from "../sql/resolve.ts";
 import { countRows } from "../sql/rows.ts";
+import { faultOf } from "./dataset-faults.ts";
 import { FIX_COMMAND, type Finding, finding } from "./findings.ts";
 import { checkHistory, countStates, startOver } from "./history-checks.ts";
 import { findOwnRelation, innerTablesOf, isReadable, keptTablesOf, ownRelationOf } from "./holdings.ts";
@@ -91,6 +92,10 @@ async function measure(
 }
 
 async function missingOf(db: Session, definitions: Definitions, definition: Definition): Promise<Finding[]> {
+  if (isA(DATASET, definition)) {
+    const fault = definitions.isRemoved(definition) ? undefined : await faultOf(db, definitions, definition);
+    return fault ? [fault.finding] : [];
+  }
   const outer = isA(SOURCE, definition) ? definition.spec.table : ownRelationOf(db.dialect, definition)?.name;
   const needed = innerTablesOf(db.dialect, definitions, definition).map((stored) => ({
     stored,
@@ -116,10 +121,7 @@ function remaking(definitions: Definitions, definition: Definition): string {
       ? `Load its files again with: almanac source load ${name} FILES --if-exists replace`
       : `Make it again in the database, or name another with: almanac source define ${name} --table TABLE`;
   }
-  if (!isA(DATASET, definition)) return `Define it anew, after: almanac ${definition.kind} remove ${name} --purge`;
-  return isView(definition)
-    ? `Make its view again with: almanac dataset rebuild ${name}`
-    : `Build it again with: almanac dataset join SPINE --into ${name} --if-exists replace`;
+  return `Define it anew, after: almanac ${definition.kind} remove ${name} --purge`;
 }
 
 async function keptOf(db: Session, definitions: Definitions, definition: Definition): Promise<Finding[]> {

@@ -1,11 +1,16 @@
-import { sameName } from "../../../kernel/text.ts";
-import { sql } from "../../sql/fragment.ts";
-import { selectRows } from "../../sql/rows.ts";
+import { fold, sameName } from "../../../kernel/text.ts";
+import { id, type Sql, sql } from "../../sql/fragment.ts";
+import { selectRow, selectRows } from "../../sql/rows.ts";
 import type { TableName } from "../dialect.ts";
 import type { Relation, Session } from "../engine.ts";
 
 const NAME = String.raw`(?:"(?:[^"]|"")*"|[^\s".,()]+)`;
-const VIEW_HEAD = new RegExp(String.raw`^CREATE VIEW ${NAME}(?:\.${NAME})* (\(${NAME}(?:, ${NAME})*\) )?AS `);
+const PROBE = "almanac_probe";
+/** A text literal or a dotted name. */
+const TOKEN = /'(?:[^']|'')*'|(?:"(?:[^"]|"")*"|\w+|\.)+/g;
+const VIEW_HEAD = new RegExp(
+  String.raw`^CREATE (?:TEMP(?:ORARY)? )?VIEW ${NAME}(?:\.${NAME})* (\(${NAME}(?:, ${NAME})*\) )?AS `,
+);
 
 /** Lists tables before views, and views only when needed: the first listing of views costs 10 ms. */
 export class RelationIndex {
@@ -27,6 +32,16 @@ export class RelationIndex {
     return relations.filter(({ schema }) => schema !== this.#session.dialect.catalogSchema);
   }
 
+  /** DuckDB records no dependencies of views, so their text is searched. */
+  async viewsOver(tables: readonly TableName[]): Promise<TableName[]> {
+    const wanted = new Set(tables.map(({ schema, name }) => fold(`${schema}.${name}`)));
+    const isWanted = (token: string): boolean =>
+      !token.startsWith("'") && wanted.has(fold(token.replaceAll('"', "").split(".").slice(-2).join(".")));
+    return (await this.#listViews())
+      .filter(({ definition }) => definition?.match(TOKEN)?.some(isWanted))
+      .map(({ schema, name }) => ({ schema, name }));
+  }
+
   async #listTables(): Promise<Relation[]> {
     this.#tables ??= await selectRows<Relation>(
       this.#session,
@@ -45,6 +60,16 @@ export class RelationIndex {
     ).map(({ ddl, ...name }) => ({ ...name, definition: selectOf(ddl) }));
     return this.#views;
   }
+}
+
+export async function viewDefinition(db: Session, select: Sql): Promise<string> {
+  await db.execute(sql`create or replace temporary view ${id(PROBE)} as ${select}`);
+  const { ddl } = await selectRow<{ ddl: string }>(
+    db,
+    sql`select sql as ddl from duckdb_views() where temporary and view_name = ${PROBE}`,
+  );
+  await db.execute(sql`drop view ${id(PROBE)}`);
+  return selectOf(ddl);
 }
 
 /** DuckDB keeps a view as the whole CREATE statement, which it wrote itself. */

@@ -8,7 +8,7 @@ import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
 import { measure } from "./measure.ts";
 import { parseQuery } from "./parse.ts";
-import { RelationIndex } from "./relations.ts";
+import { RelationIndex, viewDefinition } from "./relations.ts";
 import { encodeValue } from "./values.ts";
 
 const INTERRUPT_EVERY_MS = 20;
@@ -114,6 +114,14 @@ export class DuckDBSession implements Session {
 
   relations(): Promise<Relation[]> {
     return (this.#index ??= new RelationIndex(this)).all();
+  }
+
+  viewsOver(tables: readonly TableName[]): Promise<TableName[]> {
+    return (this.#index ??= new RelationIndex(this)).viewsOver(tables);
+  }
+
+  viewDefinition(select: Sql): Promise<string> {
+    return viewDefinition(this, select);
   }
 
   async readFiles(reading: FileReading): Promise<RowSource> {

@@ -40,6 +40,28 @@ export function listRelations(db: Session): Promise<Relation[]> {
   );
 }
 
+export async function viewsOver(db: Session, tables: readonly TableName[]): Promise<TableName[]> {
+  if (tables.length === 0) return [];
+  return selectRows<TableName>(
+    db,
+    sql`select n.nspname as "schema", c.relname as "name" from ${RELATIONS}
+      where c.relkind = 'v' and ${IS_READABLE} and c.oid in (select reader from ${VIEW_READS} v
+        where read in (${tables.map((name) => sql`to_regclass(${db.dialect.table(name)})`)})) order by 1, 2`,
+  );
+}
+
+/** Inside a transaction, so that no other session ever finds the view depending on its tables. */
+export async function viewDefinition(db: Session, select: Sql): Promise<string> {
+  await db.execute(sql`create temporary view almanac_probe as ${select}`);
+  const { id } = await selectRow<{ id: string }>(
+    db,
+    sql`select cast(to_regclass('pg_temp.almanac_probe') as oid) as id`,
+  );
+  const definition = await definitionOf(db, Number(id));
+  await db.execute(sql`drop view pg_temp.almanac_probe`);
+  return definition;
+}
+
 /** With nothing else on the search path, PostgreSQL writes every name with its schema. */
 async function definitionOf(db: Session, view: number): Promise<string> {
   await db.query(sql`select set_config('search_path', 'pg_catalog', false)`);
