@@ -177,6 +177,25 @@ test("an explanation names the run, the SQL, what came before and what was taken
   await refused(explain("a", 4, { key: { id: 1 } }), "UNKNOWN_COLUMN");
 });
 
+test("with validTime, a restated row and a late one each take a belief back", async () => {
+  const define = { sql: "select k, v, ts from facts", validTime: "ts" };
+  const { store, state, runAt } = await factStore([["a", 1, mar(1)]], { define });
+  await state([["a", 2, mar(1)]]);
+  await runAt(mar(5));
+  await state([["a", 3, mar(2)]], "append");
+  await runAt(mar(6));
+  expect(await store.feature.explain({ feature: "v", key: { k: "a" }, asOf: mar(3) })).toMatchObject({
+    value: 3,
+    period: { from: time(2), to: null },
+    takenBack: [
+      { value: 2, kind: "late_run" },
+      { value: 1, kind: "correction" },
+    ],
+  });
+  const { examples } = await store.process.audit({ name: "p", at: mar(5) });
+  expect(examples).toEqual([{ change: "added", run: 2, key: { k: "a", ts: time(2) } }]);
+});
+
 test("an audit finds drift and its cause, with the SQL that ran then, and writes nothing", async () => {
   const { store, load, outside } = await newStore();
   const types = { k: "VARCHAR", v: byEngine({ duckdb: "DOUBLE", postgres: "DOUBLE PRECISION" }) };

@@ -71,24 +71,25 @@ function revisionsAt({ reader, statements }: EntityHistory, at: Instant): Revisi
     return [statement?.run.id, closed, ...new Set(begun.map(({ version }) => version))].join();
   };
 
-  const revisions: Revision[] = [];
-  let was: { statement: Statement | undefined; grounds: string } | undefined;
-  for (const run of reader.timeline.published) {
+  const stamping = new Set(process.spec.validTime === undefined ? [] : earlier.map(({ run }) => run));
+  return reader.timeline.published.flatMap((run): Revision[] => {
     const knownAt = timeline.published.at(-1);
     const { here, before, next } = timeline.around(run);
+    // The next run in order only moves time on, unless its rows carry times of their own.
+    const inOrder = !here && next === END_OF_TIME && !stamping.has(run);
+    if (!knownAt || inOrder) {
+      timeline.add(run);
+      return [];
+    }
+    const was = speaker();
+    const oldGrounds = grounds(was);
     timeline.add(run);
-    const statement = speaker();
-    const is = { statement, grounds: grounds(statement) };
-    const own = statement?.run === run ? statement : undefined;
-    const kindOf = (): Revision["kind"] | undefined => {
-      if (run.undoes !== undefined) return "undo";
-      if (here || (own && own.at === was?.statement?.at)) return "correction";
-      // The next run in order only moves time on.
-      return next !== END_OF_TIME || (own && before && own.at < before.at) ? "late_run" : undefined;
-    };
-    const kind = kindOf();
-    if (kind && knownAt && is.grounds !== was?.grounds) revisions.push({ kind, by: run, knownAt });
-    was = is;
-  }
-  return revisions;
+    const is = speaker();
+    if (grounds(is) === oldGrounds) return [];
+    const own = is?.run === run ? is : undefined;
+    if (run.undoes !== undefined) return [{ kind: "undo", by: run, knownAt }];
+    if (here || (own && own.at === was?.at)) return [{ kind: "correction", by: run, knownAt }];
+    const late = next !== END_OF_TIME || (own && before && own.at < before.at);
+    return late ? [{ kind: "late_run", by: run, knownAt }] : [];
+  });
 }

@@ -15,6 +15,7 @@ import {
 import type { Definitions } from "../catalog/definitions.ts";
 import { stepAt } from "../catalog/steps.ts";
 import type { SelectedFeature } from "../datasets/requested.ts";
+import { Selection } from "../datasets/selection.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
 import type { Run } from "../history/runs.ts";
 import { featureLabel } from "../processes/features.ts";
@@ -23,7 +24,7 @@ import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.
 import { spellRow } from "../processes/stage.ts";
 import { columnName, domainInput, instantText, knownAtText, scalar, valueOutput, warningsOutput } from "../schemas.ts";
 import { keyTexts } from "../serving/keys.ts";
-import { answerInSql, openLookUp } from "../serving/look-up.ts";
+import { answerInSql, openLookUp, warningsOf } from "../serving/look-up.ts";
 import type { StoreContext } from "../store-access.ts";
 import { beliefsTakenBack, revisionKinds } from "./beliefs.ts";
 import { EntityHistory, type Period, statuses } from "./entity-history.ts";
@@ -98,8 +99,10 @@ export const featureExplain = defineOperation({
       const step = knowledge === "spine" ? await stepAt(db, at) : knowledge;
       const lookUp = await openLookUp(db, definitions, [input.feature], step);
       const selected = onlyFeature(definitions, input.feature, lookUp.selection.features);
-      const { rows, columns, warnings } = await answerInSql(db, lookUp, [input.key], at);
-      const { [selected.column]: _value, ...key } = required(rows[0], "a row");
+      // With no features, a look-up only checks the key and gives it in its own types.
+      const noFeatures = await Selection.open(db, definitions, [], step);
+      const [key = {}] = (await answerInSql(db, { ...lookUp, selection: noFeatures }, [input.key], at)).rows;
+      const warnings = lookUp.selection.participants.flatMap((participant) => warningsOf(definitions, participant, at));
 
       const subject = { ...selected, key: keyTexts(input.key, selected.process.spec.keys, 0) };
       const history = await EntityHistory.open(db, definitions, subject, step);
@@ -119,7 +122,7 @@ export const featureExplain = defineOperation({
       const previousRun = previous && runBehind(history, previous, periods[index - 2]);
       return {
         feature: featureLabel(definitions, selected),
-        type: required(columns.at(-1), "a column").type,
+        type: required(lookUp.selection.columns[0], "a column").type,
         key,
         asOf: formatInstant(at),
         knownAt: input.knownAt ?? "now",

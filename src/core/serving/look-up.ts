@@ -61,7 +61,7 @@ export async function answerInSql(
     (key) => sql`${dialect.convert(spine.key(key).value, dialect.types.text, key.type)} as ${id(key.name)}`,
   );
   const found = await db.query(
-    sql`select ${typed}, ${selection.values(anchor)} from ${spine.from} ${selection.joins(anchor)} order by ${spine.position}`,
+    sql`select ${[...typed, ...selection.values(anchor)]} from ${spine.from} ${selection.joins(anchor)} order by ${spine.position}`,
   );
   // A key that its type cannot hold matches nothing, and comes back as it was given.
   found.rows.forEach((row, position) => keys.forEach((_, index) => (row[index] ??= texts[position]?.[index] ?? null)));
