@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { errorCodes } from "../kernel/errors.ts";
-import { type SettingSpec, settingNames, settingsTable, variableOf } from "../kernel/settings-table.ts";
+import { isSecret, type SettingSpec, settingNames, settingsTable, variableOf } from "../kernel/settings-table.ts";
 import { type Command, commandsOf, type Field } from "../workflows/command-line/commands.ts";
 import { flagOf } from "../workflows/command-line/flag.ts";
 import { choicesOf, entryOf, itemOf, type Shape, typesOf } from "../workflows/command-line/shape.ts";
@@ -35,7 +35,7 @@ export function referencePage(): string {
       settingNames.map((name) => {
         const spec: SettingSpec = settingsTable[name];
         const value = spec.choices?.map(code).join(", ") ?? spec.type;
-        const spellings = [name, flagOf(name), variableOf(name)].map(code);
+        const spellings = [code(name), isSecret(name) ? "" : code(flagOf(name)), code(variableOf(name))];
         return [...spellings, value, defaultText(spec.default), prose(spec.description)];
       }),
     ),

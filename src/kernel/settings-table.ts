@@ -2,7 +2,8 @@ import { accessLevels } from "./access.ts";
 
 /** Plain data, so that `--help` can print it without loading a validator. */
 export interface SettingSpec {
-  readonly type: "text" | "location" | "paths" | "count" | "duration" | "size" | "choice";
+  /** A `secret` is never a flag, which other users can see, nor in the JSON file, which gets committed. */
+  readonly type: "text" | "secret" | "url" | "location" | "paths" | "count" | "duration" | "size" | "choice";
   readonly description: string;
   readonly choices?: readonly string[];
   readonly default?: string | number;
@@ -41,6 +42,18 @@ export const settingsTable = {
     default: "256MB",
   },
   threads: { type: "count", description: "Threads for the engine. One per core when unset." },
+  model: { type: "text", description: "The chat model at modelUrl. Everything works without one." },
+  modelUrl: { type: "url", description: "An OpenAI-compatible API, such as https://api.openai.com/v1." },
+  modelKey: { type: "secret", description: "The key for modelUrl." },
+  modelOutput: {
+    type: "choice",
+    choices: ["auto", "schema", "tool", "json", "text"],
+    description: "How the model is held to a JSON shape. With auto, the first of the others that the endpoint takes.",
+    default: "auto",
+  },
+  modelTimeout: { type: "duration", description: "How long one request to a model may take.", default: "2 minutes" },
+  modelAttempts: { type: "count", description: "How often a request to a model is tried.", default: 4 },
+  modelConcurrency: { type: "count", description: "The most requests to a model at one time.", default: 4 },
   logLevel: {
     type: "choice",
     choices: ["error", "info", "debug"],
@@ -65,6 +78,10 @@ export type Settings = {
 };
 
 export const settingNames = Object.keys(settingsTable) as SettingName[];
+
+export function isSecret(name: string): boolean {
+  return (settingsTable as Readonly<Record<string, SettingSpec>>)[name]?.type === "secret";
+}
 
 /** Whether the `store` setting names a server, not a file. Such a value can hold a password: never print it. */
 export function isServerUrl(store: string): boolean {

@@ -4,6 +4,7 @@ import { parseEnv } from "node:util";
 import { AlmanacError } from "./errors.ts";
 import { absolutePath } from "./paths.ts";
 import {
+  isSecret,
   isServerUrl,
   type SettingSpec,
   type Settings,
@@ -59,7 +60,7 @@ function fileLayers({ config = process.env.ALMANAC_CONFIG, discover }: SettingSo
   const folder = dirname(file);
   const envFile = join(folder, ".env");
   const layers: Layer[] = [];
-  if (config || existsSync(file)) layers.push({ origin: file, folder, values: readConfig(file) });
+  if (config || existsSync(file)) layers.push({ origin: file, folder, values: withoutSecrets(readConfig(file), file) });
   if (existsSync(envFile)) {
     layers.push({ origin: envFile, folder, values: fromVariables(parseEnv(readText(envFile)) as Values) });
   }
@@ -84,6 +85,15 @@ function readConfig(file: string): Values {
   throw new AlmanacError("INVALID_SETTING", `${file} must hold one JSON object, such as { "store": "shop.duckdb" }.`);
 }
 
+function withoutSecrets(values: Values, file: string): Values {
+  const secret = settingNames.find((name) => isSecret(name) && name in values);
+  if (secret === undefined) return values;
+  throw new AlmanacError(
+    "INVALID_SETTING",
+    `${file} holds the secret "${secret}". Take it out, and set ${variableOf(secret)} in the environment or in .env.`,
+  );
+}
+
 function fromVariables(variables: Values): Values {
   return Object.fromEntries(settingNames.map((name) => [name, variables[variableOf(name)] || undefined]));
 }
@@ -102,6 +112,13 @@ function readSetting(name: string, value: unknown, { origin, folder }: Layer): u
   switch (spec.type) {
     case "text":
       return text(value);
+    case "secret":
+      // A header that cannot be sent fails with a message that quotes it.
+      return /^[!-~]+$/.test(text(value).trim()) ? text(value).trim() : invalid("one word of plain ASCII");
+    case "url":
+      return URL.canParse(text(value)) && /^https?:\/\/[^/@]+(\/|$)/i.test(text(value))
+        ? value
+        : invalid("a URL that starts with https:// or http://, with no password in it");
     case "location":
       if (isServerUrl(text(value))) return value;
       // A mistyped URL must not pass for a path, which messages would show with its password.

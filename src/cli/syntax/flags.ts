@@ -1,12 +1,14 @@
 import { delimiter } from "node:path";
-import { type SettingSpec, settingNames, settingsTable } from "../../kernel/settings-table.ts";
+import { isSecret, type SettingSpec, settingNames, settingsTable } from "../../kernel/settings-table.ts";
 import type { Flag } from "../../workflows/command-line/flag.ts";
 
-export const settingFlags: readonly Flag[] = settingNames.map((name) => {
-  const { type, description, ...spec }: SettingSpec = settingsTable[name];
-  const placeholder = type === "paths" ? `<path${delimiter}path>` : `<${type}>`;
-  return { name, placeholder, description: description.replace(/\.$/, ""), ...spec };
-});
+export const settingFlags: readonly Flag[] = settingNames
+  .filter((name) => !isSecret(name))
+  .map((name) => {
+    const { type, description, ...spec }: SettingSpec = settingsTable[name];
+    const placeholder = type === "paths" ? `<path${delimiter}path>` : `<${type}>`;
+    return { name, placeholder, description: description.replace(/\.$/, ""), ...spec };
+  });
 
 /** The flags that are the command line's own. An operation's field of the same name takes the place of one. */
 export const ownFlags = {

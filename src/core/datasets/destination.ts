@@ -75,9 +75,10 @@ export function deliver<Summary extends object>(
       const product = await prepare(db, definitions);
       const summary = await product.summary();
       const { spec, needs } = product.listing(summary);
+      const columns = product.columns.map((column) => column.name);
       await db.transaction(async () => {
         await db.replaceTable(table, product.select);
-        await saveDefinition(db, definitions.draft(DATASET, name, { ...spec, table }, needs));
+        await saveDefinition(db, definitions.draft(DATASET, name, { ...spec, table, columns }, needs));
       });
       return { ...summary, into: definitions.label(name) };
     });

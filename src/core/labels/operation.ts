@@ -105,7 +105,7 @@ async function prepareSpine(
     select,
     summary: () => Promise.resolve(summary),
     listing: () => ({
-      spec: { type: "spine", features: [], columns: columns.map(({ name }) => name), labelling },
+      spec: { type: "spine", features: [], labelling },
       needs,
     }),
   };
