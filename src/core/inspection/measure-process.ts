@@ -11,8 +11,8 @@ import { type Bins, binsOf, stabilityIndex, VALUE_BINS } from "./stability.ts";
 import { type ProfiledColumn, type Summary, summarize } from "./summaries.ts";
 
 const [FIRST, OTHER] = ["almanac_profile_first", "almanac_profile_other"] as const;
-/** Each takes up to 13 items of a select list, of which PostgreSQL allows 1,664. */
-const FEATURES_AT_ONCE = 100;
+/** Each takes up to 13 aggregates, and the time to plan a statement grows faster than their number. */
+const FEATURES_AT_ONCE = 25;
 
 /** A feature at another instant, against the first. */
 export interface Shift {
