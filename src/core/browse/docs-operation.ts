@@ -5,12 +5,13 @@ import { show } from "../../kernel/presentation.ts";
 import { didYouMean, sameName } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { descriptionEdits, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
+import { provenanceOf } from "../docs/provenance.ts";
 import { descriptionText, domainInput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { type Entry, type EntryKind, entriesOf, entryKinds } from "./entries.ts";
 
 /** A full name wins over a bare feature name, and that over a bare column name. */
-function findEntry(definitions: Definitions, target: string, kind: EntryKind | undefined): Entry {
+export function findEntry(definitions: Definitions, target: string, kind: EntryKind | undefined): Entry {
   const entries = entriesOf(definitions).filter((entry) => entry.kind === (kind ?? entry.kind));
   const local = (entry: Entry): boolean => sameName(entry.domain, definitions.domain);
   const tests = [
@@ -41,22 +42,29 @@ function findEntry(definitions: Definitions, target: string, kind: EntryKind | u
 export const docsSet = defineOperation({
   name: "docs.set",
   summary: "Write the description of a feature, a process, a column or anything else that has a name",
-  description: "Search and answers use it at once. Empty text clears it.",
+  description:
+    "Search and answers use it at once. No model ever overwrites it. Empty text clears it, and the same text confirms one that is stale.",
   effect: "write",
   positional: ["target", "description"],
   input: z.strictObject({
     target: z.string().min(1).max(2048).describe("Its name, such as spend.spend_30d"),
     description: descriptionText.describe("What it means, in the words that people would search for"),
     kind: z.enum(entryKinds).optional().describe("Needed only when things of two kinds share the name"),
+    author: z.string().min(1).max(256).optional().describe("Who wrote it; the system's user when left out"),
     ...domainInput,
   }),
   output: z.object({ kind: z.enum(entryKinds), name: z.string(), description: z.string() }),
   examples: [{ target: "spend.spend_30d", description: "Revenue from the customer in the last 30 days, in pounds" }],
-  run: ({ target, description, kind, domain }, { store }: StoreContext) =>
+  run: ({ target, description, kind, author, domain }, { store }: StoreContext) =>
     store.write({ domain }, async (db, definitions) => {
       const entry = findEntry(definitions, target, kind);
-      const edits = descriptionEdits(await loadDescriptions(db), [[entry.docKey, description]]);
-      await db.transaction(() => saveDescriptions(db, edits));
+      const descriptions = await loadDescriptions(db);
+      const changes = descriptionEdits(descriptions, [[entry.docKey, description]]).length > 0;
+      if (changes || provenanceOf(definitions, descriptions, entry.docKey)?.stale) {
+        await db.transaction(() =>
+          saveDescriptions(db, [[entry.docKey, description.trim(), author ? { author } : {}]]),
+        );
+      }
       return { kind: entry.kind, name: entry.name, description: description.trim() };
     }),
   present: ({ kind, name, description }) => [

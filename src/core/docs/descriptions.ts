@@ -1,56 +1,113 @@
 import { fold } from "../../kernel/text.ts";
-import type { Definition } from "../catalog/definitions.ts";
-import { recordStep, type Step } from "../catalog/steps.ts";
+import { DEFINITIONS, type Definition } from "../catalog/definitions.ts";
+import { recordStep, STEPS, type Step } from "../catalog/steps.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
-import { nothing, sql } from "../sql/fragment.ts";
+import { cast, id, nothing, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 
 /** Every description ever written. The last one of a target stands. */
-export const DOCS = new CatalogTable("docs", { target: "text", step: "integer", description: "text" });
+export const DOCS = new CatalogTable("docs", {
+  target: "text",
+  step: "integer",
+  description: "text",
+  writer: "text",
+  author: "text",
+  version: "integer",
+  fingerprint: "text",
+});
 
-export type Descriptions = ReadonlyMap<string, string>;
+/** A description, and where it came from. */
+export interface Note {
+  readonly text: string;
+  readonly writer: "person" | "model";
+  /** The person's or the model's name. */
+  readonly author: string | null;
+  readonly at: string;
+  /** The version of the definition that it was written about. */
+  readonly version: number | null;
+  /** Of what a model was told, so that it is not asked the same again. */
+  readonly fingerprint: string | null;
+}
+
+/** The descriptions that stand, by key. */
+export class Descriptions {
+  readonly notes: ReadonlyMap<string, Note>;
+
+  constructor(notes: ReadonlyMap<string, Note>) {
+    this.notes = notes;
+  }
+
+  get(key: string): string | undefined {
+    return this.notes.get(key)?.text;
+  }
+}
 
 /** What a description is filed under: a definition, or one of its columns. */
 export function docKey({ id }: Pick<Definition, "id">, column?: string): string {
   return column === undefined ? `object:${id}` : `object:${id}:${fold(column)}`;
 }
 
+/** What the reading of a process's query plan is filed under. */
+export function planKey({ id }: Pick<Definition, "id">): string {
+  return `plan:${id}`;
+}
+
 /** Takes a key apart: the id of its `owner` and the `name` of any column, or else an entity's or a domain's `name`. */
 export function readDocKey(key: string): { kind: string; owner?: number; name?: string | undefined } {
   const [kind = "", ...rest] = key.split(":");
-  if (kind !== "object") return { kind, name: rest.join(":") };
+  if (kind !== "object" && kind !== "plan") return { kind, name: rest.join(":") };
   return { kind, owner: Number(rest[0]), name: rest.slice(1).join(":") || undefined };
 }
 
 /** @param upTo - A step, for the descriptions as they stood after it. */
 export async function loadDescriptions(db: Session, upTo?: number): Promise<Descriptions> {
-  const rows = await selectRows<{ target: string; description: string }>(
+  const rows = await selectRows<Note & { target: string }>(
     db,
-    sql`select target, description from ${DOCS} ${upTo === undefined ? nothing : sql`where step <= ${upTo}`} order by step`,
+    sql`select d.target, d.description as "text", d.writer, d.author, d.version, d.fingerprint, s.committed_at as "at"
+      from ${DOCS} d join ${STEPS} s on s.step = d.step
+      where d.description <> '' and (d.target, d.step) in (
+        select target, max(step) from ${DOCS} ${upTo === undefined ? nothing : sql`where step <= ${upTo}`} group by target)`,
   );
-  const latest = new Map(rows.map(({ target, description }) => [target, description]));
-  return new Map([...latest].filter(([, description]) => description !== ""));
+  return new Descriptions(new Map(rows.map(({ target, ...note }) => [target, note])));
 }
 
-export type DescriptionEdit = readonly [key: string, description: string];
+/** Without an origin, it is the word of whoever runs this program, about the version that stands. */
+export type DescriptionEdit = readonly [key: string, description: string, origin?: Partial<Omit<Note, "text" | "at">>];
 
-/** The wanted descriptions that differ from what stands. `undefined` leaves one alone; empty text clears it. */
+/**
+ * A person's wanted descriptions that differ from what stands. `undefined` leaves one alone; empty text clears it.
+ * Repeating a model's text makes it the person's own.
+ */
 export function descriptionEdits(
   current: Descriptions,
   wanted: readonly (readonly [key: string, description: string | undefined])[],
 ): DescriptionEdit[] {
-  return wanted.flatMap(([key, text]) =>
-    text === undefined || text.trim() === (current.get(key) ?? "") ? [] : [[key, text.trim()] as const],
-  );
+  return wanted.flatMap(([key, text]) => {
+    const note = current.notes.get(key);
+    const stands = text?.trim() === (note?.text ?? "") && note?.writer !== "model";
+    return text === undefined || stands ? [] : [[key, text.trim()] as const];
+  });
 }
 
 /** @param partOf - The step that makes the edits, where they are no step of their own. */
 export async function saveDescriptions(db: Session, edits: readonly DescriptionEdit[], partOf?: Step): Promise<void> {
   if (edits.length === 0) return;
   const { step } = partOf ?? (await recordStep(db, { action: "describe" }));
-  const rows = db.dialect.textRows(edits, ["target", "description"]);
-  await db.execute(sql`insert into ${DOCS} select target, ${step}, description from (${rows}) as edits`);
+  const user = process.env.USER ?? process.env.USERNAME ?? null;
+  const rows = db.dialect.textRows(
+    edits.map(([key, text, { writer = "person", author = user, version, fingerprint = null } = {}]) => {
+      const numbers = [version, readDocKey(key).owner].map((number) => number?.toString() ?? null);
+      return [key, text, writer, author, fingerprint, ...numbers];
+    }),
+    ["target", "description", "writer", "author", "fingerprint", "version", "owner"],
+  );
+  const integer = (name: string): Sql => cast(id("e", name), db.dialect.types.integer);
+  await db.execute(
+    sql`insert into ${DOCS} select target, ${step}, description, writer, author, coalesce(${integer("version")}, d.version), fingerprint
+      from (${rows}) as e
+      left join (select object_id, max(version) as version from ${DEFINITIONS} group by object_id) as d on d.object_id = ${integer("owner")}`,
+  );
 }
 
 /** Deletes every description ever written under the keys that pass `test`. */

@@ -100,7 +100,7 @@ async function retireDescriptions(
 ): Promise<void> {
   const isOwn = (key: string): boolean => readDocKey(key).owner === definition.id;
   if (purge) await purgeDescriptions(db, (key) => isOwn(key) || shared.includes(key));
-  const keys = [...(await loadDescriptions(db)).keys()];
+  const keys = [...(await loadDescriptions(db)).notes.keys()];
   const ended = keys.filter((key) => shared.includes(key) || (isOwn(key) && !isA(PROCESS, definition)));
   await saveDescriptions(
     db,

@@ -21,7 +21,8 @@ const RestoreOutput = z.object({ name: z.string(), version: z.number(), rowCount
 async function descriptionsBeforeRemoval(db: Session, { id }: Definition): Promise<DescriptionEdit[]> {
   const select = sql`select max(step) as step from ${STEPS} where object_id = ${id} and action = 'remove'`;
   const { step } = await selectRow<{ step: number }>(db, select);
-  return [...(await loadDescriptions(db, step - 1))].filter(([key]) => readDocKey(key).owner === id);
+  const { notes } = await loadDescriptions(db, step - 1);
+  return [...notes].flatMap(([key, note]) => (readDocKey(key).owner === id ? [[key, note.text, note] as const] : []));
 }
 
 async function restore(
