@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
 const onPostgres = {
@@ -22,6 +23,9 @@ export default defineConfig({
     // Most tests spend their time waiting for a file, a server or a child.
     maxWorkers: "100%",
     globalSetup: "test/support/build.ts",
+    // Only the tests about vectors load the model.
+    env: { ALMANAC_EMBEDDING_MODEL: "none" },
+    alias: { "./embedding-script.ts": resolve("test/support/embedding-script.ts") },
     projects: [
       project("quick", { include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] }),
       project("postgres", { ...onPostgres, include: ["test/{core,postgres,examples}/**/*.test.ts"] }),

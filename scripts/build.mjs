@@ -1,5 +1,6 @@
 // Usage: node scripts/build.mjs [folder]
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { evaluate } from "./bundle/evaluate.mjs";
@@ -38,7 +39,7 @@ const englishZod = {
 
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" },
+  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", "embedding/worker": "src/models/embedding-worker.ts" },
   outdir,
   bundle: true,
   splitting: true,
@@ -55,5 +56,9 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
+// The one runtime that the worker needs is a tenth of its package, so it is copied and the package is not installed.
+for (const file of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]) {
+  copyFileSync(createRequire(import.meta.url).resolve(`onnxruntime-web/${file}`), join(outdir, "embedding", file));
+}
 chmodSync(join(outdir, "cli.js"), 0o755);
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesOf(metafile));

@@ -3,7 +3,7 @@ import { accessLevels } from "./access.ts";
 /** Plain data, so that `--help` can print it without loading a validator. */
 export interface SettingSpec {
   /** A `secret` is never a flag, which other users can see, nor in the JSON file, which gets committed. */
-  readonly type: "text" | "secret" | "url" | "location" | "paths" | "count" | "duration" | "size" | "choice";
+  readonly type: "text" | "secret" | "url" | "location" | "model" | "paths" | "count" | "duration" | "size" | "choice";
   readonly description: string;
   readonly choices?: readonly string[];
   readonly default?: string | number;
@@ -54,6 +54,13 @@ export const settingsTable = {
   modelTimeout: { type: "duration", description: "How long one request to a model may take.", default: "2 minutes" },
   modelAttempts: { type: "count", description: "How often a request to a model is tried.", default: 4 },
   modelConcurrency: { type: "count", description: "The most requests to a model at one time.", default: 4 },
+  embeddingModel: {
+    type: "model",
+    description:
+      "For search by meaning: owner/name on the Hugging Face hub, a folder such as ./model, a model at embeddingUrl, or none. Xenova/all-MiniLM-L6-v2 when unset.",
+  },
+  embeddingUrl: { type: "url", description: "An OpenAI-compatible API that embeds in place of the local model." },
+  embeddingKey: { type: "secret", description: "The key for embeddingUrl." },
   logLevel: {
     type: "choice",
     choices: ["error", "info", "debug"],

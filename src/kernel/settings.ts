@@ -125,6 +125,8 @@ function readSetting(name: string, value: unknown, { origin, folder }: Layer): u
       return /\w\w:\/\/|^postgres(ql)?:|\bpassword=/i.test(text(value))
         ? invalid("the path of a DuckDB file, or a URL that starts with postgres://")
         : absolutePath(folder, text(value));
+    case "model":
+      return /^(\.\.?|~)([/\\]|$)/.test(text(value)) ? absolutePath(folder, text(value)) : value;
     case "paths":
       return (Array.isArray(value) ? value : text(value).split(delimiter)).map((path) =>
         absolutePath(folder, text(path)),
