@@ -9,11 +9,16 @@ export function sameName(a: string, b: string): boolean {
   return fold(a) === fold(b);
 }
 
+/** `a, b and c`. */
+export function spellList(items: readonly string[], conjunction = "and"): string {
+  return items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} ${conjunction} ${items.at(-1)}`;
+}
+
 /** `"a", "b" and "c"`, cut after `most` names. */
 export function quoteList(names: readonly string[], conjunction = "and", most = 12): string {
   const shown = names.slice(0, most).map((name) => `"${name}"`);
   if (names.length > most) shown.push(`${names.length - most} more`);
-  return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} ${conjunction} ${shown.at(-1)}`;
+  return spellList(shown, conjunction);
 }
 
 export function plural(count: number, one: string, many = `${one}s`): string {

@@ -1,4 +1,5 @@
 import { datasetShow } from "../../core/browse/datasets.ts";
+import type { Described } from "../../core/browse/described.ts";
 import { entityShow } from "../../core/browse/entity-operations.ts";
 import { featureShow } from "../../core/browse/features.ts";
 import { processShow } from "../../core/browse/processes.ts";
@@ -8,10 +9,9 @@ import { findColumn } from "../../core/catalog/names.ts";
 import { segmentsShow } from "../../core/segments/browse.ts";
 import { spellValues } from "../../core/segments/kind.ts";
 import type { OutputOf } from "../../kernel/operation.ts";
-import { fold, plural, quoteList } from "../../kernel/text.ts";
+import { plural, quoteList } from "../../kernel/text.ts";
 import { excerpt } from "../../vector/excerpt.ts";
 import type { SearchKind } from "../../vector/hits.ts";
-import { outlineOf } from "../../vector/sql-outline.ts";
 import type { Catalog } from "./catalog.ts";
 import { ownNameOf } from "./mentions.ts";
 import { Citation, type Draft, type Subject } from "./reply.ts";
@@ -21,7 +21,6 @@ type ProcessFacts = OutputOf<typeof processShow>;
 type Relatives = ProcessFacts["inputs"];
 
 const MOST_SQL = 3000;
-const MOST_EXPRESSION = 200;
 const MOST_DESCRIPTION = 1000;
 
 const named = (kind: SearchKind, names: readonly string[]): Citation[] => names.map((name) => ({ kind, name }));
@@ -35,9 +34,13 @@ const inCatalog = (relatives: Relatives): Citation[] =>
 
 const when = (instant: string | undefined): string | undefined => instant?.replace(/T00:00:00(\.0+)?Z$/, "");
 
-function meaning(description: string | undefined): string {
+function meaning({ description, provenance }: Described): string {
   if (description === undefined) return "It has no description.";
-  return excerpt(description, MOST_DESCRIPTION).replace(/(?<![.!?…])$/, ".");
+  return [
+    excerpt(description, MOST_DESCRIPTION).replace(/(?<![.!?…])$/, "."),
+    ...(provenance?.writer === "model" ? ["A model wrote that."] : []),
+    ...(provenance?.stale ? ["Its definition has changed since that was written."] : []),
+  ].join(" ");
 }
 
 function usedBy(draft: Draft, readers: Relatives, subject = "It"): string {
@@ -71,27 +74,18 @@ function quoteSql(draft: Draft, sql: string, kind: SearchKind): void {
   if (sql.length > MOST_SQL) draft.say(`The SQL is cut here. See all of it with: almanac ${kind} show`);
 }
 
-/** Only when the SQL leaves no doubt, and says more than another name would. */
-function expressionOf(sql: string, column: string): string | undefined {
-  const [item, ...others] = outlineOf(sql).items.get(fold(column)) ?? [];
-  if (!item || others.length > 0 || item.expression.length > MOST_EXPRESSION) return undefined;
-  return /^[\w."]+$|--|\/\*/.test(item.expression) ? undefined : item.expression.replaceAll(/\s*\n\s*/g, " ");
-}
-
 const describeFeature: Describer = async (subject, draft, catalog) => {
   const feature = await catalog(featureShow, { name: subject.name });
   const process = await catalog(processShow, { name: feature.process });
   const entity = await entityOf(process, catalog);
-  const expression = expressionOf(feature.sql, ownNameOf(subject));
   const processReaders = process.usedBy.filter(({ kind }) => kind !== "dataset");
   draft.say(
     `${draft.cite(subject)} is a feature of type ${feature.type}, with one value for each ${draft.cite(entity)}.`,
-    meaning(feature.description),
-    feature.default !== undefined && `Where there is no value it is ${JSON.stringify(feature.default)}.`,
+    meaning(feature),
   );
+  draft.say(feature.definition.text);
   draft.say(
     `It comes from ${draft.citeWithKind({ kind: "process", name: process.name })}, which ${reads(draft, process)}.`,
-    expression !== undefined && `There it is computed as ${expression}.`,
     (feature.datasets.length > 0 || processReaders.length === 0) && usedBy(draft, named("dataset", feature.datasets)),
     processReaders.length > 0 && usedBy(draft, processReaders, "Its process"),
     runs(process),
@@ -105,7 +99,7 @@ const describeProcess: Describer = async (subject, draft, catalog) => {
   const features = partsOf("feature", process.name, process.features);
   draft.say(
     `${draft.cite(subject)} is a process, at version ${process.version}.`,
-    meaning(process.description),
+    meaning(process),
     `For each ${draft.cite(entity)} it computes ${draft.list(features)}.`,
     Boolean(process.owners?.length) && `It is owned by ${quoteList(process.owners ?? [])}.`,
     Boolean(process.tags?.length) && `It is tagged ${quoteList(process.tags ?? [])}.`,
@@ -121,7 +115,7 @@ const describeSource: Describer = async (subject, draft, catalog) => {
   const span = source.from === undefined ? "" : `, from ${when(source.from)} to ${when(source.to)}`;
   draft.say(
     `${draft.cite(subject)} is a source of ${plural(source.rowCount, "row")}, ${ORIGINS[source.origin]}.`,
-    meaning(source.description),
+    meaning(source),
   );
   draft.say(
     `It has ${plural(source.columns.length, "column")}: ${draft.list(partsOf("column", source.name, source.columns))}.`,
@@ -139,7 +133,7 @@ const describeColumn: Describer = async (subject, draft, catalog) => {
   const role = column.name === source.time ? "the time column" : "a column";
   draft.say(
     `${draft.cite(subject)} is ${role} of ${draft.citeWithKind({ kind: "source", name: source.name })}, of type ${column.type}.`,
-    meaning(column.description),
+    meaning(column),
     usedBy(draft, source.usedBy, "Its source"),
   );
 };
@@ -155,7 +149,7 @@ const describeDataset: Describer = async (subject, draft, catalog) => {
   }[dataset.type];
   draft.say(
     `${draft.cite(subject)} is a dataset: ${sort}.`,
-    meaning(dataset.description),
+    meaning(dataset),
     dataset.labelling
       ? `Its labels look ${dataset.labelling.horizon} ahead.`
       : `It holds ${draft.list(named("feature", features))}.`,
@@ -167,7 +161,7 @@ const describeCalendar: Describer = async (subject, draft, catalog) => {
   const { count, first, last, timeZone } = calendar;
   draft.say(
     `${draft.cite(subject)} is a calendar of ${plural(count, "instant")}, from ${first} to ${last}, with the time zone ${timeZone}.`,
-    meaning(calendar.description),
+    meaning(calendar),
   );
   draft.say(
     `Its cursor is at ${calendar.businessDate}.`,
@@ -181,7 +175,7 @@ const describeSegments: Describer = async (subject, draft, catalog) => {
   const columns = quoteList(set.columns.map(({ name }) => name));
   draft.say(
     `${draft.cite(subject)} is a set of ${plural(set.count, "segment")}, by ${columns}${set.dated ? ", each with the date at which it is run" : ""}.`,
-    meaning(set.description),
+    meaning(set),
   );
   draft.say(`Its cursor is at ${excerpt(spellValues(set.values))}.`, usedBy(draft, set.readers));
 };
@@ -189,7 +183,7 @@ const describeSegments: Describer = async (subject, draft, catalog) => {
 const describeEntity: Describer = async (subject, draft, catalog) => {
   const entity = await catalog(entityShow, { name: subject.name });
   const key = `${entity.keys.length > 1 ? "keys" : "a key"} of type ${entity.keys.map(({ type }) => type).join(", ")}`;
-  draft.say(`${draft.cite(subject)} is an entity, with ${key}.`, meaning(entity.description));
+  draft.say(`${draft.cite(subject)} is an entity, with ${key}.`, meaning(entity));
   draft.say(
     `It is described by ${draft.list(named("process", entity.processes), { kinds: true })}.`,
     `It has ${plural(entity.features.length, "feature")}: ${draft.list(named("feature", entity.features))}.`,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { uniqueBy } from "../../kernel/collections.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
+import { spellList } from "../../kernel/text.ts";
 import { Hit } from "../../vector/hits.ts";
 
 export const intents = [
@@ -37,11 +38,6 @@ export interface Reply {
   readonly citations: Citation[];
   /** What it changes in the thread. */
   readonly focus?: Partial<Focus> | undefined;
-}
-
-/** `a, b and c`. */
-function spellList(items: readonly string[], conjunction = "and"): string {
-  return items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} ${conjunction} ${items.at(-1)}`;
 }
 
 /** The most names in one list. */

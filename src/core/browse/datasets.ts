@@ -7,6 +7,8 @@ import { DATASET, type Dataset, isView, Labelling } from "../datasets/dataset.ts
 import { spellTime } from "../datasets/plan-view.ts";
 import { keysOf } from "../datasets/selection.ts";
 import { viewSelect } from "../datasets/views.ts";
+import { docKey } from "../docs/descriptions.ts";
+import { ObjectDefinition } from "../docs/reading/schema.ts";
 import type { Column } from "../engines/engine.ts";
 import { featureLabel } from "../processes/features.ts";
 import { PROCESS } from "../processes/process.ts";
@@ -14,6 +16,7 @@ import { definitionOutput } from "../schemas.ts";
 import { sql, table } from "../sql/fragment.ts";
 import { tableLabel } from "../sql/resolve.ts";
 import type { StoreContext } from "../store-access.ts";
+import { describedFields, describedOutput } from "./described.ts";
 import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
 const DatasetSummary = z.object({
@@ -88,6 +91,8 @@ export const datasetShow = defineOperation({
   positional: ["name"],
   input: ShowInput.extend({ sql: z.boolean().default(false).describe("Also give the SQL of its view") }),
   output: DatasetSummary.extend({
+    ...describedOutput,
+    definition: ObjectDefinition,
     table: z.string(),
     join: z.string().optional(),
     spine: z.string().optional(),
@@ -106,6 +111,8 @@ export const datasetShow = defineOperation({
 
       return {
         ...summaryOf(view, dataset),
+        ...view.described(docKey(dataset)),
+        definition: (await view.reader()).dataset(dataset),
         table: tableLabel(view.db, place),
         join,
         spine,
@@ -115,10 +122,24 @@ export const datasetShow = defineOperation({
         columns,
       };
     }),
-  present: ({ name, description, type, at, join, spine, onto, labelling, sql: text, table: place, columns }) => [
+  present: ({
+    name,
+    definition,
+    type,
+    at,
+    join,
+    spine,
+    onto,
+    labelling,
+    sql: text,
+    table: place,
+    columns,
+    ...dataset
+  }) => [
     show.fields({
       dataset: name,
-      description,
+      ...describedFields(dataset),
+      definition: definition.text,
       type,
       [type === "history" ? "from" : "as of"]: at,
       join,

@@ -8,6 +8,7 @@ import type { Definitions } from "../catalog/definitions.ts";
 import { featureLabel } from "../processes/features.ts";
 import { columnsOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
+import { describedFields, describedOutput } from "./described.ts";
 import { type Entity, entitiesOf, entityDocKey } from "./entities.ts";
 import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
@@ -78,7 +79,7 @@ export const entityShow = defineOperation({
   effect: "read",
   positional: ["name"],
   input: ShowInput,
-  output: EntitySummary.extend({ features: z.array(z.string()) }),
+  output: EntitySummary.extend({ ...describedOutput, features: z.array(z.string()) }),
   examples: [{ name: "customer_id" }, { name: "product+shop" }],
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, (view) => {
@@ -86,9 +87,15 @@ export const entityShow = defineOperation({
       const features = entity.processes.flatMap((process) =>
         process.spec.features.map((feature) => featureLabel(view.definitions, { process, feature })),
       );
-      return { ...summaryOf(view, entity), features };
+      return { ...summaryOf(view, entity), ...view.described(entityDocKey(entity)), features };
     }),
-  present: ({ name, description, keys, processes, features }) => [
-    show.fields({ entity: name, description, keys: keys.map((key) => `${key.name} ${key.type}`), processes, features }),
+  present: ({ name, keys, processes, features, ...entity }) => [
+    show.fields({
+      entity: name,
+      ...describedFields(entity),
+      keys: keys.map((key) => `${key.name} ${key.type}`),
+      processes,
+      features,
+    }),
   ],
 });

@@ -5,10 +5,12 @@ import { show } from "../../kernel/presentation.ts";
 import { isA } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import { docKey } from "../docs/descriptions.ts";
+import { FeatureDefinition } from "../docs/reading/schema.ts";
 import { type FeatureRef, featureLabel, resolveFeature } from "../processes/features.ts";
 import { PROCESS } from "../processes/process.ts";
 import { domainInput, objectName, relativesOutput, valueOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
+import { describedFields, describedOutput } from "./described.ts";
 import { findEntity } from "./entity-operations.ts";
 import { runSpanOutput, spellSpan } from "./processes.ts";
 import { CatalogView, knownAtInput, listFields, spellRelatives } from "./view.ts";
@@ -75,6 +77,8 @@ export const featureShow = defineOperation({
     ...domainInput,
   }),
   output: FeatureSummary.extend({
+    ...describedOutput,
+    definition: FeatureDefinition,
     process: z.string(),
     domain: z.string(),
     version: z.number(),
@@ -100,6 +104,8 @@ export const featureShow = defineOperation({
         );
       return {
         ...summaryOf(view, ref),
+        ...view.described(docKey(process, feature.name)),
+        definition: await (await view.reader()).feature(process, feature),
         process: definitions.label(process),
         domain: process.domain,
         version: process.version,
@@ -114,7 +120,8 @@ export const featureShow = defineOperation({
   present: (feature) => [
     show.fields({
       feature: feature.name,
-      description: feature.description,
+      ...describedFields(feature),
+      definition: feature.definition.text,
       type: feature.type,
       entity: feature.entity,
       default: feature.default,

@@ -4,9 +4,11 @@ import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { sameName } from "../../kernel/text.ts";
 import { docKey } from "../docs/descriptions.ts";
+import { ObjectDefinition } from "../docs/reading/schema.ts";
 import { PROCESS, settingFields, settingsOf } from "../processes/process.ts";
 import { definitionOutput, relativesOutput, type Scalar, valueOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
+import { describedFields, describedOutput, withMarks } from "./described.ts";
 import { CatalogView, listFields, ShowInput, spellRelatives } from "./view.ts";
 
 export const runSpanOutput = {
@@ -78,6 +80,8 @@ export const processShow = defineOperation({
   input: ShowInput,
   output: z.object({
     ...definitionOutput,
+    ...describedOutput,
+    definition: ObjectDefinition,
     sql: z.string(),
     ...settingsOutput,
     entity: z.array(z.object({ name: z.string(), type: z.string(), substitute: valueOutput.optional() })),
@@ -86,7 +90,7 @@ export const processShow = defineOperation({
         name: z.string(),
         type: z.string(),
         default: valueOutput.optional(),
-        description: z.string().optional(),
+        ...describedOutput,
       }),
     ),
     inputs: relativesOutput,
@@ -101,6 +105,8 @@ export const processShow = defineOperation({
       const { sql, keys, features, undeclared } = process.spec;
       return {
         ...view.summary(process),
+        ...view.described(docKey(process)),
+        definition: await (await view.reader()).process(process),
         sql,
         ...settingsOf(process),
         entity: [...keys],
@@ -108,7 +114,7 @@ export const processShow = defineOperation({
           name,
           type,
           default: fallback,
-          description: view.descriptions.get(docKey(process, name)),
+          ...view.described(docKey(process, name)),
         })),
         inputs: [...view.inputs(process), ...undeclared.map((name) => ({ kind: "table", name }))],
         usedBy: view.readers(process),
@@ -121,7 +127,8 @@ export const processShow = defineOperation({
   present: (process) => [
     show.fields({
       process: process.name,
-      description: process.description,
+      ...describedFields(process),
+      definition: process.definition.text,
       version: `${process.version}, defined ${process.definedAt}`,
       entity: process.entity.map(({ name, type }) => `${name} ${type}`),
       reads: spellRelatives(process.inputs),
@@ -129,7 +136,7 @@ export const processShow = defineOperation({
       "used by": spellRelatives(process.usedBy),
       computed: spellSpan(process),
     }),
-    show.table(process.features, ["name", "type", "default", "description"]),
+    show.table(process.features.map(withMarks), ["name", "type", "default", "description"]),
     ...[...(process.setup ?? []), process.sql].map(show.sql),
   ],
 });

@@ -3,6 +3,7 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { docKey } from "../docs/descriptions.ts";
+import { ObjectDefinition } from "../docs/reading/schema.ts";
 import { definitionOutput, relativesOutput } from "../schemas.ts";
 import { SOURCE, type Source } from "../sources/source.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
@@ -10,6 +11,7 @@ import { id, sql } from "../sql/fragment.ts";
 import { tableLabel } from "../sql/resolve.ts";
 import { selectRow } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
+import { describedFields, describedOutput, withMarks } from "./described.ts";
 import { CatalogView, ListInput, ShowInput, spellRelatives } from "./view.ts";
 
 const SourceSummary = z.object({
@@ -67,6 +69,8 @@ export const sourceShow = defineOperation({
   positional: ["name"],
   input: ShowInput,
   output: SourceSummary.extend({
+    ...describedOutput,
+    definition: ObjectDefinition,
     table: z.string().optional(),
     sql: z.string().optional(),
     inclusive: z.boolean(),
@@ -74,7 +78,7 @@ export const sourceShow = defineOperation({
     removedSince: z.boolean().optional().describe("Under knownAt, set when it is gone today, and so has no rows"),
     from: z.string().optional(),
     to: z.string().optional(),
-    columns: z.array(z.object({ name: z.string(), type: z.string(), description: z.string().optional() })),
+    columns: z.array(z.object({ name: z.string(), type: z.string(), ...describedOutput })),
     usedBy: relativesOutput,
   }),
   examples: [{ name: "sales" }],
@@ -84,13 +88,15 @@ export const sourceShow = defineOperation({
       const { table, columns, time } = source.spec;
       return {
         ...summaryOf(view, source),
+        ...view.described(docKey(source)),
+        definition: await (await view.reader()).source(source),
         table: table && tableLabel(view.db, table),
         sql: source.spec.sql,
         inclusive: time?.inclusive ?? false,
         ...(await extentOf(view, source)),
         columns: columns.map((column) => ({
           ...column,
-          description: view.descriptions.get(docKey(source, column.name)),
+          ...view.described(docKey(source, column.name)),
         })),
         usedBy: view.readers(source),
       };
@@ -98,7 +104,8 @@ export const sourceShow = defineOperation({
   present: (source) => [
     show.fields({
       source: source.name,
-      description: source.description,
+      ...describedFields(source),
+      definition: source.definition.text,
       origin: source.origin,
       table: source.table,
       time: source.time && `${source.time}${source.inclusive ? " (inclusive)" : ""}`,
@@ -106,7 +113,7 @@ export const sourceShow = defineOperation({
       span: source.from && `${source.from} to ${source.to}`,
       "used by": spellRelatives(source.usedBy),
     }),
-    show.table(source.columns, ["name", "type", "description"]),
+    show.table(source.columns.map(withMarks), ["name", "type", "description"]),
     ...(source.sql === undefined ? [] : [show.sql(source.sql)]),
   ],
 });

@@ -7,6 +7,8 @@ import { formatInstant } from "../../kernel/time.ts";
 import type { Definition, Definitions } from "../catalog/definitions.ts";
 import { DEFAULT_DOMAIN } from "../catalog/names.ts";
 import { type Descriptions, docKey, loadDescriptions } from "../docs/descriptions.ts";
+import { provenanceOf } from "../docs/provenance.ts";
+import type { DefinitionReader } from "../docs/reading/reader.ts";
 import type { Session } from "../engines/engine.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
 import { publishedRuns, type RunSpan, runSpans } from "../history/runs.ts";
@@ -14,6 +16,7 @@ import { Timeline } from "../history/timeline.ts";
 import type { Process } from "../processes/process.ts";
 import { domainInput, knownAtText, objectName } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
+import type { Described } from "./described.ts";
 
 export const knownAtInput = {
   knownAt: knownAtText.optional().describe("Show the catalog as it was at a run (its id) or a time"),
@@ -55,6 +58,7 @@ export class CatalogView {
   /** The definitions of the present, which alone say what tables there are. */
   readonly today: Definitions;
   readonly #only: string | undefined;
+  #reader: DefinitionReader | undefined;
 
   static read<T>(
     { domain, knownAt }: { readonly domain?: string | undefined; readonly knownAt?: string | undefined },
@@ -77,6 +81,21 @@ export class CatalogView {
     this.descriptions = descriptions;
     this.upTo = upTo;
     this.#only = only;
+  }
+
+  /** Puts definitions into words. Its code is loaded only when it is asked for. */
+  async reader(): Promise<DefinitionReader> {
+    const { DefinitionReader } = await import("../docs/reading/reader.ts");
+    this.#reader ??= new DefinitionReader(this.db, this.definitions);
+    return this.#reader;
+  }
+
+  /** The description under a key, with who wrote it and whether it is stale. */
+  described(key: string): Described {
+    return {
+      description: this.descriptions.get(key),
+      provenance: provenanceOf(this.definitions, this.descriptions, key),
+    };
   }
 
   /** Those in the domain that was asked for, if one was. */

@@ -1,0 +1,67 @@
+import { uniqueBy } from "../../../kernel/collections.ts";
+import { type Measure, type Rows, rowsWithin, type Table, tablesOf, type Value, within } from "./model.ts";
+import type { RowFacts, Window } from "./schema.ts";
+import { boundsOf } from "./time-windows.ts";
+import { Wording } from "./wording.ts";
+
+const unique = (texts: readonly string[]): string[] => [...new Set(texts)];
+const namesOf = (tables: readonly Table[]): string[] => unique(tables.map(({ name }) => name));
+
+function measuresIn(value: Value): Measure[] {
+  return within(value).flatMap((part) => ("measure" in part && !("sql" in part.measure) ? [part.measure] : []));
+}
+
+export function aggregatesOf(value: Value): string[] {
+  return unique(measuresIn(value).map(({ name, distinct }) => (distinct ? `${name} distinct` : name)));
+}
+
+/** What decides which rows count for these values. */
+export function rowFacts(rows: Rows, values: readonly Value[], lookback: string | undefined): Required<RowFacts> {
+  const parts = values.flatMap(within);
+  const all = rowsWithin(rows);
+  for (const part of parts) {
+    if (part.kind === "aggregate" || part.kind === "window")
+      rowsWithin("group" in part ? part.group.of : part.rows, all);
+  }
+  const steps = [...new Set([...all].flatMap((inner) => inner.steps))];
+  const joins = steps.filter((step) => step.kind === "join");
+  const tables = [...all].flatMap(({ start }) => (start.kind === "table" ? [start] : []));
+  const words = new Wording({ lookback, told: [...all, ...steps.filter((step) => step.kind === "group")] });
+  const filters = [
+    ...steps.flatMap((step) => (step.kind === "filter" ? [step.condition] : [])),
+    ...values.flatMap(measuresIn).flatMap((measure) => measure.filters),
+  ];
+
+  const windows: Window[] = [];
+  for (const { name, time } of tables) {
+    if (!time || lookback === undefined) continue;
+    const text = `${name} is read no further back than ${lookback}`;
+    windows.push({ origin: "lookback", column: `${name}.${time.column}`, from: lookback, text });
+  }
+  const timed = [...filters, ...joins.flatMap(({ on }) => on)].filter((it) => boundsOf(it).some(({ ago }) => ago));
+  for (const condition of timed) {
+    const bounds = boundsOf(condition);
+    const [from, to] = ["from", "to"].map((wanted) => bounds.find(({ end }) => end === wanted)?.ago);
+    const column = bounds[0] && `${bounds[0].column.table.name}.${bounds[0].column.name}`;
+    windows.push({ origin: "filter", column, from, to, text: words.condition(condition) });
+  }
+  for (const part of parts) {
+    if (part.kind !== "window" || !part.frame || typeof part.frame.back === "string") continue;
+    const from = `${words.value(part.frame.back)}${part.frame.unit === "rows" ? " rows" : ""}`;
+    windows.push({ origin: "frame", from, text: words.frame(part.frame, part.order) });
+  }
+
+  return {
+    tables: namesOf(tables),
+    windows: uniqueBy(windows, ({ column, text }) => `${column} ${text}`),
+    filters: unique(filters.filter((it) => !timed.includes(it)).map((it) => words.condition(it))),
+    joins: uniqueBy(
+      joins.map(({ type, rows: joined, on }) => ({
+        type,
+        tables: namesOf(tablesOf(joined)),
+        on: on.length > 0 ? words.conditions(on) : undefined,
+      })),
+      (join) => JSON.stringify(join),
+    ),
+  };
+}

@@ -1,0 +1,189 @@
+import { sameName, spellList } from "../../../kernel/text.ts";
+import { closesAbsent, type Feature, type Process } from "../../processes/process.ts";
+import { aggregatesOf, rowFacts } from "./facts.ts";
+import {
+  type Aggregate,
+  argumentsOf,
+  type Join,
+  outermost,
+  type Query,
+  type Rows,
+  type Step,
+  same,
+  type Table,
+  tablesOf,
+  type Value,
+  within,
+} from "./model.ts";
+import type { FeatureDefinition } from "./schema.ts";
+import { code, Wording } from "./wording.ts";
+
+/** Beyond this, the SQL is the easier read. */
+export const MOST_TEXT = 1200;
+
+/** A name keeps its letter case, so one that would open the sentence gets a word before it. */
+export const sentence = (phrase: string): string =>
+  `${/^(the|whether|any|minus) /.test(phrase) ? phrase.replace(/^./, (first) => first.toUpperCase()) : `Computed as ${phrase}`}.`;
+
+export const keyNames = ({ spec }: Process): string => spellList(spec.keys.map(({ name }) => name));
+
+export function grainOf({ spec }: Process): string[] {
+  return [...spec.keys.map(({ name }) => name), ...(spec.validTime === undefined ? [] : [spec.validTime])];
+}
+
+/** What the store does with the values once the SQL has given them. */
+export function lifetime(process: Process): string[] {
+  const { validTime, absent, ttl } = process.spec;
+  return [
+    validTime !== undefined && `Each value holds from its row's ${validTime}.`,
+    absent === "keep" && validTime === undefined && "A value is kept until a run gives another.",
+    ttl !== undefined && `A value expires ${ttl} after it was last confirmed.`,
+  ].filter((text) => text !== false);
+}
+
+export function defineFeature(
+  process: Process,
+  feature: Feature,
+  query: Query | undefined,
+): Omit<FeatureDefinition, "columns"> {
+  const grain = grainOf(process);
+  const output = (name: string): Value | undefined => {
+    const matches = query?.outputs.filter((it) => sameName(it.name, name)) ?? [];
+    return matches.length === 1 ? matches[0]?.value : undefined;
+  };
+  const value = output(feature.name);
+  const keys = grain.flatMap((name) => output(name) ?? []);
+  const rows = query && value && relevantRows(query.rows, value, keys);
+  const phrase = rows && value && new FeaturePhrase(process, rows, value, keys);
+  const said = phrase?.toString();
+  const worded = said !== undefined && said.length <= MOST_TEXT;
+
+  const fallback = typeof feature.default === "string" ? `'${feature.default}'` : String(feature.default);
+  const missing =
+    worded && phrase?.lacksOnlyWithoutRows && closesAbsent(process)
+      ? "when there are none"
+      : `for any ${keyNames(process)} that has no row`;
+  const text = [
+    worded
+      ? sentence(said)
+      : `The column ${code(feature.name)} of the SQL of ${process.name}, for each ${spellList(grain)}.`,
+    ...(feature.default === undefined ? [] : [`${fallback} ${missing}.`]),
+    ...lifetime(process),
+  ].join(" ");
+  if (!rows || !value) return { text, grain };
+  return { text, aggregates: aggregatesOf(value), ...rowFacts(rows, [value], process.spec.lookback), grain };
+}
+
+const tablesIn = (values: readonly Value[]): Table[] =>
+  values
+    .flatMap(within)
+    .flatMap((part) =>
+      part.kind === "column" ? [part.table] : part.kind === "aggregate" ? tablesOf(part.group.of) : [],
+    );
+
+const conditionsOf = (step: Step): readonly Value[] =>
+  step.kind === "join" ? step.on : step.kind === "filter" ? [step.condition] : [];
+
+/** Drops the last left joins that the value does not read. With one row for each key, they cannot change it. */
+function relevantRows(rows: Rows, value: Value, keys: readonly Value[]): Rows {
+  const needed = [value, ...keys];
+  if (needed.flatMap(within).some(({ kind }) => kind === "window" || kind === "quoted")) return rows;
+  const first = rows.steps.findLastIndex(({ kind }) => kind !== "join" && kind !== "filter") + 1;
+  const kept: Step[] = [];
+  for (const step of rows.steps.slice(first).toReversed()) {
+    if (step.kind === "join" && step.type === "left") {
+      const used = new Set(tablesIn(needed));
+      const vague = needed
+        .flatMap(within)
+        .some((it) => it.kind === "quoted" || (it.kind === "optional" && tablesIn([it]).length === 0));
+      if (!vague && !tablesOf(step.rows).some((table) => used.has(table))) continue;
+    }
+    kept.unshift(step);
+    needed.push(...conditionsOf(step));
+  }
+  return first + kept.length === rows.steps.length
+    ? rows
+    : { ...rows, steps: [...rows.steps.slice(0, first), ...kept] };
+}
+
+/** Arranges a feature's value, its rows and its keys into one phrase, saying each thing once. */
+class FeaturePhrase {
+  readonly #words: Wording;
+  readonly #grain: string;
+  readonly #rows: Rows;
+  readonly #value: Value;
+  readonly #keys: readonly Value[];
+
+  constructor(process: Process, rows: Rows, value: Value, keys: readonly Value[]) {
+    this.#words = new Wording({ lookback: process.spec.lookback });
+    this.#grain = spellList(grainOf(process));
+    this.#rows = rows;
+    this.#value = value;
+    this.#keys = keys;
+  }
+
+  /** Whether an entity is missing from the result exactly when the phrase's rows hold none of it. */
+  get lacksOnlyWithoutRows(): boolean {
+    const [aggregate, ...others] = outermost(this.#value);
+    if (aggregate?.kind !== "aggregate" || aggregate.group !== this.#rows.steps.at(-1)) return false;
+    const { measure } = aggregate;
+    return others.length > 0 || aggregate !== this.#value || "sql" in measure || measure.filters.length === 0;
+  }
+
+  toString(): string {
+    const [rows, value] = [this.#rows, this.#value];
+    const measured = outermost(value);
+    const last = rows.steps.at(-1);
+    if (last?.kind === "group" && measured.length > 0 && measured.every((it) => "group" in it && it.group === last)) {
+      const each = `for each ${this.#areKeys(last.by) ? this.#grain : this.#words.keys(last.by)}`;
+      const whole =
+        value.kind === "aggregate"
+          ? this.#words.over(value)
+          : `${this.#words.telling(last).value(value)}, over ${this.#words.rows(last.of)}`;
+      return last.by.length > 0 ? `${whole}, ${each}` : whole;
+    }
+
+    const own = rows.steps.filter((step) => step.kind === "group");
+    const windows = measured.flatMap((it) => (it.kind === "window" && isStartOf(it.rows, rows) ? [it.rows] : []));
+    const words = this.#words.telling(...own, ...windows);
+    const phrase = value.kind === "column" ? `the value of ${words.value(value)}` : words.value(value);
+    const groups = measured.flatMap((it) => (it.kind === "aggregate" && !own.includes(it.group) ? [it] : []));
+    if (groups.length === 0) return `${phrase}, from ${this.#words.rows(rows)}, for each ${this.#grain}`;
+    const steps =
+      windows.length > 0
+        ? rows.steps
+        : rows.steps.filter(
+            (step, at) =>
+              !(
+                step.kind === "join" &&
+                this.#looksUp(step, groups) &&
+                rows.steps.slice(at).every(({ kind }) => kind === "join" || kind === "filter")
+              ),
+          );
+    return `${phrase}. Given for each ${this.#grain} in ${this.#words.rows({ ...rows, steps })}`;
+  }
+
+  #areKeys(values: readonly Value[]): boolean {
+    return values.length === this.#keys.length && this.#keys.every((key) => values.some((value) => same(key, value)));
+  }
+
+  /** Whether a join only fetches each key's own group, which the aggregate's phrase has said already. */
+  #looksUp({ type, rows, on }: Join, aggregates: readonly Aggregate[]): boolean {
+    const group = aggregates.find((it) => it.group === rows.steps.at(-1))?.group;
+    if (type !== "left" || !group || on.length !== group.by.length) return false;
+    const matched = group.by.flatMap((key) => {
+      const sides = on
+        .map((condition) => argumentsOf(condition, "eq"))
+        .find((pair) => pair.some((side) => same(side, key)));
+      return sides?.filter((side) => !same(side, key)) ?? [];
+    });
+    return this.#areKeys(matched);
+  }
+}
+
+/** Whether `all` is these rows, followed only by steps whose wording shows that they come later. */
+function isStartOf(rows: Rows, all: Rows): boolean {
+  const next = all.steps[rows.steps.length];
+  const shows = next === undefined || (next.kind !== "filter" && next.kind !== "join");
+  return shows && rows.start === all.start && rows.steps.every((step, at) => step === all.steps[at]);
+}

@@ -1,0 +1,62 @@
+import type { Definitions } from "../../catalog/definitions.ts";
+import type { Dataset } from "../../datasets/dataset.ts";
+import type { Session } from "../../engines/engine.ts";
+import type { Feature, Process } from "../../processes/process.ts";
+import type { Source } from "../../sources/source.ts";
+import { parseSetup } from "../../sql/setup.ts";
+import { defineFeature } from "./feature.ts";
+import { loadGrammar } from "./grammar.ts";
+import type { Query } from "./model.ts";
+import { defineDataset, defineProcess, defineSource } from "./objects.ts";
+import { naming, readQuery } from "./queries.ts";
+import type { FeatureDefinition, ObjectDefinition } from "./schema.ts";
+import { Tables } from "./tables.ts";
+
+/**
+ * Says in English what definitions compute, from their SQL alone. It parses each process once, however many of its
+ * features are asked for, so use one reader for all of a call. Its calls must not overlap.
+ */
+export class DefinitionReader {
+  readonly #db: Session;
+  readonly #definitions: Definitions;
+  readonly #queries = new Map<Process | Source, Query | undefined>();
+  #tables: Tables | undefined;
+
+  constructor(db: Session, definitions: Definitions) {
+    this.#db = db;
+    this.#definitions = definitions;
+  }
+
+  async feature(process: Process, feature: Feature): Promise<FeatureDefinition> {
+    return defineFeature(process, feature, await this.#query(process, process.spec.setup));
+  }
+
+  async process(process: Process): Promise<ObjectDefinition> {
+    return defineProcess(this.#definitions, process, await this.#query(process, process.spec.setup));
+  }
+
+  async source(source: Source): Promise<ObjectDefinition> {
+    return defineSource(this.#definitions, source, await this.#query(source));
+  }
+
+  dataset(dataset: Dataset): ObjectDefinition {
+    return defineDataset(this.#definitions, dataset);
+  }
+
+  async #query(definition: Process | Source, setup: readonly string[] = []): Promise<Query | undefined> {
+    const { sql } = definition.spec;
+    if (sql === undefined || this.#queries.has(definition)) return this.#queries.get(definition);
+    const grammar = await loadGrammar(this.#db);
+    this.#tables ??= new Tables(this.#db, this.#definitions, grammar);
+    const tree = grammar.parse(sql);
+    const staged = setup.map(parseSetup).map(({ name, select }) => ({ name, tree: grammar.parse(select) }));
+    const query = await this.#tables.resolving({ domain: definition.domain, self: definition }, (stored) =>
+      readQuery(
+        tree,
+        staged.reduce((names, step) => naming(names, step.name, () => readQuery(step.tree, names)), stored),
+      ),
+    );
+    this.#queries.set(definition, query);
+    return query;
+  }
+}
