@@ -12,6 +12,7 @@ const { peerDependencies, optionalDependencies } = JSON.parse(readFileSync("pack
 /** Everything else is bundled, because Node loads a few large files much faster than hundreds of small ones. */
 const external = [
   "@duckdb/node-bindings",
+  "@polyglot-sql/sdk",
   "libpg-query",
   ...Object.keys({ ...peerDependencies, ...optionalDependencies }),
 ];

@@ -4,6 +4,7 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import type { Instant } from "../../kernel/time.ts";
+import { describedFields } from "../browse/described.ts";
 import { CatalogView, ListInput, spellRelatives } from "../browse/view.ts";
 import {
   cursorMark,
@@ -98,7 +99,7 @@ export const calendarShow = defineOperation({
   present: (calendar) => [
     show.fields({
       calendar: calendar.name,
-      description: calendar.description,
+      ...describedFields(calendar),
       "time zone": calendar.timeZone,
       default: calendar.default || undefined,
       cursor: `${calendar.businessDate} (${calendar.cursor} of ${calendar.count})`,

@@ -14,6 +14,10 @@ export function isNumeric(kind: TypeKind): boolean {
 
 /** How an engine spells what engines spell differently. Nothing here knows about history. */
 export interface Dialect {
+  /** As `@polyglot-sql/sdk` knows it. */
+  readonly name: string;
+  /** Whether one integer divided by another loses its fraction. */
+  readonly dividesWhole: boolean;
   /** Holds the catalog and the values. User SQL cannot name it. */
   readonly catalogSchema: string;
   /** Holds a domain's loaded sources and its datasets. */

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { pageInput, pageOutput } from "../../kernel/paging.ts";
+import { type Described, describedOutput } from "../browse/described.ts";
 import { type CatalogView, ShowInput } from "../browse/view.ts";
 import type { Definition } from "../catalog/definitions.ts";
+import { docKey } from "../docs/descriptions.ts";
 import { definitionOutput, relativesOutput } from "../schemas.ts";
 import { tableLabel } from "../sql/resolve.ts";
 import type { ListKind } from "./list.ts";
@@ -11,7 +13,7 @@ import type { ListSpec } from "./spec.ts";
 export const ShowListInput = ShowInput.extend(pageInput);
 
 export const summaryOutput = { ...definitionOutput, count: z.number(), cursor: z.number() };
-export const detailOutput = { view: z.string(), readers: relativesOutput, ...pageOutput };
+export const detailOutput = { ...describedOutput, view: z.string(), readers: relativesOutput, ...pageOutput };
 
 export function listSummary(
   view: CatalogView,
@@ -23,8 +25,8 @@ export function listSummary(
 export function listDetails(
   view: CatalogView,
   list: Definition<ListSpec>,
-): { view: string; readers: z.output<typeof relativesOutput> } {
-  return { view: tableLabel(view.db, list.spec.table), readers: view.readers(list) };
+): Described & { view: string; readers: z.output<typeof relativesOutput> } {
+  return { ...view.described(docKey(list)), view: tableLabel(view.db, list.spec.table), readers: view.readers(list) };
 }
 
 /** `undefined` where `knownAt` asks for items that have since been replaced: only the present ones are kept. */

@@ -3,6 +3,7 @@ import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
+import { describedFields } from "../browse/described.ts";
 import { CatalogView, ListInput, spellRelatives } from "../browse/view.ts";
 import {
   cursorMark,
@@ -88,7 +89,7 @@ export const segmentsShow = defineOperation({
   present: (set) => [
     show.fields({
       segments: set.name,
-      description: set.description,
+      ...describedFields(set),
       columns: spellColumns(set.columns),
       "time zone": set.timeZone,
       cursor: `${spellValues(set.values)} (${set.cursor} of ${set.count})`,

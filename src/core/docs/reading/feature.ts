@@ -62,7 +62,7 @@ export function defineFeature(
   const missing =
     worded && phrase?.lacksOnlyWithoutRows && closesAbsent(process)
       ? "when there are none"
-      : `for any ${keyNames(process)} that has no row`;
+      : `for any ${keyNames(process)} that ${closesAbsent(process) ? "the SQL does not return" : "has no value"}`;
   const text = [
     worded
       ? sentence(said)
@@ -74,12 +74,15 @@ export function defineFeature(
   return { text, aggregates: aggregatesOf(value), ...rowFacts(rows, [value], process.spec.lookback), grain };
 }
 
-const tablesIn = (values: readonly Value[]): Table[] =>
-  values
-    .flatMap(within)
-    .flatMap((part) =>
-      part.kind === "column" ? [part.table] : part.kind === "aggregate" ? tablesOf(part.group.of) : [],
-    );
+function tablesIn(values: readonly Value[]): Table[] {
+  return values.flatMap(within).flatMap((part) => {
+    if (part.kind === "column") return [part.table];
+    if (part.kind === "optional") return part.tables;
+    // A subquery's conditions can name the tables around it.
+    const conditions = part.kind === "aggregate" ? part.group.of.steps.flatMap(conditionsOf).flatMap(within) : [];
+    return conditions.flatMap((inner) => (inner.kind === "column" ? [inner.table] : []));
+  });
+}
 
 const conditionsOf = (step: Step): readonly Value[] =>
   step.kind === "join" ? step.on : step.kind === "filter" ? [step.condition] : [];
@@ -93,10 +96,9 @@ function relevantRows(rows: Rows, value: Value, keys: readonly Value[]): Rows {
   for (const step of rows.steps.slice(first).toReversed()) {
     if (step.kind === "join" && step.type === "left") {
       const used = new Set(tablesIn(needed));
-      const vague = needed
-        .flatMap(within)
-        .some((it) => it.kind === "quoted" || (it.kind === "optional" && tablesIn([it]).length === 0));
-      if (!vague && !tablesOf(step.rows).some((table) => used.has(table))) continue;
+      const tables = tablesOf(step.rows);
+      const vague = tables.length === 0 || needed.flatMap(within).some(({ kind }) => kind === "quoted");
+      if (!vague && !tables.some((table) => used.has(table))) continue;
     }
     kept.unshift(step);
     needed.push(...conditionsOf(step));
@@ -133,14 +135,17 @@ class FeaturePhrase {
   toString(): string {
     const [rows, value] = [this.#rows, this.#value];
     const measured = outermost(value);
-    const last = rows.steps.at(-1);
+    const end = rows.steps.findLastIndex(({ kind }) => kind !== "filter");
+    const last = rows.steps[end];
     if (last?.kind === "group" && measured.length > 0 && measured.every((it) => "group" in it && it.group === last)) {
       const each = `for each ${this.#areKeys(last.by) ? this.#grain : this.#words.keys(last.by)}`;
       const whole =
         value.kind === "aggregate"
           ? this.#words.over(value)
           : `${this.#words.telling(last).value(value)}, over ${this.#words.rows(last.of)}`;
-      return last.by.length > 0 ? `${whole}, ${each}` : whole;
+      const having = rows.steps.slice(end + 1).flatMap(conditionsOf);
+      const only = having.length > 0 && `only where ${this.#words.telling(last).conditions(having)}`;
+      return [whole, last.by.length > 0 && each, only].filter(Boolean).join(", ");
     }
 
     const own = rows.steps.filter((step) => step.kind === "group");

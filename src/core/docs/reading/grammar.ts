@@ -1,12 +1,17 @@
-import type { Session } from "../../engines/engine.ts";
+import { required } from "../../../kernel/errors.ts";
+import type { Dialect } from "../../engines/dialect.ts";
 import type { Grammar } from "./syntax.ts";
 
-export async function loadGrammar(db: Session): Promise<Grammar> {
+/** One parser gives one tree for every dialect, so the wording is written once. It is slow to load. */
+export async function loadGrammar({ name, dividesWhole }: Dialect): Promise<Grammar> {
   const sdk = await import("@polyglot-sql/sdk");
-  const dialect = db.dialect.defaultSchema === "main" ? sdk.Dialect.DuckDB : sdk.Dialect.PostgreSQL;
+  const dialect = required(
+    Object.values(sdk.Dialect).find((known: string) => known === name),
+    `a grammar for ${name}`,
+  );
   return {
     parse: (text) => sdk.parse(text, dialect).ast?.[0],
     write: (node) => sdk.generate([node], dialect).sql?.[0] ?? "…",
-    dividesWhole: dialect !== sdk.Dialect.DuckDB,
+    dividesWhole,
   };
 }

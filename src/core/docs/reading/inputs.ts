@@ -27,7 +27,9 @@ function isSmall(value: Value): boolean {
 
 function optional({ alias, outputs, ...input }: Input): Input {
   const wrap = (value: Value): Value =>
-    value.kind === "column" || value.kind === "optional" ? value : { kind: "optional", value, side: alias };
+    value.kind === "column" || value.kind === "optional"
+      ? value
+      : { kind: "optional", value, side: alias, tables: input.tables };
   return { ...input, alias, outputs: outputs.map(({ name, value }) => ({ name, value: wrap(value) })) };
 }
 
@@ -72,9 +74,10 @@ export class Inputs {
     );
   }
 
-  /** What `*` or `table.*` stands for. */
-  all(table: string): Output[] {
+  /** What `*` or `table.*` stands for, if all those columns are known. */
+  all(table: string): Output[] | undefined {
     const inputs = this.#inputs.filter(({ alias }) => table === "" || sameName(alias, table));
+    if (inputs.length === 0 || inputs.some((input) => input.outputs.length === 0)) return undefined;
     const outputs = inputs.flatMap((input) =>
       input.outputs.map(({ name, value }) => ({ name, value: this.#seen(input, name, value) })),
     );

@@ -122,7 +122,7 @@ export type Value =
   | { readonly kind: "cast"; readonly value: Value; readonly type: string; readonly orNull: boolean }
   | { readonly kind: "case"; readonly branches: readonly (readonly [Value, Value])[]; readonly otherwise: Value }
   /** Computed on the side of an outer join that may have no match, and then NULL whatever it says. */
-  | { readonly kind: "optional"; readonly value: Value; readonly side: string }
+  | { readonly kind: "optional"; readonly value: Value; readonly side: string; readonly tables: readonly Table[] }
   /** A column of a union: one value for each of its parts. */
   | { readonly kind: "either"; readonly name: string; readonly options: readonly Value[] };
 
@@ -130,7 +130,7 @@ export const NULL: Value = { kind: "literal", type: "other", text: "NULL" };
 
 export const call = (name: string, ...args: Value[]): Call => ({ kind: "call", name, args });
 export const quoted = (sql: string, names: readonly Output[] = []): Quoted => ({ kind: "quoted", sql, names });
-export const then = (rows: Rows, ...steps: Step[]): Rows =>
+export const withSteps = (rows: Rows, ...steps: Step[]): Rows =>
   steps.length === 0 ? rows : { start: rows.start, steps: [...rows.steps, ...steps] };
 
 export const isLiteral = (value: Value | undefined, text: string): boolean =>

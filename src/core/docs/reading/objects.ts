@@ -85,7 +85,7 @@ export function defineDataset(definitions: Definitions, { spec }: Dataset): Obje
     snapshot: `A snapshot of ${features}, as of ${at === undefined && calendar === undefined ? "the moment it is read" : time}${onto === undefined ? "" : `, added to the rows of ${onto}`}.`,
   }[spec.type];
   return {
-    text: join(text, spec.join === "inner" && "Only rows that every process has a value for are kept."),
+    text: join(text, spec.join === "inner" && "Only entities that every process has are kept."),
     tables,
   };
 }

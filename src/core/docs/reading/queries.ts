@@ -14,9 +14,9 @@ import {
   quoted,
   type Rows,
   type Step,
-  then,
   type Value,
   type Windowed,
+  withSteps,
 } from "./model.ts";
 import { fieldsOf, type Grammar, listOf, type Node, nameOf, open, saysOnly, textOf } from "./syntax.ts";
 import { aggregatesIn, readOrder, readValue, type Scope } from "./values.ts";
@@ -73,7 +73,7 @@ function unite(left: Query, right: Query, all: boolean): Query | undefined {
     return { name, value: { kind: "either", name, options } };
   });
   const rows: Rows = { start: { kind: "union", parts: [left.rows, right.rows] }, steps: [] };
-  return { rows: all ? rows : then(rows, { kind: "distinct", of: outputs.map(({ value }) => value) }), outputs };
+  return { rows: all ? rows : withSteps(rows, { kind: "distinct", of: outputs.map(({ value }) => value) }), outputs };
 }
 
 /** Rows of which only the SQL or the name can be given. */
@@ -141,7 +141,7 @@ function readFrom(select: Fields, names: Namespace, inputs: Inputs, scope: Scope
     const on = join.on ? conjuncts(readValue(join.on, scope)) : inputs.using(listOf(join.using).map(nameOf), type);
     if (!on) return undefined;
     inputs.joined(type);
-    rows = then(rows, { kind: "join", type, rows: joined, on });
+    rows = withSteps(rows, { kind: "join", type, rows: joined, on });
   }
   return rows;
 }
@@ -157,7 +157,7 @@ function filtered(rows: Rows, clause: unknown, scope: Scope): Rows {
   const conditions = clause ? conjuncts(readValue(fieldsOf(clause).this, scope)) : [];
   const steps = conditions.map((condition): Step => asFirst(condition, rows) ?? { kind: "filter", condition });
   // A row is first among the rows as they stand, so that must not seem to follow its neighbours in the clause.
-  return then(rows, ...steps.toSorted((a, b) => Number(b.kind === "first") - Number(a.kind === "first")));
+  return withSteps(rows, ...steps.toSorted((a, b) => Number(b.kind === "first") - Number(a.kind === "first")));
 }
 
 function readItem(node: Node, scope: Scope, inputs: Inputs): Output[] | undefined {
@@ -167,7 +167,7 @@ function readItem(node: Node, scope: Scope, inputs: Inputs): Output[] | undefine
   if (type !== "star") return [{ name: type === "column" ? nameOf(fields.name) : "", value: readValue(node, scope) }];
   if (!saysOnly(fields, "table", "except")) return undefined;
   const excluded = new Set(listOf(fields.except).map((name) => fold(nameOf(name))));
-  return inputs.all(nameOf(fields.table)).filter(({ name }) => !excluded.has(fold(name)));
+  return inputs.all(nameOf(fields.table))?.filter(({ name }) => !excluded.has(fold(name)));
 }
 
 function readSelect(select: Fields, names: Namespace, enclosing?: Inputs): Query | undefined {
@@ -228,11 +228,12 @@ function readSelect(select: Fields, names: Namespace, enclosing?: Inputs): Query
     return (name && !table ? output(nameOf(name)) : undefined) ?? positional(node);
   };
   const order = readOrder(fieldsOf(select.order_by).expressions, scope, sortKey);
-  if (select.distinct_on) rows = then(rows, { kind: "first", per: listOf(select.distinct_on).map(sortKey), order });
-  else if (select.distinct) rows = then(rows, { kind: "distinct", of: outputs.map(({ value }) => value) });
+  if (select.distinct_on)
+    rows = withSteps(rows, { kind: "first", per: listOf(select.distinct_on).map(sortKey), order });
+  else if (select.distinct) rows = withSteps(rows, { kind: "distinct", of: outputs.map(({ value }) => value) });
   if (select.limit) {
     if (!saysOnly(fieldsOf(select.limit), "this")) return undefined;
-    rows = then(rows, { kind: "limit", count: readValue(fieldsOf(select.limit).this, base), order });
+    rows = withSteps(rows, { kind: "limit", count: readValue(fieldsOf(select.limit).this, base), order });
   }
   return { rows, outputs };
 }

@@ -46,7 +46,7 @@ export class DefinitionReader {
   async #query(definition: Process | Source, setup: readonly string[] = []): Promise<Query | undefined> {
     const { sql } = definition.spec;
     if (sql === undefined || this.#queries.has(definition)) return this.#queries.get(definition);
-    const grammar = await loadGrammar(this.#db);
+    const grammar = await loadGrammar(this.#db.dialect);
     this.#tables ??= new Tables(this.#db, this.#definitions, grammar);
     const tree = grammar.parse(sql);
     const staged = setup.map(parseSetup).map(({ name, select }) => ({ name, tree: grammar.parse(select) }));

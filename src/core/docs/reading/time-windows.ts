@@ -43,8 +43,7 @@ export function boundsOf(condition: Value): Bound[] {
 export class TimeWindow {
   readonly #table: Table;
   readonly #lookback: string | undefined;
-  #from: Bound | undefined;
-  #to: Bound | undefined;
+  readonly #bounds: { from?: Bound; to?: Bound } = {};
 
   constructor(table: Table, lookback: string | undefined) {
     this.#table = table;
@@ -54,36 +53,44 @@ export class TimeWindow {
   /** Takes a condition in, if the window can say all that it says. */
   absorbs(condition: Value): boolean {
     const bounds = boundsOf(condition);
-    const fits = ({ column, end, ago }: Bound): boolean =>
-      column.table === this.#table &&
-      column.name === this.#table.time?.column &&
-      (end === "from" ? !this.#from && ago !== undefined : !this.#to);
+    const fits = (bound: Bound): boolean => {
+      const { column, end, ago } = bound;
+      if (column.table !== this.#table || column.name !== this.#table.time?.column) return false;
+      const held = this.#bounds[end];
+      return (end === "to" || ago !== undefined) && (!held || implies(held, bound) || implies(bound, held));
+    };
     if (bounds.length === 0 || !bounds.every(fits)) return false;
     for (const bound of bounds) {
-      if (bound.end === "from") this.#from = bound;
-      else this.#to = bound;
+      const held = this.#bounds[bound.end];
+      if (!held || implies(bound, held)) this.#bounds[bound.end] = bound;
     }
     return true;
   }
 
   /** Such as "in the 30 days before the instant". */
   toString(): string {
-    const [lookback, to] = [this.#lookback, this.#to];
-    const from = lookback && this.#from?.ago && isLonger(this.#from.ago, lookback) ? undefined : this.#from;
+    const [lookback, { from: written, to }] = [this.#lookback, this.#bounds];
+    const from = lookback && written?.ago && isLonger(written.ago, lookback) ? undefined : written;
     const both = from?.ago && lookback && from.ago !== lookback && !isLonger(lookback, from.ago);
     const cap = both ? ` (and within the lookback of ${lookback})` : "";
     const [length, included] = from ? [from.ago, from.included] : [lookback, true];
-    if (to?.ago !== undefined) {
-      const near = `${to.included ? "at least" : "more than"} ${to.ago}`;
-      const far = length === undefined ? "" : ` and ${included ? "at most" : "less than"} ${length}`;
-      return `from ${near}${far} before the instant${cap}`;
+    if (to?.ago !== undefined || !included) {
+      const ages = [
+        to?.ago && `${to.included ? "at least" : "more than"} ${to.ago}`,
+        length && `${included ? "at most" : "less than"} ${length}`,
+      ];
+      return `${ages.filter(Boolean).join(" and ")} old at the instant${cap}`;
     }
-    const end = `${this.#table.time?.inclusive && to?.included !== false ? "up to" : "before"} the instant`;
-    if (length === undefined) return end.replace(/^before/, "from before");
-    return included
-      ? `in the ${length.replace(/^1 (?=\w+$)/, "")} ${end}${cap}`
-      : `from less than ${length} before the instant${cap}`;
+    const end = this.#table.time?.inclusive && to?.included !== false ? "up to" : "before";
+    return `${length === undefined ? "" : `in the ${length.replace(/^1 (?=\w+$)/, "")} `}${end} the instant${cap}`;
   }
+}
+
+/** Whether every time within one bound is within another on the same end. */
+function implies(a: Bound, b: Bound): boolean {
+  if (a.ago === b.ago) return b.included || !a.included;
+  const [inner, outer] = [a.ago ?? "0 days", b.ago ?? "0 days"];
+  return a.end === "from" ? isLonger(outer, inner) : isLonger(inner, outer);
 }
 
 /** True only if it is so at every instant, whatever the lengths of the months. */

@@ -67,11 +67,14 @@ function holds(node: unknown, test: (type: string, fields: Fields) => boolean | 
 
 const windowsIn = (node: Node): boolean => holds(node, (type) => type === "window_function" || undefined);
 
-/** The parser gives every aggregate, and nothing else, a place for FILTER. */
+/** The parser gives every aggregate that it knows, and nothing else, a place for FILTER. */
+const isAggregate = (type: string, fields: Fields): boolean =>
+  "filter" in fields || (type === "function" && fold(textOf(fields.name)) === "count_star");
+
 export function aggregatesIn(node: Node): boolean {
   return holds(node, (type, fields) => {
-    if (type === "window_function") return aggregatesIn([open(fields.this)[1], fields.over]);
-    return "filter" in fields || undefined;
+    if (type === "window_function") return aggregatesIn([...Object.values(open(fields.this)[1]), fields.over]);
+    return isAggregate(type, fields) || undefined;
   });
 }
 
@@ -128,7 +131,7 @@ function interpret(node: Node, scope: Scope): Value | undefined {
     case "window_function":
       return saysOnly(fields, "this", "over") ? readWindow(fields, scope) : undefined;
     default: {
-      if (!("filter" in fields) && type !== "within_group") return readCall(type, fields, scope);
+      if (!isAggregate(type, fields) && type !== "within_group") return readCall(type, fields, scope);
       const measure = readMeasure(node, scope);
       return measure && scope.group && wordingOf(AGGREGATES, measure)
         ? { kind: "aggregate", measure, group: scope.group }
@@ -162,7 +165,14 @@ function readCast(kind: string, fields: Fields, scope: Scope): Value | undefined
     return saysOnly(fieldsOf(fields.to), "data_type") ? duration(literalText(fields.this)) : undefined;
   }
   const type = scope.grammar.write({ data_type: fields.to });
-  return { kind: "cast", value: readValue(fields.this, scope), type, orNull: kind === "try_cast" };
+  const value = readValue(fields.this, scope);
+  // PostgreSQL writes these into the views that it stores.
+  const isText =
+    value.kind === "column"
+      ? /^(text|varchar|character varying)/i.test(value.type)
+      : value.kind === "literal" && value.text.startsWith("'");
+  if (isText && /^text$/i.test(type)) return value;
+  return { kind: "cast", value, type, orNull: kind === "try_cast" };
 }
 
 /** The parser has a node of its own for some functions, and one for all the rest. */
@@ -212,7 +222,7 @@ function readMeasure(node: Node, scope: Scope): Measure | undefined {
   if (distinct && name !== "count") return undefined;
   const args = nodes.map((arg) => readValue(arg, scope));
   const filters = fields.filter ? conjuncts(readValue(fields.filter, scope)) : [];
-  return simplified({ name: name === "count_star" ? "count" : name, args, distinct, filters });
+  return simplified({ name, args, distinct, filters });
 }
 
 /** Turns the ways of writing a conditional aggregate into one: a plain aggregate with filters. */

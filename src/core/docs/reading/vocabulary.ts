@@ -4,6 +4,7 @@ type Wordings = Readonly<Record<string, string>>;
 /** The other names that engines and the parser have for the same function. */
 export const SYNONYMS: Wordings = {
   mean: "avg",
+  count_star: "count",
   stddev: "stddev_samp",
   variance: "var_samp",
   logical_or: "bool_or",

@@ -12,9 +12,9 @@ import {
   type Step,
   same,
   type Table,
-  then,
   type Value,
   type Windowed,
+  withSteps,
 } from "./model.ts";
 import { TimeWindow } from "./time-windows.ts";
 import { isDuration, isTime } from "./types.ts";
@@ -33,6 +33,8 @@ export interface WordingContext {
   readonly lookback?: string | undefined;
   /** Groups and rows that the sentence names elsewhere, so that what is computed over them need not. */
   readonly told?: readonly (Grouping | Rows)[] | undefined;
+  /** Those of the told groups that another aggregate runs over. */
+  readonly inner?: readonly Grouping[] | undefined;
   readonly depth?: number | undefined;
 }
 
@@ -93,7 +95,7 @@ export class Wording {
       }
       case "optional":
         return value.value.kind === "aggregate"
-          ? this.value(value.value)
+          ? `${this.value(value.value)}, or NULL without a match`
           : `${this.#operand(value.value)} if ${value.side || "the join"} has a match`;
       case "either": {
         const options = [...new Set(value.options.map((option) => this.#operand(option)))];
@@ -113,7 +115,12 @@ export class Wording {
       arg.kind === "call" && /^(and|or)$/.test(arg.name) && arg.name !== name
         ? `(${this.condition(arg)})`
         : this.condition(arg);
-    if (name === "and" || name === "or") return args.map(clause).join(` ${name} `);
+    if (name === "and") return args.map(clause).join(" and ");
+    if (name === "or")
+      return `either ${args
+        .map(clause)
+        .join(" or ")
+        .replaceAll(/^either /g, "")}`;
     if (name === "not")
       return `not ${args.map((arg) => (isCondition(arg) ? `(${this.condition(arg)})` : this.#operand(arg))).join("")}`;
     const [first = "", ...rest] = args.map((arg) => this.#operand(arg));
@@ -157,13 +164,13 @@ export class Wording {
 
   /** An aggregate with the rows that it runs over, but not its keys. */
   over({ measure, group }: Aggregate): string {
-    const inner = this.telling(...group.of.steps.filter((step) => step.kind === "group"));
+    const inner = this.#inside(group);
     if ("sql" in measure) return `${inner.measure(measure)} over ${this.rows(group.of)}`;
-    const rows = this.rows(then(group.of, ...filtersOf(measure.filters)));
+    const rows = this.rows(withSteps(group.of, ...filtersOf(measure.filters)));
     if (measure.name === "count" && measure.args.length === 0) {
       return rows.startsWith("the rows ") && group.of.steps.every(({ kind }) => kind === "filter" || kind === "join")
         ? `the number of ${rows.slice("the ".length)}`
-        : `the number of rows left from ${rows}`;
+        : `the number of ${group.of.steps.findLast(({ kind }) => kind !== "filter")?.kind === "group" ? "groups" : "rows"} left from ${rows}`;
     }
     return `${inner.measure({ ...measure, filters: [] })} over ${rows}`;
   }
@@ -197,7 +204,7 @@ export class Wording {
         ? new TimeWindow(start, undefined)
         : undefined;
     const bounds = on.filter((condition) => window?.absorbs(condition));
-    const text = this.rows(then(rows, ...filtersOf(bounds)));
+    const text = this.rows(withSteps(rows, ...filtersOf(bounds)));
     const rest = on.filter((condition) => !bounds.includes(condition));
     const shared = rest.map(sharedColumn);
     const match = shared.every(Boolean)
@@ -251,14 +258,21 @@ export class Wording {
     return keys.length > 0 ? `by ${keys.join(" and then ")}` : "";
   }
 
+  /** For the arguments of an aggregate, which may be aggregates of groups that its rows name. */
+  #inside({ of }: Grouping): Wording {
+    const inner = of.steps.filter((step) => step.kind === "group");
+    return new Wording({ ...this.#context, told: [...(this.#context.told ?? []), ...inner], inner });
+  }
+
   #isTold(what: Grouping | Rows): boolean {
     return this.#context.told?.includes(what) ?? false;
   }
 
   #aggregate(aggregate: Aggregate): string {
     const { group, measure } = aggregate;
-    if (this.#isTold(group))
-      return this.telling(...group.of.steps.filter((step) => step.kind === "group")).measure(measure);
+    if (this.#isTold(group)) {
+      return `${this.#inside(group).measure(measure)}${this.#context.inner?.includes(group) ? " in each group" : ""}`;
+    }
     return `${this.over(aggregate)}${group.by.length > 0 ? `, per ${this.keys(group.by)}` : ""}`;
   }
 
@@ -282,7 +296,8 @@ export class Wording {
     if (value.name === "sub" && isTime(first) && isTime(second)) return `the time from ${args[1]} to ${args[0]}`;
     if (value.name === "epoch" && isTime(first)) return `the number of seconds from 1970 to ${args[0]}`;
     if (value.name === "coalesce" && first?.kind === "optional" && args.length === 2) {
-      return `${args[0]}, or ${args[1]} if that is missing`;
+      const known = first.value.kind === "aggregate" ? this.#operand(first.value) : args[0];
+      return `${known}, or ${args[1]} if that is NULL or missing`;
     }
     return fill(wordingOf(OPERATORS, value) ?? wordingOf(FUNCTIONS, value) ?? "", args);
   }
@@ -313,6 +328,7 @@ export class Wording {
         const { measure, group } = value;
         return (
           this.#isTold(group) &&
+          !this.#context.inner?.includes(group) &&
           ("sql" in measure || (measure.filters.length === 0 && !/^(bool_|share)/.test(measure.name)))
         );
       }
@@ -351,10 +367,8 @@ export function windowed(
     (step) => step.kind !== "filter" && !(step.kind === "join" && /^(inner|left|cross)$/.test(step.type)),
   );
   const movable = (at: number): boolean => barrier < 0 || at < barrier;
-  // An aggregate's own filter comes last and is most often the narrowest.
-  const absorbed = steps
-    .filter((step, at) => step.kind === "filter" && movable(at))
-    .toReversed()
-    .filter((step) => step.kind === "filter" && window.absorbs(step.condition));
-  return { window, steps: steps.filter((step) => !absorbed.includes(step)) };
+  return {
+    window,
+    steps: steps.filter((step, at) => !(step.kind === "filter" && movable(at) && window.absorbs(step.condition))),
+  };
 }

@@ -50,6 +50,8 @@ function convert(value: Sql, from: string, to: string): Sql {
 export function duckdbDialect(database: string): Dialect {
   return {
     ...standardSql,
+    name: "duckdb",
+    dividesWhole: false,
     catalogSchema: "almanac_catalog",
     defaultSchema: "main",
     schemaOf: (domain) => (domain === "default" ? "main" : domain),

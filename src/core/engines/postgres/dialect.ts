@@ -49,6 +49,8 @@ export function postgresDialect(home: string): Dialect {
   );
   return {
     ...standardSql,
+    name: "postgresql",
+    dividesWhole: true,
     catalogSchema,
     defaultSchema: "public",
     schemaOf: (domain) => (fold(domain) === DEFAULT_DOMAIN ? home : `${home}__${fold(domain)}`),
