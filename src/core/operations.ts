@@ -17,6 +17,7 @@ import { processAudit } from "./inspection/audit.ts";
 import { featureExplain } from "./inspection/explain.ts";
 import { featureProfile } from "./inspection/profile.ts";
 import { datasetSpine } from "./labels/operation.ts";
+import { sqlLineage } from "./lineage/sql-operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
 import { processPlan } from "./processes/plan-operation.ts";
@@ -98,6 +99,7 @@ export const coreOperations = [
   segmentsShow,
   segmentsRemove,
   sqlQuery,
+  sqlLineage,
   docsSet,
   entityList,
   entityShow,

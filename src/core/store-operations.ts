@@ -10,6 +10,7 @@ import { DATASET } from "./datasets/dataset.ts";
 import { DOCS } from "./docs/descriptions.ts";
 import type { Session } from "./engines/engine.ts";
 import { PUBLISHED_RUNS, RUNS } from "./history/runs.ts";
+import { LINEAGE } from "./lineage/records.ts";
 import { allFeatures } from "./processes/features.ts";
 import { PROCESS } from "./processes/process.ts";
 import { SOURCE_DAYS } from "./sources/digests.ts";
@@ -28,7 +29,7 @@ export function checkStore(store: StoreAccess): Promise<void> {
 async function createCatalog(db: Session): Promise<boolean> {
   if ((await formatOf(db)) !== undefined) return false;
   const { dialect } = db;
-  const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS, SOURCE_FILES].map((table) =>
+  const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS, SOURCE_FILES, LINEAGE].map((table) =>
     table.create(dialect),
   );
   const mark = STORE.insert({ format: FORMAT, created_at: instant(now()) });

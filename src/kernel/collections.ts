@@ -28,3 +28,16 @@ export function countLeading<T>(items: readonly T[], test: (item: T) => boolean)
 export function inChunks<T>(items: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
+
+/** Calls `work` once for each key. */
+export function memoized<Input, Output>(
+  work: (input: Input) => Output,
+  keyOf: (input: Input) => unknown = (input) => input,
+): (input: Input) => Output {
+  const results = new Map<unknown, Output>();
+  return (input) => {
+    const key = keyOf(input);
+    if (!results.has(key)) results.set(key, work(input));
+    return results.get(key) as Output;
+  };
+}

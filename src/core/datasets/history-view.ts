@@ -4,7 +4,7 @@ import type { Key } from "../processes/process.ts";
 import { allOf, anyOf, cast, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import type { HistoryWindow } from "./dataset.ts";
 import { crossings, reversed } from "./offset.ts";
-import { type Anchor, entityColumns, keyIndex, type Participant, type Selection } from "./selection.ts";
+import { type Anchor, entityColumns, keyIndex, type Selection } from "./selection.ts";
 
 /** A window with no fixed end slides: its bounds are worked out whenever the view is read. */
 function boundsOf(dialect: Dialect, { start, end, duration, delay }: HistoryWindow): [start: Sql, end: Sql] {
@@ -19,7 +19,13 @@ function boundsOf(dialect: Dialect, { start, end, duration, delay }: HistoryWind
 }
 
 /** The name of the column that holds the version of a participant's process. */
-export function versionColumn({ reader, offset }: Participant): string {
+export function versionColumn({
+  reader,
+  offset,
+}: {
+  readonly reader: { readonly process: { readonly name: string } };
+  readonly offset?: { readonly label: string } | undefined;
+}): string {
   return `${reader.process.name}__version${offset ? `_${offset.label}` : ""}`;
 }
 

@@ -35,7 +35,7 @@ export function looksLikeFile(spine: string): boolean {
   return !isQuery(spine) && FILE.test(spine);
 }
 
-function isQuery(spine: string): boolean {
+export function isQuery(spine: string): boolean {
   return QUERY.test(spine) && !/^[^'"\n]*\.(csv|parquet)$/i.test(spine);
 }
 

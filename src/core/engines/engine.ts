@@ -1,6 +1,7 @@
 import type { WorkingState } from "../../kernel/working-state.ts";
 import type { FileReading, FileWriting, FileWritten } from "../files/formats.ts";
 import type { Sql } from "../sql/fragment.ts";
+import type { Outline } from "../sql/outline.ts";
 import type { Dialect, TableName } from "./dialect.ts";
 
 /**
@@ -65,6 +66,8 @@ export interface ParsedQuery {
   readonly unnamedColumns: readonly number[];
   /** Text that is equal for two queries only if they compute these columns alike. Layout and other columns aside. */
   shapeOf(columns: readonly string[]): string;
+  /** What lineage is traced from. */
+  outline(): Outline;
 }
 
 /** One connection, for the length of one piece of work. Its calls must not overlap. */
@@ -109,6 +112,8 @@ export interface Session {
   relation(name: TableName): Promise<Relation | undefined>;
   /** Every table and view outside the catalog's schema. */
   relations(): Promise<Relation[]>;
+  /** Every view outside the catalog's schema, materialized ones too, with its definition. */
+  views(): Promise<Relation[]>;
   /** The views that name any of these tables in their own SQL. */
   viewsOver(tables: readonly TableName[]): Promise<TableName[]>;
   /** The `definition` that a view of this query would have, since engines keep SQL in their own words. Not inside a transaction. */

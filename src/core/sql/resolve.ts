@@ -24,7 +24,7 @@ export function sameTable(a: TableName | undefined, b: TableName): boolean {
 
 /** Finds what a name in SQL means: in its own domain first, then in the default one; a definition before a table. */
 export async function resolveName(
-  db: Session,
+  db: Pick<Session, "dialect" | "relation" | "relations">,
   definitions: Definitions,
   path: readonly string[],
   { domain, viewSchema, self }: NameScope,
@@ -76,7 +76,7 @@ export function sourceBehind(definitions: Definitions, { overlaps = [] }: Relati
     );
 }
 
-export function tableLabel({ dialect }: Session, { schema, name }: TableName): string {
+export function tableLabel({ dialect }: Pick<Session, "dialect">, { schema, name }: TableName): string {
   const implied = [dialect.schemaOf(DEFAULT_DOMAIN), dialect.defaultSchema];
   return implied.some((other) => sameName(schema, other)) ? name : `${schema}.${name}`;
 }

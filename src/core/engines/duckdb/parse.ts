@@ -5,6 +5,7 @@ import type { ParsedQuery, Session } from "../engine.ts";
 import { emptySql, hidesTable, notOneSelect, refuseNul, syntaxError } from "../refusals.ts";
 import { characterOffsets } from "../syntax-tree.ts";
 import { checkNode, clockOf } from "./guard.ts";
+import { toOutline } from "./outline.ts";
 import { findReferences } from "./references.ts";
 import { toShape } from "./shape.ts";
 import { foldAscii, nodesIn, type SyntaxNode } from "./syntax-tree.ts";
@@ -34,6 +35,7 @@ export async function parseQuery(session: Session, database: string, original: s
     clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
     shapeOf: (columns) => (shapeOf ??= shaper(toShape(root), macros.map(toShape)))(columns),
+    outline: () => toOutline(root),
   };
 }
 

@@ -116,6 +116,10 @@ export class DuckDBSession implements Session {
     return (this.#index ??= new RelationIndex(this)).all();
   }
 
+  async views(): Promise<Relation[]> {
+    return (await this.relations()).filter(({ definition }) => definition !== undefined);
+  }
+
   viewsOver(tables: readonly TableName[]): Promise<TableName[]> {
     return (this.#index ??= new RelationIndex(this)).viewsOver(tables);
   }

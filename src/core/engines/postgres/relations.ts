@@ -62,12 +62,28 @@ export async function viewDefinition(db: Session, select: Sql): Promise<string> 
   return definition;
 }
 
-/** With nothing else on the search path, PostgreSQL writes every name with its schema. */
 async function definitionOf(db: Session, view: number): Promise<string> {
+  const [found] = await withDefinitions(db, sql`c.oid = ${view}`);
+  return found?.definition ?? "";
+}
+
+export function listViews(db: Session): Promise<Relation[]> {
+  return withDefinitions(
+    db,
+    sql`c.relkind in ('v', 'm') and ${IS_READABLE} and not ${IS_CATALOG} and has_schema_privilege(n.oid, 'usage')`,
+  );
+}
+
+/** With nothing else on the search path, PostgreSQL writes every name with its schema. */
+async function withDefinitions(db: Session, where: Sql): Promise<Relation[]> {
   await db.query(sql`select set_config('search_path', 'pg_catalog', false)`);
-  const { text } = await selectRow<{ text: string }>(db, sql`select pg_get_viewdef(${view}) as text`);
+  const views = await selectRows<TableName & { text: string | null }>(
+    db,
+    sql`select n.nspname as "schema", c.relname as "name", pg_get_viewdef(c.oid) as text
+      from ${RELATIONS} where ${where} order by 1, 2`,
+  );
   await db.query(sql`select set_config('search_path', ${SEARCH_PATH}, false)`);
-  return text.trim().replace(/;$/, "");
+  return views.map(({ text, ...name }) => ({ ...name, definition: (text ?? "").trim().replace(/;$/, "") }));
 }
 
 /** What a view or a materialized view reads, as `reader` and `read`. */

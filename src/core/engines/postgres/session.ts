@@ -7,7 +7,7 @@ import type { FileAccess, Transfer } from "./files/transfer.ts";
 import type { Locks } from "./locks.ts";
 import { measure } from "./measure.ts";
 import { StandIns } from "./names.ts";
-import { findRelation, listRelations, viewDefinition, viewsOver } from "./relations.ts";
+import { findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
 import type { Lease } from "./server.ts";
 import { replaceTable, sampleStatistics, tune } from "./tables.ts";
 import type { TypeCatalog } from "./type-catalog.ts";
@@ -113,6 +113,10 @@ export class PostgresSession implements Session {
 
   relations(): Promise<Relation[]> {
     return listRelations(this);
+  }
+
+  views(): Promise<Relation[]> {
+    return listViews(this);
   }
 
   viewsOver(tables: readonly TableName[]): Promise<TableName[]> {

@@ -3,6 +3,7 @@ import { shaper } from "../../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../../engine.ts";
 import { clocksIn } from "./clocks.ts";
 import { checkSyntax } from "./guard.ts";
+import { toOutline } from "./outline.ts";
 import { readSelect } from "./read.ts";
 import { findReferences } from "./references.ts";
 import { checkRoutines } from "./routines.ts";
@@ -26,6 +27,7 @@ export async function parseQuery(session: Session, original: string): Promise<Pa
       item?.name !== undefined || as("ColumnRef", item?.val) || isStar(item?.val) ? [] : [position],
     ),
     shapeOf: (columns) => withinStack(() => (shapeOf ??= shaper(toShape(root), routines.bodies.map(toShape)))(columns)),
+    outline: () => withinStack(() => toOutline(root.SelectStmt)),
   };
 }
 

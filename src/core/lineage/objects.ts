@@ -1,0 +1,86 @@
+import { sameName } from "../../kernel/text.ts";
+import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
+import { DEFAULT_DOMAIN } from "../catalog/names.ts";
+import { DATASET } from "../datasets/dataset.ts";
+import { PROCESS, type Process } from "../processes/process.ts";
+import { SOURCE, type Source } from "../sources/source.ts";
+import { parseSetup } from "../sql/setup.ts";
+import { traceDataset } from "./datasets.ts";
+import { declaredColumns, definitionKey, type Node, type Reader } from "./node.ts";
+import type { Sighting } from "./records.ts";
+import { Flow } from "./trace/flow.ts";
+import { unknownShape } from "./trace/query.ts";
+import { flowNamed, type Shape, withNames } from "./trace/shape.ts";
+
+/** What has stored rows of its own reads nothing. */
+const origin = (names: readonly string[] = []): Shape => ({
+  columns: names.map((name) => ({ name, flow: Flow.NONE })),
+  rows: Flow.NONE,
+});
+
+/** What flows into each column of a node from the nodes that it reads directly. */
+export async function traceNode(reader: Reader, { definition, relation }: Node): Promise<Shape> {
+  if (relation) return traceRelation(reader, relation);
+  if (!definition) return origin();
+  const names = declaredColumns(definition);
+  if (reader.definitions.isRemoved(definition)) return withNames(unknownShape("it was removed"), names ?? []);
+  if (isA(DATASET, definition)) return traceDataset(reader, definition);
+  if (isA(PROCESS, definition)) return withNames(await traceProcess(reader, definition), names ?? []);
+  if (!isA(SOURCE, definition) || definition.spec.origin === "loaded") return origin(names);
+  return traceSource(reader, definition);
+}
+
+async function traceRelation(reader: Reader, { schema, definition, columns }: Sighting): Promise<Shape> {
+  const names = columns?.map(({ name }) => name);
+  if (definition === undefined) return names ? origin(names) : unknownShape("its columns cannot be read");
+  const shape = await reader.query(definition, { domain: DEFAULT_DOMAIN, viewSchema: schema });
+  return names ? withNames(shape, names, "in order") : shape;
+}
+
+async function traceSource(reader: Reader, source: Source): Promise<Shape> {
+  const { table, sql: text = "", columns } = source.spec;
+  const place = { domain: source.domain, self: source };
+  const shape = await (table
+    ? reader.named([table.schema, table.name], { ...place, viewSchema: table.schema })
+    : reader.query(text, place));
+  const names = (table && !shape.rest ? shape.columns : columns).map(({ name }) => name);
+  return withNames({ ...shape, rows: Flow.merge([shape.rows, timeFilters(reader.definitions, source, shape)]) }, names);
+}
+
+async function traceProcess(reader: Reader, process: Process): Promise<Shape> {
+  const { setup = [], sql: text, keys, validTime } = process.spec;
+  const place = { domain: process.domain, self: process };
+  const staged: { name: string; shape: Shape }[] = [];
+  const local = (path: readonly string[]): Shape | undefined =>
+    staged.findLast(({ name }) => sameName(name, path.join(".")))?.shape;
+  for (const [index, statement] of setup.entries()) {
+    const { name, select } = parseSetup(statement, index);
+    staged.push({ name, shape: await reader.query(select, place, local) });
+  }
+  const shape = await reader.query(text, place, local);
+  const flowOf = (name: string | undefined): Flow =>
+    (name === undefined ? undefined : flowNamed(shape, name)) ?? Flow.NONE;
+  const rows = [
+    shape.rows,
+    ...keys.map(({ name }) => flowOf(name).as("group")),
+    flowOf(validTime).as("time"),
+    timeFilters(reader.definitions, process, shape),
+  ];
+  return { ...shape, rows: Flow.merge(rows) };
+}
+
+/** The time columns by which the binder filters the sources that it reads, by name or through views. */
+function timeFilters(definitions: Definitions, reader: Definition, { columns, rows }: Shape): Flow {
+  const sources = reader.needs.map((id) => definitions.latest(id)).filter((input) => isA(SOURCE, input));
+  const read = new Set(
+    [rows, ...columns.map(({ flow }) => flow)].flatMap(({ uses }) => uses.map(({ table }) => table)),
+  );
+  const nearest = sources.filter(
+    (source) => read.has(definitionKey(source)) || !sources.some(({ needs }) => needs.includes(source.id)),
+  );
+  return Flow.of(
+    nearest.flatMap(({ id, spec }) =>
+      spec.time ? [{ table: definitionKey({ id }), column: spec.time.column, role: "time" as const }] : [],
+    ),
+  );
+}

@@ -1,0 +1,64 @@
+/**
+ * How a column is used. `value` is all that stands in the expression of a result column; the others only decide which
+ * rows there are. `time` is a source's time filter, and `rows` is a table itself, as `count(*)` reads it.
+ */
+export const roles = ["value", "filter", "join", "group", "order", "time", "rows"] as const;
+export type Role = (typeof roles)[number];
+
+export interface Use {
+  /** The key that the table was given to the tracer with. */
+  readonly table: string;
+  /** Missing for the role `rows`. */
+  readonly column?: string | undefined;
+  readonly role: Role;
+}
+
+/** What flows into a column, or into the choice of rows. It never changes. */
+export class Flow {
+  static readonly NONE = new Flow(new Map(), new Set());
+  readonly #uses: ReadonlyMap<string, Use>;
+  readonly #unknown: ReadonlySet<string>;
+
+  private constructor(uses: ReadonlyMap<string, Use>, unknown: ReadonlySet<string>) {
+    this.#uses = uses;
+    this.#unknown = unknown;
+  }
+
+  static of(uses: readonly Use[], unknown: Iterable<string> = []): Flow {
+    return new Flow(new Map(uses.map((use) => [`${use.table}\0${use.column}\0${use.role}`, use])), new Set(unknown));
+  }
+
+  static unknown(reason: string): Flow {
+    return Flow.of([], [reason]);
+  }
+
+  static merge(flows: readonly Flow[]): Flow {
+    const filled = flows.filter(({ size }) => size > 0);
+    if (filled.length < 2) return filled[0] ?? Flow.NONE;
+    return new Flow(
+      new Map(filled.flatMap((flow) => [...flow.#uses])),
+      new Set(filled.flatMap((flow) => flow.unknown)),
+    );
+  }
+
+  get uses(): Use[] {
+    return [...this.#uses.values()];
+  }
+
+  /** Why there may be more. */
+  get unknown(): string[] {
+    return [...this.#unknown];
+  }
+
+  get size(): number {
+    return this.#uses.size + this.#unknown.size;
+  }
+
+  /** The same, once its value serves another purpose. */
+  as(role: Role): Flow {
+    return Flow.of(
+      this.uses.map((use) => (use.role === "value" ? { ...use, role } : use)),
+      this.#unknown,
+    );
+  }
+}
