@@ -98,7 +98,7 @@ export const cases = {
       count(distinct case when cancelled then order_id end) as c, sum(distinct amount) as d,
       count(case when cancelled then 1 else 0 end) as e, sum(quantity) - (count(*) - 1) as f,
       count(*) filter (where not amount > 1) as g, count(*) filter (where (amount > 1) is not true) as h
-      from sales where $at - interval '2' week <= ts group by customer_id`,
+      from sales where $at - interval '2 weeks' <= ts group by customer_id`,
   },
   right_kept: {
     sql: `select c.customer_id, count(s.ts) as kept from sales s right join customers c on s.customer_id = c.customer_id

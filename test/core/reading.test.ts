@@ -21,7 +21,7 @@ test("varied SQL reads the same on every engine, and what has no wording is quot
   for (const [name, fields] of Object.entries(cases)) await define(name, fields);
   const own = Object.entries(byEngine(ownCases));
   await define("own", {
-    sql: `select customer_id, ${own.map(([sql], at) => `${sql} as f${at}`)} from sales group by 1`,
+    sql: `select customer_id, ${own.map(([sql], at) => `${sql} as f${at}`).join()} from sales group by 1`,
   });
 
   const all = (await items()).filter(({ kind }) => kind === "feature" || kind === "process");
@@ -43,6 +43,7 @@ test("varied SQL reads the same on every engine, and what has no wording is quot
       { type: "left", tables: ["products"], on: "sales.product is products.product" },
     ],
     grain: ["customer_id"],
+    columns: ["sales.amount", "products.margin"],
   });
   expect(definitionOf("looked_back.recent").windows).toMatchObject([
     { origin: "lookback", from: "90 days" },
@@ -53,6 +54,7 @@ test("varied SQL reads the same on every engine, and what has no wording is quot
     grain: ["customer_id", "ts"],
   });
   expect(definitionOf("totals.orders").aggregates).toEqual(["count distinct"]);
+  expect(definitionOf("derived.place").columns).toEqual(["totals.spend", "sales.amount"]);
   // Unknown is not the same as none.
   expect(definitionOf("rolled_up.all_told")).not.toHaveProperty("filters");
 });
@@ -94,7 +96,7 @@ test("a query that doubles at each step is read at once, and briefly", async () 
   const { store, define } = await shop();
   const steps = Array.from({ length: 14 }, (_, at) => `s${at + 1} as (select customer_id, x + x as x from s${at})`);
   await define("deep", {
-    sql: `with s0 as (select customer_id, amount as x from sales), ${steps} select customer_id, sum(x) as x from s14 group by 1`,
+    sql: `with s0 as (select customer_id, amount as x from sales), ${steps.join()} select customer_id, sum(x) as x from s14 group by 1`,
   });
   expect((await store.feature.show({ name: "deep.x" })).definition.text.length).toBeLessThan(1300);
 });

@@ -38,6 +38,7 @@ test("each format holds the whole catalog, and users' text stays text", async ()
     settings: { tags: ["money"] },
     reads: [{ name: "sales" }],
   });
+  expect(item("sales.amount").usedBy).toEqual([{ kind: "feature", name: "spend.total" }]);
   expect(item("spend.total")).toMatchObject({
     description: ODD,
     provenance: { author: "Ada", version: 1, stale: true },

@@ -127,6 +127,7 @@ export const featureShow = defineOperation({
       default: feature.default,
       process: `${feature.process}, version ${feature.version}`,
       reads: spellRelatives(feature.inputs),
+      "made from": feature.definition.columns,
       lookback: feature.lookback,
       datasets: feature.datasets,
       computed: spellSpan(feature),

@@ -86,7 +86,7 @@ export class CatalogView {
   /** Puts definitions into words. Its code is loaded only when it is asked for. */
   async reader(): Promise<DefinitionReader> {
     const { DefinitionReader } = await import("../docs/reading/reader.ts");
-    this.#reader ??= new DefinitionReader(this.db, this.definitions);
+    this.#reader ??= new DefinitionReader(this.db, this.definitions, this.upTo);
     return this.#reader;
   }
 

@@ -11,9 +11,10 @@ import { tableLabel } from "../../core/sql/resolve.ts";
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
 import { required } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
+import { columnReads } from "./column-reads.ts";
 import { type Item, keyOf, type Link, SECTIONS } from "./item.ts";
 
-type Details = Partial<Pick<Item, "definition" | "plan" | "settings" | "sql" | "reads" | "entity">>;
+type Details = Partial<Pick<Item, "definition" | "plan" | "settings" | "sql" | "reads" | "untraced" | "entity">>;
 
 /** Every named thing in the view's domains, by kind and then by name. */
 export async function collectItems(view: CatalogView, { signal }: CallContext): Promise<Item[]> {
@@ -46,9 +47,12 @@ export async function collectItems(view: CatalogView, { signal }: CallContext): 
 }
 
 async function detailsOf(view: CatalogView, { kind, ownName }: Entry, definition: Definition): Promise<Details> {
-  if (kind === "column") return {};
   const { db, definitions } = view;
   const reader = await view.reader();
+  const lineage = await reader.lineage();
+  const ownReads = async (): Promise<Details> =>
+    columnReads(lineage, { node: await lineage.nodeOf(definition), column: ownName });
+  if (kind === "column") return ownReads();
   const reads = view.inputs(definition);
   if (isA(PROCESS, definition)) {
     const { features, setup = [], sql, undeclared } = definition.spec;
@@ -58,7 +62,12 @@ async function detailsOf(view: CatalogView, { kind, ownName }: Entry, definition
         features.find(({ name }) => name === ownName),
         `the feature ${ownName}`,
       );
-      return { entity, definition: await reader.feature(definition, feature), settings: { default: feature.default } };
+      return {
+        entity,
+        definition: await reader.feature(definition, feature),
+        settings: { default: feature.default },
+        ...(await ownReads()),
+      };
     }
     const plan = view.described(planKey(definition));
     return {

@@ -21,6 +21,8 @@ const COLUMNS: Readonly<Record<string, (item: Item) => string | number | boolean
   aggregates: (item) => lines(item.definition?.aggregates),
   windows: (item) => lines(item.definition?.windows?.map(({ text }) => text)),
   filters: (item) => lines(item.definition?.filters),
+  made_from: (item) => lines(item.definition?.columns),
+  untraced: (item) => lines(item.untraced),
   reads: (item) => names(item.reads),
   used_by: (item) => names(item.usedBy),
   settings: (item) => lines(Object.entries(item.settings).map(([name, value]) => `${name}: ${spellSetting(value)}`)),

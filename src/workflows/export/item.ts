@@ -25,6 +25,8 @@ export interface Item extends Link, Described {
   /** Any set-up statements, then the query. */
   readonly sql?: string | undefined;
   readonly reads: readonly Link[];
+  /** Why it may read more than is listed. */
+  readonly untraced?: readonly string[] | undefined;
   readonly usedBy: readonly Link[];
 }
 
@@ -50,12 +52,20 @@ export function spellSetting(value: unknown): string {
 }
 
 /** The short facts about an item, for people: a label and its lines. */
-export function factsOf({ type, version, settings, definition }: Item): [label: string, lines: readonly string[]][] {
+export function factsOf({
+  type,
+  version,
+  settings,
+  definition,
+  untraced,
+}: Item): [label: string, lines: readonly string[]][] {
   const facts: Record<string, readonly string[] | undefined> = {
     type: type === undefined ? [] : [type],
     version: version === undefined ? [] : [String(version)],
     grain: definition?.grain && [definition.grain.join(", ")],
     aggregates: definition?.aggregates,
+    "made from": definition?.columns && definition.columns.length > 0 ? [definition.columns.join(", ")] : [],
+    untraced,
     windows: definition?.windows?.map(({ text }) => text),
     filters: definition?.filters,
     joins: definition?.joins?.map(

@@ -38,10 +38,10 @@ const JOIN_TYPES: Readonly<Record<string, Join["type"]>> = {
   Cross: "cross",
   Implicit: "cross",
 };
-const CLAUSES = [
-  ...["expressions", "from", "joins", "where_clause", "group_by", "having", "qualify", "order_by", "limit"],
-  ...["distinct", "distinct_on", "with", "windows"],
-];
+const CLAUSES =
+  "with expressions distinct distinct_on from joins where_clause group_by having windows qualify order_by limit".split(
+    " ",
+  );
 
 export const pathOf = (table: Fields): string[] =>
   [table.catalog, table.schema, table.name].map(nameOf).filter(Boolean);

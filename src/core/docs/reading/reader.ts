@@ -1,6 +1,8 @@
 import type { Definitions } from "../../catalog/definitions.ts";
 import type { Dataset } from "../../datasets/dataset.ts";
 import type { Session } from "../../engines/engine.ts";
+import { Lineage } from "../../lineage/graph.ts";
+import { upstream } from "../../lineage/walk.ts";
 import type { Feature, Process } from "../../processes/process.ts";
 import type { Source } from "../../sources/source.ts";
 import { parseSetup } from "../../sql/setup.ts";
@@ -20,15 +22,29 @@ export class DefinitionReader {
   readonly #db: Session;
   readonly #definitions: Definitions;
   readonly #queries = new Map<Process | Source, Query | undefined>();
+  readonly #upTo: number | undefined;
   #tables: Tables | undefined;
+  #lineage: Promise<Lineage> | undefined;
 
-  constructor(db: Session, definitions: Definitions) {
+  /** @param upTo - The step that the definitions are as of, if they are not today's. */
+  constructor(db: Session, definitions: Definitions, upTo?: number) {
+    this.#upTo = upTo;
     this.#db = db;
     this.#definitions = definitions;
   }
 
+  lineage(): Promise<Lineage> {
+    this.#lineage ??= Lineage.open(this.#db, this.#definitions, { upTo: this.#upTo });
+    return this.#lineage;
+  }
+
   async feature(process: Process, feature: Feature): Promise<FeatureDefinition> {
-    return defineFeature(process, feature, await this.#query(process, process.spec.setup));
+    const definition = defineFeature(process, feature, await this.#query(process, process.spec.setup));
+    const lineage = await this.lineage();
+    const start = { node: await lineage.nodeOf(process), column: feature.name };
+    const { edges, gaps } = await upstream(lineage, start, { valuesOnly: true });
+    if (gaps.length > 0) return definition;
+    return { ...definition, columns: [...new Set(edges.map(({ from }) => `${from.node.name}.${from.column}`))] };
   }
 
   async process(process: Process): Promise<ObjectDefinition> {

@@ -26,7 +26,7 @@ export const FeatureDefinition = z.object({
   aggregates: texts.optional().describe("Such as sum, count distinct or lag"),
   ...RowFacts.shape,
   grain: texts.describe("The columns that it has one value for"),
-  columns: texts.optional().describe("The stored columns and features that its value is computed from"),
+  columns: texts.optional().describe("The columns and features that its value is made from, nearest first"),
 });
 export type FeatureDefinition = z.infer<typeof FeatureDefinition>;
 

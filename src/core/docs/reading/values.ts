@@ -212,7 +212,7 @@ function readCall(type: string, fields: Fields, scope: Scope): Value | undefined
 function readMeasure(node: Node, scope: Scope): Measure | undefined {
   const [type, fields] = open(node);
   if (type === "within_group") {
-    const [measure, [key, ...more] = []] = [readMeasure(fields.this, scope), readOrder(fields.order_by, scope)];
+    const [measure, [key, ...more]] = [readMeasure(fields.this, scope), readOrder(fields.order_by, scope)];
     if (!measure || !key || key.descending || more.length > 0) return undefined;
     return { ...measure, args: [key.value, ...measure.args] };
   }
