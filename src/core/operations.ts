@@ -17,6 +17,9 @@ import { processAudit } from "./inspection/audit.ts";
 import { featureExplain } from "./inspection/explain.ts";
 import { featureProfile } from "./inspection/profile.ts";
 import { datasetSpine } from "./labels/operation.ts";
+import { lineageImpact } from "./lineage/impact.ts";
+import { lineageRebuild } from "./lineage/rebuild.ts";
+import { lineageShow } from "./lineage/show.ts";
 import { sqlLineage } from "./lineage/sql-operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
@@ -100,6 +103,9 @@ export const coreOperations = [
   segmentsRemove,
   sqlQuery,
   sqlLineage,
+  lineageShow,
+  lineageImpact,
+  lineageRebuild,
   docsSet,
   entityList,
   entityShow,

@@ -4,6 +4,7 @@ import type { CallContext } from "../kernel/operation.ts";
 import { Definitions } from "./catalog/definitions.ts";
 import { checkFormat } from "./catalog/format.ts";
 import type { Engine, Session, SessionRequest } from "./engines/engine.ts";
+import { recordNewDefinitions } from "./lineage/record.ts";
 
 export interface StoreOptions extends Pick<SessionRequest, "files" | "signal" | "lane"> {
   /** Overrides the `domain` setting. */
@@ -41,7 +42,11 @@ export function storeAccess(
     ({ files, signal, lane, domain = defaultDomain }, work) =>
       session({ mode, files, signal, lane }, async (db) => {
         await checkFormat(db, engine.location);
-        return work(db, await Definitions.load(db, domain));
+        const definitions = await Definitions.load(db, domain);
+        const result = await work(db, definitions);
+        // A lane only writes one process's values.
+        if (mode === "write" && lane === undefined) await recordNewDefinitions(db, definitions);
+        return result;
       });
   return { engine, session, read: open("read"), write: open("write") };
 }

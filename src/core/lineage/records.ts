@@ -76,6 +76,19 @@ export function insertRecords(step: number, records: readonly LineageRecord[]): 
   );
 }
 
+/** Deletes the outlines that these records replace. One that is missing is only parsed again. */
+export function forgetOutlines(records: readonly LineageRecord[]): Sql[] {
+  const owners = new Set(records.flatMap(({ kind, owner }) => (kind === "outline" && owner !== null ? owner : [])));
+  const unowned = records.filter(({ kind, owner }) => kind === "outline" && owner === null);
+  const replaced = [
+    ...(owners.size > 0 ? [sql`object_id in (${[...owners].map((id) => sql`${id}`)})`] : []),
+    ...(unowned.length > 0
+      ? [sql`object_id is null and subject in (${unowned.map(({ subject }) => sql`${subject}`)})`]
+      : []),
+  ];
+  return replaced.map((which) => sql`delete from ${LINEAGE} where kind = 'outline' and ${which}`);
+}
+
 export function purgeLineage(objectId: number): Sql {
   return sql`delete from ${LINEAGE} where object_id = ${objectId}`;
 }

@@ -32,7 +32,7 @@ export interface Walk {
 
 export interface Reach {
   readonly depth?: number | undefined;
-  /** From a column, leaves out what only decides rows. */
+  /** Leaves out what only decides rows. */
   readonly valuesOnly?: boolean | undefined;
 }
 
@@ -91,6 +91,15 @@ function gather(reached: readonly [Spot, number][], links: Walk["links"], edges:
   };
 }
 
+export function mergeWalks(walks: readonly Walk[]): Walk {
+  return gather(
+    walks.flatMap(({ nodes }) => [...nodes].map(([node, distance]): [Spot, number] => [{ node }, distance])),
+    walks.flatMap(({ links }) => links),
+    walks.flatMap(({ edges }) => edges),
+    walks.flatMap(({ gaps }) => gaps),
+  );
+}
+
 /** All that a node, or one of its columns, is made from. */
 export async function upstream(
   lineage: Lineage,
@@ -103,7 +112,7 @@ export async function upstream(
     const trace = await lineage.trace(node);
     const flows = whole || column !== undefined ? flowsInto(trace, column) : [{ flow: trace.rows }];
     const found = arrivals(lineage, node, flows);
-    const followed = found.edges.filter(({ role }) => whole || !valuesOnly || role === "value");
+    const followed = found.edges.filter(({ role }) => !valuesOnly || role === "value");
     edges.push(followed);
     gaps.push([...found.gaps]);
     if (!whole) return followed.map(({ from }) => from);
@@ -133,7 +142,7 @@ export async function downstream(
   const [links, edges]: [Walk["links"][], Edge[][]] = [[], []];
   const reached = await spread([start], spotKey, depth, (spot) => {
     const found = leaving.get(whole ? spot.node.key : spotKey(spot)) ?? [];
-    const followed = found.filter(({ role }) => whole || !valuesOnly || role === "value");
+    const followed = found.filter(({ role }) => !valuesOnly || role === "value");
     edges.push(followed);
     if (!whole) return followed.map(({ to }) => to);
     const direct = readers.get(spot.node) ?? [];

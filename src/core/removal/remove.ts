@@ -6,6 +6,7 @@ import { recordStep, type Step } from "../catalog/steps.ts";
 import { loadDescriptions, purgeDescriptions, readDocKey, saveDescriptions } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
 import { RUNS } from "../history/runs.ts";
+import { purgeLineage } from "../lineage/records.ts";
 import { entityOf, PROCESS } from "../processes/process.ts";
 import { SOURCE_DAYS } from "../sources/digests.ts";
 import { SOURCE_FILES } from "../sources/loaded-files.ts";
@@ -124,7 +125,7 @@ async function purgeDeeds(db: Session, definitions: Definitions, definition: Def
     // After a removal, whatever has the name is someone else's.
     ...(definitions.isRemoved(definition) ? [] : await releaseName(db, definition)),
     ...(await dropKept(db, definitions, definition)),
-    { perform: () => db.execute(...drops) },
+    { perform: () => db.execute(...drops, purgeLineage(definition.id)) },
   ];
   const { id } = definition;
   if (isA(SOURCE, definition)) {

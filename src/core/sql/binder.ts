@@ -82,9 +82,12 @@ const UNBOUND: Bindings = {
   rowOf: () => undefined,
 };
 
+/** All that binding asks of a session. */
+export type BindingSession = Pick<Session, "dialect" | "parse" | "relation" | "relations">;
+
 /** Parses user SQL and finds what each name in it means. This is the only way by which user SQL reaches an engine. */
 export async function bindQuery(
-  db: Session,
+  db: BindingSession,
   definitions: Definitions,
   text: string,
   self?: QualifiedName,
@@ -120,11 +123,11 @@ class Binder {
     usesAt: false,
   };
   readonly setup: SetupTable[] = [];
-  readonly #db: Session;
+  readonly #db: BindingSession;
   readonly #definitions: Definitions;
   #references = 0;
 
-  constructor(db: Session, definitions: Definitions) {
+  constructor(db: BindingSession, definitions: Definitions) {
     this.#db = db;
     this.#definitions = definitions;
   }

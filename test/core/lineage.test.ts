@@ -1,0 +1,248 @@
+import { expect, test } from "vitest";
+import { byEngine, newStore, refused } from "../support/store.ts";
+
+const SALES = "customer,amount,status,note,sold_at\n1,10,paid,a,2024-01-01 10:00:00\n2,5,open,b,2024-02-20 10:00:00\n";
+const CATALOG = "almanac_catalog.lineage";
+
+const spell = ({ name, column }) => (column === undefined ? name : `${name}.${column}`);
+const linksOf = ({ edges }) => edges.map(({ from, to }) => `${from} > ${to}`).toSorted();
+const edgesOf = ({ columns }) => columns.map(({ from, to, role }) => `${spell(from)} ${role} ${spell(to)}`).toSorted();
+const effectsOf = ({ affected }) => Object.fromEntries(affected.map(({ name, effect }) => [name, effect]));
+const lastChange = async (store) => (await store.log({ limit: 1 })).changes[0];
+
+/** sales > paid > paid_amounts > spend > crm.copy > board, and spend > training. */
+async function shop() {
+  const made = await newStore();
+  const { store, load, outside } = made;
+  await load("sales", SALES, { time: "sold_at" });
+  await outside("create view paid as select * from sales where status = 'paid'");
+  await outside("create view paid_amounts (who, total) as select customer, amount from paid");
+  await store.process.define({
+    name: "spend",
+    entity: ["customer"],
+    sql: "select who as customer, sum(total) as spent, count(*) as orders from PAID_AMOUNTS group by 1",
+  });
+  await store.process.define({ name: "crm.copy", entity: ["customer"], sql: "select * from spend" });
+  await store.process.run({ at: "2024-01-02", names: ["spend"] });
+  await store.dataset.snapshot({ name: "board", features: ["crm.copy.spent"] });
+  const spine = made.write("spine.csv", "customer,ts\n1,2024-01-03\n");
+  await store.dataset.join({ spine, time: "ts", features: ["spend.spent as money"], into: "training" });
+  return { ...made, spine };
+}
+
+test("lineage runs from tables through views and processes to datasets, and impact compiles what is downstream", async () => {
+  const { store, outside, spine } = await shop();
+  await outside("create view notes as select note from sales");
+  const before = await lastChange(store);
+
+  const spend = await store.lineage.show({ name: "SPEND" });
+  expect(linksOf(spend)).toEqual([
+    "crm.copy > board",
+    "paid > paid_amounts",
+    "paid_amounts > spend",
+    "sales > paid",
+    "sales > spend",
+    "spend > crm.copy",
+    "spend > training",
+  ]);
+  expect(spend).toMatchObject({ kind: "process", unknown: [], warnings: [] });
+  const near = await store.lineage.show({ name: "training", depth: 1 });
+  expect(linksOf(near)).toEqual([`${spine} > training`, "spend > training"]);
+
+  expect(edgesOf(await store.lineage.show({ name: "spend.spent", direction: "upstream" }))).toEqual([
+    "paid.amount value paid_amounts.total",
+    "paid.customer value paid_amounts.who",
+    "paid_amounts.total value spend.spent",
+    "paid_amounts.who group spend",
+    "sales.amount value paid.amount",
+    "sales.customer value paid.customer",
+    "sales.sold_at time spend",
+    "sales.status filter paid",
+  ]);
+  const values = await store.lineage.show({ name: "sales.AMOUNT", direction: "downstream", valuesOnly: true });
+  expect(values.columns.map(({ to }) => spell(to)).toSorted()).toEqual([
+    "board.spent",
+    "crm.copy.spent",
+    "paid.amount",
+    "paid_amounts.total",
+    "spend.spent",
+    "training.money",
+  ]);
+  expect((await store.sql.lineage({ sql: "select spent from crm.copy" })).columns).toEqual([
+    { name: "spent", from: ["crm.copy.spent"], origins: ["sales.amount"] },
+  ]);
+
+  const impact = async (name) => effectsOf(await store.lineage.impact({ name }));
+  // PostgreSQL writes a view's star out when the view is made.
+  const starred = byEngine({ duckdb: "changes", postgres: "breaks" });
+  const stopped = { spend: "breaks", "crm.copy": "stalls", board: "stalls", training: "kept" };
+  expect(await impact("sales.amount")).toEqual({ paid: starred, paid_amounts: "breaks", ...stopped });
+  expect(await impact("sales.status")).toEqual({ paid: "breaks", paid_amounts: "breaks", ...stopped });
+  expect(await impact("sales.sold_at")).toMatchObject(stopped);
+  expect(await impact("sales.note")).toMatchObject({ notes: "breaks", paid: starred });
+  expect(await impact("paid")).toEqual({ paid_amounts: "breaks", ...stopped });
+  expect(await impact("spend.spent")).toEqual({ "crm.copy": "changes", board: "breaks", training: "kept" });
+  expect(await impact("spend")).toEqual({ "crm.copy": "breaks", board: "stalls", training: "kept" });
+  const orders = await store.lineage.impact({ name: "spend.orders" });
+  expect(orders.affected).toMatchObject([{ name: "crm.copy", columns: ["orders"], rows: false }]);
+  expect(orders.unaffected.toSorted()).toEqual(["board", "training"]);
+
+  await refused(store.lineage.show({ name: "spnd" }), "NOT_FOUND", '"spend"');
+  await refused(store.lineage.impact({ name: "sales.amont" }), "UNKNOWN_COLUMN", '"amount"');
+  await refused(store.lineage.show({ name: "spend", knownAt: "spine" }), "INVALID_INPUT");
+  expect(await lastChange(store)).toEqual(before);
+});
+
+test("history, edits by other tools, rebuilds and purges", async () => {
+  const { store, outside } = await shop();
+  const filters = async (fields) => {
+    const shown = await store.lineage.show({ name: "spend.spent", direction: "upstream", ...fields });
+    return [...edgesOf(shown).filter((edge) => edge.includes(" filter ")), ...shown.warnings];
+  };
+  const { time: first } = await lastChange(store);
+  await outside("create or replace view paid as select * from sales where note = 'a'");
+  expect(await filters()).toEqual(["sales.note filter paid", expect.stringContaining('"paid" was edited outside')]);
+  expect(await filters({ knownAt: first })).toEqual(["sales.status filter paid"]);
+
+  await outside("create view lonely as select note from sales");
+  expect((await store.lineage.rebuild({ names: ["spend"] })).changes).toEqual([
+    { kind: "view", name: "paid", change: "was edited outside Almanac" },
+  ]);
+  expect(await lastChange(store)).toMatchObject({ action: "trace", kind: "view", name: "paid" });
+  expect(await filters()).toEqual(["sales.note filter paid"]);
+  expect(await filters({ knownAt: first })).toEqual(["sales.status filter paid"]);
+  expect((await store.lineage.rebuild({})).changes).toMatchObject([{ name: "lonely" }]);
+  const second = await lastChange(store);
+  expect((await store.lineage.rebuild({})).changes).toEqual([]);
+  expect(await lastChange(store)).toEqual(second);
+
+  await store.process.define({
+    name: "spend",
+    entity: ["customer"],
+    sql: "select customer, sum(amount) as spent, count(*) as orders from sales group by 1",
+  });
+  const { time: third } = await lastChange(store);
+  await outside("drop view lonely");
+  expect((await store.lineage.rebuild({})).changes).toMatchObject([
+    { name: "lonely", change: "was dropped outside Almanac" },
+  ]);
+  const readers = async (fields) => linksOf(await store.lineage.show({ name: "sales", depth: 1, ...fields }));
+  expect(await readers()).toEqual(["sales > paid", "sales > spend"]);
+  expect(await readers({ knownAt: third })).toContain("sales > lonely");
+  expect(await filters()).toEqual([]);
+  expect(await filters({ knownAt: second.time })).toEqual(["sales.note filter paid"]);
+
+  const owned = `select body from ${CATALOG} where object_id is not null`;
+  expect(await outside(owned)).not.toEqual([]);
+  await store.process.remove({ name: "spend", purge: true, cascade: true, confirm: true });
+  expect(await outside(owned)).toEqual([]);
+  expect((await store.lineage.show({ name: "training" })).unknown).toMatchObject([{ name: "spend (removed)" }]);
+});
+
+test("set-up statements, declared sources, lists, histories and spines", async () => {
+  const { store, load, outside } = await newStore();
+  await load("sales", SALES, { time: "sold_at" });
+  await outside("create table people (id integer, region text); create table rates (region text, rate integer)");
+  await store.source.define({ name: "people" });
+  await store.source.define({ name: "prices", table: "rates" });
+  await store.calendar.define({ name: "months", from: "2024-01-01", to: "2024-02-01", every: "1 month" });
+  await store.segments.define({ name: "regions", rows: [{ region: "north" }] });
+  await store.process.define({
+    name: "worth",
+    entity: ["customer"],
+    setup: [
+      "create temporary table priced as select id, rate * 2 as r from people join prices using (region) natural join regions",
+    ],
+    sql: "select customer, max(amount * r) as worth from sales join priced on id = customer, months where sold_at < business_date group by 1",
+  });
+  const direct = async (name) =>
+    edgesOf(await store.lineage.show({ name, direction: "upstream", depth: 1, columns: true }));
+  expect(await direct("worth.worth")).toEqual([
+    "months.business_date filter worth",
+    "people.id join worth",
+    "people.region join worth",
+    "prices.rate value worth.worth",
+    "prices.region join worth",
+    "regions.region join worth",
+    "sales.amount value worth.worth",
+    "sales.customer group worth",
+    "sales.customer join worth",
+    "sales.sold_at filter worth",
+    "sales.sold_at time worth",
+  ]);
+  expect(await direct("prices.rate")).toEqual(["rates.rate value prices.rate"]);
+
+  await store.dataset.snapshot({
+    name: "card",
+    features: ["worth"],
+    onto: "people",
+    keys: { customer: "id" },
+    calendar: "months",
+  });
+  expect(await direct("card.region")).toEqual([
+    "months.business_date time card",
+    "people.id join card",
+    "people.region value card.region",
+    "worth.customer join card",
+  ]);
+  await store.dataset.history({ name: "past", features: ["worth"] });
+  expect(await direct("past.valid_to")).toContain("worth.worth time past.valid_to");
+  await store.dataset.spine({
+    population: "select distinct customer from sales",
+    label: "select customer, max(amount) as later from sales group by 1",
+    horizon: "1 day",
+    at: ["2024-01-02"],
+    into: "labels",
+  });
+  expect(await direct("labels.later")).toContain("sales.amount value labels.later");
+
+  for (const name of ["rates.rate", "prices.rate", "people.id", "months", "months.business_date", "regions"]) {
+    expect(effectsOf(await store.lineage.impact({ name })).worth, name).toBe("breaks");
+  }
+  expect((await store.lineage.impact({ name: "months.time_id" })).affected).toEqual([]);
+
+  await outside("drop table rates");
+  const { unknown } = await store.lineage.show({ name: "worth" });
+  expect(unknown).toMatchObject([{ name: "prices", reason: expect.stringContaining("rates") }]);
+});
+
+test("names stay text in Mermaid and OpenLineage, and untraceable SQL shows as unknown", async () => {
+  const { store, outside } = await newStore();
+  const odd = 'a"] --> <b>x\nend';
+  await outside(`create table raw ("${odd.replaceAll('"', '""')}" integer, "__proto__" integer)`);
+  await outside(`create view v as select * from raw where "__proto__" > 0`);
+  const { mermaid } = await store.lineage.show({ name: `v.${odd}`, format: "mermaid" });
+  expect(mermaid.split("\n")).toEqual([
+    "flowchart LR",
+    '  subgraph n0["view v"]',
+    '    n1["a#34;#93; --#62; #60;b#62;x end"]',
+    "  end",
+    '  subgraph n2["table raw"]',
+    '    n3["a#34;#93; --#62; #60;b#62;x end"]',
+    '    n4["#95;#95;proto_#95;"]',
+    "  end",
+    "  n3 --> n1",
+    "  n4 -.->|filter| n0",
+  ]);
+
+  const [job, table] = (await store.lineage.show({ name: "v", format: "openlineage", namespace: "shop" })).openlineage;
+  const raw = { namespace: "shop", name: byEngine({ duckdb: "main.raw", postgres: "public.raw" }) };
+  expect(table).toMatchObject({ schemaURL: expect.stringMatching(/DatasetEvent$/), dataset: raw });
+  expect(job).toMatchObject({ schemaURL: expect.stringMatching(/JobEvent$/), inputs: [raw] });
+  const { fields, dataset } = job.outputs[0].facets.columnLineage;
+  expect(Object.keys(fields)).toEqual([odd, "__proto__"]);
+  expect(fields[odd].inputFields).toEqual([{ ...raw, field: odd, transformations: [{ type: "DIRECT" }] }]);
+  expect(dataset).toEqual([{ ...raw, field: "__proto__", transformations: [{ type: "INDIRECT", subtype: "FILTER" }] }]);
+
+  await outside(
+    byEngine({
+      duckdb: "create view hidden as select * from query_table('raw')",
+      postgres: `create function peek() returns integer language plpgsql as 'begin return (select count(*) from raw); end';
+        create view hidden as select peek() as n; create materialized view copied as select "__proto__" as p from v`,
+    }),
+  );
+  expect((await store.lineage.show({ name: "hidden" })).unknown).toMatchObject([{ name: "hidden" }]);
+  const impact = await store.lineage.impact({ name: "raw.__proto__" });
+  expect(impact.unknown).toMatchObject([{ name: "hidden" }]);
+  expect(effectsOf(impact)).toEqual({ v: "breaks", ...byEngine({ postgres: { copied: "breaks" } }) });
+});
