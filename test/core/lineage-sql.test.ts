@@ -3,8 +3,10 @@ import { byEngine, newStore, refused } from "../support/store.ts";
 
 /** `name<t.a,u.b` for each column, then `| role:t.c` for each condition. */
 function brief({ columns, conditions }) {
-  const spell = (list = []) => list.map(({ column, role }) => `${role}:${column}`);
-  const all = [...new Set([...columns.flatMap((column) => spell(column.conditions)), ...spell(conditions)])].toSorted();
+  const spell = (list) => (list ?? []).map(({ column, role }) => `${role}:${column}`);
+  const all = [...new Set([...columns.flatMap((column) => spell(column.conditions)), ...spell(conditions)])]
+    .map(String)
+    .toSorted();
   return [...columns.map(({ name, from }) => `${name}<${from}`), ...(all.length > 0 ? ["|", ...all] : [])].join(" ");
 }
 

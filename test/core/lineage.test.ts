@@ -60,7 +60,7 @@ test("lineage runs from tables through views and processes to datasets, and impa
     "sales.status filter paid",
   ]);
   const values = await store.lineage.show({ name: "sales.AMOUNT", direction: "downstream", valuesOnly: true });
-  expect(values.columns.map(({ to }) => spell(to)).toSorted()).toEqual([
+  expect(values.columns.map(({ to }) => `${to.name}.${to.column}`).toSorted()).toEqual([
     "board.spent",
     "crm.copy.spent",
     "paid.amount",
@@ -197,7 +197,7 @@ test("set-up statements, declared sources, lists, histories and spines", async (
   expect(await direct("labels.later")).toContain("sales.amount value labels.later");
 
   for (const name of ["rates.rate", "prices.rate", "people.id", "months", "months.business_date", "regions"]) {
-    expect(effectsOf(await store.lineage.impact({ name })).worth, name).toBe("breaks");
+    expect([name, effectsOf(await store.lineage.impact({ name })).worth]).toEqual([name, "breaks"]);
   }
   expect((await store.lineage.impact({ name: "months.time_id" })).affected).toEqual([]);
 

@@ -50,7 +50,7 @@ test("the lineage of the retail example is exact", async () => {
   const found = {};
   for (const { from, to, role } of columns) {
     const target = to.column === undefined ? to.name : `${to.name}.${to.column}`;
-    found[target] = [...(found[target] ?? []), `${role} ${from.name}.${from.column}`].toSorted();
+    found[target] = [...(found[target] ?? []), `${role} ${from.name}.${from.column}`].map(String).toSorted();
   }
   expect(found).toEqual(EXPECTED);
   expect(unknown).toEqual([]);

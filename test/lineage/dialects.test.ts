@@ -30,11 +30,13 @@ test("the SQL of other systems is traced, and what cannot be is said", async () 
   const trace = (dialect, sql) => store.sql.lineage({ sql, dialect, schemas });
   for (const [dialect, sql, expected] of CASES) {
     const { columns, unknown } = await trace(dialect, sql);
-    expect.soft([columns.map(({ name, from }) => `${name}<${from}`).join(" "), ...unknown], sql).toEqual([expected]);
+    expect
+      .soft([columns.map(({ name, from }) => `${name}<${from.join()}`).join(" "), ...unknown], sql)
+      .toEqual([expected]);
   }
   expect(await trace("tsql", "select a into dbo.copy from t")).toMatchObject({ tables: ["t"], target: "dbo.copy" });
   for (const sql of ["select x from p, q", "select * from p", "select a from identifier('t')"]) {
-    expect((await trace("snowflake", sql)).columns[0].unknown, sql).toHaveLength(1);
+    expect((await trace("snowflake", sql)).columns[0]).toMatchObject({ unknown: [expect.any(String)] });
   }
   await refused(trace("snowflak", "select 1"), "INVALID_INPUT", '"snowflake"');
   await refused(trace("mysql", "select ((("), "INVALID_SQL", "unknown");

@@ -34,13 +34,13 @@ async function evaluate(store, cases, spellColumn) {
   const counts = { right: 0, found: 0, expected: 0 };
   const misses = [];
   for (const item of cases) {
-    const expected = new Set(
+    const expected = new Set<string>(
       (item.column_lineage ?? []).flatMap(({ column, upstreams }) =>
         upstreams.map((from) => `${column} <- ${from.table}.${spellColumn(from.column)}`.toLowerCase()),
       ),
     );
     const failed = (error) => (misses.push(`${item.name}: ${error.message}`), []);
-    const found = new Set(await edgesFound(store, item).catch(failed));
+    const found = new Set<string>(await edgesFound(store, item).catch(failed));
     for (const edge of expected) if (!found.has(edge)) misses.push(`${item.name}: missing ${edge}`);
     for (const edge of found) if (!expected.has(edge)) misses.push(`${item.name}: extra ${edge}`);
     counts.right += [...found].filter((edge) => expected.has(edge)).length;
