@@ -104,6 +104,10 @@ export const cases = {
     sql: `select c.customer_id, count(s.ts) as kept from sales s right join customers c on s.customer_id = c.customer_id
       where s.ts >= $at - interval '7' day group by c.customer_id`,
   },
+  cut_union: {
+    sql: `select customer_id, count(*) as of_five from (select customer_id from sales union all select customer_id from customers order by 1 limit 5) u group by 1`,
+  },
+  wrapped: { sql: "select customer_id, sum(sold) as units from per_product group by 1", lookback: "30 days" },
   viewed: { view: "by_customer" },
   rolled_up: { sql: "select customer_id, sum(amount) as all_told from sales group by rollup (customer_id)" },
 };

@@ -18,6 +18,10 @@ test("varied SQL reads the same on every engine, and what has no wording is quot
   await load("products", "product,margin\na,0.5\n");
   await outside(`create view by_customer as select customer_id, count(*) as n, sum(amount) as viewed_spend
     from sales where channel = 'web' and not cancelled group by customer_id`);
+  await store.source.define({
+    name: "per_product",
+    sql: "select customer_id, product, sum(quantity) as sold from sales group by 1, 2",
+  });
   for (const [name, fields] of Object.entries(cases)) await define(name, fields);
   const own = Object.entries(byEngine(ownCases));
   await define("own", {
@@ -57,6 +61,8 @@ test("varied SQL reads the same on every engine, and what has no wording is quot
   expect(definitionOf("derived.place").columns).toEqual(["totals.spend", "sales.amount"]);
   // Unknown is not the same as none.
   expect(definitionOf("rolled_up.all_told")).not.toHaveProperty("filters");
+  expect(definitionOf("correlated.buys")).not.toHaveProperty("filters");
+  expect(definitionOf("totals.slope")).not.toHaveProperty("aggregates");
 });
 
 test("show and ask give the definition of the version asked for, and say who wrote a description", async () => {

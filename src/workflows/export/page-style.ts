@@ -55,7 +55,7 @@ a.chip, .row .name, .more { color: var(--accent); }
 .lineage p { margin: 0; }
 .row { display: grid; grid-template-columns: minmax(8rem, 15rem) minmax(0, 1fr) 6rem; gap: 1rem; align-items: baseline; padding: .55rem .4rem; border-top: 1px solid var(--line); font-size: .9rem; }
 .more { padding: .5rem; font-size: .85rem; }
-.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5rem, 1fr)); gap: .6rem; }
+.tiles { display: grid; grid-template-columns: repeat(auto-fill, minmax(7.5rem, 1fr)); gap: .6rem; }
 .tile { display: grid; padding: .7rem .9rem; border: 1px solid var(--line); border-radius: 10px; text-align: left; font-size: .85rem; }
 .tile b { font-size: 1.5rem; font-weight: 650; }
 

@@ -11,12 +11,14 @@ function measuresIn(value: Value): Measure[] {
   return within(value).flatMap((part) => ("measure" in part && !("sql" in part.measure) ? [part.measure] : []));
 }
 
-export function aggregatesOf(value: Value): string[] {
+/** `undefined` where a quote may hide one. */
+export function aggregatesOf(value: Value): string[] | undefined {
+  if (within(value).some(({ kind }) => kind === "quoted")) return undefined;
   return unique(measuresIn(value).map(({ name, distinct }) => (distinct ? `${name} distinct` : name)));
 }
 
 /** What decides which rows count for these values. */
-export function rowFacts(rows: Rows, values: readonly Value[], lookback: string | undefined): Required<RowFacts> {
+export function rowFacts(rows: Rows, values: readonly Value[], lookback: string | undefined): RowFacts {
   const parts = values.flatMap(within);
   const all = rowsWithin(rows);
   for (const part of parts) {
@@ -33,10 +35,10 @@ export function rowFacts(rows: Rows, values: readonly Value[], lookback: string 
   ];
 
   const windows: Window[] = [];
-  for (const { name, time } of tables) {
-    if (!time || lookback === undefined) continue;
+  for (const { name, time, overTimed } of tables) {
+    if (!(time || overTimed) || lookback === undefined) continue;
     const text = `${name} is read no further back than ${lookback}`;
-    windows.push({ origin: "lookback", column: `${name}.${time.column}`, from: lookback, text });
+    windows.push({ origin: "lookback", column: time && `${name}.${time.column}`, from: lookback, text });
   }
   const timed = [...filters, ...joins.flatMap(({ on }) => on)].filter((it) => boundsOf(it).some(({ ago }) => ago));
   for (const condition of timed) {
@@ -51,7 +53,7 @@ export function rowFacts(rows: Rows, values: readonly Value[], lookback: string 
     windows.push({ origin: "frame", from, text: words.frame(part.frame, part.order) });
   }
 
-  return {
+  const facts = {
     tables: namesOf(tables),
     windows: uniqueBy(windows, ({ column, text }) => `${column} ${text}`),
     filters: unique(filters.filter((it) => !timed.includes(it)).map((it) => words.condition(it))),
@@ -64,4 +66,10 @@ export function rowFacts(rows: Rows, values: readonly Value[], lookback: string 
       (join) => JSON.stringify(join),
     ),
   };
+  const quotes = [...parts, ...filters.flatMap(within)].flatMap((part) => (part.kind === "quoted" ? [part.sql] : []));
+  const hides =
+    [...all].some(({ start }) => start.kind === "quoted") ||
+    quotes.some((sql) => /\b(select|filter|over)\b|\$/i.test(sql));
+  // What a quote hides is unknown, which is not the same as none.
+  return hides ? Object.fromEntries(Object.entries(facts).filter(([, list]) => list.length > 0)) : facts;
 }

@@ -1,10 +1,12 @@
-import { sameName, spellList } from "../../../kernel/text.ts";
+import { groupBy } from "../../../kernel/collections.ts";
+import { fold, spellList } from "../../../kernel/text.ts";
 import { closesAbsent, type Feature, type Process } from "../../processes/process.ts";
 import { aggregatesOf, rowFacts } from "./facts.ts";
 import {
   type Aggregate,
   argumentsOf,
   type Join,
+  type Output,
   outermost,
   type Query,
   type Rows,
@@ -41,14 +43,24 @@ export function lifetime(process: Process): string[] {
   ].filter((text) => text !== false);
 }
 
+const indexes = new WeakMap<Query, Map<string, Output[]>>();
+
+/** Kept, since each of a wide process's features asks. */
+function outputsByName(query: Query): Map<string, Output[]> {
+  const index = indexes.get(query) ?? groupBy(query.outputs, ({ name }) => fold(name));
+  indexes.set(query, index);
+  return index;
+}
+
 export function defineFeature(
   process: Process,
   feature: Feature,
   query: Query | undefined,
 ): Omit<FeatureDefinition, "columns"> {
   const grain = grainOf(process);
+  const { lookback } = process.spec;
   const output = (name: string): Value | undefined => {
-    const matches = query?.outputs.filter((it) => sameName(it.name, name)) ?? [];
+    const matches = (query && outputsByName(query).get(fold(name))) ?? [];
     return matches.length === 1 ? matches[0]?.value : undefined;
   };
   const value = output(feature.name);
@@ -67,11 +79,12 @@ export function defineFeature(
     worded
       ? sentence(said)
       : `The column ${code(feature.name)} of the SQL of ${process.name}, for each ${spellList(grain)}.`,
+    ...(!worded && lookback !== undefined ? [`Its lookback is ${lookback}.`] : []),
     ...(feature.default === undefined ? [] : [`${fallback} ${missing}.`]),
     ...lifetime(process),
   ].join(" ");
   if (!rows || !value) return { text, grain };
-  return { text, aggregates: aggregatesOf(value), ...rowFacts(rows, [value], process.spec.lookback), grain };
+  return { text, aggregates: aggregatesOf(value), ...rowFacts(rows, [value], lookback), grain };
 }
 
 function tablesIn(values: readonly Value[]): Table[] {

@@ -19,6 +19,8 @@ export interface Table {
   readonly name: string;
   readonly columns: readonly Column[];
   readonly time?: SourceTime | undefined;
+  /** A source with no time of its own, made from sources that have one. */
+  readonly overTimed?: boolean | undefined;
   /** Set where the name alone would not tell it from another reading. */
   alias?: string;
 }

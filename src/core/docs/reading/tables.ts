@@ -73,7 +73,16 @@ export class Tables {
     const named = { is: definition.kind, name: this.#definitions.label(definition) };
     const date = (dates: { isDate: boolean } | undefined): Column[] =>
       dates ? [{ name: BUSINESS_DATE, type: dates.isDate ? "date" : "timestamp" }] : [];
-    if (isA(SOURCE, definition)) return { ...named, columns: definition.spec.columns, time: definition.spec.time };
+    if (isA(SOURCE, definition)) {
+      const { columns, time } = definition.spec;
+      const inputs = definition.needs.map((id) => this.#definitions.latest(id));
+      return {
+        ...named,
+        columns,
+        time,
+        overTimed: !time && inputs.some((input) => isA(SOURCE, input) && input.spec.time),
+      };
+    }
     if (isA(PROCESS, definition)) return { ...named, columns: [...definition.spec.keys, ...definition.spec.features] };
     if (isA(SEGMENTS, definition))
       return { ...named, columns: [...definition.spec.columns, ...date(definition.spec.dated)] };

@@ -229,6 +229,8 @@ function readMeasure(node: Node, scope: Scope): Measure | undefined {
 function simplified(measure: Measure): Measure {
   const { name, args, filters, distinct } = measure;
   const [arg] = args;
+  if (arg && args.length === 2 && /^(lag|lead)$/.test(name) && isLiteral(args[1], "1"))
+    return { ...measure, args: [arg] };
   if (!arg || args.length > 1) return measure;
   const where = (condition: Value): Value[] => [...filters, ...conjuncts(condition)];
   if (name === "count_if") return { ...measure, name: "count", args: [], filters: where(arg) };

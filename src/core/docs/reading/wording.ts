@@ -47,7 +47,7 @@ const JOINED = {
   full: "fully joined to",
   cross: "paired with each of",
 };
-const FLOAT = /^(double|float|real)/i;
+const FLOAT = /^(double( precision)?|float\d?|real)$/i;
 
 export const code = (sql: string): string => `\`${sql}\``;
 export const filtersOf = (conditions: readonly Value[]): Step[] =>
@@ -227,7 +227,7 @@ export class Wording {
     if (start.kind === "nothing") return "a single row";
     if (start.kind === "quoted") return `the rows of ${code(start.sql)}`;
     if (start.kind === "union") return start.parts.map((part) => `(${this.rows(part)})`).join(" together with ");
-    return tablePhrase(start, window);
+    return tablePhrase(start, window, this.#context.lookback);
   }
 
   #step(step: Exclude<Step, { kind: "filter" }>): string {
@@ -349,10 +349,11 @@ function sharedColumn(condition: Value): string | undefined {
   return a?.kind === "column" && b?.kind === "column" && a.name === b.name ? a.name : undefined;
 }
 
-function tablePhrase({ is, name, alias }: Table, window: TimeWindow | undefined): string {
+function tablePhrase({ is, name, alias, overTimed }: Table, window: TimeWindow | undefined, lookback?: string): string {
   const called = alias === undefined || alias === name ? name : `${name} (as ${alias})`;
   if (is === "process") return `the values of the process ${called} at the instant`;
   if (is === "calendar" || is === "segments") return `the current row of the ${is} ${called}`;
+  if (overTimed) return `the rows of ${called} as of the instant${lookback ? ` (with a lookback of ${lookback})` : ""}`;
   return `the rows of ${called}${window ? ` ${window.toString()}` : ""}`;
 }
 
