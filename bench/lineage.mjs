@@ -19,12 +19,15 @@ function sqlOf(index, factor = index) {
 
 async function time(title, rounds, work) {
   const times = [];
+  const used = process.cpuUsage();
   for (let round = 0; round < rounds; round++) {
     const start = performance.now();
     await work(round);
     times.push(performance.now() - start);
   }
-  console.log(`${title}: ${Math.round(times.toSorted((a, b) => a - b)[rounds >> 1])} ms`);
+  const { user, system } = process.cpuUsage(used);
+  const [median, cpu] = [times.toSorted((a, b) => a - b)[rounds >> 1], (user + system) / rounds / 1000];
+  console.log(`${title}: ${Math.round(median)} ms, ${Math.round(cpu)} ms of CPU`);
 }
 
 const store = await openStore({ ...(url ? { url } : { path: join(folder, "store.duckdb") }), create: true });

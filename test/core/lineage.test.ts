@@ -116,6 +116,11 @@ test("history, edits by other tools, rebuilds and purges", async () => {
   expect((await store.lineage.rebuild({})).changes).toEqual([]);
   expect(await lastChange(store)).toEqual(second);
 
+  await outside("create table other as select * from sales; create or replace view paid as select * from other");
+  const moved = await store.lineage.show({ name: "spend", direction: "upstream" });
+  expect(linksOf(moved)).toEqual(["other > paid", "paid > paid_amounts", "paid_amounts > spend"]);
+  await outside("create or replace view paid as select * from sales where note = 'a'");
+
   await store.process.define({
     name: "spend",
     entity: ["customer"],

@@ -65,18 +65,25 @@ export class Definitions {
   readonly #byName = new Map<string, Definition>();
   #graph: DependencyGraph<Definition> | undefined;
 
-  static async load(db: Session, domain: string): Promise<Definitions> {
+  static load(db: Session, domain: string): Promise<Definitions> {
+    return new Definitions([], [], domain).caughtUp(db);
+  }
+
+  /** These, which must have been loaded, with all that has been stored since. */
+  async caughtUp(db: Session): Promise<Definitions> {
+    const [history, removals] = [[...this.#history], this.#allRemovals];
+    const known = removals.reduce((last, { step }) => Math.max(last, step), this.lastStep);
     type Row = Omit<Definition<string>, "needs"> & { needs: string; action: string };
     const rows = await selectRows<Row>(
       db,
       sql`select s.action, s.object_id as id, d.version, s.step, s.committed_at as "committedAt",
           d.kind, d.domain, d.name, d.needs, d.spec
         from ${STEPS} s left join ${DEFINITIONS} d on d.step = s.step
-        where d.step is not null or (s.action in ('remove', 'purge') and s.kind is null) order by s.step`,
+        where s.step > ${known} and (d.step is not null or (s.action in ('remove', 'purge') and s.kind is null))
+        order by s.step`,
     );
-    const history: Definition[] = [];
-    const removals: Removal[] = [];
-    const versions = new Map<number, number>();
+    if (rows.length === 0) return this;
+    const versions = new Map(history.map(({ id, version }) => [id, version]));
     for (const { action, ...row } of rows) {
       if (action === "define") {
         history.push({ ...row, needs: JSON.parse(row.needs) as number[], spec: JSON.parse(row.spec) });
@@ -85,7 +92,7 @@ export class Definitions {
         removals.push({ id: row.id, version: versions.get(row.id) ?? 0, step: row.step, purged: action === "purge" });
       }
     }
-    return new Definitions(history, removals, domain);
+    return new Definitions(history, removals, this.domain);
   }
 
   private constructor(history: readonly Definition[], removals: readonly Removal[], domain: string) {

@@ -1,11 +1,11 @@
-import { memoized } from "../../kernel/collections.ts";
+import { groupBy, memoized } from "../../kernel/collections.ts";
 import { required } from "../../kernel/errors.ts";
 import { sameName } from "../../kernel/text.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import { DEFAULT_DOMAIN } from "../catalog/names.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Relation, Session } from "../engines/engine.ts";
-import { SOURCE } from "../sources/source.ts";
+import { SOURCE, type Source } from "../sources/source.ts";
 import type { Outline, Path } from "../sql/outline.ts";
 import { resolveName, tableLabel } from "../sql/resolve.ts";
 import { ownRelationOf } from "../storage/holdings.ts";
@@ -52,6 +52,8 @@ export class Lineage {
   readonly #nodes = new Map<string, Node>();
   /** By relation, the definition that it is one node with. */
   readonly #owners = new Map<string, Definition>();
+  /** By relation, the sources that stand on it. */
+  readonly #declaredOver: ReadonlyMap<string | undefined, readonly Source[]>;
 
   static async open(db: Session, definitions: Definitions, { upTo, afresh }: Options = {}): Promise<Lineage> {
     const recorded = lastSightings(await loadRelationRecords(db, upTo));
@@ -72,6 +74,7 @@ export class Lineage {
     this.definitions = definitions;
     this.outline = memoized(outline);
     this.#recorded = recorded;
+    this.#declaredOver = groupBy(definitions.all(SOURCE), ({ spec }) => spec.table && relationKey(spec.table));
     const own = new Map<string, Relation>();
     for (const definition of definitions.everything()) {
       const made = ownRelationOf(database.dialect, definition)?.name;
@@ -143,17 +146,30 @@ export class Lineage {
       if (outline instanceof Untraceable) return unknownShape(outline.reason);
       return traceOver(outline, async (path) => local?.(path) ?? named(path, place));
     };
-    const shape = await work({ definitions: this.definitions, input, named, query });
-    // A time filter can name a source that is only read through a view.
-    for (const { table } of shape.rows.uses) {
-      const filtered = this.#nodes.has(table) ? undefined : Number(table.split(":")[1]);
-      if (filtered !== undefined) await this.nodeOf({ id: filtered });
-    }
+    const shape = await work({
+      definitions: this.definitions,
+      input,
+      named,
+      query,
+      sources: () => this.#sourcesUnder(inputs),
+    });
     return { ...shape, inputs: [...inputs], texts };
   }
 
   #trace(node: Node): Promise<Trace> {
     return this.read((reader) => traceNode(reader, node));
+  }
+
+  async #sourcesUnder(inputs: Iterable<Node>): Promise<Source[]> {
+    const sources: Source[] = [];
+    const reached = new Set(inputs);
+    for (const node of reached) {
+      if (isA(SOURCE, node.definition)) sources.push(node.definition);
+      if (node.definition || !node.relation) continue;
+      sources.push(...(this.#declaredOver.get(node.key) ?? []));
+      for (const input of (await this.trace(node)).inputs) reached.add(input);
+    }
+    return sources;
   }
 
   async #columnsOf(node: Node): Promise<readonly string[] | undefined> {

@@ -4,7 +4,7 @@ import { DATASET, type Dataset } from "../datasets/dataset.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
 import { PROCESS } from "../processes/process.ts";
 import { SEGMENTS } from "../segments/segments.ts";
-import { SOURCE } from "../sources/source.ts";
+import { SOURCE, type Source } from "../sources/source.ts";
 import type { Path } from "../sql/outline.ts";
 import type { NameScope } from "../sql/resolve.ts";
 import type { Untraceable } from "./database.ts";
@@ -42,6 +42,8 @@ export interface Reader {
   /** @param local - Tables that the SQL has made for itself. */
   query(text: string, place: Place, local?: (path: Path) => Shape | undefined): Promise<Shape>;
   named(path: Path, place: Place): Promise<Shape>;
+  /** The nearest sources among its inputs so far, and under those that are tables or views. */
+  sources(): Promise<Source[]>;
   input(node: Node | Untraceable, columns?: readonly string[]): Promise<Shape>;
 }
 

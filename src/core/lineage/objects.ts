@@ -1,12 +1,14 @@
 import { sameName } from "../../kernel/text.ts";
-import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
+import { isA } from "../catalog/definitions.ts";
 import { DEFAULT_DOMAIN } from "../catalog/names.ts";
 import { DATASET } from "../datasets/dataset.ts";
+import type { TableName } from "../engines/dialect.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { SOURCE, type Source } from "../sources/source.ts";
+import { sameTable } from "../sql/resolve.ts";
 import { parseSetup } from "../sql/setup.ts";
 import { traceDataset } from "./datasets.ts";
-import { declaredColumns, definitionKey, type Node, type Reader } from "./node.ts";
+import { declaredColumns, definitionNode, type Node, type Reader } from "./node.ts";
 import type { Sighting } from "./records.ts";
 import { Flow } from "./trace/flow.ts";
 import { unknownShape } from "./trace/query.ts";
@@ -44,7 +46,7 @@ async function traceSource(reader: Reader, source: Source): Promise<Shape> {
     ? reader.named([table.schema, table.name], { ...place, viewSchema: table.schema })
     : reader.query(text, place));
   const names = (table && !shape.rest ? shape.columns : columns).map(({ name }) => name);
-  return withNames({ ...shape, rows: Flow.merge([shape.rows, timeFilters(reader.definitions, source, shape)]) }, names);
+  return withNames({ ...shape, rows: Flow.merge([shape.rows, await timeFilters(reader, table)]) }, names);
 }
 
 async function traceProcess(reader: Reader, process: Process): Promise<Shape> {
@@ -64,23 +66,20 @@ async function traceProcess(reader: Reader, process: Process): Promise<Shape> {
     shape.rows,
     ...keys.map(({ name }) => flowOf(name).as("group")),
     flowOf(validTime).as("time"),
-    timeFilters(reader.definitions, process, shape),
+    await timeFilters(reader),
   ];
   return { ...shape, rows: Flow.merge(rows) };
 }
 
 /** The time columns by which the binder filters the sources that it reads, by name or through views. */
-function timeFilters(definitions: Definitions, reader: Definition, { columns, rows }: Shape): Flow {
-  const sources = reader.needs.map((id) => definitions.latest(id)).filter((input) => isA(SOURCE, input));
-  const read = new Set(
-    [rows, ...columns.map(({ flow }) => flow)].flatMap(({ uses }) => uses.map(({ table }) => table)),
-  );
-  const nearest = sources.filter(
-    (source) => read.has(definitionKey(source)) || !sources.some(({ needs }) => needs.includes(source.id)),
-  );
-  return Flow.of(
-    nearest.flatMap(({ id, spec }) =>
-      spec.time ? [{ table: definitionKey({ id }), column: spec.time.column, role: "time" as const }] : [],
-    ),
-  );
+async function timeFilters(reader: Reader, own?: TableName): Promise<Flow> {
+  const filters: Flow[] = [];
+  for (const source of await reader.sources()) {
+    const { time, table } = source.spec;
+    // Another source over the same table is a peer, not an input.
+    if (!time || (own && sameTable(table, own))) continue;
+    const shape = await reader.input(definitionNode(reader.definitions, source));
+    filters.push(flowNamed(shape, time.column)?.as("time") ?? Flow.unknown(`the time column "${time.column}" is gone`));
+  }
+  return Flow.merge(filters);
 }

@@ -1,6 +1,6 @@
 import { uniqueBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { DEFINITIONS, Definitions } from "../catalog/definitions.ts";
+import type { Definitions } from "../catalog/definitions.ts";
 import { recordSteps, STEPS } from "../catalog/steps.ts";
 import type { Session } from "../engines/engine.ts";
 import { sql } from "../sql/fragment.ts";
@@ -104,9 +104,8 @@ export async function recordLineage(
  */
 export async function recordNewDefinitions(db: Session, before: Definitions): Promise<void> {
   try {
-    const { step } = await selectRow<{ step: number | null }>(db, sql`select max(step) as step from ${DEFINITIONS}`);
-    if ((step ?? 0) <= before.lastStep) return;
-    const after = await Definitions.load(db, before.domain);
+    const after = await before.caughtUp(db);
+    if (after.lastStep === before.lastStep) return;
     const lineage = await Lineage.open(db, after, { afresh: true });
     const nodes: Node[] = [];
     for (const definition of after.everything()) {

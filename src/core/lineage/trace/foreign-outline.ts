@@ -242,7 +242,8 @@ class Reader {
       default: {
         const [call, terms] = [nameOf(node.name) ?? kind, this.#terms(tree)];
         // With no column among its arguments, a function can read anything: a file, or a table named by text.
-        if (terms.some((term) => !("unknown" in term)) || /^(unnest|explode|range|generate_series)$/i.test(call)) {
+        const isOverColumns = kind !== "semantic_view" && terms.some((term) => !("unknown" in term));
+        if (isOverColumns || /^(unnest|explode|range|generate_series)$/i.test(call)) {
           return { ...named, call, reads: [terms], ordinality: nameOf(node.offset_alias) };
         }
         return { ...named, unknown: `what ${call}() reads is not known` };
