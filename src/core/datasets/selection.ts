@@ -17,6 +17,8 @@ import type { RequestedFeature, SelectedFeature } from "./requested.ts";
 export interface Anchor {
   readonly time: Sql;
   key(key: Key): { value: Sql; type: string };
+  /** The table that its keys come from, where that can be read again cheaply. */
+  readonly from?: Sql;
 }
 
 /** The part of one process, at one offset, in a selection. */
@@ -137,10 +139,10 @@ export class Selection {
   /** Each adds at most one row to an anchor row, since a key's periods never overlap. */
   joins(anchor: Anchor, participants = this.participants): Sql {
     const joins = participants.map(({ reader, alias, holds }) => {
-      const keys = reader.process.spec.keys.map(
-        (key, index) => sql`${id(alias, `k${index + 1}`)} = ${keyValue(this.#dialect, anchor.key(key), key)}`,
-      );
-      return sql`left join ${reader.rows} as ${id(alias)} on ${allOf(keys)} and ${holds(alias, anchor)}`;
+      const values = reader.process.spec.keys.map((key) => keyValue(this.#dialect, anchor.key(key), key));
+      const keys = values.map((value, index) => sql`${id(alias, `k${index + 1}`)} = ${value}`);
+      const rows = reader.rowsFor(anchor.from && sql`select ${values} from ${anchor.from}`);
+      return sql`left join ${rows} as ${id(alias)} on ${allOf(keys)} and ${holds(alias, anchor)}`;
     });
     return join(joins, "\n");
   }

@@ -1,7 +1,7 @@
 import { type Duration, END_OF_TIME, formatInstant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import { closesAbsent, type Process, recordsStatements } from "../processes/process.ts";
-import { cast, id, instant, type Sql, sql } from "../sql/fragment.ts";
+import { cast, id, instant, nothing, type Sql, sql } from "../sql/fragment.ts";
 import { coveredTimes } from "./islands.ts";
 import { STANDING_RUNS } from "./runs.ts";
 import type { Span } from "./timeline.ts";
@@ -43,16 +43,22 @@ export function confirmations(process: Process, lives: Sql): { keys: string[]; s
   return { keys, select };
 }
 
-/** The periods within `ttl` of a confirmation. Those of one entity never overlap. */
+/**
+ * The periods within `ttl` of a confirmation. Those of one entity never overlap.
+ *
+ * @param entities - A query for the only keys that matter. No engine pushes a join below these windows by itself.
+ */
 export function freshPeriods(
   dialect: Dialect,
   process: Process,
   lives: Sql,
   ttl: Duration,
+  entities?: Sql,
 ): { keys: string[]; select: Sql } {
   const { keys, select } = confirmations(process, lives);
   const names = keys.map((key) => id(key));
+  const narrowed = entities && keys.length > 0 ? sql`where (${names}) in (${entities})` : nothing;
   const periods = sql`select ${[...names, sql`greatest(confirmed_at, known_from) as valid_from`]},
-      least(${dialect.shift(sql`confirmed_at`, ttl)}, known_to) as valid_to from (${select}) as c`;
+      least(${dialect.shift(sql`confirmed_at`, ttl)}, known_to) as valid_to from (${select}) as c ${narrowed}`;
   return { keys, select: coveredTimes(names, periods) };
 }

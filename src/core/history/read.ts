@@ -99,13 +99,18 @@ export class HistoryReader {
 
   /** The rows to join, as a table expression. Only those for which `holds` is true may be used. */
   get rows(): Sql {
+    return this.rowsFor();
+  }
+
+  /** As `rows`, where only the keys that `entities` gives will be joined. */
+  rowsFor(entities?: Sql): Sql {
     const stored = this.#horizon === "spine" ? this.#rowsByTime() : valuesTable(this.process);
     if (!this.#expires) return stored;
     // Each row comes once for each stretch of it that is fresh.
     const parts = this.#definedOver(({ spec }) => spec.ttl).map(({ from, to, value: ttl }) => {
       const [start, end] = [instant(from), instant(to)];
       if (ttl === undefined) return sql`select v.*, ${start} as fresh_from, ${end} as fresh_to from ${stored} as v`;
-      const { keys, select } = freshPeriods(this.#dialect, this.process, this.lives, parseDuration(ttl));
+      const { keys, select } = freshPeriods(this.#dialect, this.process, this.lives, parseDuration(ttl), entities);
       const sameEntity = allOf(keys.map((key) => sql`${id("f", key)} = ${id("v", key)}`));
       const lastEnd =
         this.#horizon === "spine"

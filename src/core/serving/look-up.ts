@@ -56,7 +56,7 @@ export async function answerInSql(
     keys.map(({ name }) => name),
   );
   const spine = await stageSpine(db, { columns, select }, keys, (key) => findColumn(columns, key.name, "the keys"));
-  const anchor = { key: spine.key, time: instant(at) };
+  const anchor = { key: spine.key, from: spine.from, time: instant(at) };
   const typed = keys.map(
     (key) => sql`${dialect.convert(spine.key(key).value, dialect.types.text, key.type)} as ${id(key.name)}`,
   );
