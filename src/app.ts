@@ -1,6 +1,5 @@
 import { agentOperations } from "./agent/operations.ts";
 import type { Engine } from "./core/engines/engine.ts";
-import { coreOperations } from "./core/operations.ts";
 import { ServingCache } from "./core/serving/cache.ts";
 import { type StoreAccess, storeAccess } from "./core/store-access.ts";
 import { checkStore, init } from "./core/store-operations.ts";
@@ -11,10 +10,10 @@ import { type Library, toLibrary } from "./kernel/library.ts";
 import { call, type Invoke } from "./kernel/operation.ts";
 import { loadSettings } from "./kernel/settings.ts";
 import { isServerUrl, type Settings } from "./kernel/settings-table.ts";
-import { workflowOperations } from "./workflows/operations.ts";
+import { storeOperations, workflowOperations } from "./workflows/operations.ts";
 
 /** Every capability. The library, the CLI, the MCP server and the reference all derive from this list. */
-export const operations = [...coreOperations, ...workflowOperations, ...agentOperations, ...jobOperations] as const;
+export const operations = [...storeOperations, ...workflowOperations, ...agentOperations, ...jobOperations] as const;
 
 export interface App {
   readonly invoke: Invoke;

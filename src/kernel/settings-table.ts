@@ -61,6 +61,18 @@ export const settingsTable = {
   },
   embeddingUrl: { type: "url", description: "An OpenAI-compatible API that embeds in place of the local model." },
   embeddingKey: { type: "secret", description: "The key for embeddingUrl." },
+  modelSteps: {
+    type: "choice",
+    choices: ["off", "on"],
+    description: "Whether process.define and apply go on to document and index what they changed.",
+    default: "off",
+  },
+  modelRows: {
+    type: "choice",
+    choices: ["off", "on"],
+    description: "Whether a chat model may be sent rows of data. Names, SQL and descriptions always go.",
+    default: "off",
+  },
   logLevel: {
     type: "choice",
     choices: ["error", "info", "debug"],

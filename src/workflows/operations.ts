@@ -1,5 +1,15 @@
+import { coreOperations } from "../core/operations.ts";
+import { processDefine } from "../core/processes/define.ts";
 import { apply } from "./apply/operation.ts";
 import { demo } from "./demo/operation.ts";
 import { docsExport } from "./export/operation.ts";
+import { processDefineWithSteps } from "./model-steps.ts";
+
+type Core = Exclude<(typeof coreOperations)[number], typeof processDefine>;
+
+/** The store's own operations, with those that a workflow extends in their places. */
+export const storeOperations = coreOperations.map((operation) =>
+  operation === processDefine ? processDefineWithSteps : (operation as Core),
+);
 
 export const workflowOperations = [apply, demo, docsExport] as const;

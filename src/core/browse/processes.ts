@@ -3,7 +3,7 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { sameName } from "../../kernel/text.ts";
-import { docKey } from "../docs/descriptions.ts";
+import { docKey, planKey } from "../docs/descriptions.ts";
 import { ObjectDefinition } from "../docs/reading/schema.ts";
 import { PROCESS, settingFields, settingsOf } from "../processes/process.ts";
 import { definitionOutput, relativesOutput, type Scalar, valueOutput } from "../schemas.ts";
@@ -82,6 +82,7 @@ export const processShow = defineOperation({
     ...definitionOutput,
     ...describedOutput,
     definition: ObjectDefinition,
+    plan: z.object(describedOutput).optional().describe("A model's reading of its query plan"),
     sql: z.string(),
     ...settingsOutput,
     entity: z.array(z.object({ name: z.string(), type: z.string(), substitute: valueOutput.optional() })),
@@ -107,6 +108,7 @@ export const processShow = defineOperation({
         ...view.summary(process),
         ...view.described(docKey(process)),
         definition: await (await view.reader()).process(process),
+        plan: view.descriptions.get(planKey(process)) === undefined ? undefined : view.described(planKey(process)),
         sql,
         ...settingsOf(process),
         entity: [...keys],
@@ -129,6 +131,7 @@ export const processShow = defineOperation({
       process: process.name,
       ...describedFields(process),
       definition: process.definition.text,
+      plan: process.plan && withMarks(process.plan).description,
       version: `${process.version}, defined ${process.definedAt}`,
       entity: process.entity.map(({ name, type }) => `${name} ${type}`),
       reads: spellRelatives(process.inputs),

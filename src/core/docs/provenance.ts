@@ -16,7 +16,7 @@ export const Provenance = z.object({
 export type Provenance = z.infer<typeof Provenance>;
 
 /** What a description is about. Layout, cadence, owners and a sibling column are no part of it. */
-function substanceOf(definition: Definition, column: string | undefined): unknown {
+export function substanceOf(definition: Definition, column: string | undefined): unknown {
   const isMeant = ({ name }: { readonly name: string }): boolean => sameName(name, column ?? name);
   if (isA(PROCESS, definition)) return definition.spec.features.filter(isMeant).map(({ name, shape }) => [name, shape]);
   if (isA(DATASET, definition)) return { ...definition.spec, receipt: undefined };

@@ -41,6 +41,15 @@ export interface TableMeasure {
   readonly statistics: "automatic" | "current" | "stale" | "missing";
 }
 
+/** One operator of a query plan. Conditions are left out, since engines fill them with values from the data. */
+export interface PlanStep {
+  readonly operation: string;
+  readonly table?: string | undefined;
+  /** The planner's estimate. */
+  readonly rows?: number | undefined;
+  readonly inputs: readonly PlanStep[];
+}
+
 /** Offsets into `ParsedQuery.text`; the end is excluded. */
 export type Span = readonly [start: number, end: number];
 
@@ -79,6 +88,8 @@ export interface Session {
   query(select: Sql, limit?: number): Promise<ResultSet>;
   /** Compiles a query without running it. */
   describe(select: Sql): Promise<Column[]>;
+  /** How the engine would run a query. */
+  plan(select: Sql): Promise<PlanStep[]>;
   /** All or nothing, where the engine can do that. Calls may nest: the outermost decides. */
   transaction<T>(work: () => Promise<T>): Promise<T>;
   /** Inside a transaction: keeps every other one that calls this waiting until it ends. For numbering steps. */

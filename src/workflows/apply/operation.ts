@@ -4,6 +4,7 @@ import { domainInput } from "../../core/schemas.ts";
 import type { StoreContext } from "../../core/store-access.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, PlanResult, presentPlan } from "../../kernel/plan.ts";
+import { followUp, showFollowUp, stepsInput, stepsOutput } from "../model-steps.ts";
 import { planFiles } from "./plan.ts";
 
 export const apply = defineOperation({
@@ -18,18 +19,31 @@ export const apply = defineOperation({
   input: z.strictObject({
     dir: z.string().min(1).describe("The folder of .sql files, sub-folders included; or one file"),
     ...confirmInput,
+    ...stepsInput,
     ...domainInput,
   }),
-  output: PlanResult,
+  output: PlanResult.extend(stepsOutput),
   examples: [{ dir: "definitions" }, { dir: "definitions", confirm: true }],
-  async run({ dir, confirm, domain }, context: StoreContext) {
+  async run({ dir, confirm, domain, steps: later }, context: StoreContext) {
     const { readDefinitionFiles } = await import("./definition-file.ts");
     const files = await readDefinitionFiles(dir, context.paths);
     const dataFiles = files.flatMap((file) => file.dataFiles);
-    return context.store[confirm ? "write" : "read"]({ domain, files: dataFiles }, async (db, definitions) => {
-      const steps = await planFiles(db, definitions, files);
-      return confirmWhole(db, steps, confirm, context);
-    });
+    const result = await context.store[confirm ? "write" : "read"](
+      { domain, files: dataFiles },
+      async (db, definitions) => {
+        const steps = await planFiles(db, definitions, files);
+        return confirmWhole(db, steps, confirm, context);
+      },
+    );
+    if (!confirm) return result;
+    return {
+      ...result,
+      ...(await followUp(
+        { steps: later, domain },
+        result.plan.map(({ name }) => name),
+        context,
+      )),
+    };
   },
-  present: presentPlan,
+  present: (output) => [...presentPlan(output), ...showFollowUp(output)],
 });

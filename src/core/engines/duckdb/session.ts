@@ -3,11 +3,21 @@ import { throwIfCancelled } from "../../../kernel/errors.ts";
 import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
 import { id, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
-import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session, TableMeasure } from "../engine.ts";
+import type {
+  Column,
+  ParsedQuery,
+  PlanStep,
+  Relation,
+  ResultSet,
+  RowSource,
+  Session,
+  TableMeasure,
+} from "../engine.ts";
 import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
 import { measure } from "./measure.ts";
 import { parseQuery } from "./parse.ts";
+import { planOf } from "./plan.ts";
 import { RelationIndex, viewDefinition } from "./relations.ts";
 import { encodeValue } from "./values.ts";
 
@@ -65,6 +75,10 @@ export class DuckDBSession implements Session {
         type: String(prepared.columnType(index)),
       })),
     );
+  }
+
+  plan(select: Sql): Promise<PlanStep[]> {
+    return planOf(this, select);
   }
 
   transaction<T>(work: () => Promise<T>): Promise<T> {

@@ -1,12 +1,22 @@
 import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
 import { id, raw, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
-import type { Column, ParsedQuery, Relation, ResultSet, RowSource, Session, TableMeasure } from "../engine.ts";
+import type {
+  Column,
+  ParsedQuery,
+  PlanStep,
+  Relation,
+  ResultSet,
+  RowSource,
+  Session,
+  TableMeasure,
+} from "../engine.ts";
 import type { Connection, RawResult } from "./connection.ts";
 import type { FileAccess, Transfer } from "./files/transfer.ts";
 import type { Locks } from "./locks.ts";
 import { measure } from "./measure.ts";
 import { StandIns } from "./names.ts";
+import { readPlan } from "./plan.ts";
 import { findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
 import type { Lease } from "./server.ts";
 import { replaceTable, sampleStatistics, tune } from "./tables.ts";
@@ -59,6 +69,12 @@ export class PostgresSession implements Session {
   /** Under LIMIT 0 the server plans the query, and never starts it. */
   async describe(select: Sql): Promise<Column[]> {
     return (await this.#select(select, 0, true)).columns;
+  }
+
+  async plan(select: Sql): Promise<PlanStep[]> {
+    const explain = sql`explain (format json) select * from (${select}\n) as q`.render(this.#lenient);
+    const { rows } = await this.#send(explain, { guarded: true, commits: false });
+    return readPlan(String(rows[0]?.[0]));
   }
 
   transaction<T>(work: () => Promise<T>): Promise<T> {

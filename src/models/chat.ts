@@ -1,0 +1,119 @@
+import { type AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
+import { ChatOpenAICompletions } from "@langchain/openai";
+import { z } from "zod";
+import { AlmanacError, required } from "../kernel/errors.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import { clientOptions, type Endpoint, endpointError, statusOf } from "./endpoint.ts";
+
+type Method = Exclude<Settings["modelOutput"], "auto">;
+type CallOptions = NonNullable<Parameters<ChatOpenAICompletions["invoke"]>[1]>;
+
+/** From the strictest. The prompt always holds the schema too, since some servers take an option and ignore it. */
+const METHODS: Readonly<Record<Method, (schema: Record<string, unknown>) => CallOptions>> = {
+  schema: (schema) => ({
+    response_format: { type: "json_schema", json_schema: { name: "answer", strict: true, schema } },
+  }),
+  tool: (parameters) => ({
+    tools: [{ type: "function", function: { name: "answer", parameters } }],
+    tool_choice: "answer",
+  }),
+  json: () => ({ response_format: { type: "json_object" } }),
+  text: () => ({}),
+};
+/** How servers say that they lack an option. */
+const UNSUPPORTED = [400, 404, 415, 422, 501];
+
+export interface StructuredRequest<T> {
+  readonly shape: z.ZodType<T>;
+  /** A stricter shape to ask for, where less is still of use. */
+  readonly asked?: z.ZodType;
+  readonly instructions: string;
+  readonly messages: readonly BaseMessage[];
+  readonly signal: AbortSignal;
+}
+
+/** A chat model behind an OpenAI-compatible API, with time-outs, retries and a bound on concurrent requests. */
+export class Chat {
+  readonly name: string;
+  /** How many answers it has been asked for. */
+  calls = 0;
+  readonly #endpoint: Endpoint;
+  readonly #client: ChatOpenAICompletions;
+  /** Those that may still work, the one to try first at the front. */
+  #methods: readonly Method[];
+
+  constructor(endpoint: Endpoint, settings: Settings) {
+    this.name = endpoint.model;
+    this.#endpoint = endpoint;
+    this.#client = new ChatOpenAICompletions(clientOptions(endpoint, settings));
+    this.#methods = settings.modelOutput === "auto" ? (Object.keys(METHODS) as Method[]) : [settings.modelOutput];
+  }
+
+  /** @throws {AlmanacError} `MODEL_UNAVAILABLE`, with the HTTP `status` in its details if there was one. */
+  async reply(messages: readonly BaseMessage[], options: CallOptions): Promise<AIMessage> {
+    this.calls += 1;
+    try {
+      return await this.#client.invoke([...messages], options);
+    } catch (error) {
+      // The client parses an answer to a JSON schema itself.
+      if (error instanceof SyntaxError) throw badOutput("It is not valid JSON.");
+      throw endpointError(error, this.#endpoint, options.signal);
+    }
+  }
+
+  /** @throws {AlmanacError} `MODEL_OUTPUT`, with a message fit to send back to the model; or `MODEL_UNAVAILABLE`. */
+  async structured<T>({ shape, asked = shape, instructions, messages, signal }: StructuredRequest<T>): Promise<T> {
+    const { $schema: _draft, ...schema } = z.toJSONSchema(asked);
+    const system = new SystemMessage(
+      `${instructions}\n\nAnswer with one JSON object of this schema, and nothing else:\n${JSON.stringify(schema)}`,
+    );
+    const methods = this.#methods;
+    let refusal: unknown;
+    for (const [index, method] of methods.entries()) {
+      try {
+        const reply = await this.reply([system, ...messages], { ...METHODS[method](schema), signal });
+        this.#methods = methods.slice(index);
+        return parse(shape, reply);
+      } catch (error) {
+        if (
+          error instanceof AlmanacError &&
+          error.code === "MODEL_OUTPUT" &&
+          method === "schema" &&
+          methods.length > 1
+        ) {
+          // A server that enforced the schema could not have answered so.
+          this.#methods = methods.slice(1);
+        }
+        if (!(error instanceof AlmanacError && UNSUPPORTED.includes(statusOf(error.details) ?? 0))) throw error;
+        refusal = error;
+      }
+    }
+    throw required(refusal, "a refusal");
+  }
+}
+
+function badOutput(why: string): AlmanacError {
+  return new AlmanacError("MODEL_OUTPUT", `The answer is not the JSON object that was asked for. ${why}`);
+}
+
+function parse<T>(shape: z.ZodType<T>, reply: AIMessage): T {
+  const { data, error } = shape.safeParse(reply.tool_calls?.[0]?.args ?? objectIn(reply.text));
+  if (error)
+    throw badOutput(
+      error.issues
+        .slice(0, 3)
+        .map(({ path, message }) => `${path.join(".")}: ${message}.`)
+        .join(" "),
+    );
+  return data;
+}
+
+/** Models put thoughts, code fences and courtesies around their JSON. */
+function objectIn(text: string): unknown {
+  const answer = text.split("</think>").at(-1) ?? "";
+  try {
+    return JSON.parse(answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1));
+  } catch {
+    throw badOutput("It is not valid JSON.");
+  }
+}

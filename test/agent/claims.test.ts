@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { groundlessClaims } from "../../src/agent/documenter/claims.ts";
+
+const grounds = {
+  names: ["spend.spend_14d", "order_lines", "UnitPrice", "customer_id", "Net Sales"],
+  windows: ["sold_at >= $at - interval '14' day", "1 year"],
+};
+
+test.for([
+  ["Sum of `order_lines.UnitPrice` and `Net Sales` per customer, e.g. for churn models.", []],
+  ["spend_14d covers two weeks, a 14-day window, or 12 months; see the customer column of the source table.", []],
+  ["One row for each customer in the past year, from the order table.", []],
+  ["Sum of `discount` and ListPrice from order_items.", ["discount", "ListPrice", "order_items"]],
+  ['Uses the refunds table, orders.total and the column "tax".', ["orders.total", "refunds", "tax"]],
+  ["Spend over thirty days, the last month, or 7d.", ["thirty days", "7d", "last month"]],
+])("%s", ([text, claims]) => {
+  expect(groundlessClaims(text, grounds)).toEqual(claims);
+});
