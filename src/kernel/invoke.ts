@@ -68,16 +68,23 @@ export function createInvoke<Services>({ operations, settings, state, services }
       );
     }
     throwIfCancelled(options.signal);
-    const { cwd = process.cwd(), startedAt = now() } = options;
+    const { cwd = process.cwd(), startedAt = now(), user } = options;
 
     const perform = (call: Call, job: JobHandle | undefined): Promise<unknown> => {
-      const inherited = (): InvokeOptions => ({ signal: call.signal, cwd, startedAt, onProgress: options.onProgress });
+      const inherited = (): InvokeOptions => ({
+        signal: call.signal,
+        cwd,
+        startedAt,
+        user,
+        onProgress: options.onProgress,
+      });
       // A read must stay a read through whatever it calls.
       const innerAccess = effect === "read" ? effect : access;
       const context: CallContext = {
         settings,
         state,
         startedAt,
+        user,
         jobId: job?.id,
         paths: new PathScope(cwd, settings.folders),
         invoke: (inner, innerInput, overrides) =>

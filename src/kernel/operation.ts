@@ -20,6 +20,8 @@ export interface CallOptions {
   readonly onJob?: ((id: string) => void) | undefined;
   /** Lowers the store's access level for this call. It cannot raise it. */
   readonly access?: Access | undefined;
+  /** Who calls, where one program serves several people. Threads are kept apart by it. */
+  readonly user?: string | undefined;
   /** What relative paths start from; the working folder unless given. */
   readonly cwd?: string | undefined;
 }
@@ -39,6 +41,7 @@ export interface CallContext {
   readonly state: WorkingState;
   /** When the call began or, for a resumed job, when its first attempt did. */
   readonly startedAt: Instant;
+  readonly user: string | undefined;
   /** The job that the call runs as, if it is one. */
   readonly jobId: string | undefined;
   /** Calls another operation with this call's access level, signal and progress. */
