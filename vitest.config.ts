@@ -30,7 +30,11 @@ export default defineConfig({
       project("quick", { include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] }),
       project("postgres", { ...onPostgres, include: ["test/{core,postgres,examples}/**/*.test.ts"] }),
       project("long", long),
-      project("long-postgres", { ...onPostgres, ...long, exclude: ["test/long/install.test.ts"] }),
+      project("long-postgres", {
+        ...onPostgres,
+        ...long,
+        exclude: ["test/long/{install,search-recall,chroma}.test.ts"],
+      }),
     ],
   },
 });

@@ -3,6 +3,7 @@ import type { Engine } from "./core/engines/engine.ts";
 import { ServingCache } from "./core/serving/cache.ts";
 import { type StoreAccess, storeAccess } from "./core/store-access.ts";
 import { checkStore, init } from "./core/store-operations.ts";
+import { Background } from "./kernel/background.ts";
 import { AlmanacError } from "./kernel/errors.ts";
 import { createInvoke } from "./kernel/invoke.ts";
 import { jobOperations } from "./kernel/job-operations.ts";
@@ -27,6 +28,7 @@ export interface App {
 interface Services {
   readonly store: StoreAccess;
   readonly cache: ServingCache;
+  readonly background: Background;
   readonly openApp: (overrides: Partial<Settings>) => Promise<App>;
 }
 
@@ -40,6 +42,7 @@ export async function createApp(settings: Settings): Promise<App> {
   const engine = await pickEngine(settings);
   const { domain } = settings;
   const cache = new ServingCache(settings.cacheSize);
+  const background = new Background();
   const { invoke, drain } = createInvoke<Services>({
     operations,
     settings,
@@ -47,6 +50,7 @@ export async function createApp(settings: Settings): Promise<App> {
     services: (request) => ({
       store: storeAccess(engine, request, domain),
       cache,
+      background,
       openApp: (overrides) => createApp({ ...settings, ...overrides, access: request.effect }),
     }),
   });
@@ -55,6 +59,7 @@ export async function createApp(settings: Settings): Promise<App> {
     check: () => checkStore(storeAccess(engine, { effect: "read" }, domain)),
     async close() {
       await drain();
+      await background.close();
       cache.clear();
       await engine.close();
     },

@@ -49,6 +49,7 @@ export const errorCodes = {
   OUTCOME_UNKNOWN: ["unavailable", "The connection was lost during a commit, which landed whole or not at all."],
   MODEL_UNAVAILABLE: ["unavailable", "No model is set, or its endpoint failed."],
   MODEL_OUTPUT: ["unavailable", "A model answered, but not in the form that was asked for."],
+  INDEX_UNAVAILABLE: ["unavailable", "The server that keeps the vectors of search failed."],
   STORE_CLOSED: ["unavailable", "The store was used after close()."],
   IO_ERROR: ["unavailable", "A file could not be read or written."],
   OUT_OF_MEMORY: ["unavailable", "The engine ran out of memory."],

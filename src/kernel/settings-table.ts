@@ -73,6 +73,22 @@ export const settingsTable = {
     description: "Whether a chat model may be sent rows of data. Names, SQL and descriptions always go.",
     default: "off",
   },
+  searchWait: {
+    type: "duration",
+    description:
+      "How long a search waits for the embedding model, and then for the index, before keywords answer alone.",
+    default: "30 seconds",
+  },
+  vectorIndex: {
+    type: "choice",
+    choices: ["store", "chroma"],
+    description: "Where the vectors of search are kept.",
+    default: "store",
+  },
+  chromaUrl: { type: "url", description: "The Chroma server.", default: "http://localhost:8000" },
+  chromaTenant: { type: "text", description: "The tenant in Chroma.", default: "default_tenant" },
+  chromaDatabase: { type: "text", description: "The database in Chroma.", default: "default_database" },
+  chromaKey: { type: "secret", description: "The token for chromaUrl." },
   logLevel: {
     type: "choice",
     choices: ["error", "info", "debug"],

@@ -12,9 +12,9 @@ export interface EmbedOptions {
   readonly onProgress?: ((progress: Progress) => void) | undefined;
   /**
    * `"little"`, the default, is for a caller who can do without: a silent server gets a few seconds. `"full"` keeps to
-   * modelTimeout and modelAttempts. `"insistent"` also tries a model that failed a moment ago.
+   * modelTimeout and modelAttempts.
    */
-  readonly patience?: "little" | "full" | "insistent";
+  readonly patience?: "little" | "full";
 }
 
 export interface Embedder {
@@ -30,6 +30,8 @@ export interface Embedder {
    * @throws {AlmanacError} `MODEL_UNAVAILABLE`. For some minutes after that, calls fail at once, in every program.
    */
   embed(texts: readonly string[], options?: EmbedOptions): Promise<Float32Array[]>;
+  /** Lets the next call try a model that failed a moment ago. */
+  forgetFailure(): Promise<void>;
 }
 
 interface Failure {
@@ -47,15 +49,14 @@ export async function embedderOf({
   const { circumstances, ...embedder } = await pick(settings);
   return {
     ...embedder,
+    forgetFailure: () => state.remove(FAILURES, "last"),
     async embed(texts, options = {}) {
       const failure = (await state.get(FAILURES, "last")) as Failure | undefined;
-      if (failure?.id === circumstances && failure.until > Date.now() && options.patience !== "insistent") {
+      if (failure?.id === circumstances && failure.until > Date.now()) {
         throw new AlmanacError("MODEL_UNAVAILABLE", failure.message);
       }
       try {
-        const vectors = await embedder.embed(texts, options);
-        if (failure?.id === circumstances) await state.remove(FAILURES, "last");
-        return vectors.map(normalized);
+        return (await embedder.embed(texts, options)).map(normalized);
       } catch (error) {
         if (hasCode(error, "MODEL_UNAVAILABLE")) {
           const until = Date.now() + PAUSE_MINUTES * 60_000;
@@ -67,7 +68,7 @@ export async function embedderOf({
   };
 }
 
-export interface RawEmbedder extends Embedder {
+export interface RawEmbedder extends Omit<Embedder, "forgetFailure"> {
   /** Changes with whatever might mend a failure, such as another key or a model that has arrived. */
   readonly circumstances: string;
 }

@@ -1,32 +1,48 @@
-import { CatalogView } from "../core/browse/view.ts";
 import { checkFormat } from "../core/catalog/format.ts";
 import { catalogRevision } from "../core/catalog/steps.ts";
+import { loadDescriptions } from "../core/docs/descriptions.ts";
 import type { StoreContext } from "../core/store-access.ts";
-import { documentsOf } from "./documents.ts";
+import { documentsOf, type SearchDocument } from "./documents.ts";
 import { KeywordIndex } from "./keyword-index.ts";
+import { Structure } from "./structure.ts";
+import type { Texts } from "./vector-index.ts";
 
-const MOST_DOMAINS = 8;
-
-interface Built {
+/** One revision of the catalog, in every domain. It never changes once built. */
+export interface CatalogIndex {
   readonly revision: string;
-  readonly index: KeywordIndex;
+  readonly documents: readonly SearchDocument[];
+  readonly keywords: KeywordIndex;
+  readonly structure: Structure;
+  readonly texts: Texts;
 }
 
-/** For each open store, by the domain that was asked for; the one used longest ago comes first. */
-const built = new WeakMap<object, Map<string | undefined, Built>>();
+/** For each open store. */
+const built = new WeakMap<object, CatalogIndex>();
 
 /** The index of the catalog as it stands. While the revision is unchanged, this costs no more than reading it. */
-export async function currentIndex(domain: string | undefined, context: StoreContext): Promise<KeywordIndex> {
+export async function currentIndex(context: StoreContext): Promise<CatalogIndex> {
   const { store } = context;
-  const indexes = built.get(store.engine) ?? new Map<string | undefined, Built>();
-  built.set(store.engine, indexes);
-
-  const known = indexes.get(domain);
-  const current = known && known.revision === (await revisionOf(context)) ? known : await build(domain, context);
-  indexes.delete(domain);
-  indexes.set(domain, current);
-  for (const oldest of [...indexes.keys()].slice(0, -MOST_DOMAINS)) indexes.delete(oldest);
-  return current.index;
+  const known = built.get(store.engine);
+  if (known && known.revision === (await revisionOf(context))) return known;
+  const { revision, definitions, descriptions } = await store.read({}, async (db, read) => ({
+    revision: await catalogRevision(db),
+    definitions: read,
+    descriptions: await loadDescriptions(db),
+  }));
+  const meanwhile = built.get(store.engine);
+  if (meanwhile?.revision === revision) return meanwhile;
+  // Built after the session, so that no writer waits for it.
+  const documents = documentsOf(definitions, descriptions);
+  const index = {
+    revision,
+    documents,
+    keywords: new KeywordIndex(documents),
+    structure: new Structure(documents),
+    texts: new Map(documents.map(({ meaning }) => [meaning.key, meaning.text])),
+  };
+  built.set(store.engine, index);
+  context.log("Built the search index.");
+  return index;
 }
 
 /** A bare session, since `store.read` would load every definition. */
@@ -35,15 +51,4 @@ function revisionOf({ store }: StoreContext): Promise<string> {
     await checkFormat(db, store.engine.location);
     return catalogRevision(db);
   });
-}
-
-async function build(domain: string | undefined, context: StoreContext): Promise<Built> {
-  const { revision, view } = await CatalogView.read({ domain }, context, async (read) => ({
-    revision: await catalogRevision(read.db),
-    view: read,
-  }));
-  // Built after the session, so that no writer waits for it.
-  const index = new KeywordIndex(documentsOf(view));
-  context.log("Built the search index.");
-  return { revision, index };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type EntryKind, entryKinds } from "../core/browse/entries.ts";
+import { warningsOutput } from "../core/schemas.ts";
 
 export type SearchKind = Exclude<EntryKind, "domain">;
 export const searchKinds: SearchKind[] = entryKinds.filter((kind) => kind !== "domain");
@@ -18,8 +19,20 @@ export const Hit = z.object({
   type: z.string().optional(),
   description: z.string().optional(),
   matched: z.array(z.string()).describe("The words of the query that it fits"),
+  similarity: z.number().optional().describe("How near it is in meaning, up to 1"),
 });
 export type Hit = z.infer<typeof Hit>;
 
 /** What a hit says of an entry, whatever the query. */
-export type Listing = Omit<Hit, "score" | "matched">;
+export type Listing = Omit<Hit, "score" | "matched" | "similarity">;
+
+export const searchModes = ["hybrid", "keyword", "vector"] as const;
+export type SearchMode = (typeof searchModes)[number];
+
+export const SearchResult = z.object({
+  hits: z.array(Hit),
+  total: z.number().describe("How many fit, past the limit too"),
+  mode: z.enum(searchModes).describe("What answered, which is keyword when vectors cannot"),
+  warnings: warningsOutput,
+});
+export type SearchResult = z.infer<typeof SearchResult>;

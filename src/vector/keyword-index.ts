@@ -1,113 +1,113 @@
-import MiniSearch from "minisearch";
 import { groupBy } from "../kernel/collections.ts";
-import { required } from "../kernel/errors.ts";
-import { fold } from "../kernel/text.ts";
+import { fold, sameName } from "../kernel/text.ts";
 import type { DocumentText, SearchDocument } from "./documents.ts";
-import { EVERYTHING, type Hit, type SearchKind, searchKinds } from "./hits.ts";
+import { type FieldRule, Postings } from "./postings.ts";
 import { Vocabulary } from "./vocabulary.ts";
-import { contentWordsOf, isNumber, isStopWord, nameWordsOf, squash, stemOf, wordsOf } from "./words.ts";
+import { contentWordsOf, initialsOf, isNumber, isStopWord, nameWordsOf, squash, stemOf, wordsOf } from "./words.ts";
 
-const FIELD_WEIGHTS: Record<keyof DocumentText, number> = {
-  name: 3,
-  description: 2,
-  labels: 1.5,
-  place: 1,
-  sql: 0.8,
-  entity: 0.6,
-  context: 0.4,
+type Field = keyof DocumentText | "initials";
+
+const FIELDS: Record<Field, FieldRule> = {
+  name: { weight: 4, dilution: 0.6 },
+  initials: { weight: 1, dilution: 0 },
+  description: { weight: 1.25, dilution: 0.5 },
+  labels: { weight: 1.25, dilution: 0.3 },
+  place: { weight: 1, dilution: 0.5 },
+  sql: { weight: 0.8, dilution: 0.5 },
+  entity: { weight: 0.4, dilution: 0.3 },
+  context: { weight: 0.25, dilution: 0.5 },
 };
 
 /** How much more an entry scores when the query holds every word of its name. */
-const WHOLE_NAME_GAIN = 1.5;
-
+const WHOLE_NAME_GAIN = 1.75;
+const ACRONYM_WEIGHT = 0.7;
 const LONGEST_COMPOUND = 40;
 
-interface Match {
-  score: number;
-  readonly words: string[];
-  /** The terms of its name that the query has. */
-  readonly nameTerms: Set<string>;
+/** Arrays are by document. */
+export interface KeywordMatch {
+  /** For each word of the query, what it adds. */
+  readonly byWord: ReadonlyMap<string, Float32Array>;
+  /** 0 for those that do not fit. */
+  readonly scores: Float32Array;
 }
 
-export interface KeywordQuery {
-  readonly query: string;
-  readonly kind?: SearchKind | undefined;
-  readonly limit: number;
-}
-
-/** BM25 over the documents of one revision of the catalog. It never changes once built. */
 export class KeywordIndex {
   readonly #documents: readonly SearchDocument[];
   readonly #vocabulary = new Vocabulary();
   readonly #nameTerms: readonly (readonly string[])[];
   readonly #bySquashedName: ReadonlyMap<string, readonly { id: number }[]>;
-  readonly #index: MiniSearch<DocumentText & { id: number }>;
+  readonly #postings: Postings<Field>;
 
   constructor(documents: readonly SearchDocument[]) {
     this.#documents = documents;
-    this.#nameTerms = documents.map(({ text }) => nameWordsOf(text.name).map((word) => this.#vocabulary.add(word)));
-    const spellings = documents.flatMap(({ listing, text }, id) =>
-      spellingsOf({ listing, text }).map((spelling) => ({ id, key: squash(spelling) })),
+    // The parts of one definition share most of their texts.
+    const known = new Map<string, string[]>();
+    const termsOf = (text: string): string[] => {
+      const terms = known.get(text) ?? contentWordsOf(text).map((word) => this.#vocabulary.add(word));
+      known.set(text, terms);
+      return terms;
+    };
+    const terms = documents.map(({ text }) => ({
+      name: nameWordsOf(text.name).map((word) => this.#vocabulary.addFromName(word)),
+      initials: initialsOf(wordsOf(text.name)),
+      description: termsOf(text.description),
+      labels: termsOf(text.labels),
+      place: termsOf(text.place),
+      sql: termsOf(text.sql),
+      entity: termsOf(text.entity),
+      context: termsOf(text.context),
+    }));
+    this.#nameTerms = terms.map(({ name }) => name);
+    this.#postings = new Postings(terms, FIELDS);
+    const spellings = documents.flatMap((document, id) =>
+      spellingsOf(document).map((spelling) => ({ id, key: squash(spelling) })),
     );
     this.#bySquashedName = groupBy(spellings, ({ key }) => key);
-    this.#index = new MiniSearch({
-      fields: Object.keys(FIELD_WEIGHTS),
-      tokenize: (text, field) => (field === "name" ? nameWordsOf(text) : contentWordsOf(text)),
-      processTerm: (word) => this.#vocabulary.add(word),
-      searchOptions: { boost: FIELD_WEIGHTS, tokenize: (term) => [term], processTerm: (term) => term },
-    });
-    this.#index.addAll(documents.map(({ text }, id) => ({ ...text, id })));
   }
 
-  /** Best first. `total` counts those past the limit too. */
-  search({ query, kind, limit }: KeywordQuery): { hits: Hit[]; total: number } {
-    const matches = query === EVERYTHING ? this.#everything() : this.#match(query);
-    const ranked = [...matches]
-      .map(([id, { score, words }]) => ({ id, score, words, listing: this.#document(id).listing }))
-      .filter(({ listing }) => listing.kind === (kind ?? listing.kind))
-      .toSorted(
-        (a, b) =>
-          b.score - a.score || searchKinds.indexOf(a.listing.kind) - searchKinds.indexOf(b.listing.kind) || a.id - b.id,
-      );
-    const hits = ranked.slice(0, limit).map(({ listing: { kind: found, name, ...rest }, score, words }) => ({
-      kind: found,
-      name,
-      score: Number(score.toPrecision(4)),
-      ...rest,
-      matched: words,
-    }));
-    return { hits, total: ranked.length };
-  }
-
-  #document(id: number): SearchDocument {
-    return required(this.#documents[id], `document ${id}`);
-  }
-
-  #everything(): Map<number, Match> {
-    return new Map(this.#documents.map((_, id) => [id, { ...noMatch(), score: 1 }]));
-  }
-
-  #match(query: string): Map<number, Match> {
-    const matches = new Map<number, Match>();
+  /** @param among - The documents to look at. */
+  match(query: string, among: readonly number[]): KeywordMatch {
+    const isAmong = new Uint8Array(this.#documents.length);
+    for (const id of among) isAmong[id] = 1;
     const readings = this.#read(query);
-    for (const [word, terms] of readings) {
-      for (const [id, { score, inName }] of this.#bestReadings(terms)) {
-        const match = matches.get(id) ?? noMatch();
-        matches.set(id, match);
-        match.score += score;
-        match.words.push(word);
-        if (inName !== undefined) match.nameTerms.add(inName);
+    const byWord = new Map([...readings].map(([word, terms]) => [word, this.#scoresOf(terms, isAmong)]));
+    const meant = new Set(
+      [...readings.values()].flatMap((terms) => [...terms].filter(([, weight]) => weight > 0.5).map(([term]) => term)),
+    );
+    const words = [...byWord].map(([word, scores]) => ({ scores, isWord: !isNumber(word) }));
+    const hasWords = words.some(({ isWord }) => isWord);
+    const scores = Float32Array.from(this.#nameTerms, (name, id) => {
+      let [sum, count, fitsWord] = [0, 0, false];
+      for (const word of words) {
+        const score = word.scores[id] as number;
+        if (score === 0) continue;
+        sum += score;
+        count += 1;
+        fitsWord ||= word.isWord;
+      }
+      // A number qualifies a word, and alone is a coincidence.
+      if (count === 0 || (hasWords && !fitsWord)) return 0;
+      return sum * (count / words.length) ** 0.25 * (name.every((term) => meant.has(term)) ? WHOLE_NAME_GAIN : 1);
+    });
+    return { byWord, scores };
+  }
+
+  /**
+   * What the query names, as a whole or by an identifier among its words; each with how surely, from 1 to 6.
+   *
+   * @param home - The domain whose names need no prefix.
+   */
+  named(query: string, home: string): Map<number, { closeness: number; written: string }> {
+    const named = new Map<number, { closeness: number; written: string }>();
+    const identifiers = query.match(/[\p{L}\p{N}]+(?:[._]+[\p{L}\p{N}]+)+/gu) ?? [];
+    for (const written of new Set([...identifiers, query])) {
+      for (const { id } of this.#bySquashedName.get(squash(written)) ?? []) {
+        const spelt = closenessOf(written, this.#documents[id] as SearchDocument, home);
+        const closeness = spelt + (written === query ? 3 : 0);
+        if (spelt > 0 && closeness > (named.get(id)?.closeness ?? 0)) named.set(id, { closeness, written });
       }
     }
-    const hasWords = [...readings.keys()].some((word) => !isNumber(word));
-    for (const [id, match] of matches) {
-      // A number qualifies a word, and alone is a coincidence.
-      if (hasWords && match.words.every(isNumber)) matches.delete(id);
-      const wholeName = this.#nameTerms[id]?.every((term) => match.nameTerms.has(term));
-      match.score *= Math.sqrt(match.words.length / readings.size) * (wholeName ? WHOLE_NAME_GAIN : 1);
-    }
-    this.#liftNamed(query, matches);
-    return matches;
+    return named;
   }
 
   /** For each word of the query, the terms that it may mean. Words run together, or split apart, are read both ways. */
@@ -115,10 +115,17 @@ export class KeywordIndex {
     const all = wordsOf(query);
     const words = all.filter((word) => !isStopWord(word)).flatMap((word) => this.#split(word));
     const readings = new Map(words.map((word) => [word, this.#vocabulary.readingsOf(word)]));
+    for (const [word, terms] of readings) if (this.#postings.has(word) && !terms.has(word)) terms.set(word, 1);
     for (const [at, word] of all.entries()) {
       const pair = [all[at - 1] ?? "", word];
-      if (at === 0 || pair.some(isNumber) || !this.#vocabulary.has(pair.join(""))) continue;
-      for (const part of pair) readings.get(part)?.set(stemOf(pair.join("")), 1);
+      if (at > 0 && !pair.some(isNumber) && this.#vocabulary.has(pair.join(""))) {
+        for (const part of pair) readings.get(part)?.set(stemOf(pair.join("")), 1);
+      }
+      for (const phrase of [all.slice(at, at + 3), all.slice(at, at + 4)]) {
+        for (const acronym of initialsOf(phrase).filter((initials) => this.#vocabulary.isInNames(initials))) {
+          for (const part of phrase) readings.get(part)?.set(stemOf(acronym), ACRONYM_WEIGHT);
+        }
+      }
     }
     return readings;
   }
@@ -134,44 +141,28 @@ export class KeywordIndex {
     return [word];
   }
 
-  /** A word counts once for a document, however many of its readings are there. */
-  #bestReadings(terms: ReadonlyMap<string, number>): Map<number, { score: number; inName: string | undefined }> {
-    const best = new Map<number, { score: number; inName: string | undefined }>();
+  /** A word counts once for a document, however many of its readings are there. A guess is never rarer than the word. */
+  #scoresOf(terms: ReadonlyMap<string, number>, isAmong: Uint8Array): Float32Array {
+    const scores = new Float32Array(this.#documents.length);
+    const sure = [...terms].filter(([, weight]) => weight === 1).map(([term]) => this.#postings.rarityOf(term));
+    const rarest = sure.length > 0 ? Math.max(...sure) : Infinity;
     for (const [term, weight] of terms) {
-      for (const result of this.#index.search(term)) {
-        const [id, score] = [result.id as number, result.score * weight];
-        const inName = this.#nameTerms[id]?.includes(term) ? term : undefined;
-        if (score > (best.get(id)?.score ?? 0)) best.set(id, { score, inName });
-      }
+      const worth = weight * Math.min(rarest, this.#postings.rarityOf(term));
+      this.#postings.visit(term, (id, strength) => {
+        if (isAmong[id]) scores[id] = Math.max(scores[id] as number, worth * strength);
+      });
     }
-    return best;
-  }
-
-  /** Puts first what the query names: as a whole, or by an identifier among its words. */
-  #liftNamed(query: string, matches: Map<number, Match>): void {
-    const top = [...matches.values()].reduce((most, { score }) => Math.max(most, score), 1);
-    const identifiers = query.match(/[\p{L}\p{N}]+(?:[._]+[\p{L}\p{N}]+)+/gu) ?? [];
-    for (const written of new Set([...identifiers, query])) {
-      for (const { id } of this.#bySquashedName.get(squash(written)) ?? []) {
-        const closeness = closenessOf(written, this.#document(id));
-        if (closeness === 0) continue;
-        const match = matches.get(id) ?? { ...noMatch(), words: nameWordsOf(written) };
-        const steps = closeness + (written === query ? 3 : 0);
-        matches.set(id, { ...match, score: Math.max(match.score, top * (1 + steps / 4)) });
-      }
-    }
+    return scores;
   }
 }
-
-const noMatch = (): Match => ({ score: 0, words: [], nameTerms: new Set() });
 
 function spellingsOf({ listing, text }: SearchDocument): string[] {
   return [text.name, listing.name, `${listing.domain}.${listing.name}`];
 }
 
 /** 3 for a full name, 2 for a bare one, 1 for the same letters and digits written another way. */
-function closenessOf(written: string, document: SearchDocument): number {
+function closenessOf(written: string, document: SearchDocument, home: string): number {
   const spelling = spellingsOf(document).map(fold).lastIndexOf(fold(written));
-  if (spelling >= 0) return spelling > 0 ? 3 : 2;
-  return squash(written) === "" ? 0 : 1;
+  if (spelling < 0) return squash(written) === "" ? 0 : 1;
+  return spelling === 2 || (spelling === 1 && sameName(document.listing.domain, home)) ? 3 : 2;
 }

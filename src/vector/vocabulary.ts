@@ -1,7 +1,7 @@
 import SearchableMap from "minisearch/SearchableMap";
-import { isNumber, isTypoOf, MOST_TYPOS, stemOf } from "./words.ts";
+import { isAbbreviationOf, isNumber, isTypoOf, MOST_TYPOS, stemOf } from "./words.ts";
 
-const WEIGHTS = { same: 1, typo: 0.7, prefix: 0.5 };
+const WEIGHTS = { same: 1, typo: 0.7, prefix: 0.5, abbreviation: 0.5 };
 const SHORTEST_PREFIX = 3;
 const MOST_COMPLETIONS = 20;
 
@@ -10,6 +10,7 @@ export class Vocabulary {
   readonly #stemByWord = new Map<string, string>();
   readonly #tree = new SearchableMap<string>();
   readonly #stems = new Set<string>();
+  readonly #inNames = new Set<string>();
 
   /** Records a word, and gives the term to index it under. */
   add(word: string): string {
@@ -20,6 +21,16 @@ export class Vocabulary {
     this.#tree.set(word, stem);
     this.#stems.add(stem);
     return stem;
+  }
+
+  /** Only the words of names are taken for abbreviations. */
+  addFromName(word: string): string {
+    this.#inNames.add(word);
+    return this.add(word);
+  }
+
+  isInNames(word: string): boolean {
+    return this.#inNames.has(word);
   }
 
   has(word: string): boolean {
@@ -33,7 +44,12 @@ export class Vocabulary {
       const completions = [...this.#tree.atPrefix(word)].toSorted(([a], [b]) => a.length - b.length);
       for (const [, stem] of completions.slice(0, MOST_COMPLETIONS)) readings.set(stem, WEIGHTS.prefix);
     }
-    if (this.has(word)) return readings.set(stemOf(word), WEIGHTS.same);
+    const isKnown = this.has(word);
+    for (const [other, stem] of this.#tree.atPrefix(word.charAt(0))) {
+      const shortens = this.#inNames.has(other) && isAbbreviationOf(other, word);
+      if (shortens || (!isKnown && isAbbreviationOf(word, other))) readings.set(stem, WEIGHTS.abbreviation);
+    }
+    if (isKnown) return readings.set(stemOf(word), WEIGHTS.same);
     for (const [near, [stem]] of this.#tree.fuzzyGet(word, MOST_TYPOS + 1)) {
       const forms = [near, `${near}s`, near.replace(/s$/, "")];
       if (forms.some((form) => isTypoOf(word, form))) readings.set(stem, WEIGHTS.typo);

@@ -14,7 +14,8 @@ function pairs(text: string): ReadonlyMap<string, string> {
 
 /** Words that are read as another. */
 const SPELLINGS = pairs(`two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 twelve:12 fourteen:14
-  fifteen:15 twenty:20 thirty:30 sixty:60 ninety:90 amt:amount avg:average cnt:count num:number pct:percent qty:quantity`);
+  fifteen:15 twenty:20 thirty:30 sixty:60 ninety:90 amt:amount avg:average cnt:count num:number pct:percent qty:quantity
+  acct:account addr:address dept:department nbr:number trx:transaction txn:transaction txns:transactions`);
 
 /** What the letters after a number stand for, as in `spend_30d`. */
 const UNITS = pairs("h:hour hr:hour d:day w:week wk:week m:month mo:month y:year yr:year");
@@ -55,6 +56,23 @@ export function squash(text: string): string {
 /** What the forms of one word share. */
 export function stemOf(word: string): string {
   return word === "ids" ? "id" : stem(word);
+}
+
+/** The acronym of three to five words, if these can have one: `date of birth` gives dob. */
+export function initialsOf(words: readonly string[]): string[] {
+  const ends = [words[0] ?? "", words.at(-1) ?? ""];
+  const fits = words.length >= 3 && words.length <= 5 && !words.some(isNumber) && !ends.some(isStopWord);
+  return fits ? [words.map((word) => word.charAt(0)).join("")] : [];
+}
+
+/** Whether `short` is the word cut off, as `cust` is, or without vowels, as `blnc` is. */
+export function isAbbreviationOf(short: string, word: string): boolean {
+  if (short.length < 3 || word.length < short.length + 2 || short[0] !== word[0] || /\d/.test(short)) return false;
+  if (word.startsWith(short)) return short.length >= 4;
+  if (/[aeiou]/.test(short.slice(1))) return false;
+  let at = 0;
+  for (const letter of word) if (letter === short[at]) at += 1;
+  return at === short.length && 2 * short.length >= word.replaceAll(/[aeiou]/g, "").length + 1;
 }
 
 export const MOST_TYPOS = 2;

@@ -78,7 +78,7 @@ describe("ranking", () => {
   test("nothing relevant gives no hits", async () => {
     const { store } = await shopStore();
     for (const query of ["zebra", "what is the", "?!", "select", "weather 30", "constructor", "__proto__"]) {
-      expect({ query, ...(await store.search({ query })) }).toEqual({ query, hits: [], total: 0 });
+      expect({ query, ...(await store.search({ query })) }).toMatchObject({ query, hits: [], total: 0 });
     }
     expect(await names((await newStore()).store, "spend")).toEqual([]);
   });

@@ -1,0 +1,26 @@
+import { splitKeys } from "../core/browse/entity-operations.ts";
+import { fold, sameName } from "../kernel/text.ts";
+import type { SearchDocument } from "./documents.ts";
+import type { SearchKind } from "./hits.ts";
+
+export interface Filters {
+  readonly kind?: SearchKind | undefined;
+  readonly domain?: string | undefined;
+  readonly entity?: string | undefined;
+  readonly tag?: string | undefined;
+}
+
+const keysOf = (entity: string): string => splitKeys(fold(entity)).toSorted().join();
+
+export function filterOf({ kind, domain, entity, tag }: Filters): (document: SearchDocument) => boolean {
+  const isEntity = (name: string, home: string): boolean => {
+    const written = fold(entity ?? "");
+    const prefix = fold(`${home}.`);
+    return keysOf(written.startsWith(prefix) ? written.slice(prefix.length) : written) === keysOf(name);
+  };
+  return ({ listing, entities, tags }) =>
+    (kind === undefined || listing.kind === kind) &&
+    (domain === undefined || sameName(listing.domain, domain)) &&
+    (tag === undefined || tags.some((other) => sameName(other, tag))) &&
+    (entity === undefined || entities.some((name) => isEntity(name, listing.domain)));
+}
