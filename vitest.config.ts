@@ -33,7 +33,7 @@ export default defineConfig({
       project("long-postgres", {
         ...onPostgres,
         ...long,
-        exclude: ["test/long/{install,search-recall,chroma}.test.ts"],
+        exclude: ["test/long/{install,search-recall}.test.ts"],
       }),
     ],
   },

@@ -1,6 +1,8 @@
 import { checkFormat } from "../core/catalog/format.ts";
 import { catalogRevision } from "../core/catalog/steps.ts";
 import { loadDescriptions } from "../core/docs/descriptions.ts";
+import type { Marker } from "../core/engines/engine.ts";
+import { STORE_REVISION } from "../core/serving/revisions.ts";
 import type { StoreContext } from "../core/store-access.ts";
 import { documentsOf, type SearchDocument } from "./documents.ts";
 import { KeywordIndex } from "./keyword-index.ts";
@@ -16,20 +18,28 @@ export interface CatalogIndex {
   readonly texts: Texts;
 }
 
-/** For each open store. */
-const built = new WeakMap<object, CatalogIndex>();
+/** For each open store: its index, and the marker under which that was last seen to be current. */
+const built = new WeakMap<object, { readonly index: CatalogIndex; readonly marker: Marker }>();
 
-/** The index of the catalog as it stands. While the revision is unchanged, this costs no more than reading it. */
+/** The index of the catalog as it stands. While the store is unchanged, this does not even open it. */
 export async function currentIndex(context: StoreContext): Promise<CatalogIndex> {
+  const { engine } = context.store;
+  const marker = await engine.marker(STORE_REVISION);
+  const known = built.get(engine);
+  if (marker !== undefined && known?.marker === marker) return known.index;
+  const index = known && known.index.revision === (await revisionOf(context)) ? known.index : await build(context);
+  built.set(engine, { index, marker });
+  return index;
+}
+
+async function build(context: StoreContext): Promise<CatalogIndex> {
   const { store } = context;
-  const known = built.get(store.engine);
-  if (known && known.revision === (await revisionOf(context))) return known;
   const { revision, definitions, descriptions } = await store.read({}, async (db, read) => ({
     revision: await catalogRevision(db),
     definitions: read,
     descriptions: await loadDescriptions(db),
   }));
-  const meanwhile = built.get(store.engine);
+  const meanwhile = built.get(store.engine)?.index;
   if (meanwhile?.revision === revision) return meanwhile;
   // Built after the session, so that no writer waits for it.
   const documents = documentsOf(definitions, descriptions);
@@ -40,7 +50,6 @@ export async function currentIndex(context: StoreContext): Promise<CatalogIndex>
     structure: new Structure(documents),
     texts: new Map(documents.map(({ meaning }) => [meaning.key, meaning.text])),
   };
-  built.set(store.engine, index);
   context.log("Built the search index.");
   return index;
 }

@@ -68,7 +68,8 @@ function surroundingsOf(
     return (
       WEIGHTS.tableBest * at(tableBest, table) +
       WEIGHTS.tableCover * at(tableCover, table) +
-      WEIGHTS.tableItself * at(tableItself, table) +
+      // A table has that in its own score already, and would otherwise stay above all of its parts.
+      (wholes.has(id) ? 0 : WEIGHTS.tableItself * at(tableItself, table)) +
       WEIGHTS.domainBest * at(domainBest, at(domains.of, id))
     );
   });

@@ -75,6 +75,18 @@ describe("ranking", () => {
     });
   });
 
+  test("abbreviations and acronyms are read both ways", async () => {
+    const { store, load } = await newStore();
+    await load("t", "acct_blnc,cust_seg,dob,average_order_value,merchant_category,other\n1,2,3,4,5,6\n");
+    await expectFirst(store, {
+      balance: "t.acct_blnc",
+      "customer segment": "t.cust_seg",
+      "date of birth": "t.dob",
+      AOV: "t.average_order_value",
+      mrchnt: "t.merchant_category",
+    });
+  });
+
   test("nothing relevant gives no hits", async () => {
     const { store } = await shopStore();
     for (const query of ["zebra", "what is the", "?!", "select", "weather 30", "constructor", "__proto__"]) {
@@ -112,6 +124,18 @@ describe("input and output", () => {
     const garage = await openStore({ path, domain: "garage", access: "read" });
     onTestFinished(() => garage.close());
     expect(await names(garage, "*", { kind: "source" })).toEqual(["repairs"]);
+  });
+
+  test("an entity or a tag narrows the search", async () => {
+    const { store } = await fleetStore();
+    const sql = "select driverId, max(fuelLitres) as most from trips group by 1";
+    await store.process.define({ name: "drivers", entity: ["driverId"], tags: ["Green"], sql });
+    expect(await names(store, "fuel", { tag: "green" })).toEqual(["drivers.most"]);
+    expect(await names(store, "*", { entity: "vehicleid, driverId", kind: "feature" })).toEqual([
+      "pairings.lastDrivenAt",
+    ]);
+    expect(await names(store, "*", { entity: "vehicleId", kind: "process" })).toHaveLength(2);
+    expect(await names(store, "*", { entity: "garage.vehicleId", kind: "process" })).toEqual(["garage.upkeep"]);
   });
 
   test("bad input is refused", async () => {

@@ -37,7 +37,7 @@ export function findBinaries() {
   return named || usual.find((folder) => existsSync(join(folder, "initdb")) && runs(folder));
 }
 
-async function freePort() {
+export async function freePort() {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();

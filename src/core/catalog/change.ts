@@ -6,6 +6,7 @@ export interface Change<Spec = unknown> {
   readonly definition: Definition<Spec>;
   /** What differs, in words. Empty when saving would change nothing. */
   readonly notes: readonly string[];
+  readonly warnings?: readonly string[];
   /** @param after - The definitions with this change and those planned beside it. */
   save(db: Session, after: Definitions): Promise<void>;
 }

@@ -75,6 +75,8 @@ export interface ParsedQuery {
   readonly unnamedColumns: readonly number[];
   /** Text that is equal for two queries only if they compute these columns alike. Layout and other columns aside. */
   shapeOf(columns: readonly string[]): string;
+  /** The same for one column at the grain of these keys, with names and aliases aside too. For finding duplicates. */
+  likenessOf(column: string, keys: readonly string[]): string;
   /** What lineage is traced from. */
   outline(): Outline;
 }

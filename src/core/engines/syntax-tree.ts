@@ -42,3 +42,8 @@ export function labelAndChildren(
   const kept = Object.entries(fields).filter(([, value]) => value !== undefined);
   return { label: JSON.stringify(kept.map(([field, value]) => [field, outline(value, field)])), children };
 }
+
+/** The label alone. */
+export function labelOf(fields: Fields, spell?: (text: string, field: string) => string): string {
+  return labelAndChildren(fields, () => ({ label: "", children: [] }), spell).label;
+}

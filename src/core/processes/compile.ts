@@ -98,8 +98,11 @@ export async function compileProcess(
     keys.map((key) => key.substitute),
     settings.validTime,
   ]);
-  const shapeOf = (feature: string): string => shortHash(parsed.shapeOf([feature, ...notFeatures]) + context);
-  const features = featuresOf(db, current ? definitions.versions(current) : [], outputs, fields, shapeOf);
+  const hashesOf = (feature: string): Hashes => ({
+    shape: shortHash(parsed.shapeOf([feature, ...notFeatures]) + context),
+    likeness: shortHash(`${parsed.likenessOf(feature, notFeatures)} ${context} ${settings.absent === "keep"}`),
+  });
+  const features = featuresOf(db, current ? definitions.versions(current) : [], outputs, fields, hashesOf);
   await checkValuesFit(db, keys, features);
 
   const { tables, sources, processes, calendars, segments, undeclared, usesAt } = query.reads;
@@ -213,12 +216,14 @@ function keysOf({ dialect }: Session, fields: ProcessFields, columns: readonly C
   );
 }
 
+type Hashes = Pick<Feature, "shape" | "likeness">;
+
 function featuresOf(
   { dialect }: Session,
   versions: readonly Process[],
   outputs: readonly Column[],
   fields: ProcessFields,
-  shapeOf: (feature: string) => string,
+  hashesOf: (feature: string) => Hashes,
 ): Feature[] {
   const earlier = versions.flatMap(({ spec }) => spec.features);
   const ids = new Map(earlier.map((feature) => [fold(feature.name), feature.id]));
@@ -230,7 +235,7 @@ function featuresOf(
     const type = dialect.storedType(queryType);
     const featureId = numberOf(ids, fold(name));
     const slot = numberOf(slots, `${featureId} ${type}`);
-    return { id: featureId, name, type, slot, shape: shapeOf(name), default: defaults.get(name) };
+    return { id: featureId, name, type, slot, ...hashesOf(name), default: defaults.get(name) };
   });
 }
 

@@ -18,6 +18,7 @@ import { compileBindings } from "../sql/bindings.ts";
 import { sameTable, tableLabel } from "../sql/resolve.ts";
 import type { StoreContext } from "../store-access.ts";
 import { byColumn, compileProcess, fieldsOf, type ProcessFields, processFields } from "./compile.ts";
+import { duplicateWarnings } from "./duplicates.ts";
 import { PROCESS, type Process, type ProcessSpec } from "./process.ts";
 
 export const ProcessInput = z.strictObject({
@@ -118,6 +119,7 @@ export async function planProcess(
       ...differences(previous, process),
       ...(previous && edits.length > 0 ? ["descriptions change"] : []),
     ],
+    warnings: duplicateWarnings(definitions, process),
     async save(session, after) {
       await saveProcess(session, after, process);
       await saveDescriptions(session, edits);
@@ -266,7 +268,7 @@ export const processDefine = defineOperation({
         entity: keys.map(({ name, type }) => ({ name, type })),
         features: features.map(({ name, type }) => ({ name, type })),
         changes: [...notes],
-        warnings: timelessWarnings(after, process),
+        warnings: [...timelessWarnings(after, process), ...(change.warnings ?? [])],
       };
     }),
   present: ({ name, version, status, entity, features, changes, warnings }) => [

@@ -53,6 +53,8 @@ export interface Feature extends Column {
   readonly slot: number;
   /** A hash of the part of the query that computes it. Versions that share it define the feature alike. */
   readonly shape: string;
+  /** As `shape`, but blind to names and aliases. Features that share it are duplicates. */
+  readonly likeness: string;
   readonly default?: Scalar | undefined;
 }
 

@@ -20,6 +20,26 @@ export interface ShapeNode {
   readonly makesRows?: boolean;
   /** A call known to be an aggregate. */
   readonly aggregates?: boolean;
+  readonly naming?: Naming;
+}
+
+/** What it takes to see through the names that a query makes up. */
+export interface Naming {
+  /** The label, without the node's alias or WITH clause. */
+  readonly bare?: string | undefined;
+  /** The path of a reference to a column. */
+  readonly column?: readonly string[] | undefined;
+  /** The one-word name in a FROM clause, which WITH may have given. */
+  readonly reads?: string | undefined;
+  /** The name that it gives a query in a WITH clause. */
+  readonly defines?: string | undefined;
+  /** An alias, or a WITH clause. */
+  readonly onlyNames?: boolean;
+  /** It is its one child, under an alias. */
+  readonly wraps?: boolean;
+  readonly joins?: boolean;
+  /** The order of its children does not matter. */
+  readonly commutes?: boolean;
 }
 
 export interface SelectItem {
@@ -45,7 +65,7 @@ export interface SelectList {
  * @param routines - The bodies of the database's own functions that the query calls.
  */
 export function shaper(root: ShapeNode, routines: readonly ShapeNode[]): (columns: readonly string[]) => string {
-  const nodes = descendants(root, allChildren);
+  const nodes = descendantsOf(root);
   const tableNames = nodes.flatMap(({ table }) => (table === undefined ? [] : [fold(table)]));
   const prunable = nodes.some(({ readsUnnamed }) => readsUnnamed) ? [] : prunableSelects(root);
   const itemsOf = new Map(prunable.map((select) => [select, itemsByName(select)]));
@@ -88,6 +108,20 @@ function descendants(root: ShapeNode, childrenOf: (node: ShapeNode) => readonly 
   return found;
 }
 
+export function descendantsOf(root: ShapeNode): ShapeNode[] {
+  return descendants(root, allChildren);
+}
+
+/** What in a select list decides which rows there are. */
+export function rowMakersOf(select: SelectList): { keys: ShapeNode[]; items: SelectItem[]; foldsToOne: boolean } {
+  const items = select.items.filter((item) => usesWholeRows(select) || shapesRows(select, item));
+  return { keys: groupsOf(select), items, foldsToOne: givesOneRow(select) };
+}
+
+function shapesRows({ groups }: SelectList, item: SelectItem): boolean {
+  return (groups === "all" && !isAggregate(item)) || ownNodes(item).some(({ makesRows }) => makesRows);
+}
+
 /** The nodes of an item itself, without those of its subqueries. */
 function ownNodes({ node }: SelectItem): ShapeNode[] {
   return descendants(node, ({ select, children }) => (select ? [] : children));
@@ -123,11 +157,13 @@ function usesWholeRows({ items, groups, comparesRows }: SelectList): boolean {
 }
 
 /** In order of name, since their order changes no value. */
-function itemsByName({ items, groups }: SelectList): SelectItem[] {
-  const named = items.map((item): SelectItem => {
-    const shapesRows = (groups === "all" && !isAggregate(item)) || ownNodes(item).some(({ makesRows }) => makesRows);
-    return { node: item.node, name: shapesRows || item.name === undefined ? undefined : fold(item.name) };
-  });
+function itemsByName(select: SelectList): SelectItem[] {
+  const named = select.items.map(
+    (item): SelectItem => ({
+      node: item.node,
+      name: shapesRows(select, item) || item.name === undefined ? undefined : fold(item.name),
+    }),
+  );
   return named.toSorted(({ name: a = "" }, { name: b = "" }) => (a < b ? -1 : Number(a > b)));
 }
 

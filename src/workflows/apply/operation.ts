@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { confirmWhole } from "../../core/removal/confirmed.ts";
-import { domainInput } from "../../core/schemas.ts";
+import { domainInput, warningsOutput } from "../../core/schemas.ts";
 import type { StoreContext } from "../../core/store-access.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, PlanResult, presentPlan } from "../../kernel/plan.ts";
+import { show } from "../../kernel/presentation.ts";
 import { followUp, showFollowUp, stepsInput, stepsOutput } from "../model-steps.ts";
 import { planFiles } from "./plan.ts";
 
@@ -22,7 +23,7 @@ export const apply = defineOperation({
     ...stepsInput,
     ...domainInput,
   }),
-  output: PlanResult.extend(stepsOutput),
+  output: PlanResult.extend({ warnings: warningsOutput, ...stepsOutput }),
   examples: [{ dir: "definitions" }, { dir: "definitions", confirm: true }],
   async run({ dir, confirm, domain, steps: later }, context: StoreContext) {
     const { readDefinitionFiles } = await import("./definition-file.ts");
@@ -31,8 +32,8 @@ export const apply = defineOperation({
     const result = await context.store[confirm ? "write" : "read"](
       { domain, files: dataFiles },
       async (db, definitions) => {
-        const steps = await planFiles(db, definitions, files);
-        return confirmWhole(db, steps, confirm, context);
+        const { steps, warnings } = await planFiles(db, definitions, files);
+        return { ...(await confirmWhole(db, steps, confirm, context)), warnings };
       },
     );
     if (!confirm) return result;
@@ -45,5 +46,5 @@ export const apply = defineOperation({
       )),
     };
   },
-  present: (output) => [...presentPlan(output), ...showFollowUp(output)],
+  present: (output) => [...presentPlan(output), ...show.warnings(output.warnings), ...showFollowUp(output)],
 });

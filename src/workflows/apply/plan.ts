@@ -22,7 +22,7 @@ export async function planFiles(
   db: Session,
   stored: Definitions,
   files: readonly DefinitionFile[],
-): Promise<PlannedStep[]> {
+): Promise<{ steps: PlannedStep[]; warnings: string[] }> {
   const planned = await compileFiles(db, stored, await inPlanOrder(db, stored, files));
   const drafts = draftsOf(planned);
   await checkReaders(db, withAll(stored, drafts), drafts);
@@ -33,7 +33,7 @@ export async function planFiles(
     stored,
     drafts.filter((draft) => isA(DATASET, draft)),
   );
-  return planned.map(({ file, change }) => {
+  const steps = planned.map(({ file, change }) => {
     const { definition, notes } = change;
     const action = ACTIONS[statusOf(change)];
     const save = (): Promise<void> => {
@@ -47,6 +47,7 @@ export async function planFiles(
       ...(action !== "none" && { detail: notes.join("; "), perform: file ? () => inFile(file, save) : save }),
     };
   });
+  return { steps, warnings: planned.flatMap(({ change }) => change.warnings ?? []) };
 }
 
 /** Each file sees the drafts of those before it, from its own domain. */

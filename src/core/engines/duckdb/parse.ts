@@ -1,4 +1,5 @@
 import { sql } from "../../sql/fragment.ts";
+import { likener } from "../../sql/likeness.ts";
 import { selectRow, selectRows } from "../../sql/rows.ts";
 import { shaper } from "../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../engine.ts";
@@ -29,12 +30,14 @@ export async function parseQuery(session: Session, database: string, original: s
   const macros = await macroBodies(session, nodes);
   const selectList = (root.select_list ?? []).map((item) => Boolean(item.alias) || isColumns(item));
   let shapeOf: ParsedQuery["shapeOf"] | undefined;
+  let likenessOf: ParsedQuery["likenessOf"] | undefined;
   return {
     text,
     ...findReferences(root, text, database),
     clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
     shapeOf: (columns) => (shapeOf ??= shaper(toShape(root), macros.map(toShape)))(columns),
+    likenessOf: (column, keys) => (likenessOf ??= likener(toShape(root), macros.map(toShape)))(column, keys),
     outline: () => toOutline(root),
   };
 }

@@ -1,11 +1,13 @@
-import type { SelectList, ShapeNode } from "../../sql/shape.ts";
-import { labelAndChildren } from "../syntax-tree.ts";
+import type { Naming, SelectList, ShapeNode } from "../../sql/shape.ts";
+import { type Fields, labelAndChildren, labelOf } from "../syntax-tree.ts";
 import { foldAscii, isNode, nodesIn, type SyntaxNode } from "./syntax-tree.ts";
 
 /** Fields that hold a value, whose letter case matters. */
 const VALUES = new Set(["text", "value"]);
 const AGGREGATES = /^(count|count_star|count_if|sum|avg|mean|min|max|median|mode|stddev\w*|var_\w+|arg_?m(in|ax))$/i;
 const MAKES_ROWS = /^(unnest|unlist|generate_subscripts|regexp_split_to_table)$/i;
+
+const spell = (text: string, field: string): string => (VALUES.has(field) ? text : foldAscii(text));
 
 export function toShape(node: SyntaxNode): ShapeNode {
   const isSelect = node.type === "SELECT_NODE";
@@ -17,7 +19,8 @@ export function toShape(node: SyntaxNode): ShapeNode {
     ...(isSelect && { select_list: undefined, group_expressions: undefined }),
   };
   return {
-    ...labelAndChildren(fields, toShape, (text, field) => (VALUES.has(field) ? text : foldAscii(text))),
+    ...labelAndChildren(fields, toShape, spell),
+    naming: namingOf(node, fields),
     select: isSelect ? selectListOf(node) : undefined,
     columns: columnsReadBy(node),
     table: tableNameOf(node),
@@ -26,6 +29,20 @@ export function toShape(node: SyntaxNode): ShapeNode {
     readsUnnamed: readsColumnsUnnamed(node),
     makesRows: MAKES_ROWS.test(call),
     aggregates: AGGREGATES.test(call),
+  };
+}
+
+function namingOf(node: SyntaxNode, fields: Fields): Naming {
+  const [name, ...qualified] = node.type === "BASE_TABLE" && !node.sample ? (node.qualified_name?.path ?? []) : [];
+  const operator = node.is_operator ? node.function_name : node.type;
+  return {
+    bare: labelOf({ ...fields, alias: undefined, cte_map: undefined }, spell),
+    column: node.class === "COLUMN_REF" ? node.column_names : undefined,
+    reads: qualified.length === 0 ? name : undefined,
+    defines: typeof node.key === "string" ? node.key : undefined,
+    // A WITH clause is there even when it is empty.
+    onlyNames: Object.keys(node).every((field) => field === "map"),
+    commutes: ["+", "*", "COMPARE_EQUAL", "CONJUNCTION_AND", "CONJUNCTION_OR"].includes(operator ?? ""),
   };
 }
 

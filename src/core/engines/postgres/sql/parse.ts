@@ -1,4 +1,5 @@
 import { AlmanacError } from "../../../../kernel/errors.ts";
+import { likener } from "../../../sql/likeness.ts";
 import { shaper } from "../../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../../engine.ts";
 import { clocksIn } from "./clocks.ts";
@@ -17,6 +18,7 @@ export async function parseQuery(session: Session, original: string): Promise<Pa
   const routines = await checkRoutines(session, root);
   const items = (root.SelectStmt.targetList ?? []).map((item) => as("ResTarget", item));
   let shapeOf: ParsedQuery["shapeOf"] | undefined;
+  let likenessOf: ParsedQuery["likenessOf"] | undefined;
   const toShape = shapeConverter(routines);
   return {
     text,
@@ -27,6 +29,8 @@ export async function parseQuery(session: Session, original: string): Promise<Pa
       item?.name !== undefined || as("ColumnRef", item?.val) || isStar(item?.val) ? [] : [position],
     ),
     shapeOf: (columns) => withinStack(() => (shapeOf ??= shaper(toShape(root), routines.bodies.map(toShape)))(columns)),
+    likenessOf: (column, keys) =>
+      withinStack(() => (likenessOf ??= likener(toShape(root), routines.bodies.map(toShape)))(column, keys)),
     outline: () => withinStack(() => toOutline(root.SelectStmt)),
   };
 }

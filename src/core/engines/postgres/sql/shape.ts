@@ -1,6 +1,6 @@
 import type { Alias, Node, SelectStmt } from "libpg-query";
 import type { SelectList, ShapeNode } from "../../../sql/shape.ts";
-import { type Fields, labelAndChildren } from "../../syntax-tree.ts";
+import { type Fields, labelAndChildren, labelOf } from "../../syntax-tree.ts";
 import type { Routines } from "./routines.ts";
 import { all, as, isStar, namesOf } from "./syntax-tree.ts";
 
@@ -35,6 +35,16 @@ export function shapeConverter({ makeRows, aggregate, takeRows }: Routines): (no
       readsUnnamed: Boolean(alias?.colnames ?? own.aliascolnames ?? join?.isNatural) || callsOnRow,
       makesRows: makeRows.has(name),
       aggregates: aggregate.has(name) && !call?.over,
+      naming: {
+        bare: kind + labelOf({ ...Object.fromEntries(fields), alias: undefined, withClause: undefined }),
+        column: path.length > 0 && !isStar(node) ? path : undefined,
+        reads: as("RangeVar", node)?.schemaname === undefined ? as("RangeVar", node)?.relname : undefined,
+        defines: as("CommonTableExpr", node)?.ctename,
+        onlyNames: kind === "aliasname" || kind === "ctes",
+        wraps: kind === "ResTarget",
+        joins: join !== undefined,
+        commutes: kind === "BoolExpr" || commutes(node),
+      },
     };
   }
 
@@ -61,4 +71,9 @@ export function shapeConverter({ makeRows, aggregate, takeRows }: Routines): (no
   }
 
   return toShape;
+}
+
+function commutes(node: Fields): boolean {
+  const { kind, name } = as("A_Expr", node) ?? {};
+  return kind === "AEXPR_OP" && ["+", "*", "="].includes(namesOf(name).join());
 }
