@@ -96,6 +96,23 @@ test("an append checks its columns, and gives an empty column its first type", a
   ]);
 });
 
+test("later loads keep the declared types and conventions, and a replace tells of a changed type", async () => {
+  const { store, load, rows } = await newStore();
+  const again = (text, fields) => load("paid", text, { ifExists: "replace", ...fields });
+  const first = { types: { Amount: "DECIMAL(9,2)", zip: "VARCHAR" }, dateFormat: "day-first", decimal: "comma" };
+  const { columns } = await again("amount;zip;due\n1,50;1;03/04/2024\n", first);
+  await store.source.define({ name: "paid", time: "due" });
+  expect(await again("amount;zip;due\n1.250;2;05/04/2024\n")).toMatchObject({ columns, warnings: [] });
+  await again("amount;zip;due\n2,5;3;06/04/2024\n", { ifExists: "append" });
+  expect(await rows("select amount, due from paid order by zip")).toEqual([
+    { amount: "1250.00", due: "2024-04-05" },
+    { amount: "2.50", due: "2024-04-06" },
+  ]);
+  const narrower = "amount;due\n1,5;05/04/2024\n";
+  expect((await again(narrower, { types: { due: "DATE" } })).warnings).toEqual([]);
+  expect((await again(narrower, { types: {} })).warnings.join()).toMatch(/"amount" from \S+9,2\) to double/i);
+});
+
 test("everything can be listed, shown and described", async () => {
   const { store } = await factStore(
     [

@@ -60,16 +60,12 @@ test("a lost or changed table leaves the catalog, and what has its name stays", 
   });
   await outside(`drop table lost; alter table narrowed drop column v; alter table widened add column note text;
     drop table swapped; create view swapped as select 8 as n`);
-  expect(named((await check()).findings)).toEqual([
-    "missing lost",
-    "altered narrowed",
-    "replaced swapped",
-    "altered widened",
-  ]);
+  expect(named((await check()).findings)).toEqual(["missing lost", "altered narrowed", "replaced swapped"]);
+  expect((await check()).plan[0].detail).toMatch(/receipt goes.*knownAt 20/);
   expect((await store.dataset.list()).datasets).toHaveLength(5);
 
   expect(await check({ confirm: true })).toMatchObject({ ok: true, findings: [] });
-  expect((await store.dataset.list()).datasets).toMatchObject([{ name: "whole" }]);
+  expect((await store.dataset.list()).datasets).toMatchObject([{ name: "whole" }, { name: "widened" }]);
   expect(await rows("select narrowed.k, n, v from narrowed, swapped, widened")).toEqual([{ k: "a", n: 8, v: 2 }]);
   await join([["a", mar(3)]], { into: "lost" });
   expect((await store.storage.check()).findings).toEqual([]);

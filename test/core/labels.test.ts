@@ -181,6 +181,7 @@ test("what label SQL reads, and how far its data is complete", async () => {
   expect(cautious).toMatchObject({ rowCount: 2, dropped: { incomplete: 3 }, completeUpTo: `${mar(12)}T00:00:00Z` });
   expect(cautious.warnings).toEqual([
     expect.stringContaining(`"staff" gave the label SQL today's rows`),
+    expect.stringMatching(`"refunds" has no row at all in the horizon of ${mar(5)}.*starts only at ${mar(11)}`),
     expect.stringContaining(`"refunds" is complete only up to ${mar(12)}`),
   ]);
   expect(await spine({ label, completeUpTo: mar(15) })).toMatchObject({ rowCount: 5, dropped: { incomplete: 0 } });
@@ -190,7 +191,22 @@ test("what label SQL reads, and how far its data is complete", async () => {
   const many = await spine({ at: undefined, from: mar(5), to: mar(14), every: "6 hours", limit: 1000 });
   const times = many.rows.map(({ ts }) => ts);
   expect([new Set(times).size, times]).toEqual([37, times.toSorted((a, b) => Date.parse(a) - Date.parse(b))]);
-  expect(many.warnings).toEqual([expect.stringContaining("Past its last run")]);
+  expect(many.warnings).toEqual([
+    expect.stringContaining("Past its last run"),
+    expect.stringContaining("data is missing there"),
+  ]);
+
+  const backwards = await spine({ label: `${CHURN.label} where sold < $at` });
+  expect(backwards.warnings).toEqual([
+    expect.stringMatching(`matched no entity at ${mar(5)} and ${mar(10)}.*take it out`),
+  ]);
+  const visits = Array.from({ length: 120 }, (_, index) => [1, mar(1 + (index % 10))]);
+  await load("visits", csv("k,seen", [...visits, [1, "2026-03-04"]]), { time: "seen" });
+  const mistyped = await spine({ label: "select distinct k, 0 as churned from visits" });
+  expect(mistyped).toMatchObject({
+    completeUpTo: `${mar(11)}T00:00:00Z`,
+    warnings: [expect.stringContaining("1 row far later")],
+  });
 
   // In UTC, a month from this midnight would end on 28 March.
   await store.calendar.define({

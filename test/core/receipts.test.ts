@@ -55,7 +55,11 @@ test("a receipt alone rebuilds a file after corrections, new SQL and a removal h
   const again = await reproduce({ receipt: "train.parquet.receipt.json", out: "train.parquet" });
   expect(again).toMatchObject({ reproduced: true, receipt: { result: receipt.result, knowledge: receipt.knowledge } });
   expect(await read("train.parquet")).toEqual(original);
-  expect(await reproduce({ receipt: "train.parquet" })).toMatchObject({ reproduced: true, rows: [] });
+  expect(await reproduce({ receipt: "train.parquet" })).toMatchObject({
+    reproduced: true,
+    rows: [],
+    kept: { state: "intact" },
+  });
 });
 
 test("a file, a table and returned rows have one checksum, and a table reproduces from its own spine", async () => {
@@ -69,6 +73,40 @@ test("a file, a table and returned rows have one checksum, and a table reproduce
   expect(await rows("select * from again")).toEqual(results[3].rows);
   await refused(reproduce({ receipt: results[3].receipt }), "SPINE_CHANGED", "Its query gives 3 rows");
   expect(await reproduce({ receipt: results[3].receipt, spine: "train" })).toMatchObject({ reproduced: true });
+});
+
+test("the named file or table is checked apart from the store", async () => {
+  const { store, folder, train, reproduce, outside } = await trainingStore();
+  const stateOf = async (receipt) => (await reproduce({ receipt })).kept.state;
+  const edit = (name, change) => writeFileSync(join(folder, name), change(readFileSync(join(folder, name), "utf8")));
+  await train({ out: "t.csv" });
+  await train({ into: "train" });
+  edit("t.csv", (text) => text.replaceAll("\n", "\r\n"));
+  await outside("update train set v = v where v = 1");
+  expect([await stateOf("t.csv"), await stateOf("train")]).toEqual(["intact", "intact"]);
+  edit("t.csv", (text) => text.replace(/3\s*$/, "4\n"));
+  await outside("update train set v = 4 where v = 3");
+  expect([await stateOf("t.csv"), await stateOf("train")]).toEqual(["differs", "differs"]);
+  await store.dataset.spine({
+    population: "p",
+    label: "select k, v from facts",
+    at: [mar(1)],
+    horizon: "2 days",
+    out: join(folder, "t.csv"),
+  });
+  expect(await stateOf("t.csv")).toBe("differs");
+  rmSync(join(folder, "t.csv"));
+  await outside("drop table train");
+  expect([await stateOf("t.csv.receipt.json"), await stateOf("train")]).toEqual(["missing", "missing"]);
+
+  // The reader takes this apostrophe for the one that guards a formula, and skips a row of only NULLs.
+  await train({
+    spine: `select * from (values (chr(39) || '=a', timestamp '${mar(2)}'), (null, null)) as t (k, ts)`,
+    out: "odd.csv",
+  });
+  expect(await stateOf("odd.csv")).toBe("intact");
+  edit("odd.csv", (text) => text.replaceAll("\n", "\r\n"));
+  expect(await stateOf("odd.csv")).toBe("not_checked");
 });
 
 test("a spine file is found where it was, in the training set, or where it has moved to", async () => {

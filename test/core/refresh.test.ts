@@ -50,7 +50,18 @@ describe("refresh", () => {
     const sales = [1, 2, 3, 4, 5, 6, 7].map((day) => sale(day));
     const { store, state, rows } = await nightlyStore(sales);
     await store.refresh({ until: mar(8) });
-    await state(sales.with(2, sale(3, 50)));
+    const outdated = async (day) => {
+      const spine = `select 'a' as k, timestamp '${mar(day)}' as ts`;
+      const { processes, warnings } = await store.dataset.join({ spine, time: "ts", features: ["total", "twice"] });
+      expect(warnings.filter((warning) => warning.endsWith("almanac refresh"))).toHaveLength(warnings.length);
+      return processes.map((process) => process.outdated ?? 0);
+    };
+    expect((await state(sales)).warnings).toEqual([]);
+    const { warnings } = await state(sales.with(2, sale(3, 50)));
+    for (const part of ['2 runs of "recent"', '2 runs of "doubled"', '1 run of "other"', "almanac refresh"])
+      expect(warnings.join()).toContain(part);
+    expect([...(await outdated(5)), ...(await outdated(6))]).toEqual([1, 1, 0, 0]);
+    expect((await store.process.audit({ name: "doubled", at: mar(5) })).warnings.join()).toContain('reads "recent"');
     const redone = [
       `recent ${mar(4)}`,
       `recent ${mar(5)}`,
@@ -60,8 +71,13 @@ describe("refresh", () => {
     ];
     expect(named((await store.refresh({ until: mar(8) })).runs)).toEqual(redone);
     expect(await rows("select twice from doubled", { at: mar(5) })).toEqual([{ twice: 102 }]);
+    expect(await outdated(5)).toEqual([0, 0]);
+    await state(sales.with(2, sale(3, 60)));
+    await store.refresh({ names: ["recent"], until: mar(8) });
+    expect(await outdated(5)).toEqual([0, 1]);
+    await store.refresh({ until: mar(8) });
     // The same amount at another hour changes no sum, so it stops at the first process.
-    await state(sales.with(2, ["a", 50, `${mar(3)} 13:00`]));
+    await state(sales.with(2, ["a", 60, `${mar(3)} 13:00`]));
     expect(named((await store.refresh({ until: mar(8) })).runs)).toEqual(
       redone.filter((run) => !run.startsWith("doubled")),
     );

@@ -138,6 +138,7 @@ describe("snapshots", () => {
     await store.dataset.snapshot({ name: "s", features: ["a", "b"], at: "2024-07-01" });
     expect(await outside((await store.dataset.show({ name: "s", sql: true })).sql)).toEqual([{ k: 1, a: 20, b: 5 }]);
     await outside("drop view s");
+    await refused(rows("select a from s"), "NOT_FOUND", "almanac dataset check s");
     expect(JSON.stringify((await store.storage.check({})).findings)).toContain("almanac dataset rebuild s");
     await store.dataset.rebuild({ name: "s" });
     expect(await rows("select a from s")).toEqual([{ a: 20 }]);
@@ -164,6 +165,30 @@ describe("lags and leads", () => {
     await state([...facts, ["a", 3, mar(4)]]);
     await runAt(mar(4));
     expect(await rows("select label from s")).toEqual([{ label: 3 }]);
+  });
+
+  test("joins and look-ups say where a lead, a key or a time is not what it seems", async () => {
+    const { store, join } = await factStore(facts);
+    const features = ["v_LEAD_1D as v"];
+    const led = await join(
+      [1, 2, 3].map((day) => ["a", mar(day)]),
+      { features },
+    );
+    expect(led).toMatchObject({ rows: [{ v: 1 }, { v: 2 }, { v: null }], processes: [{ leadWithoutRun: 1 }] });
+    const backfill = `almanac process backfill p --from ${mar(1)} --to ${mar(2)} --every '1 day'`;
+    expect(led.warnings).toEqual([expect.stringContaining("past the last run"), expect.stringContaining(backfill)]);
+    const warned = async (day) =>
+      (await store.feature.get({ features, keys: [{ k: "a" }], asOf: mar(day) })).warnings.join();
+    expect([await warned(1), await warned(2), await warned(3)]).toEqual([
+      expect.stringContaining(backfill),
+      "",
+      expect.stringContaining("past the last run"),
+    ]);
+
+    await refused(join([["a", mar(2)]], { features: ["v_LAG_1M"] }), "INVALID_TIME", "MO (months)");
+    expect((await join([["A", mar(2)]])).warnings.join()).toContain("No row matched");
+    expect((await join([["a", mar(2)]], { knownAt: "spine" })).warnings.join()).toContain("had been published");
+    await refused(join([], { spine: "select 'a' as k, 1740787200 as ts" }), "INVALID_VALUE", "of the spine", "Unix");
   });
 
   test("a feature's own name wins over reading it as a lag", async () => {

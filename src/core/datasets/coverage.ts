@@ -1,16 +1,19 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { plural, quoteList, shellWord } from "../../kernel/text.ts";
-import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
+import { formatBriefly, formatInstant, type Instant, parseInstant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
-import type { HistoryReader } from "../history/read.ts";
+import { type HistoryReader, within } from "../history/read.ts";
+import type { Range } from "../history/runs.ts";
 import { unionOf } from "../history/timeline.ts";
 import { valuesTable } from "../history/values-table.ts";
+import { outdatedSpans } from "../processes/outdated.ts";
 import { type Feature, spellFor } from "../processes/process.ts";
-import { countWhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
-import { countRows } from "../sql/rows.ts";
+import { anyOf, countWhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
+import { countRows, selectRow } from "../sql/rows.ts";
+import { gapsLongerThan, pastLastRunWarning, sameRunWarning } from "./leads.ts";
 import type { Participant, Selection } from "./selection.ts";
 import type { Spine } from "./spine.ts";
 
@@ -22,6 +25,11 @@ export const Coverage = z.object({
   absent: z.number().describe("Rows whose entity had no values then, or that lack a key or a time"),
   beforeFirstRun: z.number(),
   afterLastRun: z.number().describe("Of the matched and absent rows, those that took the last run's word"),
+  leadWithoutRun: z
+    .number()
+    .optional()
+    .describe("Rows whose lead spans no run, and so repeats the value of their own time"),
+  outdated: z.number().optional().describe("Rows that took values from runs that are known to be out of date"),
   lastRunAt: z.string().optional(),
   versions: z.array(z.number()).describe("The versions of the process that computed those rows"),
 });
@@ -34,6 +42,9 @@ export interface CoverageReport {
 
 /** What the spine's times alone tell. */
 type Timing = Omit<Coverage, "matched" | "absent">;
+
+/** Only a read with today's knowledge can be mended by new runs. */
+export type Knows = "today" | "earlier" | "spine";
 
 /** Below this, joining the spine again costs less than looking for a way around it. */
 const LARGE_SPINE = 50_000;
@@ -49,23 +60,40 @@ export async function checkCoverage(
   definitions: Definitions,
   selection: Selection,
   spine: Spine,
-  mixedVersions: boolean,
+  { mixedVersions, knows }: { readonly mixedVersions: boolean; readonly knows: Knows },
 ): Promise<(nulls?: FileWritten["nulls"]) => Promise<CoverageReport>> {
   const timings: [Participant, Timing][] = [];
+  const gapWarnings: string[] = [];
+  const read = selection.participants.map(({ reader }) => reader.process);
+  const outdated = await outdatedSpans(db, definitions, knows === "today" ? read : []);
   for (const participant of selection.participants) {
-    const timing = await timingOf(db, definitions, spine, participant);
+    const timing = await timingOf(
+      db,
+      definitions,
+      spine,
+      participant,
+      outdated.get(participant.reader.process.id) ?? [],
+    );
+    const gap = await leadsWithoutRun(db, spine, participant, timing.process);
+    if (gap) {
+      timing.leadWithoutRun = gap.rows;
+      gapWarnings.push(gap.warning);
+    }
     if (!mixedVersions) refuseMixing(participant, timing);
     timings.push([participant, timing]);
   }
   return async (nulls) => {
     const processes: Coverage[] = [];
+    const warnings: string[] = [];
     for (const [participant, { process, ...timing }] of timings) {
       const matched = await countMatched(db, selection, spine, participant, nulls);
-      processes.push({ process, matched, absent: spine.rowCount - matched - timing.beforeFirstRun, ...timing });
+      const coverage = { process, matched, absent: spine.rowCount - matched - timing.beforeFirstRun, ...timing };
+      processes.push(coverage);
+      warnings.push(...warningsOf(participant, coverage, spine, knows));
     }
     return {
       processes,
-      warnings: [...new Set(timings.flatMap(([participant, timing]) => warningsOf(participant, timing, spine)))],
+      warnings: [...new Set([...warnings, ...gapWarnings])],
     };
   };
 }
@@ -75,6 +103,7 @@ async function timingOf(
   definitions: Definitions,
   spine: Spine,
   { reader, offset, timeOf, isKnown }: Participant,
+  outdatedRuns: readonly Range[],
 ): Promise<Timing> {
   const [first, last] = [firstOf(reader), reader.timeline.spans.at(-1)?.run.at];
   const time = timeOf(spine);
@@ -82,20 +111,44 @@ async function timingOf(
   const counts: Sql[] = [
     countWhere(first === undefined ? sql`${time} is not null` : sql`${time} < ${instant(first)}`),
     countWhere(last === undefined ? sql`1 = 0` : sql`${time} > ${instant(last)}`),
+    countWhere(sql`${isKnown(spine)} and ${within(time, unionOf(outdatedRuns))}`),
     ...versions.map((version) =>
       countWhere(sql`${isKnown(spine)} and ${reader.computedAt(time, (other) => other === version)}`),
     ),
   ];
   const { rows } = await db.query(sql`select ${counts} from ${spine.from}`);
-  const [beforeFirstRun = 0, afterLastRun = 0, ...perVersion] = (rows[0] ?? []).map(Number);
+  const [beforeFirstRun = 0, afterLastRun = 0, outdated = 0, ...perVersion] = (rows[0] ?? []).map(Number);
   return {
     process: definitions.label(reader.process),
     ...(offset && { offset: offset.label }),
     beforeFirstRun,
     afterLastRun,
+    ...(outdated > 0 && { outdated }),
     ...(last !== undefined && { lastRunAt: formatInstant(last) }),
     versions: versions.filter((_, index) => (perVersion[index] ?? 0) > 0),
   };
+}
+
+async function leadsWithoutRun(
+  db: Session,
+  spine: Spine,
+  { reader, offset, timeOf, isKnown }: Participant,
+  process: string,
+): Promise<{ rows: number; warning: string } | undefined> {
+  const gaps = offset?.isLead ? gapsLongerThan(reader, offset) : [];
+  if (!offset || gaps.length === 0) return undefined;
+  const target = timeOf(spine);
+  const inGap = anyOf(
+    gaps.map(({ from, to }) => sql`(${spine.time} >= ${instant(from)} and ${target} < ${instant(to)})`),
+  );
+  const { rows, from, to } = await selectRow<{ rows: number; from: string; to: string }>(
+    db,
+    sql`select count(*) as "rows", min(${spine.time}) as "from", max(${target}) as "to"
+      from ${spine.from} where ${isKnown(spine)} and ${inGap}`,
+  );
+  if (rows === 0) return undefined;
+  const start = gaps.findLast((gap) => gap.from <= parseInstant(from))?.from ?? parseInstant(from);
+  return { rows, warning: sameRunWarning(reader, process, offset, { from: start, to: parseInstant(to) }, rows) };
 }
 
 /** A feature with no default that is never stored as NULL is NULL in just the rows that matched nothing. */
@@ -148,8 +201,13 @@ function refuseMixing({ reader, features }: Participant, { process, versions }: 
   );
 }
 
-function warningsOf({ reader, features, offset }: Participant, timing: Timing, { rowCount }: Spine): string[] {
-  const { process, versions, beforeFirstRun, afterLastRun } = timing;
+function warningsOf(
+  { reader, features, offset }: Participant,
+  coverage: Coverage,
+  { rowCount }: Spine,
+  knows: Knows,
+): string[] {
+  const { process, versions, matched, absent, beforeFirstRun, afterLastRun, outdated } = coverage;
   const first = firstOf(reader);
   if (first === undefined)
     return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];
@@ -160,14 +218,26 @@ function warningsOf({ reader, features, offset }: Participant, timing: Timing, {
       `Some rows come from runs of an older version of "${process}", in which a feature was different or missing (NULL). Bring them up to date with: ${mendingCommand(reader, process, stale)}`,
     );
   }
-  if (offset?.isLead && afterLastRun > 0) {
+  if (outdated !== undefined) {
     warnings.push(
-      `${plural(afterLastRun, "row")} asked for a lead (${offset.label}) past the last run of "${process}", and got NULL.`,
+      `${plural(outdated, "row")} took values from runs of "${process}" that are out of date, since what they read has changed. Join again after: almanac refresh`,
     );
   }
+  const tooLate = offset?.isLead ? afterLastRun : 0;
+  if (offset && tooLate > 0) warnings.push(pastLastRunWarning(process, offset, tooLate));
   if (beforeFirstRun > 0) {
     const rows = beforeFirstRun === rowCount ? "Every row" : plural(beforeFirstRun, "row");
-    warnings.push(`${rows} came before the first run of "${process}" (${formatBriefly(first)}), and got NULL.`);
+    warnings.push(
+      knows === "spine"
+        ? `${rows} came before any value of "${process}" had been published (${formatBriefly(first)}), and got NULL. Under knownAt "spine", a run counts from when it was made, not from its instant.`
+        : `${rows} came before the first run of "${process}" (${formatBriefly(first)}), and got NULL.`,
+    );
+  }
+  if (matched === 0 && absent > tooLate) {
+    const keys = quoteList(reader.process.spec.keys.map(({ name }) => name));
+    warnings.push(
+      `No row matched an entity of "${process}". Check that the spine has ${keys} in the same form: letter case, spaces, prefixes and leading zeros all count.`,
+    );
   }
   return warnings;
 }

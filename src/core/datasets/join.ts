@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { fileOptionsInput } from "../files/formats.ts";
-import { knowledgeOf, pinKnowledge } from "../history/knowledge.ts";
+import { knowledgeOf, pinKnowledge, TODAY } from "../history/knowledge.ts";
 import { byColumn } from "../processes/compile.ts";
 import { columnName, domainInput, featureNames, knownAtText, sqlText } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -68,7 +68,16 @@ export const datasetJoin = defineOperation({
       const spine = await readSpine(db, definitions, { spine: input.spine, files, options, time, keys, mapping });
       const request = { domain: definitions.domain, features, time, ...(input.keys && { keys: input.keys }) };
       const spineReceipt = { ...origin, ...(await spineContents(db, spine)) };
-      return { knowledge, request, refs, spine, spineReceipt, mixedVersions };
+      const pinned = asked === "spine" ? asked : "earlier";
+      return {
+        knowledge,
+        request,
+        refs,
+        spine,
+        spineReceipt,
+        mixedVersions,
+        knows: asked === TODAY ? "today" : pinned,
+      };
     });
     return { ...built, knownAt };
   },

@@ -4,7 +4,7 @@ import { fold } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Knowledge } from "../history/knowledge.ts";
 import { type FeatureRef, featureLabel, matchFeatures, purgedName, resolveFeatures } from "../processes/features.ts";
-import { type Offset, splitOffset } from "./offset.ts";
+import { type Offset, refuseMalformedOffset, splitOffset } from "./offset.ts";
 
 /** A feature as a dataset or a look-up asks for it: `amount`, `amount_LAG_1D`, or either with `as name`. */
 export interface RequestedFeature extends FeatureRef {
@@ -25,6 +25,7 @@ function requested(definitions: Definitions, earlier: Definitions, written: stri
     [earlier, definitions].some((among) => matchFeatures(among, name).length > 0);
   const [, name = written.trim(), alias] = (exists(written) ? undefined : ALIASED.exec(written.trim())) ?? [];
   const split = exists(name) ? undefined : splitOffset(name);
+  if (!split && !exists(name)) refuseMalformedOffset(name, exists);
   const refs = resolveFeatures(definitions, [split?.name ?? name], earlier);
   if (alias !== undefined && refs.length > 1) {
     throw new AlmanacError(

@@ -102,18 +102,23 @@ export async function readSpine(db: Session, definitions: Definitions, request: 
       "the spine",
       `Map the key to its column with "keys", as in ${key.name}=column.`,
     );
-  const staged = await stageSpine(db, rows, keys, keyColumn);
+  const staged = await stageSpine(db, rows, keys, keyColumn, "the spine");
   return { ...staged, time: await timeOf(db, staged, timeColumn) };
 }
 
-type Staged = Omit<Spine, "time"> & { valueOf(column: Column): Sql };
+type Staged = Omit<Spine, "time"> & { readonly title: string; valueOf(column: Column): Sql };
 
-/** Also checks that its keys can be read as the processes' keys. */
+/**
+ * Also checks that its keys can be read as the processes' keys.
+ *
+ * @param title - What messages call the rows.
+ */
 export async function stageSpine(
   db: Session,
   { select, columns }: RowSource,
   keys: readonly Key[],
   keyColumn: (key: Key) => Column,
+  title = "the keys",
 ): Promise<Staged> {
   const { dialect } = db;
   const pairs = keys.map((key) => [key, keyColumn(key)] as const);
@@ -131,6 +136,7 @@ export async function stageSpine(
     position: id("s", "position"),
     values: columns.map((column) => sql`${valueOf(column)} as ${id(column.name)}`),
     key: (key) => ({ value: valueOf(keyColumn(key)), type: dialect.storedType(keyColumn(key).type) }),
+    title,
     valueOf,
   };
   for (const [key, column] of pairs) {
@@ -142,7 +148,7 @@ export async function stageSpine(
       staged,
       column,
       isNumeric(wanted) ? dialect.types.float : key.type,
-      `the key "${key.name}" is ${key.type}`,
+      `the key "${key.name}" is ${key.type}. Correct that value.`,
     );
   }
   return staged;
@@ -154,7 +160,10 @@ async function timeOf(db: Session, spine: Staged, column: Column): Promise<Sql> 
   if (kind === "date" || kind === "timestamp") return dialect.asInstant(spine.valueOf(column), column.type);
   const asText = { ...column, type: dialect.types.text };
   const text = { ...spine, valueOf: () => cast(spine.valueOf(column), asText.type) };
-  await refuseMisfits(db, text, asText, dialect.types.timestamp, "a time is needed, such as 2024-04-03 09:30:00");
+  const need = isNumeric(kind)
+    ? `a time is needed, and that column is ${column.type}. Name another with "time", or convert it in a SELECT, as to_timestamp does for Unix seconds.`
+    : "a time is needed, such as 2024-04-03 09:30:00. Correct that value.";
+  await refuseMisfits(db, text, asText, dialect.types.timestamp, need);
   return dialect.convert(text.valueOf(), asText.type, dialect.types.timestamp);
 }
 
@@ -168,7 +177,7 @@ async function refuseMisfits(db: Session, spine: Staged, column: Column, type: s
   for (const [position, found] of rows) {
     throw new AlmanacError(
       "INVALID_VALUE",
-      `Row ${JSON.stringify(position)} of the keys has ${JSON.stringify(found).slice(0, 80)} for "${column.name}", but ${need}. Correct that value.`,
+      `Row ${JSON.stringify(position)} of ${spine.title} has ${JSON.stringify(found).slice(0, 80)} for "${column.name}", but ${need}`,
     );
   }
 }

@@ -3,14 +3,14 @@ import { uniqueBy } from "../../kernel/collections.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { formatInstant, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import type { Session } from "../engines/engine.ts";
+import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
 import { draftOf, writeAtomically } from "../files/output.ts";
 import { featureLabel } from "../processes/features.ts";
 import { warningsOutput } from "../schemas.ts";
 import { sql } from "../sql/fragment.ts";
 import type { StoreContext } from "../store-access.ts";
-import { Coverage, checkCoverage } from "./coverage.ts";
+import { Coverage, checkCoverage, type Knows } from "./coverage.ts";
 import { type Destination, deliver, destinationOutput, type Product, showDelivery } from "./destination.ts";
 import { storedFeatures } from "./plan-view.ts";
 import { contentsOf } from "./receipts/checksum.ts";
@@ -36,8 +36,9 @@ export interface JoinPlan extends Pick<Receipt, "knowledge" | "request"> {
   readonly spine: Spine;
   readonly spineReceipt: Receipt["spine"];
   readonly mixedVersions: boolean;
+  readonly knows: Knows;
   /** May refuse the result, before anything is kept. */
-  readonly check?: (receipt: Receipt) => void;
+  readonly check?: (receipt: Receipt, rows: RowSource) => Promise<void>;
 }
 
 interface Inputs {
@@ -60,7 +61,7 @@ async function prepare(
   const taken = spine.columns.map(({ name }) => name);
   const features = nameColumns(definitions, plan.refs, taken);
   const selection = await Selection.open(db, definitions, features, knowledge.bySpine ? "spine" : knowledge.step);
-  const report = await checkCoverage(db, definitions, selection, spine, plan.mixedVersions);
+  const report = await checkCoverage(db, definitions, selection, spine, plan);
   const rows = sql`${spine.values}, ${selection.values(spine)} from ${spine.from} ${selection.joins(spine)}`;
   const select = sql`select ${rows} order by ${spine.position}`;
   const columns = [...spine.columns, ...selection.columns];
@@ -88,7 +89,7 @@ async function prepare(
       spine: plan.spineReceipt,
       result: await contentsOf(db, columns, written?.numbered ?? sql`select ${spine.position}, ${rows}`),
     };
-    plan.check?.(receipt);
+    await plan.check?.(receipt, { select, columns });
     const text = showSql && { sql: sql`with ${spine.definition}\n${select}`.render(db.dialect) };
     return { rowCount: spine.rowCount, columns, processes, warnings, ...text, receipt };
   };

@@ -24,6 +24,9 @@ export const fileOptionsInput = {
 };
 export type FileOptions = z.output<z.ZodObject<typeof fileOptionsInput>>;
 
+/** The options that say what values mean, as against how one file is laid out. */
+export type ValueOptions = Pick<FileOptions, "types" | "decimal" | "dateFormat">;
+
 export interface FileReading {
   /** Absolute paths of files that exist. */
   readonly paths: readonly string[];
@@ -33,6 +36,8 @@ export interface FileReading {
    * one. Parquet keeps its own types. `options.types` wins.
    */
   readonly declared?: Readonly<Record<string, string>>;
+  /** Stands in for what `options` leaves unsaid. Its types may name columns that the files lack. */
+  readonly remembered?: ValueOptions | undefined;
   /** Lets a declared integer column come back as a floating-point one, when its values need that. */
   readonly widen?: boolean;
   /** A column that must exist and hold dates or times. With `required`, a row without one fails with `NULL_TIME`. */

@@ -235,7 +235,7 @@ export class HistoryReader {
   }
 }
 
-function within(at: Sql, ranges: readonly Range[]): Sql {
+export function within(at: Sql, ranges: readonly Range[]): Sql {
   return anyOf(
     ranges.map(({ from, to }) =>
       allOf([sql`${at} >= ${instant(from)}`, ...(to === END_OF_TIME ? [] : [sql`${at} < ${instant(to)}`])]),

@@ -10,6 +10,7 @@ import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { publishedRuns, type Run } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
+import { outdatedSpans } from "../processes/outdated.ts";
 import { computationOf, PROCESS, type Process } from "../processes/process.ts";
 import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.ts";
 import { columnName, domainInput, instantText, objectName, scalar, valueOutput, warningsOutput } from "../schemas.ts";
@@ -97,6 +98,7 @@ export const processAudit = defineOperation({
         const diagnosis = new Diagnosis(db, definitions, replay);
         untimed.push(...diagnosis.untimed);
         warnings.push(...warningsOf(definitions, process, replay));
+        warnings.push(...(await upstreamWarnings(db, definitions, replay, own)));
         for (const runs of inChunks(own, replay.batchSize)) {
           found.push(await auditRuns(db, { replay, diagnosis, runs, head: timeline.head }, input));
           done += runs.length;
@@ -185,6 +187,23 @@ function merge(found: readonly Findings[], examplesEach: number): Findings {
       ({ message }) => message,
     ),
   };
+}
+
+/** An audit reads upstream values as they are stored, so it cannot see a correction that has not reached them. */
+async function upstreamWarnings(
+  db: Session,
+  definitions: Definitions,
+  replay: Replay,
+  runs: readonly Run[],
+): Promise<string[]> {
+  const upstream = [...replay.compiled.query.reads.processes];
+  const outdated = await outdatedSpans(db, definitions, upstream);
+  return upstream
+    .filter(({ id }) => outdated.get(id)?.some(({ from, to }) => runs.some(({ at }) => from <= at && at < to)))
+    .map(
+      (process) =>
+        `It reads "${definitions.label(process)}", whose run for then is out of date, and the audit took those values as stored. Bring both up to date with: almanac refresh`,
+    );
 }
 
 function warningsOf(definitions: Definitions, current: Process, { version, features }: Replay): string[] {

@@ -15,7 +15,9 @@ import {
 import type { Session } from "../engines/engine.ts";
 import { warningsOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
+import { activityOf } from "./activity.ts";
 import { type Completeness, completenessOf, statedCompleteness } from "./completeness.ts";
+import { defaultedWarnings } from "./defaulted.ts";
 import { SpineInput } from "./input.ts";
 import { type Period, periodsOf } from "./periods.ts";
 import { compileQueries } from "./queries.ts";
@@ -38,10 +40,11 @@ function total(counts: LabelledRows["counts"], of: "rows" | "absent"): number {
   return counts.reduce((sum, count) => sum + count[of], 0);
 }
 
-function incompleteWarning({ upTo, source }: Completeness, rows: number, first: Period): string {
+function incompleteWarning({ upTo, source, strays = 0 }: Completeness, rows: number, first: Period): string {
   const extent = upTo === undefined ? "has no rows" : `is complete only up to ${formatBriefly(upTo)}`;
+  const ignored = strays === 0 ? "" : ` It has ${plural(strays, "row")} far later, whose time looks mistaken.`;
   const remedy = source === undefined ? "" : ` If it is complete for longer, say so with "completeUpTo".`;
-  return `Dropped ${plural(rows, "row")} from ${formatBriefly(first.at)} on, since ${source === undefined ? "the data" : `"${source}"`} ${extent}.${remedy}`;
+  return `Dropped ${plural(rows, "row")} from ${formatBriefly(first.at)} on, since ${source === undefined ? "the data" : `"${source}"`} ${extent}.${ignored}${remedy}`;
 }
 
 async function prepareSpine(
@@ -53,9 +56,10 @@ async function prepareSpine(
   const { periods, splits, zone } = await periodsOf(db, definitions, input);
   const queries = await compileQueries(db, definitions, input, periods);
   const { population, label } = queries;
+  const activities = await activityOf(db, definitions, label.reads.sources);
   const completeness =
     input.completeUpTo === undefined
-      ? await completenessOf(db, definitions, label.reads.sources)
+      ? completenessOf(activities)
       : statedCompleteness(parseInZone(input.completeUpTo, zone));
   const { upTo } = completeness;
   const isComplete = ({ end }: Period): boolean => upTo !== undefined && end <= upTo;
@@ -87,6 +91,7 @@ async function prepareSpine(
     warnings: [
       ...population.warnings,
       ...label.warnings,
+      ...defaultedWarnings(label, activities, counts),
       ...incomplete.slice(0, 1).map((first) => incompleteWarning(completeness, dropped.incomplete, first)),
       ...sizes.filter(({ rows }) => rows === 0).map(({ name }) => `The split "${name}" has no rows.`),
     ],

@@ -79,7 +79,7 @@ export async function compileQueries(
 }
 
 /** The rows that a process sees at the horizon's end and not at its start, so that none is both a feature and a label. */
-function horizonWindow(time: SourceTime, { at, end }: Period): Window {
+export function horizonWindow(time: SourceTime, { at, end }: Period): Window {
   return { from: visibleWindow(time, at).to, to: visibleWindow(time, end).to };
 }
 

@@ -4,7 +4,7 @@ import { fold, shellWord } from "../../kernel/text.ts";
 import { formatBriefly, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
-import { type Failure, failuresOf } from "../history/runs.ts";
+import { type Failure, failuresOf, type Run } from "../history/runs.ts";
 import type { Timeline } from "../history/timeline.ts";
 import { revisionsOf } from "../sources/digests.ts";
 import type { Window } from "../sources/source.ts";
@@ -20,6 +20,14 @@ export function openFailures(timeline: Timeline, failures: readonly Failure[], a
     const run = here ?? before;
     return failure.at <= at && (!run || run.at < failure.at || (run.at === failure.at && run.id < failure.id));
   });
+}
+
+/** The last run that changed its values at `at`: one that changed nothing outdates nothing downstream. */
+export function upstreamRevision({ spec: { ttl } }: Process, published: readonly Run[], at: Instant): string {
+  const changer = published.findLast(({ touched }) => touched && touched.from <= at && at < touched.to);
+  // Under a ttl, a run that only confirms values matters too.
+  const confirmer = ttl === undefined ? undefined : published.findLast(({ statedFrom }) => statedFrom <= at);
+  return [changer?.id ?? 0, ...(ttl === undefined ? [] : [ttl, confirmer?.id])].join();
 }
 
 /** What one process reads, as it stood when this was loaded. */
@@ -62,7 +70,11 @@ export class Inputs {
     for (const [{ key, time, outermost }, revision] of this.#tables)
       revisions[key] = revision(time && windowAt(viewpoint, time, outermost));
     for (const upstream of query.reads.processes)
-      revisions[`process:${upstream.id}`] = this.#upstreamRevision(upstream, viewpoint.at);
+      revisions[`process:${upstream.id}`] = upstreamRevision(
+        upstream,
+        this.surroundings.reader(upstream).timeline.published,
+        viewpoint.at,
+      );
     for (const calendar of query.reads.calendars)
       revisions[`calendar:${calendar.id}`] = this.surroundings.position(calendar, viewpoint.at);
     return JSON.stringify(revisions, Object.keys(revisions).toSorted());
@@ -79,16 +91,6 @@ export class Inputs {
     const rest = (revisions: string): string =>
       JSON.stringify(JSON.parse(revisions), (key, value: unknown) => (untimed.has(key) ? undefined : value));
     return rest(recorded) === rest(this.revisionAt(viewpoint));
-  }
-
-  /** The last run that changed its values at `at`: one that changed nothing outdates nothing downstream. */
-  #upstreamRevision(upstream: Process, at: Instant): string {
-    const { published } = this.surroundings.reader(upstream).timeline;
-    const changer = published.findLast(({ touched }) => touched && touched.from <= at && at < touched.to);
-    const { ttl } = upstream.spec;
-    // Under a ttl, a run that only confirms values matters too.
-    const confirmer = ttl === undefined ? undefined : published.findLast(({ statedFrom }) => statedFrom <= at);
-    return [changer?.id ?? 0, ...(ttl === undefined ? [] : [ttl, confirmer?.id])].join();
   }
 
   /** @throws {AlmanacError} `UPSTREAM_NOT_RUN` unless each upstream has values for `at`, as it is now defined. */

@@ -2,6 +2,7 @@ import { quoteList } from "../../kernel/text.ts";
 import { formatBriefly, type Instant, shift } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { findColumn } from "../catalog/names.ts";
+import { gapsLongerThan, isPastLastRun, pastLastRunWarning, sameRunWarning } from "../datasets/leads.ts";
 import { featuresKnown, nameColumns } from "../datasets/requested.ts";
 import { keysOf, type Participant, Selection } from "../datasets/selection.ts";
 import { stageSpine } from "../datasets/spine.ts";
@@ -82,12 +83,16 @@ export function warningsOf(
   const versions = reader.versions(at);
   if (versions.length === 0)
     return [`"${process}" has no run at or before ${formatBriefly(at)}, so its features are NULL.`];
+  if (offset?.isLead && isPastLastRun(reader, at)) return [pastLastRunWarning(process, offset)];
+  const gap = offset?.isLead && gapsLongerThan(reader, offset).find(({ from, to }) => from <= asOf && at < to);
+  const warnings = offset && gap ? [sameRunWarning(reader, process, offset, { from: gap.from, to: at })] : [];
   const stale = features.filter((feature) =>
     versions.some((v) => reader.featureIn(v, feature)?.shape !== feature.shape),
   );
-  if (stale.length === 0) return [];
+  if (stale.length === 0) return warnings;
   const names = quoteList(stale.map(({ name }) => name));
   return [
+    ...warnings,
     `The values of "${process}" are stale: a run that they come from predates the current definition of ${names}.`,
   ];
 }

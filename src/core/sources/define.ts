@@ -120,7 +120,8 @@ export async function planSource(
     inclusive: input.inclusive ?? inherited?.inclusive,
   });
   const undeclared = reads.undeclared.map((entry) => entry.table).filter((other) => !sameTable(origin.table, other));
-  const spec = { ...origin, columns, time, undeclared: undeclared.length > 0 ? undeclared : undefined };
+  const readWith = origin.origin === "loaded" ? current?.spec.readWith : undefined;
+  const spec = { ...origin, columns, time, readWith, undeclared: undeclared.length > 0 ? undeclared : undefined };
   // Another source over the same table is a peer, not an input.
   const needs = [...reads.sources].filter((other) => !(origin.table && sameTable(other.spec.table, origin.table)));
   const source = definitions.draft(

@@ -45,9 +45,20 @@ export async function recordDigests(db: Session, sourceId: number, input: Digest
  */
 export async function revisionsOf(db: Session, input: DigestInput): Promise<(window?: Window) => string> {
   const days = (await recordedDays(db, input)) ?? (await selectRows<Day>(db, digestsByDay(db, input)));
-  const sorted = days
-    .filter(({ day }) => day !== null || !input.time)
-    .toSorted((a, b) => ((a.day ?? "") < (b.day ?? "") ? -1 : 1));
+  return revisionsIn(days.filter(({ day }) => day !== null || !input.time));
+}
+
+/** As `revisionsOf` for a loaded source with a time column, without a look at its rows. */
+export async function recordedRevisionsOf(db: Session, sourceId: number): Promise<(window?: Window) => string> {
+  return revisionsIn((await daysOf(db, sourceId)).filter(({ day }) => day !== null));
+}
+
+function daysOf(db: Session, sourceId: number): Promise<Day[]> {
+  return selectRows<Day>(db, sql`select "day", row_count, digest from ${SOURCE_DAYS} where source_id = ${sourceId}`);
+}
+
+function revisionsIn(days: readonly Day[]): (window?: Window) => string {
+  const sorted = days.toSorted((a, b) => ((a.day ?? "") < (b.day ?? "") ? -1 : 1));
   const totals = [0n];
   for (const { digest } of sorted) totals.push((totals.at(-1) ?? 0n) + BigInt(digest ?? 0));
   const totalBefore = (at: bigint): bigint =>
@@ -61,9 +72,6 @@ export async function revisionsOf(db: Session, input: DigestInput): Promise<(win
 /** `undefined` when there are none, or when rows were added or deleted behind our back. */
 async function recordedDays(db: Session, { rows, loadedAs }: DigestInput): Promise<Day[] | undefined> {
   if (loadedAs === undefined) return undefined;
-  const days = await selectRows<Day>(
-    db,
-    sql`select "day", row_count, digest from ${SOURCE_DAYS} where source_id = ${loadedAs}`,
-  );
+  const days = await daysOf(db, loadedAs);
   return days.reduce((total, day) => total + day.row_count, 0) === (await countRows(db, rows)) ? days : undefined;
 }

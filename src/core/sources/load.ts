@@ -3,8 +3,8 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { realPath } from "../../kernel/paths.ts";
 import { show } from "../../kernel/presentation.ts";
-import { plural, quoteList, sameName } from "../../kernel/text.ts";
-import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
+import { plural, quoteList, sameName, spellList } from "../../kernel/text.ts";
+import { type Definitions, isA, saveDefinition } from "../catalog/definitions.ts";
 import { checkDistinctNames } from "../catalog/names.ts";
 import { recordStep } from "../catalog/steps.ts";
 import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
@@ -12,6 +12,8 @@ import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { DATA_FILES, fileOptionsInput } from "../files/formats.ts";
 import { brokenReaders } from "../processes/define.ts";
+import { outdatedSpans } from "../processes/outdated.ts";
+import { PROCESS } from "../processes/process.ts";
 import { columnsOutput, warningsOutput } from "../schemas.ts";
 import { sql, table } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
@@ -20,6 +22,7 @@ import { prepareAppend } from "./append.ts";
 import { sourceFields } from "./define.ts";
 import { recordDigests } from "./digests.ts";
 import { filesOf, identifyFile, type LoadedFile, recordFiles } from "./loaded-files.ts";
+import { retypingWarnings, stillInForce, toRemember } from "./remembered.ts";
 import { SOURCE, type Source, sourceTime } from "./source.ts";
 
 const LoadInput = z.strictObject({
@@ -68,6 +71,18 @@ async function checkMayLoad(
   }
 }
 
+async function outdatedWarnings(db: Session, definitions: Definitions, source: Source): Promise<string[]> {
+  const readers = definitions.graph.withDependents([source]).filter((reader) => isA(PROCESS, reader));
+  const outdated = await outdatedSpans(db, definitions, readers);
+  const counts = readers.toReversed().flatMap((process) => {
+    const runs = outdated.get(process.id)?.length ?? 0;
+    return runs === 0 ? [] : `${plural(runs, "run")} of "${definitions.label(process)}"`;
+  });
+  return counts.length === 0
+    ? []
+    : [`Now out of date: ${spellList(counts)}. Reads give the old values until you run: almanac refresh`];
+}
+
 async function load(
   db: Session,
   definitions: Definitions,
@@ -92,12 +107,24 @@ async function load(
   // A load that does not mention the time column keeps it: dropping it would let processes see the future.
   const column = input.time ?? current?.spec.time?.column;
   const inclusive = input.inclusive ?? current?.spec.time?.inclusive;
-  const reading = { paths, options: input, time: column === undefined ? undefined : { column, required: true } };
+  const remembered = current && stillInForce(current.spec, input);
+  const reading = {
+    paths,
+    options: input,
+    remembered,
+    time: column === undefined ? undefined : { column, required: true },
+  };
   const append = appending ? await prepareAppend(db, place, reading) : undefined;
   const rows = append ?? (await db.readFiles(reading));
   checkDistinctNames(rows.columns, "the files");
   const time = sourceTime(dialect, rows.columns, { time: column, inclusive });
-  const source = definitions.draft(SOURCE, name, { origin: "loaded", table: place, columns: rows.columns, time }, []);
+  const readWith = toRemember(remembered, input, rows.columns, appending?.spec);
+  const source = definitions.draft(
+    SOURCE,
+    name,
+    { origin: "loaded", table: place, columns: rows.columns, time, readWith },
+    [],
+  );
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
   const rowsLoaded = await db.transaction(async () => {
@@ -119,6 +146,8 @@ async function load(
   const warnings = broken.map(
     ({ reader, problem }) => `The ${reader.kind} "${after.label(reader)}" no longer compiles: ${problem}`,
   );
+  if (current && !append) warnings.push(...retypingWarnings(current.spec.columns, rows.columns));
+  if (current) warnings.push(...(await outdatedWarnings(db, after, source)));
   const repeated = files.filter(({ path }) => earlier?.has(path)).map(({ path }) => path);
   if (repeated.length > 0) {
     warnings.push(
@@ -146,7 +175,8 @@ export const sourceLoad = defineOperation({
   name: "source.load",
   summary: "Load files into a source table",
   description:
-    "All the files load, or none do. Name the time column, so that each run sees only the rows from before its instant.",
+    "All the files load, or none do. Name the time column, so that each run sees only the rows from before its instant. " +
+    "Later loads keep the time column, types, decimal and dateFormat unless they are given anew.",
   effect: "write",
   job: true,
   positional: ["name", "files"],

@@ -4,6 +4,7 @@ import type { Definition, Kind } from "../catalog/definitions.ts";
 import { findColumn } from "../catalog/names.ts";
 import type { Dialect, TableName } from "../engines/dialect.ts";
 import type { Column } from "../engines/engine.ts";
+import type { ValueOptions } from "../files/formats.ts";
 import { allOf, cast, id, instant, Sql, sql } from "../sql/fragment.ts";
 
 export interface SourceTime {
@@ -20,6 +21,8 @@ export interface SourceSpec {
   readonly sql?: string | undefined;
   readonly columns: readonly Column[];
   readonly time?: SourceTime | undefined;
+  /** What its loads have said of the values in its files, for later loads to take up. */
+  readonly readWith?: ValueOptions | undefined;
   /** The tables under its view or query that are no sources themselves. */
   readonly undeclared?: readonly TableName[] | undefined;
 }

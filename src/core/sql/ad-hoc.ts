@@ -1,6 +1,7 @@
 import { AlmanacError } from "../../kernel/errors.ts";
+import { shellWord } from "../../kernel/text.ts";
 import { type Instant, now } from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
+import { type Definitions, isDraft } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { bindQuery } from "./binder.ts";
 import { Surroundings } from "./bindings.ts";
@@ -22,6 +23,14 @@ export async function prepareQuery(db: Session, definitions: Definitions, text: 
     throw new AlmanacError(
       "TIME_LEAK",
       `The dataset "${definitions.label(dataset)}" does not follow "at". Read the processes behind it by name, or leave "at" out.`,
+    );
+  }
+  for (const dataset of reads.datasets) {
+    if (isDraft(dataset) || (await db.relation(dataset.spec.table))) continue;
+    const name = definitions.label(dataset);
+    throw new AlmanacError(
+      "NOT_FOUND",
+      `The dataset "${name}" is listed, but another tool has dropped or renamed it. See how to repair that with: almanac dataset check ${shellWord(name)}`,
     );
   }
   const bindings = (await Surroundings.load(db, definitions, reads)).bindings({ at: at ?? now() });

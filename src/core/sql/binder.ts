@@ -33,6 +33,11 @@ export interface TableInput extends DigestInput {
   readonly outermost: boolean;
 }
 
+/** What a source goes by in a run's record of its inputs. */
+export function sourceKey(sourceId: number, outermost: boolean): string {
+  return `source:${sourceId}${outermost ? "" : ":whole"}`;
+}
+
 /** All that a query reads, through every view and source. */
 export interface Reads {
   readonly tables: TableInput[];
@@ -213,7 +218,7 @@ class Binder {
     if (!this.reads.tables.slice(firstInput).some((input) => input.time)) {
       // With no time filter inside it, the source is one input, whatever it is made of.
       const loadedAs = spec.origin === "loaded" ? source.id : undefined;
-      const key = `source:${source.id}${outermost ? "" : ":whole"}`;
+      const key = sourceKey(source.id, outermost);
       this.reads.tables.splice(firstInput, Infinity, {
         key,
         rows: rows(UNBOUND),

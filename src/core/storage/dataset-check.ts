@@ -93,7 +93,16 @@ async function delistTable(
     cascade: false,
     disowned: true,
   };
-  const detail = `it leaves the catalog${occupant ? "; what has its name stays, out of the reach of erasures" : ""}`;
+  const known = dataset.spec.receipt?.knowledge;
+  const detail = [
+    "it leaves the catalog",
+    ...(known
+      ? [
+          `its receipt goes too: for the same rows, join its spine again with knownAt ${known.bySpine ? '"spine"' : known.at}`,
+        ]
+      : []),
+    ...(occupant ? ["what has its name stays, out of the reach of erasures"] : []),
+  ].join("; ");
   try {
     const { steps } = await planRemoval(db, definitions, request);
     return { finding, steps: steps.map((step) => ({ ...step, detail })) };
@@ -154,8 +163,8 @@ export const datasetCheck = defineOperation({
   name: "dataset.check",
   summary: "Find datasets that another tool dropped or changed, and repair them",
   description:
-    "A view is made again, and whatever stood in its place is kept under another name. A table that is lost or " +
-    "changed is taken out of the catalog. It also finds views that read stored values but are no datasets. " +
+    "A view is made again, and whatever stood in its place is kept under another name. A table that is gone or " +
+    "has lost columns is taken out of the catalog. It also finds views that read stored values but are no datasets. " +
     "It only shows the repairs until confirmed.",
   ...adminOnConfirm,
   positional: ["names"],

@@ -88,14 +88,10 @@ async function tableDifference(
     return { problem: "replaced", message: `A view has taken the place of the table "${label}".` };
   const stored = (await db.describe(sql`select * from ${table(found)}`)).map(({ name }) => name);
   const lost = (spec.columns ?? spec.features.map(({ column }) => column)).filter((name) => !stored.includes(name));
-  const gained = stored.filter((name) => spec.columns?.includes(name) === false);
-  const changes = [
-    ...(lost.length > 0 ? [`lost ${quoteList(lost)}`] : []),
-    ...(gained.length > 0 ? [`gained ${quoteList(gained)}`] : []),
-  ];
-  return changes.length === 0
+  // Columns that another tool added take nothing from what the catalog says of it.
+  return lost.length === 0
     ? undefined
-    : { problem: "altered", message: `The table "${label}" has ${changes.join(", and ")}.` };
+    : { problem: "altered", message: `The table "${label}" has lost ${quoteList(lost)}.` };
 }
 
 export interface UnlistedView {

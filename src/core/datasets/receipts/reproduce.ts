@@ -1,4 +1,7 @@
 import { existsSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { z } from "zod";
 import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { defineOperation } from "../../../kernel/operation.ts";
@@ -6,8 +9,11 @@ import type { PathScope } from "../../../kernel/paths.ts";
 import { show } from "../../../kernel/presentation.ts";
 import { plural } from "../../../kernel/text.ts";
 import type { Definitions } from "../../catalog/definitions.ts";
+import { splitName } from "../../catalog/names.ts";
 import { STEPS, stepTime } from "../../catalog/steps.ts";
-import type { Session } from "../../engines/engine.ts";
+import type { TableName } from "../../engines/dialect.ts";
+import type { RowSource, Session } from "../../engines/engine.ts";
+import type { FileWriting } from "../../files/formats.ts";
 import { byColumn } from "../../processes/compile.ts";
 import type { Key } from "../../processes/process.ts";
 import { domainInput, sqlText } from "../../schemas.ts";
@@ -21,6 +27,7 @@ import { keysOf } from "../selection.ts";
 import { looksLikeFile, readSpine, type Spine, type SpineRequest, spineContents, spineFiles } from "../spine.ts";
 import { buildTrainingSet, showTrainingSet, TrainingSet } from "../training-set.ts";
 import { sameContents } from "./checksum.ts";
+import { checkFile, checkTable, describeCopy, KeptCopy } from "./kept-copy.ts";
 import type { Receipt } from "./receipt.ts";
 import { companionsOf, parseReceipt, RECEIPT_BYTES, readReceipt } from "./receipt-file.ts";
 
@@ -42,13 +49,28 @@ type ReproduceInput = z.output<typeof ReproduceInput>;
 /** A place that may hold the spine's rows. */
 type Candidate = Pick<SpineRequest, "spine" | "files" | "options">;
 
-/** The receipt, and the copies of its spine that are kept with it. */
-async function locate(input: ReproduceInput, { store, paths }: StoreContext): Promise<[Receipt, Candidate[]]> {
+/** The training set itself, where the caller named it or its receipt's file. */
+interface Named {
+  readonly name: string;
+  /** Missing for a file, whose path is its name. */
+  readonly table?: TableName;
+}
+
+/** The receipt, the copies of its spine that are kept with it, and the training set, unless this call replaces that. */
+async function locate(input: ReproduceInput, { store, paths }: StoreContext): Promise<[Receipt, Candidate[], Named?]> {
   if (input.receipt.trimStart().startsWith("{")) return [parseReceipt(input.receipt, "The receipt"), []];
   if (!looksLikeFile(input.receipt)) {
     return store.read(input, async (_db, definitions) => {
-      const { receipt, type } = definitions.find(DATASET, input.receipt).spec;
-      if (receipt) return [receipt, [{ spine: input.receipt, files: [], options: {} }]];
+      const dataset = definitions.find(DATASET, input.receipt);
+      const { receipt, type, table } = dataset.spec;
+      const replaced =
+        input.into !== undefined && definitions.named(splitName(input.into, definitions.domain)) === dataset;
+      if (receipt)
+        return [
+          receipt,
+          [{ spine: input.receipt, files: [], options: {} }],
+          replaced ? undefined : { name: input.receipt, table },
+        ];
       throw new AlmanacError(
         "INVALID_INPUT",
         `"${input.receipt}" is a ${type}, and only what dataset.join wrote has a receipt. Name one of those.`,
@@ -62,7 +84,13 @@ async function locate(input: ReproduceInput, { store, paths }: StoreContext): Pr
     { spine: beside.spine, options: { format: "parquet" as const } },
     { spine: beside.trainingSet, options: {} },
   ].filter(({ spine }) => existsSync(spine) && !/\.json$/i.test(spine));
-  return [receipt, copies.map((copy) => ({ ...copy, files: [paths.resolve(copy.spine)] }))];
+  const name = beside.trainingSet;
+  const replaced = input.out !== undefined && paths.resolve(input.out) === name;
+  return [
+    receipt,
+    copies.map((copy) => ({ ...copy, files: [paths.resolve(copy.spine)] })),
+    replaced || !/\.(csv|parquet)$/i.test(name) ? undefined : { name: paths.resolve(name) },
+  ];
 }
 
 async function candidateOf(spine: string, options: Candidate["options"], paths: PathScope): Promise<Candidate> {
@@ -140,48 +168,86 @@ async function likelyCause(db: Session, { knowledge }: Receipt): Promise<string>
     : "The receipt or the stored values were edited outside Almanac (almanac storage check).";
 }
 
+async function reproduce(
+  input: ReproduceInput,
+  context: StoreContext,
+  scratch: string,
+): Promise<TrainingSet & { reproduced: boolean; kept?: KeptCopy | undefined }> {
+  const [receipt, copies, named] = await locate(input, context);
+  const { knowledge, request } = receipt;
+  const candidates = await candidatesOf(input, receipt, copies, context.paths);
+  const format = /\.csv$/i.test(named?.name ?? "") ? "csv" : "parquet";
+  const control: FileWriting = { path: join(scratch, `control.${format}`), format };
+  const checked = named && !named.table && existsSync(named.name) ? [named.name, control.path] : [];
+  const files = [...candidates.flatMap((candidate) => candidate.files), ...checked];
+  let reproduced = false;
+  let kept: KeptCopy | undefined;
+  const built = await buildTrainingSet(input, context, { files, keepSpine: true }, async (db, current) => {
+    await refuseOtherStore(db, receipt);
+    const definitions = current.seenFrom(request.domain);
+    const refs = featuresKnown(definitions, request.features, knowledge.step);
+    const spine = await findSpine(db, definitions, receipt, keysOf(refs), candidates);
+    const cause = await likelyCause(db, receipt);
+    const check = async ({ result }: Receipt, rows: RowSource): Promise<void> => {
+      reproduced = sameContents(result, receipt.result);
+      if (!reproduced && !input.allowDifferent) {
+        throw new AlmanacError(
+          "NOT_REPRODUCED",
+          `The rows come out different from the receipt's. ${cause} Nothing was written. Set allowDifferent to take them as they are now.`,
+        );
+      }
+      if (!named) return;
+      const rebuilt = { ...rows, reproduced };
+      const verdict = await (named.table
+        ? checkTable(db, named.table, receipt.result, rebuilt)
+        : checkFile(db, named.name, control, receipt.result, rebuilt));
+      kept = { name: named.name, ...verdict };
+    };
+    return {
+      knowledge,
+      request,
+      refs,
+      spine,
+      spineReceipt: receipt.spine,
+      mixedVersions: true,
+      knows: "earlier",
+      check,
+    };
+  });
+  // What the first build warned of was seen then, and mending it would change nothing here.
+  return { ...built, warnings: [], reproduced, kept };
+}
+
 export const datasetReproduce = defineOperation({
   name: "dataset.reproduce",
   summary: "Build a training set again from its receipt, as it was before any later correction",
   description:
     "Reads the store as it was known then, and fails unless the rows have the receipt's checksum. " +
-    'With neither "out" nor "into", it only checks that they would.',
+    'With neither "out" nor "into", it only checks that they would. ' +
+    "Apart from that, it says whether the named file or table still holds those rows.",
   effect: "write",
   effectOf: effectOfDestination,
   job: true,
   positional: ["receipt"],
   input: ReproduceInput,
-  output: TrainingSet.extend({ reproduced: z.boolean() }),
+  output: TrainingSet.extend({
+    reproduced: z.boolean().describe("Whether the store still gives the receipt's rows"),
+    kept: KeptCopy.optional().describe("Whether the named file or table still holds them"),
+  }),
   examples: [{ receipt: "train.parquet" }, { receipt: "train.parquet.receipt.json", out: "again.parquet" }],
   async run(input, context: StoreContext) {
-    const [receipt, copies] = await locate(input, context);
-    const { knowledge, request } = receipt;
-    const candidates = await candidatesOf(input, receipt, copies, context.paths);
-    const files = candidates.flatMap((candidate) => candidate.files);
-    let reproduced = false;
-    const built = await buildTrainingSet(input, context, { files, keepSpine: true }, async (db, current) => {
-      await refuseOtherStore(db, receipt);
-      const definitions = current.seenFrom(request.domain);
-      const refs = featuresKnown(definitions, request.features, knowledge.step);
-      const spine = await findSpine(db, definitions, receipt, keysOf(refs), candidates);
-      const cause = await likelyCause(db, receipt);
-      const check = ({ result }: Receipt): void => {
-        reproduced = sameContents(result, receipt.result);
-        if (reproduced || input.allowDifferent) return;
-        throw new AlmanacError(
-          "NOT_REPRODUCED",
-          `The rows come out different from the receipt's. ${cause} Nothing was written. Set allowDifferent to take them as they are now.`,
-        );
-      };
-      return { knowledge, request, refs, spine, spineReceipt: receipt.spine, mixedVersions: true, check };
-    });
-    // What the first build warned of was seen then, and mending it would change nothing here.
-    return { ...built, warnings: [], reproduced };
+    const scratch = await mkdtemp(join(tmpdir(), "almanac-"));
+    try {
+      return await reproduce(input, context, scratch);
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
   },
-  present: ({ reproduced, ...built }) => [
+  present: ({ reproduced, kept, ...built }) => [
     ...(built.rows?.length === 0 ? [] : showTrainingSet(built)),
     ...(reproduced
-      ? [show.text(`Reproduced: all ${plural(built.rowCount, "row")} have the receipt's checksum.`)]
-      : show.warnings(["The rows differ from the receipt's."])),
+      ? [show.text(`Reproduced from the store: ${plural(built.rowCount, "row")}, with the receipt's checksum.`)]
+      : show.warnings(["The rows built from the store differ from the receipt's."])),
+    ...(kept?.state === "intact" ? [show.text(describeCopy(kept))] : show.warnings(kept ? [describeCopy(kept)] : [])),
   ],
 });

@@ -17,10 +17,15 @@ const TABLES = { csv: csvTable, jsonl: jsonTable, parquet: parquetTable };
 
 /** Checks every row, then gives a query that reads them in order. The files must not change in between. */
 export async function readFiles(session: Session, reading: FileReading): Promise<RowSource> {
-  const { paths, options } = reading;
-  const table = await TABLES[sharedFormat(paths, options)](session, paths, options);
+  const { paths, remembered } = reading;
+  const format = sharedFormat(paths, reading.options);
+  // Other formats have numbers of their own, which a decimal mark meant for earlier CSV files would misread.
+  const { dateFormat = remembered?.dateFormat, decimal = format === "csv" ? remembered?.decimal : undefined } =
+    reading.options;
+  const options = { ...reading.options, dateFormat, decimal };
+  const table = await TABLES[format](session, paths, options);
   try {
-    return await typedRows(session, table, reading);
+    return await typedRows(session, table, { ...reading, options });
   } catch (error) {
     throw table.explain?.(error) ?? error;
   }

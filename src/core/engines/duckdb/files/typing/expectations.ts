@@ -53,12 +53,11 @@ export function expectationsOf(dialect: Dialect, columns: readonly RawColumn[], 
   };
   const time = reading.time && existing(reading.time.column, "to take the time from");
   const declared = new Map(Object.entries(reading.declared ?? {}).map(([name, type]) => [fold(name), type]));
-  const forced = new Map(
-    Object.entries(reading.options.types ?? {}).map(([name, type]) => [
-      existing(name, 'for the option "types"'),
-      checkedType(name, type),
-    ]),
-  );
+  const forced = new Map<string, string>();
+  for (const [name, type] of Object.entries(reading.remembered?.types ?? {}))
+    forced.set(fold(name.trim()), checkedType(name, type));
+  for (const [name, type] of Object.entries(reading.options.types ?? {}))
+    forced.set(existing(name, 'for the option "types"'), checkedType(name, type));
   return columns.map(({ name, holds }) => {
     const key = fold(name);
     const type = forced.get(key) ?? (holds === "typed" ? undefined : declared.get(key));
