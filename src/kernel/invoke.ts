@@ -85,6 +85,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
         state,
         startedAt,
         user,
+        operations,
         jobId: job?.id,
         paths: new PathScope(cwd, settings.folders),
         invoke: (inner, innerInput, overrides) =>

@@ -44,6 +44,8 @@ export interface CallContext {
   readonly user: string | undefined;
   /** The job that the call runs as, if it is one. */
   readonly jobId: string | undefined;
+  /** All that `invoke` can call. */
+  readonly operations: readonly Operation[];
   /** Calls another operation with this call's access level, signal and progress. */
   readonly invoke: Invoke;
   readonly progress: (progress: Progress) => void;

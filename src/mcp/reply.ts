@@ -1,7 +1,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { AlmanacError } from "../kernel/errors.ts";
 import type { Operation } from "../kernel/operation.ts";
-import { type Cut, shrink, sizeOf } from "./shrink.ts";
+import { type Cut, shrink, sizeOf } from "../kernel/shrink.ts";
 
 /** The most JSON in one reply. A token is at least a byte, and Claude Code refuses more than 25,000 tokens. */
 export const REPLY_BYTES = 20_000;

@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { type Access, permits } from "../kernel/access.ts";
 import { describeOperation } from "../kernel/describe.ts";
 import type { Operation } from "../kernel/operation.ts";
-import { toInputSchema } from "./input-schema.ts";
+import { toInputSchema } from "../kernel/portable-schema.ts";
 
 /** These make stores. A server is given its store by the user, and must not hide a wrong path behind a new one. */
 const FOR_TERMINALS = new Set(["init", "demo"]);

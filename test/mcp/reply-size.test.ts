@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { shrink } from "../../src/kernel/shrink.ts";
 import { REPLY_BYTES } from "../../src/mcp/reply.ts";
-import { shrink } from "../../src/mcp/shrink.ts";
 import { connect, expectFailure, shop, trainingSet } from "./support.ts";
 
 const bytes = (value) => Buffer.byteLength(JSON.stringify(value));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { operations } from "../../src/app.ts";
-import { toInputSchema } from "../../src/mcp/input-schema.ts";
+import { toInputSchema } from "../../src/kernel/portable-schema.ts";
 import { clientKinds, connect } from "./support.ts";
 
 const listAt = async (access, kind) => (await connect(["--access", access], { kind })).tools();

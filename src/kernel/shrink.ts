@@ -1,4 +1,4 @@
-import { countLeading } from "../kernel/collections.ts";
+import { countLeading } from "./collections.ts";
 
 /** One place where a value was shortened. What is kept is always its start. */
 export interface Cut {

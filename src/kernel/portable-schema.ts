@@ -1,4 +1,4 @@
-import type { JsonSchema } from "../kernel/describe.ts";
+import type { JsonSchema } from "./describe.ts";
 
 /**
  * The part of JSON Schema that every model provider takes; one tool with more can fail every request of a client.
