@@ -4,6 +4,7 @@ import { type Command, commandAt, commandsUnder, titleOf, withFlags } from "../w
 import { type Flag, flagOf } from "../workflows/command-line/flag.ts";
 import { spell } from "../workflows/command-line/spell.ts";
 import type { Screen } from "./output/screen.ts";
+import { type Program, positionalOf, programAt, programs, programsBelow } from "./programs.ts";
 import { ownFlags, settingFlags } from "./syntax/flags.ts";
 
 const WIDEST = 110;
@@ -11,13 +12,7 @@ const WIDEST = 110;
 /** The way through the main job. Of the operations, the CLI knows only these names. */
 export const firstSteps = ["demo", "init", "source.load", "process.define", "process.backfill", "dataset.join"];
 
-const MCP = {
-  summary: "Serve the store to an MCP client, on standard input and output",
-  description:
-    "It starts at the access level read, and reaches only files in the store's folder. " +
-    "Let the client change things with --access write, and name other folders with --folders.",
-};
-
+type ShownFlag = Flag & { readonly required?: boolean };
 type Item = readonly [term: string, description: string];
 
 /** Lays help out for one screen. Each method gives a paragraph, or nothing when it has nothing to say. */
@@ -65,7 +60,7 @@ class Page {
   }
 }
 
-/** @param topic - A command's words, the first of them, `mcp`, `settings`, or none for the root. */
+/** @param topic - A command's or a program's words, the first of them, `settings`, or none for the root. */
 export function helpOn(topic: readonly string[], commands: readonly Command[], screen: Screen): string {
   return `${paragraphsOn(topic, commands, new Page(screen)).filter(Boolean).join("\n\n")}\n`;
 }
@@ -74,14 +69,18 @@ function paragraphsOn(topic: readonly string[], commands: readonly Command[], pa
   const command = commandAt(commands, topic);
   if (command) return commandHelp(command, page);
   if (topic.length === 0) return rootHelp(commands, page);
-  if (topic[0] === "mcp") return mcpHelp(page);
-  const under = commandsUnder(commands, topic);
+  const program = programAt(topic);
+  if (program) return programHelp(program, page);
+  const under = [
+    ...commandsUnder(commands, topic).map(({ words, operation }) => ({ words, summary: operation.summary })),
+    ...programsBelow(topic).map(({ name, summary }) => ({ words: name.split(" "), summary })),
+  ];
   if (under.length === 0) return settingsHelp(page);
   return [
     page.usage(`${titleOf(topic)} <command> [flags]`),
     page.list(
       "Commands",
-      under.map(({ words, operation }) => [words.slice(topic.length).join(" "), operation.summary]),
+      under.map(({ words, summary }) => [words.slice(topic.length).join(" "), summary]),
     ),
     `For flags and examples: ${titleOf(topic)} <command> --help`,
   ];
@@ -104,7 +103,7 @@ function rootHelp(commands: readonly Command[], page: Page): string[] {
       "Commands, by what they work on",
       [...byNoun].map(([noun, group]) => [noun, group.map(({ words }) => words.slice(1).join(" ")).join(", ")]),
     ),
-    page.list("Other commands", [...single.map(summarize), ["mcp", MCP.summary]]),
+    page.list("Other commands", [...single.map(summarize), ...programs.map(programItem)]),
     page.list("Flags", common.map(flagItem)),
     "For a command's flags and examples: almanac <command> --help\nFor the flags that all commands take: almanac help settings",
   ];
@@ -126,7 +125,7 @@ function commandHelp(command: Command, page: Page): string[] {
   ];
 }
 
-export function usageOf({ title, positional }: Command): string {
+export function usageOf({ title, positional }: { title: string; positional: readonly ShownFlag[] }): string {
   const operands = positional.map(({ name, variadic, required }) => {
     const operand = `${name}${variadic ? "..." : ""}`;
     return required ? `<${operand}>` : `[${operand}]`;
@@ -134,17 +133,26 @@ export function usageOf({ title, positional }: Command): string {
   return [title, ...operands, "[flags]"].join(" ");
 }
 
-function mcpHelp(page: Page): string[] {
-  const settings = settingFlags.map((flag) => (flag.name === "access" ? { ...flag, default: "read" } : flag));
+function programHelp(program: Program, page: Page): string[] {
+  const { name, summary, description, examples, flags = [], settings = [], defaults = {} } = program;
+  const title = titleOf([name]);
+  const listed = settings.flatMap((setting) =>
+    settingFlags
+      .filter((flag) => flag.name === setting)
+      .map((flag): Flag => Object.assign({}, flag, { default: defaults[setting] ?? flag.default })),
+  );
   return [
-    page.usage("almanac mcp [flags]"),
-    page.prose(`${MCP.summary}. ${MCP.description}`),
-    page.examples([
-      ["almanac mcp", "--store shop.duckdb"],
-      ["almanac mcp", "--store shop.duckdb", "--access write", "--folders data"],
-    ]),
-    page.list("Flags", [...settings, ownFlags.config, ownFlags.create].map(flagItem)),
+    page.usage(usageOf({ title, positional: positionalOf(program) })),
+    page.prose(`${summary}. ${description}`),
+    page.examples(examples.map((parts) => [title, ...parts])),
+    page.list("Flags", [...flags, ...listed, ownFlags.config, ownFlags.create].map(flagItem)),
+    page.list("Commands", programsBelow([name]).map(programItem)),
+    page.prose("For the other settings: almanac help settings"),
   ];
+}
+
+function programItem({ name, summary }: Program): Item {
+  return [name, summary];
 }
 
 function settingsHelp(page: Page): string[] {
@@ -159,7 +167,7 @@ function settingsHelp(page: Page): string[] {
   ];
 }
 
-function flagItem(flag: Flag & { readonly required?: boolean }): Item {
+function flagItem(flag: ShownFlag): Item {
   const { name, placeholder, choices = [], default: fallback } = flag;
   const long = fallback === true ? `--[no-]${flagOf(name).slice(2)}` : flagOf(name);
   const shown = typeof fallback === "string" ? fallback : JSON.stringify(fallback);

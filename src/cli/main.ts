@@ -18,7 +18,7 @@ async function perform(request: Request): Promise<void> {
   (nodeModule as { enableCompileCache?: () => void }).enableCompileCache?.();
   if (request.kind === "call") return (await import("./execute.ts")).execute(request);
   if (request.create) await (await import("./execute.ts")).createStore(request.sources);
-  await (await import("../mcp/stdio.ts")).serveStdio(request.sources);
+  await request.program.run(request);
 }
 
 // With standard error gone, there is nowhere left to report anything.
@@ -30,5 +30,5 @@ try {
   request = parseCommandLine(commands, args);
   await perform(request);
 } catch (error) {
-  await reportFailure(error, request?.kind === "call" ? request : { json: !request && wantsJson(args) });
+  await reportFailure(error, request && "json" in request ? request : { json: !request && wantsJson(args) });
 }

@@ -1,13 +1,14 @@
 import { inspect } from "node:util";
 import { errorCodes } from "../kernel/errors.ts";
 import { isSecret, type SettingSpec, settingNames, settingsTable, variableOf } from "../kernel/settings-table.ts";
-import { type Command, commandsOf, type Field } from "../workflows/command-line/commands.ts";
+import { type Command, commandsOf, type Field, titleOf } from "../workflows/command-line/commands.ts";
 import { flagOf } from "../workflows/command-line/flag.ts";
 import { choicesOf, entryOf, itemOf, type Shape, typesOf } from "../workflows/command-line/shape.ts";
 import { spell } from "../workflows/command-line/spell.ts";
 import { descriptions } from "./descriptions.ts";
 import { exitCodes } from "./failure.ts";
 import { usageOf } from "./help.ts";
+import { positionalOf, programs } from "./programs.ts";
 
 /** The text of docs/reference.md. */
 export function referencePage(): string {
@@ -27,6 +28,15 @@ export function referencePage(): string {
       ]),
     ),
     ...commands.flatMap(operationSection),
+    "## Programs",
+    "These commands are no operations, so only the command line has them. Each explains itself with `--help`.",
+    table(
+      ["Command", "Summary"],
+      programs.map((program) => [
+        code(usageOf({ title: titleOf([program.name]), positional: positionalOf(program) })),
+        prose(program.summary),
+      ]),
+    ),
     "## Settings",
     "Later sources win: the default, `almanac.json`, `.env`, the environment, then flags or the options of " +
       "`openStore`, where `store` is called `path`.",

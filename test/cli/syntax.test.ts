@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { descriptions } from "../../src/cli/descriptions.ts";
 import { firstSteps, helpOn } from "../../src/cli/help.ts";
+import { programs } from "../../src/cli/programs.ts";
 import { inputOf } from "../../src/cli/syntax/input.ts";
 import { parseCommandLine } from "../../src/cli/syntax/parse.ts";
 import { describeOperation } from "../../src/kernel/describe.ts";
@@ -161,7 +162,7 @@ describe.each(commandsOf(descriptions))("$title", (command) => {
   });
 
   test("takes no name that the command line needs", () => {
-    expect(["mcp", "help", "settings"]).not.toContain(command.words[0]);
+    expect([...programs.map(({ name }) => name), "help", "settings"]).not.toContain(command.words[0]);
     expect(command.fields.filter(({ name }) => ["json", "input", "help", "config"].includes(name))).toEqual([]);
     expect(command.positional.map(({ name }) => name)).toEqual(command.operation.positional ?? []);
   });

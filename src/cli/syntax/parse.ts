@@ -1,9 +1,11 @@
 import { delimiter } from "node:path";
+import { required } from "../../kernel/errors.ts";
 import type { SettingSources } from "../../kernel/settings.ts";
 import { settingNames, settingsTable } from "../../kernel/settings-table.ts";
 import { closestNames, didYouMean, quoteList } from "../../kernel/text.ts";
 import { type Command, commandAt, commandsUnder, titleOf } from "../../workflows/command-line/commands.ts";
-import { flagOf } from "../../workflows/command-line/flag.ts";
+import { type Flag, flagOf } from "../../workflows/command-line/flag.ts";
+import { type Program, type ProgramCall, positionalOf, programAt, programs, programsBelow } from "../programs.ts";
 import { globalFlags, ownFlags } from "./flags.ts";
 import { type Given, scan } from "./scan.ts";
 import { quoted, usageError } from "./usage-error.ts";
@@ -25,7 +27,7 @@ export interface Call extends StoreChoice {
 
 export type Request =
   | Call
-  | ({ readonly kind: "mcp" } & StoreChoice)
+  | ({ readonly kind: "program"; readonly program: Program } & ProgramCall & StoreChoice)
   | { readonly kind: "help"; readonly topic: readonly string[] }
   | { readonly kind: "version" };
 
@@ -35,9 +37,12 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
   let flags: Given = new Map();
   let rest = args;
   let helpWord = false;
-  const isMcp = (): boolean => words.join() === "mcp";
+  // One program's name can begin another's, as `mcp` does.
+  const isProgram = (): boolean => !!programAt(words) && !programAt([...words, rest[0] ?? ""]);
+  const leadsOn = (): boolean =>
+    !!programAt(words) || programsBelow(words).length > 0 || commandsUnder(commands, words).length > 0;
 
-  while (!commandAt(commands, words) && !isMcp()) {
+  while (!commandAt(commands, words) && !isProgram()) {
     const { given, operands } = scan(rest, globalFlags, { title: titleOf(words), stopAtOperand: true });
     flags = merged(flags, given);
     const [word, ...after] = operands;
@@ -47,11 +52,12 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
     else if (helpWord && words.length === 0 && word === "settings") return { kind: "help", topic: [word] };
     // Messages and tool lists spell `process run` as `process.run`.
     else words.push(...word.split("."));
-    if (!isMcp() && commandsUnder(commands, words).length === 0) throw unknownCommand(commands, words, after[0]);
+    if (!leadsOn()) throw unknownCommand(commands, words, after[0]);
   }
 
   const command = commandAt(commands, words);
-  const fields = command?.fields ?? [];
+  const program = programAt(words);
+  const fields = command?.fields ?? program?.flags ?? [];
   const title = titleOf(words);
   const { given, operands } = scan(rest, [...fields, ...globalFlags], { title, own: fields });
   const all = merged(flags, given);
@@ -62,21 +68,18 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
 
   const sources = { given: settingsIn(all), config: own.get("config")?.at(-1), discover: true };
   const choice = { sources, create: isOn(own, "create") };
-  const values = placeOperands(command?.positional ?? [], operands, all, title);
-  if (!command) return { kind: "mcp", ...choice };
-  return {
-    kind: "call",
-    command,
-    fields: new Map([...values].filter(([name]) => isField(name))),
-    input: own.get("input")?.at(-1),
-    json: isOn(own, "json"),
-    ...choice,
-  };
+  const positional = program ? positionalOf(program) : (command?.positional ?? []);
+  const values = new Map([...placeOperands(positional, operands, all, title)].filter(([name]) => isField(name)));
+  const json = isOn(own, "json");
+  if (program) return { kind: "program", program, flags: values, json: json && !program.ownsOutput, ...choice };
+  const input = own.get("input")?.at(-1);
+  return { kind: "call", command: required(command, title), fields: values, input, json, ...choice };
 }
 
-/** For a command line that could not be parsed. The standard output of `mcp` is never ours to write. */
+/** For a command line that could not be parsed. */
 export function wantsJson(args: readonly string[]): boolean {
-  return args.includes(flagOf(ownFlags.json.name)) && !args.includes("mcp");
+  const outputTaken = programs.some(({ name, ownsOutput }) => ownsOutput && args.includes(name));
+  return args.includes(flagOf(ownFlags.json.name)) && !outputTaken;
 }
 
 function merged(first: Given, second: Given): Given {
@@ -106,12 +109,7 @@ function withoutCommand(words: readonly string[], flags: Given, helpWord: boolea
 }
 
 /** Operands fill, in order, the positional fields that no flag gave. A list takes all that are left. */
-function placeOperands(
-  positional: Command["positional"],
-  operands: readonly string[],
-  flags: Given,
-  title: string,
-): Given {
+function placeOperands(positional: readonly Flag[], operands: readonly string[], flags: Given, title: string): Given {
   const left = [...operands];
   const placed = new Map<string, string[]>();
   for (const { name, variadic } of positional) {
@@ -128,7 +126,10 @@ function unknownCommand(commands: readonly Command[], words: readonly string[], 
   const parent = commandsUnder(commands, known).length > 0 ? known : [];
   const typed = words.at(-1) ?? "";
   const siblings = commandsUnder(commands, parent).flatMap((command) => command.words[parent.length] ?? []);
-  const near = closestNames(typed, parent.length === 0 ? [...siblings, "mcp", "help"] : siblings);
+  const near = closestNames(
+    typed,
+    parent.length === 0 ? [...siblings, ...programs.map(({ name }) => name), "help"] : siblings,
+  );
   // A verb typed without its noun, or before it.
   const withVerb = commands.filter((command) => command.words.at(-1) === typed).map((command) => command.words);
   const swapped = withVerb.filter(([noun = ""]) => next?.startsWith(noun));

@@ -1,0 +1,60 @@
+import type { SettingSources } from "../kernel/settings.ts";
+import type { SettingName, Settings } from "../kernel/settings-table.ts";
+import type { Flag } from "../workflows/command-line/flag.ts";
+import type { Given } from "./syntax/scan.ts";
+
+export interface ProgramCall {
+  readonly sources: SettingSources;
+  /** The words given for each of the program's own flags. */
+  readonly flags: Given;
+  readonly json: boolean;
+}
+
+/** A command that is no operation, because it runs until it is stopped, or talks with the user. */
+export interface Program {
+  /** One or two words. */
+  readonly name: string;
+  readonly summary: string;
+  readonly description: string;
+  /** Each is the arguments that follow the name, a flag with its value. */
+  readonly examples: readonly (readonly string[])[];
+  readonly flags?: readonly Flag[];
+  /** The flags whose names can be left out, in order. */
+  readonly positional?: readonly string[];
+  /** The settings that its help lists. */
+  readonly settings?: readonly SettingName[];
+  /** For its help: the settings whose defaults are others here. */
+  readonly defaults?: Partial<Settings>;
+  /** Standard output carries a protocol, so that not even `--json` puts an error there. */
+  readonly ownsOutput?: boolean;
+  /** Must reach its code through `import()`: help loads this table. */
+  readonly run: (call: ProgramCall) => Promise<void>;
+}
+
+export const programs: readonly Program[] = [
+  {
+    name: "mcp",
+    summary: "Serve the store to an MCP client, on standard input and output",
+    description:
+      "It starts at the access level read, and reaches only files in the store's folder. " +
+      "Let the client change things with --access write, and name other folders with --folders.",
+    examples: [["--store shop.duckdb"], ["--store shop.duckdb", "--access write", "--folders data"]],
+    settings: ["store", "access", "folders"],
+    defaults: { access: "read" },
+    ownsOutput: true,
+    run: async ({ sources }) => (await import("../mcp/stdio.ts")).serveStdio(sources),
+  },
+];
+
+export function programAt(words: readonly string[]): Program | undefined {
+  return programs.find(({ name }) => name === words.join(" "));
+}
+
+/** The programs whose names begin with these words, and go on. */
+export function programsBelow(words: readonly string[]): Program[] {
+  return programs.filter(({ name }) => name.startsWith(words.map((word) => `${word} `).join("")));
+}
+
+export function positionalOf({ flags = [], positional = [] }: Program): Flag[] {
+  return positional.flatMap((name) => flags.filter((flag) => flag.name === name));
+}
