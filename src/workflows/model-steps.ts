@@ -6,6 +6,7 @@ import { toAlmanacError } from "../kernel/errors.ts";
 import { call, defineOperation } from "../kernel/operation.ts";
 import { type Block, show } from "../kernel/presentation.ts";
 import { hasChat } from "../models/open-chat.ts";
+import { indexUpdate } from "../vector/index-operation.ts";
 
 const STEPS = ["describe", "plans", "cascade", "index"] as const;
 type Step = (typeof STEPS)[number];
@@ -46,7 +47,7 @@ export async function followUp(
   const documented = documents
     ? await call(invoke, docsGenerate, { names: [...names], plans, cascade, domain }).catch(noted)
     : undefined;
-  if (wants("index")) await invoke("index.update", {}).catch(noted);
+  if (wants("index")) await call(invoke, indexUpdate, {}).catch(noted);
   return { ...(documented && { documented }), ...(failures.length > 0 && { stepFailures: failures }) };
 }
 
