@@ -43,6 +43,7 @@ async function createCatalog(db: Session): Promise<boolean> {
 
 export const init = defineOperation({
   name: "init",
+  terminalOnly: true,
   summary: "Make a new store",
   description: "An existing store is left as it is. An existing database keeps its tables and gains a catalog.",
   effect: "write",

@@ -5,3 +5,7 @@ export type Access = (typeof accessLevels)[number];
 export function permits(granted: Access, needed: Access): boolean {
   return accessLevels.indexOf(granted) >= accessLevels.indexOf(needed);
 }
+
+export function lowerOf(one: Access, other: Access): Access {
+  return permits(one, other) ? other : one;
+}

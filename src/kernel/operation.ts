@@ -74,6 +74,8 @@ export interface Operation<
   effectOf?(input: z.output<Input>): Access;
   /** Whether a call that writes is recorded as a job. Repeating such a call must finish what is left of it. */
   readonly job?: boolean;
+  /** It sets up the user's own machine: the command line and the library have it, but no server and no model. */
+  readonly terminalOnly?: boolean;
   /** The input fields that a command line takes without a flag, in order. Only the last may be a list. */
   readonly positional?: readonly string[];
   readonly input: Input;

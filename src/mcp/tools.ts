@@ -4,12 +4,9 @@ import { describeOperation } from "../kernel/describe.ts";
 import type { Operation } from "../kernel/operation.ts";
 import { toInputSchema } from "../kernel/portable-schema.ts";
 
-/** These make stores. A server is given its store by the user, and must not hide a wrong path behind a new one. */
-const FOR_TERMINALS = new Set(["init", "demo"]);
-
 /** The operations that can be called, by tool name: `feature.get` is `feature_get`. */
 export function operationsByTool(operations: readonly Operation[]): ReadonlyMap<string, Operation> {
-  const served = operations.filter(({ name }) => !FOR_TERMINALS.has(name));
+  const served = operations.filter(({ terminalOnly }) => !terminalOnly);
   return new Map(served.map((operation) => [operation.name.replaceAll(".", "_"), operation]));
 }
 
