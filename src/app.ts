@@ -19,7 +19,7 @@ export const operations = [...storeOperations, ...workflowOperations, ...agentOp
 export interface App {
   readonly invoke: Invoke;
   /** Throws unless a store that this version can read is there. */
-  readonly check: () => Promise<void>;
+  readonly check: (signal?: AbortSignal) => Promise<void>;
   /** Waits for the calls under way. Later ones fail. */
   readonly close: () => Promise<void>;
 }
@@ -56,7 +56,7 @@ export async function createApp(settings: Settings): Promise<App> {
   });
   return {
     invoke,
-    check: () => checkStore(storeAccess(engine, { effect: "read" }, domain)),
+    check: (signal) => checkStore(storeAccess(engine, { effect: "read", signal }, domain)),
     async close() {
       await drain();
       await background.close();

@@ -50,6 +50,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
   );
   const debugging = settings.logLevel === "debug";
   const logger = createLogger(settings);
+  const reserved = [state.folder, settings.auditLog].filter((path) => path !== undefined);
 
   function dispatch(name: string, raw: unknown, options: InvokeOptions, outerJob?: JobHandle): Promise<unknown> {
     const known = byName.get(name);
@@ -58,8 +59,22 @@ export function createInvoke<Services>({ operations, settings, state, services }
     }
     const { operation, validate } = known;
     const input = validate(raw ?? {});
+    const effect = options.scratch === undefined ? (operation.effectOf?.(input) ?? operation.effect) : "read";
+    if (effect === "read" || !options.aroundWrite) return start(operation, input, effect, options, outerJob);
+    return options.aroundWrite({ operation: name, effect, input }, async () =>
+      start(operation, input, effect, options, outerJob),
+    );
+  }
+
+  function start(
+    operation: (typeof operations)[number],
+    input: Record<string, unknown>,
+    effect: Access,
+    options: InvokeOptions,
+    outerJob?: JobHandle,
+  ): Promise<unknown> {
+    const { name } = operation;
     const access = options.access && permits(settings.access, options.access) ? options.access : settings.access;
-    const effect = operation.effectOf?.(input) ?? operation.effect;
     if (!permits(access, effect)) {
       throw new AlmanacError(
         "ACCESS_DENIED",
@@ -68,7 +83,8 @@ export function createInvoke<Services>({ operations, settings, state, services }
       );
     }
     throwIfCancelled(options.signal);
-    const { cwd = process.cwd(), startedAt = now(), user } = options;
+    const { cwd = process.cwd(), startedAt = now(), user, scratch } = options;
+    const folders = scratch === undefined ? settings.folders : settings.folders?.concat(scratch);
 
     const perform = (call: Call, job: JobHandle | undefined): Promise<unknown> => {
       const inherited = (): InvokeOptions => ({
@@ -77,6 +93,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
         startedAt,
         user,
         onProgress: options.onProgress,
+        aroundWrite: options.aroundWrite,
       });
       // A read must stay a read through whatever it calls.
       const innerAccess = effect === "read" ? effect : access;
@@ -87,7 +104,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
         user,
         operations,
         jobId: job?.id,
-        paths: new PathScope(cwd, settings.folders),
+        paths: new PathScope(cwd, folders, reserved),
         invoke: (inner, innerInput, overrides) =>
           coded(inner, innerInput, { ...inherited(), ...overrides, access: innerAccess }, job),
         progress: (progress) => {

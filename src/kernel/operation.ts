@@ -26,7 +26,21 @@ export interface CallOptions {
   readonly cwd?: string | undefined;
 }
 
+/** A call that is about to change something, or to be refused the access to. */
+export interface Write {
+  readonly operation: string;
+  readonly effect: Access;
+  readonly input: Readonly<Record<string, unknown>>;
+}
+
 export interface InvokeOptions extends CallOptions {
+  /** Stands around each write that the call comes to, nested ones too. `perform` checks access, then does it. */
+  readonly aroundWrite?: ((write: Write, perform: () => Promise<unknown>) => Promise<unknown>) | undefined;
+  /**
+   * A folder that the surface made for this call alone. The call runs as a read, whatever its input: it may use files
+   * there, its `out` among them, and gets no session that writes.
+   */
+  readonly scratch?: string | undefined;
   /** When the job that this call resumes first started. */
   readonly startedAt?: Instant | undefined;
 }

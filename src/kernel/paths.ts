@@ -22,8 +22,11 @@ export function realPath(path: string): string {
 export class PathScope {
   readonly cwd: string;
   readonly #folders: readonly string[] | undefined;
+  readonly #reserved: readonly string[];
 
-  constructor(cwd: string, folders: readonly string[] | undefined) {
+  /** @param reserved - Almanac's own files and folders. Like a `.env`, they are closed to a caller who is confined. */
+  constructor(cwd: string, folders: readonly string[] | undefined, reserved: readonly string[] = []) {
+    this.#reserved = reserved;
     this.cwd = cwd;
     this.#folders = folders;
   }
@@ -37,6 +40,12 @@ export class PathScope {
       const way = relative(realPath(folder), real);
       return way.split(sep)[0] !== ".." && !isAbsolute(way);
     };
+    if (this.#reserved.some(inside) || /^\.env($|\.)/i.test(basename(real))) {
+      throw new AlmanacError(
+        "PATH_DENIED",
+        `${absolute} is kept for Almanac's own secrets, working state or audit log. Name another file.`,
+      );
+    }
     if (this.#folders.some(inside)) return absolute;
     throw new AlmanacError(
       "PATH_DENIED",

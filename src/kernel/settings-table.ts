@@ -3,7 +3,20 @@ import { accessLevels } from "./access.ts";
 /** Plain data, so that `--help` can print it without loading a validator. */
 export interface SettingSpec {
   /** A `secret` is never a flag, which other users can see, nor in the JSON file, which gets committed. */
-  readonly type: "text" | "secret" | "url" | "location" | "model" | "paths" | "count" | "duration" | "size" | "choice";
+  readonly type:
+    | "text"
+    | "secret"
+    | "url"
+    | "location"
+    | "model"
+    | "path"
+    | "paths"
+    | "list"
+    | "port"
+    | "count"
+    | "duration"
+    | "size"
+    | "choice";
   readonly description: string;
   readonly choices?: readonly string[];
   readonly default?: string | number;
@@ -20,13 +33,13 @@ export const settingsTable = {
   access: {
     type: "choice",
     choices: accessLevels,
-    description: "What callers may do. The MCP server starts at read.",
+    description: "What callers may do. The MCP and HTTP servers start at read.",
     default: "admin",
   },
   domain: { type: "text", description: "The domain of names that give none.", default: "default" },
   folders: {
     type: "paths",
-    description: "The only folders whose files operations may read or write. The MCP server starts with the store's.",
+    description: "The only folders whose files operations may read or write. The servers start with the store's.",
   },
   skills: { type: "paths", description: "Folders of skills that add to or replace the built-in ones." },
   lockTimeout: {
@@ -89,6 +102,32 @@ export const settingsTable = {
   chromaTenant: { type: "text", description: "The tenant in Chroma.", default: "default_tenant" },
   chromaDatabase: { type: "text", description: "The database in Chroma.", default: "default_database" },
   chromaKey: { type: "secret", description: "The token for chromaUrl." },
+  host: { type: "text", description: "The address that almanac serve listens on.", default: "127.0.0.1" },
+  port: { type: "port", description: "The port of almanac serve. 0 takes any that is free.", default: 4680 },
+  token: { type: "secret", description: "A bearer token of 32 characters or more, which almanac serve then asks for." },
+  jwtIssuer: { type: "url", description: "The OAuth issuer whose JWTs almanac serve accepts." },
+  jwtAudience: { type: "list", description: "The audiences, one of which a JWT must name." },
+  jwksUrl: { type: "url", description: "The issuer's public keys. Found from jwtIssuer when unset." },
+  publicUrl: { type: "url", description: "Where clients reach almanac serve, when a proxy stands before it." },
+  allowedHosts: { type: "list", description: "Further host names that requests may be addressed to." },
+  allowedOrigins: { type: "list", description: "The origins whose web pages may call the server." },
+  bodyLimit: { type: "size", description: "The largest JSON body of a request.", default: "128MB" },
+  uploadLimit: { type: "size", description: "The largest Parquet body of a request.", default: "10GB" },
+  rateLimit: {
+    type: "count",
+    description: "Requests a second from one caller. When unset: no limit on loopback, and 10000 elsewhere.",
+  },
+  requestTimeout: { type: "duration", description: "How long an HTTP request may take in all.", default: "1 hour" },
+  shutdownTimeout: {
+    type: "duration",
+    description: "How long almanac serve lets requests finish once it is told to stop.",
+    default: "20 seconds",
+  },
+  auditLog: {
+    type: "path",
+    description:
+      "Where almanac serve logs writes. When unset: <store>.audit.log, or for PostgreSQL ./almanac.audit.log.",
+  },
   logLevel: {
     type: "choice",
     choices: ["error", "info", "debug"],
@@ -102,9 +141,9 @@ export type SettingName = keyof Table;
 
 type ValueOf<Spec extends SettingSpec> = Spec extends { choices: readonly (infer Choice)[] }
   ? Choice
-  : Spec["type"] extends "paths"
+  : Spec["type"] extends "paths" | "list"
     ? readonly string[]
-    : Spec["type"] extends "count"
+    : Spec["type"] extends "count" | "port"
       ? number
       : string;
 

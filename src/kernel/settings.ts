@@ -127,6 +127,12 @@ function readSetting(name: string, value: unknown, { origin, folder }: Layer): u
         : absolutePath(folder, text(value));
     case "model":
       return /^(\.\.?|~)([/\\]|$)/.test(text(value)) ? absolutePath(folder, text(value)) : value;
+    case "path":
+      return absolutePath(folder, text(value));
+    case "list":
+      return (Array.isArray(value) ? value : text(value).split(",")).map((item) => text(text(item).trim()));
+    case "port":
+      return /^\d+$/.test(String(value)) && Number(value) < 65_536 ? Number(value) : invalid("a port, from 0 to 65535");
     case "paths":
       return (Array.isArray(value) ? value : text(value).split(delimiter)).map((path) =>
         absolutePath(folder, text(path)),
@@ -149,4 +155,10 @@ function readSetting(name: string, value: unknown, { origin, folder }: Layer): u
 /** A duration setting, for a timer. Timers overflow after 24 days. */
 export function millisecondsOf(duration: string): number {
   return Math.min(Number(parseDuration(duration).micros / 1000n), 2 ** 31 - 1);
+}
+
+/** A size setting, such as `4GB` or `512MiB`. */
+export function bytesOf(size: string): number {
+  const [, unit = "", binary] = /([KMGT])(I?)B$/.exec(size.toUpperCase()) ?? [];
+  return Number.parseFloat(size) * (binary ? 1024 : 1000) ** ("KMGT".indexOf(unit) + 1);
 }

@@ -7,6 +7,8 @@ import { join } from "node:path";
  * They are kept apart from the catalog, so reads may write them, and losing them loses no data.
  */
 export interface WorkingState {
+  /** Where the records are, if they are files. */
+  readonly folder?: string;
   /** `undefined` when there is no such record. */
   get(collection: string, key: string): Promise<unknown>;
   put(collection: string, key: string, value: unknown): Promise<void>;
@@ -27,6 +29,7 @@ export function folderState(folder: string, companion: string): WorkingState {
     join(folder, collection, `${Buffer.from(key).toString("hex")}.json`);
 
   return {
+    folder,
     async get(collection, key) {
       try {
         return JSON.parse(inMemory.get(collection)?.get(key) ?? (await readFile(fileOf(collection, key), "utf8")));

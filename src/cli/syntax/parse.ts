@@ -96,7 +96,9 @@ function settingsIn(flags: Given): SettingSources["given"] {
     settingNames.flatMap((name) => {
       const values = flags.get(name);
       if (!values) return [];
-      return [[name, settingsTable[name].type === "paths" ? values.join(delimiter) : values.at(-1)]];
+      const { type } = settingsTable[name];
+      if (type === "list") return [[name, values.join(",")]];
+      return [[name, type === "paths" ? values.join(delimiter) : values.at(-1)]];
     }),
   );
 }

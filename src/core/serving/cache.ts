@@ -1,4 +1,5 @@
 import { hasCode } from "../../kernel/errors.ts";
+import { bytesOf } from "../../kernel/settings.ts";
 import type { Instant } from "../../kernel/time.ts";
 import type { Marker, Session } from "../engines/engine.ts";
 import type { HistoryReader } from "../history/read.ts";
@@ -51,11 +52,6 @@ const LEAST_MICROSECONDS_PER_CELL = 3n;
 const routeName = ({ domain, features }: Request): string => JSON.stringify([domain, features]);
 const bytesIn = (entries: readonly Entry[]): number =>
   entries.reduce((sum, { survey }) => sum + (survey?.bytes ?? 0), 0);
-
-function bytesOf(size: string): number {
-  const [, unit = "", binary] = /([KMGT])(I?)B$/.exec(size.toUpperCase()) ?? [];
-  return Number.parseFloat(size) * (binary ? 1024 : 1000) ** ("KMGT".indexOf(unit) + 1);
-}
 
 /** Decides which processes' current values one open store holds in memory, and when they may be served. */
 export class ServingCache {
