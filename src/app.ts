@@ -11,10 +11,17 @@ import { type Library, toLibrary } from "./kernel/library.ts";
 import { call, type Invoke } from "./kernel/operation.ts";
 import { loadSettings } from "./kernel/settings.ts";
 import { isServerUrl, type Settings } from "./kernel/settings-table.ts";
+import { skillOperations } from "./skills/operations.ts";
 import { storeOperations, workflowOperations } from "./workflows/operations.ts";
 
 /** Every capability. The library, the CLI, the MCP server and the reference all derive from this list. */
-export const operations = [...storeOperations, ...workflowOperations, ...agentOperations, ...jobOperations] as const;
+export const operations = [
+  ...storeOperations,
+  ...workflowOperations,
+  ...agentOperations,
+  ...skillOperations,
+  ...jobOperations,
+] as const;
 
 export interface App {
   readonly invoke: Invoke;

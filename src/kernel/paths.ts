@@ -18,6 +18,12 @@ export function realPath(path: string): string {
   return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
 }
 
+/** Whether a path is the folder or below it, once the links of both are followed. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(realPath(folder), realPath(path));
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
+
 /** Every path that a caller names goes through here. */
 export class PathScope {
   readonly cwd: string;
@@ -35,12 +41,8 @@ export class PathScope {
   resolve(path: string): string {
     const absolute = absolutePath(this.cwd, path);
     if (!this.#folders) return absolute;
-    const real = realPath(absolute);
-    const inside = (folder: string): boolean => {
-      const way = relative(realPath(folder), real);
-      return way.split(sep)[0] !== ".." && !isAbsolute(way);
-    };
-    if (this.#reserved.some(inside) || /^\.env($|\.)/i.test(basename(real))) {
+    const inside = (folder: string): boolean => isInside(folder, absolute);
+    if (this.#reserved.some(inside) || /^\.env($|\.)/i.test(basename(realPath(absolute)))) {
       throw new AlmanacError(
         "PATH_DENIED",
         `${absolute} is kept for Almanac's own secrets, working state or audit log. Name another file.`,
