@@ -1,5 +1,6 @@
 import { type Access, permits } from "./access.ts";
 import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
+import { runPollable } from "./hand-over.ts";
 import { type JobHandle, runAsJob } from "./jobs.ts";
 import { createLogger } from "./log.ts";
 import type { CallContext, Invoke, InvokeOptions, Operation } from "./operation.ts";
@@ -86,13 +87,20 @@ export function createInvoke<Services>({ operations, settings, state, services }
     const { cwd = process.cwd(), startedAt = now(), user, scratch } = options;
     const folders = scratch === undefined ? settings.folders : settings.folders?.concat(scratch);
 
-    const perform = (call: Call, job: JobHandle | undefined): Promise<unknown> => {
+    /** @param watcher - A record that only follows the call: jobs inside the call still get their own. */
+    const perform = (call: Call, job: JobHandle | undefined, watcher?: JobHandle): Promise<unknown> => {
+      const onProgress: InvokeOptions["onProgress"] = watcher
+        ? (progress) => {
+            watcher.progress(progress);
+            options.onProgress?.(progress);
+          }
+        : options.onProgress;
       const inherited = (): InvokeOptions => ({
         signal: call.signal,
         cwd,
         startedAt,
         user,
-        onProgress: options.onProgress,
+        onProgress,
         aroundWrite: options.aroundWrite,
       });
       // A read must stay a read through whatever it calls.
@@ -109,7 +117,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
           coded(inner, innerInput, { ...inherited(), ...overrides, access: innerAccess }, job),
         progress: (progress) => {
           job?.progress(progress);
-          options.onProgress?.(progress);
+          onProgress?.(progress);
         },
         log: (message) => {
           job?.log(message);
@@ -123,11 +131,17 @@ export function createInvoke<Services>({ operations, settings, state, services }
     };
 
     const call = new Call(effect, options.signal);
-    if (!operation.job || effect === "read" || outerJob) return perform(call, outerJob);
-    return runAsJob(state, { operation: name, input, cwd, startedAt, signal: call.signal }, (job) => {
+    const isJob = operation.job === true && effect !== "read" && !outerJob;
+    const { handOver } = options;
+    if (!isJob && !handOver) return perform(call, outerJob);
+
+    const request = { operation: name, input, cwd, user, effect, startedAt, signal: call.signal };
+    const asJob = (job: JobHandle): Promise<unknown> => {
+      if (!isJob) return perform(new Call(effect, job.signal), undefined, job);
       options.onJob?.(job.id);
       return perform(new Call(effect, job.signal), job);
-    });
+    };
+    return handOver ? runPollable(state, { request, handOver, isJob }, asJob) : runAsJob(state, request, asJob);
   }
 
   async function coded(name: string, input: unknown, options: InvokeOptions, job?: JobHandle): Promise<unknown> {

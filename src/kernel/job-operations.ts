@@ -1,16 +1,25 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { AlmanacError } from "./errors.ts";
-import { findJob, Job, listJobs, markResumed, requestStop } from "./jobs.ts";
-import { defineOperation } from "./operation.ts";
+import { AlmanacError, throwIfCancelled } from "./errors.ts";
+import { markCollected, resultOf } from "./hand-over.ts";
+import { findJob, isReadJob, isVisibleTo, Job, listJobs, markResumed, POLL_MS, requestStop } from "./jobs.ts";
+import { type CallContext, defineOperation } from "./operation.ts";
 import { pageInput, pageOutput, paginate, showPage } from "./paging.ts";
 import { show } from "./presentation.ts";
 import { parseInstant } from "./time.ts";
 
-const JobId = z.strictObject({ id: z.string().min(1).max(100).describe("The job's id, from job.list") });
+const JobId = z.strictObject({ id: z.string().min(1).max(100).describe("The job's id") });
 const examples = [{ id: "mjx3k2a1f09c4e" }];
 
 function progressText({ progress }: Pick<Job, "progress">): string | undefined {
   return progress && `${progress.done}/${progress.total}`;
+}
+
+/** For stopping or repeating it, which a named user may do only to their own. */
+async function findOwnJob({ state, user }: CallContext, id: string): Promise<Job> {
+  const job = await findJob(state, id, user);
+  if (user === undefined || job.user === user) return job;
+  throw new AlmanacError("JOB_STATE", `Job ${id} is not yours: the store's operator started it. Nothing was changed.`);
 }
 
 export const jobList = defineOperation({
@@ -21,8 +30,9 @@ export const jobList = defineOperation({
   input: z.strictObject({ status: Job.shape.status.optional().describe("Only jobs in this state"), ...pageInput }),
   output: z.object({ jobs: z.array(Job.omit({ log: true, input: true })), ...pageOutput }),
   examples: [{}, { status: "running" }],
-  async run(input, { state }) {
-    const matching = (await listJobs(state)).filter((job) => job.status === (input.status ?? job.status));
+  async run(input, { state, user }) {
+    const visible = (await listJobs(state)).filter((job) => isVisibleTo(user, job));
+    const matching = visible.filter((job) => job.status === (input.status ?? job.status));
     const [jobs, page] = paginate(matching, input);
     return { jobs: jobs.map(({ log: _log, input: _input, ...job }) => job), ...page };
   },
@@ -44,7 +54,11 @@ export const jobShow = defineOperation({
   input: JobId,
   output: Job,
   examples,
-  run: ({ id }, { state }) => findJob(state, id),
+  async run({ id }, { state, user }) {
+    const job = await findJob(state, id, user);
+    if (job.status !== "running" && job.user === user) await markCollected(state, job);
+    return job;
+  },
   present: (job) => [
     show.fields({
       job: job.id,
@@ -60,21 +74,67 @@ export const jobShow = defineOperation({
   ],
 });
 
+export const jobWait = defineOperation({
+  name: "job.wait",
+  summary: "Wait for a job to end, and get its result",
+  description: "While its status is running, call again. Results are kept for a day, for jobs that MCP calls started.",
+  effect: "read",
+  positional: ["id"],
+  input: JobId.extend({ seconds: z.number().min(0).max(50).default(30).describe("The longest wait, up to 50") }),
+  output: Job.pick({
+    id: true,
+    operation: true,
+    status: true,
+    startedAt: true,
+    updatedAt: true,
+    progress: true,
+    error: true,
+  }).extend({ result: z.record(z.string(), z.unknown()).optional() }),
+  examples,
+  async run({ id, seconds }, { state, user, signal, progress: report }) {
+    const deadline = Date.now() + seconds * 1000;
+    let job = await findJob(state, id, user);
+    while (job.status === "running" && Date.now() < deadline) {
+      const before = job.progress?.done;
+      await sleep(Math.min(POLL_MS, deadline - Date.now()));
+      throwIfCancelled(signal);
+      job = await findJob(state, id, user);
+      if (job.progress && job.progress.done !== before) report(job.progress);
+    }
+    const { operation, status, startedAt, updatedAt, progress, error } = job;
+    const summary = { id, operation, status, startedAt, updatedAt, progress, error };
+    if (status === "running" || job.user !== user) return summary;
+    await markCollected(state, job);
+    return { ...summary, result: (await resultOf(state, job)) as Record<string, unknown> | undefined };
+  },
+  present: (job) => [
+    show.fields({
+      job: job.id,
+      operation: job.operation,
+      status: job.status,
+      progress: progressText(job),
+      error: job.error?.message,
+      result: job.result && JSON.stringify(job.result),
+    }),
+  ],
+});
+
 export const jobCancel = defineOperation({
   name: "job.cancel",
   summary: "Ask a running job to stop",
-  description: "Works across programs. The job's finished steps are kept, and job.resume does the rest.",
+  description: "Its finished steps are kept, and job.resume does the rest. Stopping a read needs no write access.",
   effect: "write",
+  effectOf: ({ id }) => (isReadJob(id) ? "read" : "write"),
   positional: ["id"],
   input: JobId,
   output: z.object({ id: z.string() }),
   examples,
-  async run({ id }, { state }) {
-    const { status } = await findJob(state, id);
-    if (status !== "running") {
-      throw new AlmanacError("JOB_STATE", `Job ${id} is not running (its status is ${status}): nothing to cancel.`);
+  async run({ id }, context) {
+    const job = await findOwnJob(context, id);
+    if (job.status !== "running") {
+      throw new AlmanacError("JOB_STATE", `Job ${id} is not running (its status is ${job.status}): nothing to cancel.`);
     }
-    await requestStop(state, id);
+    await Promise.all([requestStop(context.state, id), markCollected(context.state, job)]);
     return { id };
   },
   present: ({ id }) => [show.text(`Asked job ${id} to stop.`)],
@@ -89,8 +149,9 @@ export const jobResume = defineOperation({
   input: JobId,
   output: z.object({ id: z.string().describe("The new job"), result: z.unknown() }),
   examples,
-  async run(input, { state, invoke }) {
-    const job = await findJob(state, input.id);
+  async run(input, context) {
+    const { state, invoke } = context;
+    const job = await findOwnJob(context, input.id);
     if (["running", "succeeded", "resumed"].includes(job.status)) {
       throw new AlmanacError("JOB_STATE", `The status of job ${job.id} is ${job.status}: nothing to resume.`);
     }
@@ -109,4 +170,4 @@ export const jobResume = defineOperation({
   present: ({ id }) => [show.text(`Finished as job ${id}.`)],
 });
 
-export const jobOperations = [jobList, jobShow, jobCancel, jobResume] as const;
+export const jobOperations = [jobList, jobShow, jobWait, jobCancel, jobResume] as const;

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { z } from "zod";
+import type { Access } from "./access.ts";
 import { AlmanacError, toAlmanacError } from "./errors.ts";
 import { isRunning } from "./liveness.ts";
 import type { Progress } from "./operation.ts";
@@ -11,9 +12,11 @@ import type { WorkingState } from "./working-state.ts";
 
 const JOBS = "jobs";
 const STOP_REQUESTS = "stops";
+export const RESULTS = "results";
+const READ_MARK = "r";
 const JOBS_KEPT = 200;
 const LOG_LINES_KEPT = 1000;
-const POLL_MS = 200;
+export const POLL_MS = 200;
 /** A job that has saved nothing for this long has lost its program, wherever that ran. */
 const SILENCE_MS = 60_000;
 
@@ -22,6 +25,7 @@ export const Job = z.object({
   operation: z.string(),
   input: z.record(z.string(), z.unknown()),
   cwd: z.string(),
+  user: z.string().optional(),
   status: z.enum(["running", "succeeded", "failed", "cancelled", "interrupted", "resumed"]),
   startedAt: z.string(),
   updatedAt: z.string(),
@@ -41,67 +45,110 @@ export interface JobHandle {
   log(message: string): void;
 }
 
-interface JobRequest extends Pick<Job, "operation" | "input" | "cwd"> {
+export interface JobRequest extends Pick<Job, "operation" | "input" | "cwd" | "user"> {
+  readonly effect: Access;
   readonly startedAt: Instant;
   readonly signal: AbortSignal;
 }
 
-/** Does `work` while keeping its status where other programs can read it and ask it to stop. */
+/** Whether a job only reads. Its id tells, so that access can be judged before any record is read. */
+export function isReadJob(id: string): boolean {
+  return id.endsWith(READ_MARK);
+}
+
+/** Work under way. Once it is recorded, other programs can read its status and ask it to stop. */
+export class RunningJob implements JobHandle {
+  readonly id: string;
+  readonly signal: AbortSignal;
+  readonly #state: WorkingState;
+  readonly #job: Job;
+  readonly #stop = new AbortController();
+  #timer: NodeJS.Timeout | undefined;
+  #saving = Promise.resolve();
+
+  constructor(state: WorkingState, { signal, startedAt, effect, ...request }: JobRequest) {
+    // Ids sort by age.
+    this.id = `${Date.now().toString(36)}${randomBytes(3).toString("hex")}${effect === "read" ? READ_MARK : ""}`;
+    this.signal = AbortSignal.any([signal, this.#stop.signal]);
+    // Each query under way listens to it, and Node takes more than ten for a leak.
+    setMaxListeners(0, this.signal);
+    this.#state = state;
+    this.#job = {
+      ...request,
+      id: this.id,
+      status: "running",
+      startedAt: formatInstant(startedAt),
+      updatedAt: "",
+      host: hostname(),
+      pid: process.pid,
+      log: [],
+    };
+  }
+
+  progress(progress: Progress): void {
+    this.#job.progress = progress;
+  }
+
+  log(message: string): void {
+    if (this.#job.log.push({ at: formatInstant(now()), message }) > LOG_LINES_KEPT) this.#job.log.shift();
+  }
+
+  async record(): Promise<void> {
+    await this.#save();
+    this.#timer = setInterval(() => {
+      this.#saving = this.#saving.then(() => this.#poll()).catch(() => undefined);
+    }, POLL_MS);
+  }
+
+  /** Takes back the record of a job that will not be performed. */
+  async discard(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#saving;
+    await removeJob(this.#state, this.id);
+  }
+
+  async perform<T>(work: () => Promise<T>): Promise<T> {
+    const job = this.#job;
+    try {
+      const result = await work();
+      job.status = "succeeded";
+      if (job.progress) job.progress = { ...job.progress, done: job.progress.total };
+      return result;
+    } catch (error) {
+      const { code, message } = toAlmanacError(error);
+      job.status = code === "CANCELLED" ? "cancelled" : "failed";
+      job.error = { code, message };
+      throw error;
+    } finally {
+      if (this.#timer) await this.#finish();
+    }
+  }
+
+  #save(): Promise<void> {
+    return this.#state.put(JOBS, this.id, { ...this.#job, updatedAt: formatInstant(now()) });
+  }
+
+  async #poll(): Promise<void> {
+    if (await this.#state.get(STOP_REQUESTS, this.id)) this.#stop.abort();
+    await this.#save();
+  }
+
+  async #finish(): Promise<void> {
+    clearInterval(this.#timer);
+    // The outcome of the work stands even if its status cannot be saved.
+    await this.#saving.then(() => Promise.all([this.#save(), tidy(this.#state, this.id)])).catch(() => undefined);
+  }
+}
+
+/** Does `work` as a job that is recorded from its start. */
 export async function runAsJob<T>(
   state: WorkingState,
-  { signal, startedAt, ...request }: JobRequest,
+  request: JobRequest,
   work: (job: JobHandle) => Promise<T>,
 ): Promise<T> {
-  const job: Job = {
-    ...request,
-    // Ids sort by age.
-    id: `${Date.now().toString(36)}${randomBytes(3).toString("hex")}`,
-    status: "running",
-    startedAt: formatInstant(startedAt),
-    updatedAt: "",
-    host: hostname(),
-    pid: process.pid,
-    log: [],
-  };
-  const stop = new AbortController();
-  const save = (): Promise<void> => state.put(JOBS, job.id, { ...job, updatedAt: formatInstant(now()) });
-  const poll = async (): Promise<void> => {
-    if (await state.get(STOP_REQUESTS, job.id)) stop.abort();
-    await save();
-  };
-  await save();
-  let polling = Promise.resolve();
-  const timer = setInterval(() => {
-    polling = polling.then(poll).catch(() => undefined);
-  }, POLL_MS);
-
-  const stopped = AbortSignal.any([signal, stop.signal]);
-  // Each query under way listens to it, and Node takes more than ten for a leak.
-  setMaxListeners(0, stopped);
-  try {
-    const result = await work({
-      id: job.id,
-      signal: stopped,
-      progress: (progress) => {
-        job.progress = progress;
-      },
-      log: (message) => {
-        if (job.log.push({ at: formatInstant(now()), message }) > LOG_LINES_KEPT) job.log.shift();
-      },
-    });
-    job.status = "succeeded";
-    if (job.progress) job.progress = { ...job.progress, done: job.progress.total };
-    return result;
-  } catch (error) {
-    const { code, message } = toAlmanacError(error);
-    job.status = code === "CANCELLED" ? "cancelled" : "failed";
-    job.error = { code, message };
-    throw error;
-  } finally {
-    clearInterval(timer);
-    // The outcome of the work stands even if its status cannot be saved.
-    await polling.then(() => Promise.all([save(), tidy(state, job.id)])).catch(() => undefined);
-  }
+  const job = new RunningJob(state, request);
+  await job.record();
+  return job.perform(() => work(job));
 }
 
 async function tidy(state: WorkingState, finished: string): Promise<void> {
@@ -122,15 +169,21 @@ export async function listJobs(state: WorkingState): Promise<Job[]> {
   return jobs.filter((job) => job !== undefined);
 }
 
-export async function findJob(state: WorkingState, id: string): Promise<Job> {
-  const job = await readJob(state, id);
-  if (job) return job;
-  const hint = didYouMean(id, await state.keys(JOBS));
-  throw new AlmanacError("NOT_FOUND", `There is no job "${id}".${hint} See them with: almanac job list`);
+/** A named user sees their own jobs, and the writes of the store's operator, who is no user and sees all. */
+export function isVisibleTo(user: string | undefined, job: Job): boolean {
+  return user === undefined || job.user === user || (job.user === undefined && !isReadJob(job.id));
 }
 
-export function removeJob(state: WorkingState, id: string): Promise<void> {
-  return state.remove(JOBS, id);
+/** @throws {AlmanacError} `NOT_FOUND`, also for a job that `user` may not see. */
+export async function findJob(state: WorkingState, id: string, user: string | undefined): Promise<Job> {
+  const job = await readJob(state, id);
+  if (job && isVisibleTo(user, job)) return job;
+  const ids = (await listJobs(state)).filter((other) => isVisibleTo(user, other)).map((other) => other.id);
+  throw new AlmanacError("NOT_FOUND", `There is no job "${id}".${didYouMean(id, ids)} See them with: almanac job list`);
+}
+
+export async function removeJob(state: WorkingState, id: string): Promise<void> {
+  await Promise.all([state.remove(JOBS, id), state.remove(RESULTS, id)]);
 }
 
 export function requestStop(state: WorkingState, id: string): Promise<void> {

@@ -33,7 +33,17 @@ export interface Write {
   readonly input: Readonly<Record<string, unknown>>;
 }
 
+/** For a caller who cannot wait long. The call still settles only when its work ends. */
+export interface HandOver {
+  readonly afterMs: number;
+  /** Told, if the call lasts that long, the id of the job that it goes on as. `job.wait` then gives its result. */
+  readonly to: (job: string) => void;
+  /** Makes an output small enough to keep. */
+  readonly fit: (output: unknown) => unknown;
+}
+
 export interface InvokeOptions extends CallOptions {
+  readonly handOver?: HandOver | undefined;
   /** Stands around each write that the call comes to, nested ones too. `perform` checks access, then does it. */
   readonly aroundWrite?: ((write: Write, perform: () => Promise<unknown>) => Promise<unknown>) | undefined;
   /**

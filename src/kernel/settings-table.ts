@@ -102,6 +102,15 @@ export const settingsTable = {
   chromaTenant: { type: "text", description: "The tenant in Chroma.", default: "default_tenant" },
   chromaDatabase: { type: "text", description: "The database in Chroma.", default: "default_database" },
   chromaKey: { type: "secret", description: "The token for chromaUrl." },
+  toolSets: {
+    type: "list",
+    description: "Operations that MCP lists as tools beside the core ones: a noun such as calendar, store, or all.",
+  },
+  jobAfter: {
+    type: "duration",
+    description: "How long an MCP call works before it answers with a job to poll.",
+    default: "15 seconds",
+  },
   host: { type: "text", description: "The address that almanac serve listens on.", default: "127.0.0.1" },
   port: { type: "port", description: "The port of almanac serve. 0 takes any that is free.", default: 4680 },
   token: { type: "secret", description: "A bearer token of 32 characters or more, which almanac serve then asks for." },

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { access, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { access, link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 /**
@@ -12,6 +12,8 @@ export interface WorkingState {
   /** `undefined` when there is no such record. */
   get(collection: string, key: string): Promise<unknown>;
   put(collection: string, key: string, value: unknown): Promise<void>;
+  /** Puts a record only if there is none, and says whether it did. Of several programs that try, one does. */
+  add(collection: string, key: string, value: unknown): Promise<boolean>;
   remove(collection: string, key: string): Promise<void>;
   /** In ascending order. */
   keys(collection: string): Promise<string[]>;
@@ -28,6 +30,26 @@ export function folderState(folder: string, companion: string): WorkingState {
   const fileOf = (collection: string, key: string): string =>
     join(folder, collection, `${Buffer.from(key).toString("hex")}.json`);
 
+  /** @param place - `rename` replaces a record, and `link` fails where there is one. */
+  async function write(collection: string, key: string, value: unknown, place: typeof link): Promise<boolean> {
+    const text = JSON.stringify(value);
+    const draft = join(folder, collection, `${randomUUID()}.draft`);
+    try {
+      await access(companion);
+      await mkdir(join(folder, collection), { recursive: true });
+      await writeFile(draft, text);
+      await place(draft, fileOf(collection, key));
+      inMemory.get(collection)?.delete(key);
+    } catch (error) {
+      const { code, syscall } = error as NodeJS.ErrnoException;
+      if (code === "EEXIST" && syscall === "link") return false;
+      inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
+    } finally {
+      await rm(draft, { force: true }).catch(() => undefined);
+    }
+    return true;
+  }
+
   return {
     folder,
     async get(collection, key) {
@@ -38,19 +60,9 @@ export function folderState(folder: string, companion: string): WorkingState {
       }
     },
     async put(collection, key, value) {
-      const text = JSON.stringify(value);
-      const draft = join(folder, collection, `${randomUUID()}.draft`);
-      try {
-        await access(companion);
-        await mkdir(join(folder, collection), { recursive: true });
-        await writeFile(draft, text);
-        await rename(draft, fileOf(collection, key));
-        inMemory.get(collection)?.delete(key);
-      } catch {
-        inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
-        await rm(draft, { force: true }).catch(() => undefined);
-      }
+      await write(collection, key, value, rename);
     },
+    add: async (collection, key, value) => !inMemory.get(collection)?.has(key) && write(collection, key, value, link),
     async remove(collection, key) {
       inMemory.get(collection)?.delete(key);
       await rm(fileOf(collection, key), { force: true }).catch(() => undefined);

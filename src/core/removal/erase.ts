@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { dropResults } from "../../kernel/hand-over.ts";
 import { removeJob } from "../../kernel/jobs.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, type PlannedStep, PlanResult, presentPlan } from "../../kernel/plan.ts";
@@ -156,6 +157,7 @@ async function erase(
   });
   // Working state is outside the transaction, so it goes only once that has landed.
   for (const job of input.confirm ? jobs : []) await removeJob(context.state, job);
+  if (input.confirm) await dropResults(context.state);
   return { ...result, tables: found.map(({ kind, name, rows }) => ({ kind, name, rows })), notReached };
 }
 

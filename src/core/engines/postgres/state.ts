@@ -10,6 +10,8 @@ export function tableState(server: Server, table: string): WorkingState {
   const ask = (text: string, ...values: string[]): Promise<(string | null)[][] | undefined> =>
     server.aside(text, values).catch(() => undefined);
   const record = "collection = $1 and key = $2";
+  const remember = (collection: string, key: string, text: string): void =>
+    void inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
 
   return {
     async get(collection, key) {
@@ -22,7 +24,16 @@ export function tableState(server: Server, table: string): WorkingState {
       const text = JSON.stringify(value);
       const upsert = `insert into ${table} values ($1, $2, $3) on conflict (collection, key) do update set value = $3`;
       if (await ask(upsert, collection, key, text)) inMemory.get(collection)?.delete(key);
-      else inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
+      else remember(collection, key, text);
+    },
+    async add(collection, key, value) {
+      const text = JSON.stringify(value);
+      const insert = `insert into ${table} values ($1, $2, $3) on conflict do nothing returning key`;
+      const added = await ask(insert, collection, key, text);
+      if (added) return added.length > 0;
+      if (inMemory.get(collection)?.has(key)) return false;
+      remember(collection, key, text);
+      return true;
     },
     async remove(collection, key) {
       inMemory.get(collection)?.delete(key);
