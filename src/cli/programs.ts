@@ -44,6 +44,38 @@ export const programs: readonly Program[] = [
     ownsOutput: true,
     run: async ({ sources }) => (await import("../mcp/stdio.ts")).serveStdio(sources),
   },
+  {
+    name: "serve",
+    summary: "Serve the store over HTTP: a JSON API with OpenAPI, MCP, health and metrics",
+    description:
+      "It listens on this machine only, starts at the access level read, and reaches only files in the store's folder. " +
+      "Any other --host needs a bearer token in ALMANAC_TOKEN, or --jwt-issuer and --jwt-audience.",
+    examples: [
+      ["--store shop.duckdb", "--port 8080"],
+      ["--store shop.duckdb", "--access write", "--folders data"],
+    ],
+    settings: [
+      "store",
+      "access",
+      "folders",
+      "host",
+      "port",
+      "jwtIssuer",
+      "jwtAudience",
+      "jwksUrl",
+      "publicUrl",
+      "allowedHosts",
+      "allowedOrigins",
+      "bodyLimit",
+      "uploadLimit",
+      "rateLimit",
+      "requestTimeout",
+      "shutdownTimeout",
+      "auditLog",
+    ],
+    defaults: { access: "read" },
+    run: async (call) => (await import("./serve.ts")).serve(call),
+  },
 ];
 
 export function programAt(words: readonly string[]): Program | undefined {

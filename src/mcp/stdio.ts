@@ -1,10 +1,9 @@
-import { dirname } from "node:path";
 import { Writable } from "node:stream";
 import { StdioServerTransport, serveStdio as serve } from "@modelcontextprotocol/server/stdio";
 import { type App, createApp, operations } from "../app.ts";
 import type { Invoke } from "../kernel/operation.ts";
-import { loadSettings, type SettingSources } from "../kernel/settings.ts";
-import { isServerUrl } from "../kernel/settings-table.ts";
+import type { SettingSources } from "../kernel/settings.ts";
+import { servedSettings } from "./served-settings.ts";
 import { createServer } from "./server.ts";
 
 /**
@@ -13,15 +12,13 @@ import { createServer } from "./server.ts";
  */
 export async function serveStdio(sources: SettingSources): Promise<void> {
   // The client picks the working folder, so a settings file found there must not raise the access level.
-  const loaded = loadSettings({ ...sources, discover: false, defaults: { ...sources.defaults, access: "read" } });
-  // A store on a server has no folder, and its URL may hold a password.
-  const { store, access, folders = isServerUrl(store) ? [] : [dirname(store)] } = loaded;
-  const cwd = folders[0] ?? process.cwd();
+  const { settings, cwd } = servedSettings({ ...sources, discover: false });
+  const { access } = settings;
 
   // The engine loads on the first call, so that the tool list does not wait for it.
   let app: Promise<App> | undefined;
   const invoke: Invoke = async (...call) => {
-    app ??= createApp({ ...loaded, folders });
+    app ??= createApp(settings);
     return (await app).invoke(...call);
   };
 

@@ -1,0 +1,53 @@
+import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
+import type { InvokeOptions } from "../kernel/operation.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import type { Admission } from "./admission.ts";
+import type { Authenticator } from "./auth.ts";
+import { readJson, sizeLimit } from "./body.ts";
+import type { Calls, Watcher } from "./calls.ts";
+import { streamEvents } from "./events.ts";
+import { EVENTS_TYPE, type Exchange, PARQUET_TYPE } from "./exchange.ts";
+import { exchangeParquet } from "./parquet.ts";
+
+export const API_PATH = "/api/";
+
+interface ApiParts {
+  readonly settings: Settings;
+  readonly cwd: string;
+  readonly calls: Calls;
+  readonly auth: Authenticator;
+  readonly admission: Admission;
+}
+
+/** Answers `POST /api/<operation>` with JSON, events or Parquet. */
+export function apiRoute({ settings, cwd, calls, auth, admission }: ApiParts): (exchange: Exchange) => Promise<void> {
+  const limits = { bodyLimit: sizeLimit(settings, "bodyLimit"), uploadLimit: sizeLimit(settings, "uploadLimit") };
+  return async (exchange) => {
+    const name = exchange.path.slice(API_PATH.length);
+    const known = calls.named(name);
+    if (known) exchange.route = exchange.path;
+    const mayWrite = known && known.effect !== "read";
+    const caller = await admission.admit(exchange, mayWrite ? { surface: "api", operation: name } : undefined);
+    const operation = calls.find(name);
+    exchange.requireMethod("POST");
+
+    const { access, user } = caller;
+    const watcher: Watcher = { surface: "api", address: exchange.address, onWrite: () => (exchange.writes = true) };
+    const invoke = (input: unknown, options?: InvokeOptions): Promise<unknown> =>
+      calls
+        .invoke(name, input, { access, user, cwd, signal: exchange.signal, ...options }, watcher)
+        .catch((error: unknown) => {
+          throw auth.explain(exchange, toAlmanacError(error), caller);
+        });
+
+    const uploads = exchange.contentType === PARQUET_TYPE;
+    if (exchange.query !== "" && !uploads) {
+      // Ignoring it would answer ?asOf=... with today's values.
+      throw new AlmanacError("INVALID_INPUT", "Inputs go in the JSON body. Only a Parquet body takes a query string.");
+    }
+    if (uploads || exchange.accepts(PARQUET_TYPE)) return exchangeParquet(exchange, { operation, invoke, ...limits });
+    const input = await readJson(exchange, limits.bodyLimit);
+    if (exchange.accepts(EVENTS_TYPE)) return streamEvents(exchange, (options) => invoke(input, options));
+    exchange.sendJson(await invoke(input));
+  };
+}

@@ -1,0 +1,115 @@
+import { isUtf8 } from "node:buffer";
+import { createWriteStream } from "node:fs";
+import { finished } from "node:stream/promises";
+import { AlmanacError, throwIfCancelled } from "../kernel/errors.ts";
+import { bytesOf } from "../kernel/settings.ts";
+import { type Settings, variableOf } from "../kernel/settings-table.ts";
+import { type Exchange, JSON_TYPE } from "./exchange.ts";
+import { HttpError } from "./failure.ts";
+
+export const NESTING_LIMIT = 64;
+
+export interface SizeLimit {
+  readonly bytes: number;
+  readonly exceeded: () => AlmanacError;
+}
+
+export function sizeLimit(settings: Settings, name: "bodyLimit" | "uploadLimit"): SizeLimit {
+  return {
+    bytes: bytesOf(settings[name]),
+    exceeded: () =>
+      new AlmanacError(
+        "LIMIT_EXCEEDED",
+        `The body is over ${settings[name]}. Send less at a time, or raise ${variableOf(name)} on the server.`,
+      ),
+  };
+}
+
+export function unsupportedBody(message: string): HttpError {
+  return new HttpError("INVALID_INPUT", message, { status: 415 });
+}
+
+/** Hands the body over chunk by chunk. A stream pipeline would destroy the request on failure, and the answer with it. */
+function receive(exchange: Exchange, limit: SizeLimit, take: (chunk: Buffer) => void): Promise<void> {
+  const { request, response, signal } = exchange;
+  const { expect, "content-length": length, "content-encoding": encoding = "identity" } = request.headers;
+  throwIfCancelled(signal);
+  if (encoding !== "identity") throw unsupportedBody("The body must not be compressed. Drop Content-Encoding.");
+  if (Number(length) > limit.bytes) throw limit.exceeded();
+  if (expect !== undefined) response.writeContinue();
+  return new Promise((resolve, reject) => {
+    let size = 0;
+    const refuse = (error: unknown): void => {
+      request.off("data", onData);
+      reject(error);
+    };
+    const onData = (chunk: Buffer): void => {
+      size += chunk.length;
+      if (size > limit.bytes) refuse(limit.exceeded());
+      else take(chunk);
+    };
+    exchange.onStop = refuse;
+    request.on("data", onData).on("end", resolve);
+  });
+}
+
+/**
+ * The bytes of a body that is declared as JSON, in UTF-8, and within the limits. A web page cannot declare that type
+ * without asking the server first, so no form and no plain text gets further.
+ */
+export async function readJsonBytes(exchange: Exchange, limit: SizeLimit): Promise<Buffer> {
+  if (exchange.contentType !== JSON_TYPE) {
+    throw unsupportedBody(`The body must be JSON. Send it with the header "Content-Type: ${JSON_TYPE}".`);
+  }
+  const chunks: Buffer[] = [];
+  await receive(exchange, limit, (chunk) => chunks.push(chunk));
+  const bytes = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+  if (!isUtf8(bytes)) throw new AlmanacError("INVALID_INPUT", "The body is not UTF-8. Encode it so.");
+  checkNesting(bytes);
+  return bytes;
+}
+
+export async function readJson(exchange: Exchange, limit: SizeLimit): Promise<unknown> {
+  const bytes = await readJsonBytes(exchange, limit);
+  return bytes.length === 0 ? {} : parseJson(bytes.toString(), "The body");
+}
+
+export function parseJson(text: string, subject: string): unknown {
+  try {
+    // PowerShell and Notepad begin their files with a byte order mark.
+    return JSON.parse(text.startsWith("\ufeff") ? text.slice(1) : text);
+  } catch (error) {
+    throw new AlmanacError("INVALID_INPUT", `${subject} is not JSON: ${(error as Error).message}.`);
+  }
+}
+
+const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
+
+/** Before parsing: what walks the value afterwards would overflow its stack. */
+function checkNesting(json: Buffer): void {
+  let depth = 0;
+  let inText = false;
+  for (let index = 0; index < json.length; index++) {
+    const byte = json[index];
+    if (byte === QUOTE) inText = !inText;
+    else if (inText) index += byte === BACKSLASH ? 1 : 0;
+    else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth -= 1;
+    else if ((byte === OPEN_LIST || byte === OPEN_OBJECT) && ++depth > NESTING_LIMIT) {
+      throw new AlmanacError("LIMIT_EXCEEDED", `The body nests more than ${NESTING_LIMIT} levels deep. Flatten it.`);
+    }
+  }
+}
+
+/** Takes the body no faster than the disk does. */
+export async function saveBody(exchange: Exchange, limit: SizeLimit, path: string): Promise<void> {
+  const { request } = exchange;
+  const file = createWriteStream(path, { flags: "wx", mode: 0o600, highWaterMark: 2 ** 20 });
+  file.on("drain", () => request.resume());
+  const written = finished(file);
+  try {
+    await Promise.race([written, receive(exchange, limit, (chunk) => file.write(chunk) || request.pause())]);
+  } finally {
+    file.end();
+    await written;
+  }
+}

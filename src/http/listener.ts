@@ -1,0 +1,136 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
+import { createLogger, type Logger } from "../kernel/log.ts";
+import { safeText } from "../kernel/safe-text.ts";
+import { millisecondsOf } from "../kernel/settings.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import { Exchange } from "./exchange.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Router } from "./routes.ts";
+
+const HEADERS_TIMEOUT_MS = 30_000;
+/** Above the minute for which load balancers keep a connection, so that they never send on one that is closing. */
+const KEEP_ALIVE_MS = 75_000;
+/** A query string can name thousands of features. */
+const HEADER_BYTES = 256 * 1024;
+/** How often requests are checked against their time limit: a timer for each would slow look-ups down. */
+const SWEEP_MS = 100;
+/** How long stopped requests get to say so. */
+const LAST_WORDS_MS = 2000;
+/** What metrics show for a client that left before its answer. The number is nginx's. */
+const CLIENT_LEFT = 499;
+
+function cannotListen({ code }: NodeJS.ErrnoException, { host, port }: Settings): AlmanacError {
+  const reason =
+    code === "EADDRINUSE"
+      ? `Port ${port} of ${host} is in use. Stop the program that has it, or choose another with --port.`
+      : code === "EACCES"
+        ? `This user may not listen on port ${port}. Choose one above 1023 with --port.`
+        : `Almanac cannot listen on ${host} (${code}). Give --host an address of this machine.`;
+  return new AlmanacError("ADDRESS_UNAVAILABLE", reason);
+}
+
+/** Holds the socket, and sees each request through to its end: on time, counted, and before the server stops. */
+export class Listener {
+  readonly #settings: Settings;
+  readonly #router: Router;
+  readonly #metrics: Metrics;
+  readonly #log: Logger | undefined;
+  readonly #server: Server;
+  /** With the time at which each began, oldest first. */
+  readonly #underWay = new Map<Exchange, number>();
+  #sweeper: NodeJS.Timeout | undefined;
+  #stopping = false;
+
+  constructor(settings: Settings, router: Router, metrics: Metrics) {
+    this.#settings = settings;
+    this.#router = router;
+    this.#metrics = metrics;
+    this.#log = settings.logLevel === "error" ? undefined : createLogger(settings);
+    const handle = (request: IncomingMessage, response: ServerResponse): void =>
+      void this.#answer(new Exchange(request, response));
+    const limits = { headersTimeout: HEADERS_TIMEOUT_MS, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: HEADER_BYTES };
+    // A client that asks before it sends its body is told to go on only when the body is wanted.
+    this.#server = createServer({ ...limits, requestTimeout: 0 }, handle).on("checkContinue", handle);
+  }
+
+  /**
+   * @returns The URL, with the port that was taken.
+   * @throws {AlmanacError} `ADDRESS_UNAVAILABLE`.
+   */
+  async listen(): Promise<string> {
+    const { host, port, requestTimeout } = this.#settings;
+    await once(this.#server.listen(port, host.replace(/^\[(.*)\]$/, "$1")), "listening").catch((error: Error) => {
+      throw cannotListen(error, this.#settings);
+    });
+    // Such as a connection that cannot be accepted for want of file handles.
+    this.#server.on("error", ({ message }) => process.stderr.write(`almanac error: ${message}\n`));
+    const limit = millisecondsOf(requestTimeout);
+    this.#sweeper = setInterval(() => this.#stopOverdue(limit), SWEEP_MS).unref();
+    const bound = this.#server.address() as AddressInfo;
+    return `http://${bound.family === "IPv6" ? `[${bound.address}]` : bound.address}:${bound.port}`;
+  }
+
+  /** Takes no more requests, lets those under way finish within `shutdownTimeout`, and stops the rest. */
+  async close(): Promise<void> {
+    this.#stopping = true;
+    // Also ends the connections that are idle.
+    this.#server.close();
+    await this.#quiet(millisecondsOf(this.#settings.shutdownTimeout));
+    for (const exchange of this.#underWay.keys()) exchange.stop(shuttingDown());
+    await this.#router.close();
+    await this.#quiet(LAST_WORDS_MS);
+    clearInterval(this.#sweeper);
+    this.#server.closeAllConnections();
+  }
+
+  async #answer(exchange: Exchange): Promise<void> {
+    const { request, response } = exchange;
+    const began = performance.now();
+    this.#underWay.set(exchange, began);
+    this.#metrics.began();
+    try {
+      if (this.#stopping) {
+        response.setHeader("connection", "close");
+        throw shuttingDown();
+      }
+      await this.#router.answer(exchange);
+    } catch (thrown) {
+      const error = toAlmanacError(exchange.signal.aborted ? exchange.signal.reason : thrown);
+      if (error.kind === "internal") process.stderr.write(`almanac error: ${safeText(error.message)}\n`);
+      exchange.fail(error);
+    }
+    const left = await exchange.ended;
+    this.#underWay.delete(exchange);
+    const milliseconds = performance.now() - began;
+    const status = left ? CLIENT_LEFT : response.statusCode;
+    this.#metrics.ended(exchange.route, status, milliseconds / 1000);
+    this.#log?.("info", `${request.method} ${exchange.route} ${status} ${milliseconds.toFixed(1)} ms`);
+  }
+
+  #stopOverdue(limit: number): void {
+    const now = performance.now();
+    for (const [exchange, began] of this.#underWay) {
+      if (now - began < limit) return;
+      if (exchange.signal.aborted) {
+        // Its client has not even taken the answer.
+        if (now - began > limit + LAST_WORDS_MS && exchange.response.writableEnded) exchange.response.destroy();
+        continue;
+      }
+      const message = `The request ran past ${this.#settings.requestTimeout} and was stopped. Finished steps are kept; repeat it to do the rest, or raise --request-timeout.`;
+      exchange.stop(new AlmanacError("TIMEOUT", message));
+    }
+  }
+
+  async #quiet(milliseconds: number): Promise<void> {
+    const deadline = performance.now() + milliseconds;
+    while (this.#underWay.size > 0 && performance.now() < deadline) await delay(10);
+  }
+}
+
+function shuttingDown(): AlmanacError {
+  return new AlmanacError("STORE_CLOSED", "The server is stopping. Finished steps are kept; repeat the request later.");
+}

@@ -1,0 +1,108 @@
+import { describeOperation, type JsonSchema } from "../kernel/describe.ts";
+import { errorCodes } from "../kernel/errors.ts";
+import type { Operation } from "../kernel/operation.ts";
+import { packageVersion } from "../kernel/package-info.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import { EVENTS_TYPE, JSON_TYPE, PARQUET_TYPE } from "./exchange.ts";
+import { givesRows, REPORT_HEADER, REPORT_KEY, takesSpine } from "./parquet.ts";
+
+const SCHEMAS = "#/components/schemas/";
+const PARQUET = { [PARQUET_TYPE]: { schema: { type: "string", format: "binary" } } };
+
+const Failure: JsonSchema = {
+  type: "object",
+  required: ["error"],
+  properties: {
+    error: {
+      type: "object",
+      required: ["code", "message", "details"],
+      properties: {
+        code: { type: "string", description: "Stable, unlike the message", examples: Object.keys(errorCodes) },
+        message: { type: "string" },
+        details: { type: "object" },
+      },
+    },
+  },
+};
+
+const spineInput = {
+  name: "input",
+  in: "query",
+  description: "With a Parquet spine as the body: the other inputs, as a JSON object",
+  schema: { type: "string" },
+};
+
+const reportHeader = {
+  description: `With Parquet: the row count and warnings, as JSON. The file's metadata "${REPORT_KEY}" has the whole result.`,
+  schema: { type: "string" },
+};
+
+/** `dataset.join` is `datasetJoin`: client generators make identifiers of it. */
+function identifierOf(name: string): string {
+  return name.replaceAll(/\W(\w)/g, (_whole, letter: string) => letter.toUpperCase());
+}
+
+/** A schema's own definitions become components beside it, since a `$ref` now starts from the document's root. */
+function asComponents(name: string, schema: JsonSchema): [string, unknown][] {
+  const moved = JSON.stringify(schema)
+    .replaceAll('"$ref":"#/$defs/', `"$ref":"${SCHEMAS}${name}_`)
+    .replaceAll('"$ref":"#"', `"$ref":"${SCHEMAS}${name}"`);
+  const { $schema: _dialect, $defs = {}, ...rest } = JSON.parse(moved) as JsonSchema;
+  return [[name, rest], ...Object.entries($defs).map(([key, inner]): [string, unknown] => [`${name}_${key}`, inner])];
+}
+
+function entryOf(operation: Operation): { path: [string, object]; schemas: [string, unknown][] } {
+  const { name, summary, description, effect, examples, input, output } = describeOperation(operation);
+  const operationId = identifierOf(name);
+  const title = operationId.replace(/^./, (letter) => letter.toUpperCase());
+  const samples = Object.fromEntries(examples.map((value, index) => [`example${index + 1}`, { value }]));
+  const post = {
+    operationId,
+    summary,
+    description,
+    tags: name.split(".").slice(0, 1),
+    "x-almanac-effect": effect,
+    ...(takesSpine(operation) && { parameters: [spineInput] }),
+    requestBody: {
+      required: true,
+      content: {
+        [JSON_TYPE]: { schema: { $ref: `${SCHEMAS}${title}Input` }, examples: samples },
+        ...(takesSpine(operation) && PARQUET),
+      },
+    },
+    responses: {
+      200: {
+        description: "The result",
+        ...(givesRows(operation) && { headers: { [REPORT_HEADER]: reportHeader } }),
+        content: {
+          [JSON_TYPE]: { schema: { $ref: `${SCHEMAS}${title}Output` } },
+          [EVENTS_TYPE]: { schema: { type: "string", description: "job and progress events, then result or error" } },
+          ...(givesRows(operation) && PARQUET),
+        },
+      },
+      default: { $ref: "#/components/responses/Failure" },
+    },
+  };
+  return {
+    path: [`/api/${name}`, { post }],
+    schemas: [...asComponents(`${title}Input`, input), ...asComponents(`${title}Output`, output)],
+  };
+}
+
+export function openApiDocument(operations: readonly Operation[], { publicUrl, token, jwtIssuer }: Settings): object {
+  const entries = operations.map(entryOf);
+  return {
+    openapi: "3.1.0",
+    info: { title: "Almanac", summary: "A temporal feature store", version: packageVersion },
+    servers: [{ url: publicUrl?.replace(/\/$/, "") ?? "/" }],
+    security: (token ?? jwtIssuer) === undefined ? [] : [{ bearer: [] }],
+    paths: Object.fromEntries(entries.map(({ path }) => path)),
+    components: {
+      schemas: { Failure, ...Object.fromEntries(entries.flatMap(({ schemas }) => schemas)) },
+      responses: {
+        Failure: { description: "A failure", content: { [JSON_TYPE]: { schema: { $ref: `${SCHEMAS}Failure` } } } },
+      },
+      securitySchemes: { bearer: { type: "http", scheme: "bearer" } },
+    },
+  };
+}

@@ -1,0 +1,113 @@
+import { type App, operations } from "../app.ts";
+import { AlmanacError } from "../kernel/errors.ts";
+import type { Operation } from "../kernel/operation.ts";
+import { packageVersion } from "../kernel/package-info.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import { mcpEndpoint } from "../mcp/http.ts";
+import { Admission } from "./admission.ts";
+import { API_PATH, apiRoute } from "./api.ts";
+import type { AuditLog } from "./audit.ts";
+import { type Authenticator, METADATA_PATH } from "./auth.ts";
+import { sizeLimit } from "./body.ts";
+import { Calls } from "./calls.ts";
+import { type Exchange, JSON_TYPE } from "./exchange.ts";
+import { healthCheck } from "./health.ts";
+import type { Metrics } from "./metrics.ts";
+import { openApiDocument } from "./openapi.ts";
+import { isLoopback, type OriginCheck } from "./origins.ts";
+import { answerWith } from "./web-bridge.ts";
+
+const POINTER = `Almanac ${packageVersion}
+
+POST /api/<operation>  The JSON API, which /openapi.json describes
+POST /mcp              MCP, over Streamable HTTP
+GET  /health, /metrics
+`;
+
+type Route = (exchange: Exchange) => Promise<void> | void;
+
+export interface RouterParts {
+  readonly app: App;
+  readonly settings: Settings;
+  readonly cwd: string;
+  readonly origins: OriginCheck;
+  readonly auth: Authenticator;
+  readonly audit: AuditLog;
+  readonly metrics: Metrics;
+}
+
+export interface Router {
+  readonly answer: Route;
+  readonly close: () => Promise<void>;
+}
+
+function notFound(): never {
+  throw new AlmanacError("NOT_FOUND", "Nothing is served at that path. GET / lists what is.");
+}
+
+export function createRouter({ app, settings, cwd, origins, auth, audit, metrics }: RouterParts): Router {
+  const served = (operations as readonly Operation[]).filter(({ terminalOnly }) => !terminalOnly);
+  const calls = new Calls(served, app.invoke, audit, metrics);
+  const admission = new Admission(settings, auth, audit);
+  const api = apiRoute({ settings, cwd, calls, auth, admission });
+  const mcp = mcpEndpoint({
+    operations,
+    settings,
+    cwd,
+    invoke: (name, input, options = {}) => calls.invoke(name, input, options, { surface: "mcp" }),
+  });
+  const closing = new AbortController();
+  const health = healthCheck(app, closing.signal);
+  const bodyLimit = sizeLimit(settings, "bodyLimit");
+  let openApi: string | undefined;
+
+  const open =
+    (route: Route): Route =>
+    (exchange) => {
+      exchange.requireMethod("GET");
+      return route(exchange);
+    };
+  const guarded = (route: Route): Route =>
+    open(async (exchange) => {
+      await admission.admit(exchange);
+      return route(exchange);
+    });
+  const metadata = open((exchange) => exchange.sendJson(auth.metadata(exchange) ?? notFound()));
+
+  const routes = new Map<string, Route>(
+    Object.entries({
+      "/": open((exchange) => exchange.send(200, "text/plain; charset=utf-8", POINTER)),
+      "/health": open(async (exchange) => {
+        const found = await health();
+        exchange.sendJson(found, found.status === "ok" ? 200 : 503);
+      }),
+      [METADATA_PATH]: metadata,
+      [`${METADATA_PATH}/mcp`]: metadata,
+      "/metrics": guarded(async (exchange) => exchange.send(200, metrics.contentType, await metrics.text())),
+      "/openapi.json": guarded((exchange) =>
+        exchange.send(200, JSON_TYPE, (openApi ??= JSON.stringify(openApiDocument(served, settings)))),
+      ),
+      "/mcp": async (exchange: Exchange) => {
+        const caller = await admission.admit(exchange, { surface: "mcp" });
+        await answerWith(exchange, bodyLimit, (request) => mcp.fetch(request, caller));
+      },
+    }),
+  );
+
+  const exposed = !isLoopback(settings.host);
+  return {
+    answer(exchange) {
+      const { path } = exchange;
+      const route = routes.get(path);
+      if (route) exchange.route = path;
+      // A load balancer probes by address, not by name.
+      if (!(exposed && path === "/health")) origins.checkHost(exchange);
+      if (origins.checkOrigin(exchange)) return;
+      return (route ?? (path.startsWith(API_PATH) ? api : notFound))(exchange);
+    },
+    close() {
+      closing.abort();
+      return mcp.close();
+    },
+  };
+}

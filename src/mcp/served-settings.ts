@@ -1,0 +1,14 @@
+import { dirname } from "node:path";
+import { loadSettings, type SettingSources } from "../kernel/settings.ts";
+import { isServerUrl, type Settings } from "../kernel/settings-table.ts";
+
+/**
+ * The settings of a server, whose callers are not the user at the terminal: unless told otherwise, they only read, and
+ * reach only the store's folder. `cwd` is what their relative paths start from.
+ */
+export function servedSettings(sources: SettingSources): { settings: Settings; cwd: string } {
+  const loaded = loadSettings({ ...sources, defaults: { ...sources.defaults, access: "read" } });
+  // A store on a server has no folder, and its URL may hold a password.
+  const { store, folders = isServerUrl(store) ? [] : [dirname(store)] } = loaded;
+  return { settings: { ...loaded, folders }, cwd: folders[0] ?? process.cwd() };
+}
