@@ -66,6 +66,8 @@ async function expectInstalls(specifier) {
   await run(project, "npm", "install", specifier);
   const demo = await run(project, "npx", "--no", "almanac", "demo");
   await expectWorkingDemo(demo, project, join(project, "node_modules", "almanac-store"));
+  await run(project, "npx", "--no", "almanac", "skill", "install");
+  expect(readdirSync(join(project, ".claude", "skills"))).toEqual(readdirSync("skills"));
 
   const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
   await run(project, "npm", "install", "--save-dev", `@types/node@${devDependencies["@types/node"]}`);

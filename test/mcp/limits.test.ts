@@ -19,7 +19,7 @@ test("by default no call changes the store or writes a file", async () => {
   const { call, answer, tools } = await connect(args);
   const listed = (await tools()).map(({ name }) => name);
 
-  for (const operation of operations.filter(({ name }) => name !== "init" && name !== "demo")) {
+  for (const operation of operations.filter(({ terminalOnly }) => !terminalOnly)) {
     const { name, examples, effect, input } = operation;
     const tool = name.replaceAll(".", "_");
     for (const example of examples) {

@@ -23,7 +23,7 @@ const PortableSchema = z
 
 test("every operation but those that make a store is a tool, with a schema that strict clients take", async () => {
   const tools = await listAt("admin");
-  const served = operations.filter(({ name }) => name !== "init" && name !== "demo");
+  const served = operations.filter(({ terminalOnly }) => !terminalOnly);
   expect(tools.map(({ name }) => name)).toEqual(served.map(({ name }) => name.replaceAll(".", "_")));
   for (const { name, description, inputSchema } of tools) {
     expect(name).toMatch(/^[a-z_]{1,64}$/);

@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { operations } from "../../src/app.ts";
 import { programs } from "../../src/cli/programs.ts";
 import { globalFlags } from "../../src/cli/syntax/flags.ts";
@@ -15,7 +15,11 @@ import { commands, runShell } from "./shell.ts";
 const skills = await loadSkills();
 const toolOf = ({ name }) => name.replaceAll(".", "_");
 const nouns = new Set(operations.map(({ name }) => name.split(".")[0]));
-const flags = [...commands.flatMap(({ fields }) => fields), ...programs.flatMap((each) => each.flags ?? []), ...globalFlags];
+const flags = [
+  ...commands.flatMap(({ fields }) => fields),
+  ...programs.flatMap((each) => each.flags ?? []),
+  ...globalFlags,
+];
 // Some values in results are spelt like tools.
 const results = JSON.stringify(operations.map((operation) => describeOperation(operation).output));
 const capitals = new Set([...Object.keys(errorCodes), ...settingNames.map(variableOf)]);
@@ -35,7 +39,8 @@ const isFlag = (word) => flags.some(({ name }) => [flagOf(name), flagOf(name).re
 function unknownIn(prose) {
   const all = (pattern) => [...prose.replaceAll(/\s+/g, " ").matchAll(pattern)].map(([, found]) => found);
   const spans = all(/`([^`]+)`/g);
-  const isTool = (span) => /^[a-z]+_[a-z]+$/.test(span) && nouns.has(span.split("_")[0]) && !results.includes(`"${span}"`);
+  const isTool = (span) =>
+    /^[a-z]+_[a-z]+$/.test(span) && nouns.has(span.split("_")[0]) && !results.includes(`"${span}"`);
   return [
     ...spans.filter((span) => span.startsWith("almanac ") && !parses(span)),
     ...spans.filter((span) => span.startsWith("--") && !span.match(/--[\w-]+/g).every(isFlag)),
@@ -49,7 +54,10 @@ function unknownIn(prose) {
 test("the check of prose finds what does not exist", () => {
   const wrong = ["almanac process rerun", "almanac process run --every 1d", "--nope", "NO_SUCH_CODE", "feature_fetch"];
   const right = ["almanac process run NAME --at TIME", "--no-plans", "TIME_LEAK", "feature_get", "customer_id"];
-  expect(unknownIn(`${[...wrong, ...right].map((span) => `\`${span}\``).join(" ")} fs-nope`)).toEqual([...wrong, "fs-nope"]);
+  expect(unknownIn(`${[...wrong, ...right].map((span) => `\`${span}\``).join(" ")} fs-nope`)).toEqual([
+    ...wrong,
+    "fs-nope",
+  ]);
 });
 
 test("a failing command fails its script", async () => {
@@ -68,26 +76,28 @@ const outcomes = {
   "fs-document": { search: /─\nspend\.spend_30d/ },
 };
 
-describe.for(skills)("$name", ({ name, description, body }) => {
+test.for(skills)("$name is short, says when to use it, and names only what exists", ({ description, body }) => {
   const blocks = codeBlocks(body);
+  expect(description).toMatch(/^[^<>]+ Use [^<>]+$/);
+  expect(body.split("\n").length).toBeLessThan(500);
+  expect(unknownIn(blocks.reduce((text, { whole }) => text.replace(whole, ""), `${description} ${body}`))).toEqual([]);
+});
 
-  test("is short, says when to use it, and names only what exists", () => {
-    expect(description).toMatch(/^[^<>]+ Use [^<>]+$/);
-    expect(body.split("\n").length).toBeLessThan(500);
-    expect(unknownIn(blocks.reduce((text, { whole }) => text.replace(whole, ""), `${description} ${body}`))).toEqual([]);
+test.for(skills.filter(({ body }) => body.includes("```")))("the code in $name runs", async ({ name, body }) => {
+  const blocks = codeBlocks(body);
+  expect(blocks.filter(({ language }) => !["sh", "js"].includes(language))).toEqual([]);
+  const place = await readersFolder(blocks.some(({ text }) => /almanac init|source load/.test(text)));
+  place.write("almanac.json", '{ "store": "shop.duckdb" }');
+  vi.stubEnv("HOME", scratchFolder());
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { code, stderr, calls } = await runShell(inLanguage(blocks, "sh").join("\n"), place.folder);
+  expect({ code, stderr, failed: calls.filter((call) => call.code !== 0) }).toEqual({
+    code: 0,
+    stderr: "",
+    failed: [],
   });
-
-  test.runIf(blocks.length > 0)("has code that runs", async () => {
-    expect(blocks.filter(({ language }) => !["sh", "js"].includes(language))).toEqual([]);
-    const place = await readersFolder(blocks.some(({ text }) => /almanac init|source load/.test(text)));
-    place.write("almanac.json", '{ "store": "shop.duckdb" }');
-    vi.stubEnv("HOME", scratchFolder());
-    onTestFinished(() => void vi.unstubAllEnvs());
-    const { code, stderr, calls } = await runShell(inLanguage(blocks, "sh").join("\n"), place.folder);
-    expect({ code, stderr, failed: calls.filter((call) => call.code !== 0) }).toEqual({ code: 0, stderr: "", failed: [] });
-    for (const [part, printed] of Object.entries(outcomes[name] ?? {})) {
-      expect(calls.findLast(({ command }) => command.includes(part)).stdout).toMatch(printed as RegExp);
-    }
-    await expectScriptsRun(inLanguage(blocks, "js"), place);
-  });
+  for (const [part, printed] of Object.entries(outcomes[name] ?? {})) {
+    expect(calls.findLast(({ command }) => command.includes(part)).stdout).toMatch(printed as RegExp);
+  }
+  await expectScriptsRun(inLanguage(blocks, "js"), place);
 });
