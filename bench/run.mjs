@@ -6,6 +6,7 @@ import { cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { http } from "./http.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
 import { serving } from "./serving.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
@@ -139,6 +140,10 @@ try {
     const [storePath, handPath, cli] = [at("store.duckdb"), at("hand.duckdb"), resolve(values.dist, "cli.js")];
     const openUncached = () => openStore({ path: storePath, cacheSize: "0MB" });
     await serving({ store, openUncached, storePath, handPath, cli, entities: 100_000 * scale, rounds });
+  }
+  if (wanted("http")) {
+    const [storePath, rowsPath, cli] = [at("store.duckdb"), at("rows.json"), resolve(values.dist, "cli.js")];
+    await http({ store, storePath, rowsPath, cli, entities: 100_000 * scale, rounds });
   }
   if (wanted("daily")) await dailyRuns();
   if (wanted("start")) await startUp();
