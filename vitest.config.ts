@@ -28,7 +28,10 @@ export default defineConfig({
     alias: { "./embedding-script.ts": resolve("test/support/embedding-script.ts") },
     projects: [
       project("quick", { include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] }),
-      project("postgres", { ...onPostgres, include: ["test/{core,postgres,examples}/**/*.test.ts"] }),
+      project("postgres", {
+        ...onPostgres,
+        include: ["test/{core,postgres,examples}/**/*.test.ts", "test/http/parquet.test.ts"],
+      }),
       project("long", long),
       project("long-postgres", {
         ...onPostgres,

@@ -8,6 +8,7 @@ import type { Calls, Watcher } from "./calls.ts";
 import { streamEvents } from "./events.ts";
 import { EVENTS_TYPE, type Exchange, PARQUET_TYPE } from "./exchange.ts";
 import { exchangeParquet } from "./parquet.ts";
+import { sendResult } from "./result.ts";
 
 export const API_PATH = "/api/";
 
@@ -48,6 +49,6 @@ export function apiRoute({ settings, cwd, calls, auth, admission }: ApiParts): (
     if (uploads || exchange.accepts(PARQUET_TYPE)) return exchangeParquet(exchange, { operation, invoke, ...limits });
     const input = await readJson(exchange, limits.bodyLimit);
     if (exchange.accepts(EVENTS_TYPE)) return streamEvents(exchange, (options) => invoke(input, options));
-    exchange.sendJson(await invoke(input));
+    return sendResult(exchange, await invoke(input));
   };
 }

@@ -4,8 +4,12 @@ import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
 import type { Write } from "../kernel/operation.ts";
 import { safeJson } from "../kernel/safe-text.ts";
 
-/** The inputs that name what is written. Any other can hold rows, keys, SQL or prose, and only its name is kept. */
-const NAMING_FIELDS = ["name", "names", "target", "process", "domain", "into", "out", "id", "run", "confirm"];
+/** The inputs that say what is written, where and how far. Any other can hold rows, keys, SQL or prose. */
+const NAMING_FIELDS = [
+  ...["domain", "name", "names", "target", "process", "entity", "id", "as"],
+  ...["files", "dir", "into", "out"],
+  ...["at", "from", "to", "until", "ifExists", "purge", "cascade"],
+];
 const LONGEST_VALUE = 200;
 const LONGEST_LIST = 50;
 
@@ -42,7 +46,7 @@ export class AuditLog {
   /** Logs the write before it starts, and does not start it otherwise: a crash then leaves a trace too. */
   async record(actor: Actor, { operation, effect, input }: Write, perform: () => Promise<unknown>): Promise<unknown> {
     const target = Object.fromEntries(NAMING_FIELDS.map((field) => [field, shortened(input[field])]));
-    const entry = { call: randomUUID(), ...actor, operation, effect, target, fields: Object.keys(input) };
+    const entry = { call: randomUUID(), ...actor, operation, effect, target };
     this.#append(this.#line({ ...entry, outcome: "started" }));
     const began = Date.now();
     try {

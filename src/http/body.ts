@@ -40,16 +40,22 @@ function receive(exchange: Exchange, limit: SizeLimit, take: (chunk: Buffer) => 
   return new Promise((resolve, reject) => {
     let size = 0;
     const refuse = (error: unknown): void => {
+      exchange.heardAt = undefined;
       request.off("data", onData);
       reject(error);
     };
     const onData = (chunk: Buffer): void => {
+      exchange.heardAt = performance.now();
       size += chunk.length;
       if (size > limit.bytes) refuse(limit.exceeded());
       else take(chunk);
     };
     exchange.onStop = refuse;
-    request.on("data", onData).on("end", resolve);
+    exchange.heardAt = performance.now();
+    request.on("data", onData).on("end", () => {
+      exchange.heardAt = undefined;
+      resolve();
+    });
   });
 }
 

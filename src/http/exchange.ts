@@ -23,6 +23,10 @@ export class Exchange {
   route = "other";
   /** Set once it has begun a write, which goes on without its client. */
   writes = false;
+  /** Set for a stream that waits for news, and so never finishes by itself. */
+  standing = false;
+  /** While the body is awaited: when the client last sent any, by `performance.now()`. */
+  heardAt: number | undefined;
   /** Ends the wait for the body. A listener on the signal would cost more than a look-up does. */
   onStop: ((reason: AlmanacError) => void) | undefined;
   readonly #stop = new AbortController();

@@ -8,10 +8,12 @@ import { safeText } from "../kernel/safe-text.ts";
 import { millisecondsOf } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { Exchange } from "./exchange.ts";
+import { HttpError } from "./failure.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Router } from "./routes.ts";
 
-const HEADERS_TIMEOUT_MS = 30_000;
+/** How long a client may take over its headers, or pause in its body. */
+const SILENCE_MS = 60_000;
 /** Above the minute for which load balancers keep a connection, so that they never send on one that is closing. */
 const KEEP_ALIVE_MS = 75_000;
 /** A query string can name thousands of features. */
@@ -52,7 +54,7 @@ export class Listener {
     this.#log = settings.logLevel === "error" ? undefined : createLogger(settings);
     const handle = (request: IncomingMessage, response: ServerResponse): void =>
       void this.#answer(new Exchange(request, response));
-    const limits = { headersTimeout: HEADERS_TIMEOUT_MS, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: HEADER_BYTES };
+    const limits = { headersTimeout: SILENCE_MS, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: HEADER_BYTES };
     // A client that asks before it sends its body is told to go on only when the body is wanted.
     this.#server = createServer({ ...limits, requestTimeout: 0 }, handle).on("checkContinue", handle);
   }
@@ -79,6 +81,7 @@ export class Listener {
     this.#stopping = true;
     // Also ends the connections that are idle.
     this.#server.close();
+    for (const exchange of this.#underWay.keys()) if (exchange.standing) exchange.stop(shuttingDown());
     await this.#quiet(millisecondsOf(this.#settings.shutdownTimeout));
     for (const exchange of this.#underWay.keys()) exchange.stop(shuttingDown());
     await this.#router.close();
@@ -114,14 +117,17 @@ export class Listener {
   #stopOverdue(limit: number): void {
     const now = performance.now();
     for (const [exchange, began] of this.#underWay) {
-      if (now - began < limit) return;
-      if (exchange.signal.aborted) {
-        // Its client has not even taken the answer.
-        if (now - began > limit + LAST_WORDS_MS && exchange.response.writableEnded) exchange.response.destroy();
-        continue;
+      const { heardAt, response, signal } = exchange;
+      if (signal.aborted) {
+        // Its client does not even take the answer.
+        if (now - began > limit + LAST_WORDS_MS && response.writableEnded) response.destroy();
+      } else if (heardAt !== undefined && (now - heardAt > SILENCE_MS || now - began > limit)) {
+        const message = "The body did not arrive in time. Nothing was changed; send the request again.";
+        exchange.stop(new HttpError("TIMEOUT", message, { status: 408, headers: { connection: "close" } }));
+      } else if (now - began > limit) {
+        const message = `The request ran past ${this.#settings.requestTimeout} and was stopped. Finished steps are kept; repeat it to do the rest, or raise --request-timeout.`;
+        exchange.stop(new AlmanacError("TIMEOUT", message));
       }
-      const message = `The request ran past ${this.#settings.requestTimeout} and was stopped. Finished steps are kept; repeat it to do the rest, or raise --request-timeout.`;
-      exchange.stop(new AlmanacError("TIMEOUT", message));
     }
   }
 

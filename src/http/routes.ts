@@ -89,6 +89,7 @@ export function createRouter({ app, settings, cwd, origins, auth, audit, metrics
       ),
       "/mcp": async (exchange: Exchange) => {
         const caller = await admission.admit(exchange, { surface: "mcp" });
+        exchange.standing = exchange.request.headers["mcp-method"] === "subscriptions/listen";
         await answerWith(exchange, bodyLimit, (request) => mcp.fetch(request, caller));
       },
     }),
