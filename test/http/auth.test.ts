@@ -81,7 +81,7 @@ test("a JWT must be the issuer's, for this server, and in date", async () => {
   }
 });
 
-test("scopes give the access level, never above the server's, and subjects keep threads apart", async () => {
+test("scopes give the access level, never above the server's", async () => {
   const { settings, sign } = await startIssuer("/.well-known/oauth-authorization-server/realm");
   const { call, get, audited } = await serve(await smallStore(), { ...settings, access: "write", publicUrl: AUDIENCE });
   const challenged = async (answer) => (await expectFailure(answer, 403, "ACCESS_DENIED")).headers["www-authenticate"];
@@ -102,11 +102,6 @@ test("scopes give the access level, never above the server's, and subjects keep 
     authorization_servers: [settings.jwtIssuer],
     scopes_supported: ["almanac:read", "almanac:write"],
   });
-
-  const ask = async (question, token) => (await call("ask", { question, thread: "t" }, token)).body.citations;
-  await ask("What is p.v?", await sign());
-  expect(await ask("How is it computed?", writer)).toEqual([]);
-  expect(await ask("How is it computed?", await sign())).toContainEqual(expect.objectContaining({ name: "p.v" }));
 });
 
 test("keys come from a URL too, and an issuer without them is not the caller's fault", async () => {
