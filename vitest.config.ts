@@ -30,13 +30,17 @@ export default defineConfig({
       project("quick", { include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/postgres/**"] }),
       project("postgres", {
         ...onPostgres,
-        include: ["test/{core,postgres,examples}/**/*.test.ts", "test/http/parquet.test.ts"],
+        include: [
+          "test/{core,postgres,examples}/**/*.test.ts",
+          "test/http/parquet.test.ts",
+          "test/mcp/{long-calls,read-only}.test.ts",
+        ],
       }),
       project("long", long),
       project("long-postgres", {
         ...onPostgres,
         ...long,
-        exclude: ["test/long/{install,search-recall}.test.ts"],
+        exclude: ["test/long/{install,mcp-conformance,search-recall}.test.ts"],
       }),
     ],
   },

@@ -7,6 +7,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { http } from "./http.mjs";
+import { mcp } from "./mcp.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
 import { serving } from "./serving.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
@@ -146,6 +147,7 @@ try {
     await http({ store, storePath, rowsPath, cli, entities: 100_000 * scale, rounds });
   }
   if (wanted("daily")) await dailyRuns();
+  if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
   if (wanted("start")) await startUp();
   await store.close();
 } finally {

@@ -17,11 +17,11 @@ const external = [
   ...Object.keys({ ...peerDependencies, ...optionalDependencies }),
 ];
 
-/** Lets help print without loading zod or an operation. */
+/** Lets help and the MCP tool list come without loading an operation. */
 const inlineDescriptions = {
   name: "inline-descriptions",
   setup(bundler) {
-    bundler.onLoad({ filter: /src[\\/]cli[\\/]descriptions\.ts$/ }, async ({ path }) => {
+    bundler.onLoad({ filter: /src[\\/](cli|mcp)[\\/]descriptions\.ts$/ }, async ({ path }) => {
       const { descriptions } = await evaluate(path);
       return { contents: `export const descriptions = JSON.parse(${JSON.stringify(JSON.stringify(descriptions))});` };
     });
@@ -48,6 +48,8 @@ const { metafile } = await build({
   platform: "node",
   target: "node20.19",
   external,
+  // Its main file is UMD, whose `require` calls a bundler cannot follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   plugins: [inlineDescriptions, englishZod],
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: {

@@ -1,5 +1,6 @@
 import type { SettingSources } from "../kernel/settings.ts";
 import type { SettingName, Settings } from "../kernel/settings-table.ts";
+import { clientNames } from "../mcp/install/client-names.ts";
 import type { Flag } from "../workflows/command-line/flag.ts";
 import type { Given } from "./syntax/scan.ts";
 
@@ -39,10 +40,28 @@ export const programs: readonly Program[] = [
       "It starts at the access level read, and reaches only files in the store's folder. " +
       "Let the client change things with --access write, and name other folders with --folders.",
     examples: [["--store shop.duckdb"], ["--store shop.duckdb", "--access write", "--folders data"]],
-    settings: ["store", "access", "folders"],
+    settings: ["store", "access", "folders", "toolSets", "jobAfter"],
     defaults: { access: "read" },
     ownsOutput: true,
     run: async ({ sources }) => (await import("../mcp/stdio.ts")).serveStdio(sources),
+  },
+  {
+    name: "mcp install",
+    summary: "Add the store to Claude Desktop, Claude Code, Cursor or VS Code",
+    description:
+      "At a terminal it asks for the client, the access level and the folders, unless flags give them. " +
+      "The rest of the client's file is kept, with its comments. Run it again to change the entry.",
+    examples: [["--store shop.duckdb"], ["cursor", "--store shop.duckdb", "--access write", "--project ."]],
+    flags: [
+      { name: "client", placeholder: "<choice>", choices: clientNames, description: "The client to set up" },
+      { name: "project", placeholder: "<path>", description: "Only for the project in this folder" },
+      { name: "name", placeholder: "<text>", default: "almanac", description: "The server's name in the client" },
+      { name: "dryRun", description: "Only show what would be written" },
+    ],
+    positional: ["client"],
+    settings: ["store", "access", "folders", "toolSets"],
+    defaults: { access: "read" },
+    run: async (call) => (await import("./mcp-install.ts")).installServer(call),
   },
   {
     name: "serve",

@@ -13,8 +13,29 @@ export type PortableSchema = {
   required?: string[];
 };
 
-export function toInputSchema(schema: JsonSchema): PortableSchema & { type: "object" } {
+export type ObjectSchema = PortableSchema & { type: "object"; properties: Record<string, PortableSchema> };
+
+export function toInputSchema(schema: JsonSchema): ObjectSchema {
   return { properties: {}, ...toPortable(schema), type: "object" };
+}
+
+/**
+ * The top-level fields that have one type. Clients do check results against it, so it is loose where a result can vary:
+ * it requires nothing, allows other fields, and looks into no object.
+ */
+export function toOutputSchema({ properties = {} }: JsonSchema): ObjectSchema {
+  const fields = Object.entries(properties).flatMap(([name, field]) => {
+    const outline = outlineOf(field);
+    return outline ? [[name, outline] as const] : [];
+  });
+  return { type: "object", properties: Object.fromEntries(fields) };
+}
+
+function outlineOf(schema: JsonSchema["items"]): PortableSchema | undefined {
+  if (typeof schema !== "object" || Array.isArray(schema) || typeof schema.type !== "string") return undefined;
+  if (schema.type !== "array") return { type: schema.type };
+  const items = outlineOf(schema.items);
+  return items && { type: "array", items };
 }
 
 function toPortable(source: JsonSchema | boolean | undefined): PortableSchema {

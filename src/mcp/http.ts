@@ -1,9 +1,16 @@
-import { createMcpHandler } from "@modelcontextprotocol/server";
-import { type Access, lowerOf } from "../kernel/access.ts";
+import { randomUUID } from "node:crypto";
+import { createMcpHandler, type McpServer } from "@modelcontextprotocol/server";
+import { type Access, lowerOf, permits } from "../kernel/access.ts";
 import { required } from "../kernel/errors.ts";
 import type { Invoke, Operation } from "../kernel/operation.ts";
+import { millisecondsOf } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
+import { Calls } from "./calls.ts";
+import { describeServed } from "./served.ts";
 import { createServer } from "./server.ts";
+import { Toolbox } from "./toolbox.ts";
+
+const SESSION_HEADER = "mcp-session-id";
 
 export interface Caller {
   readonly access: Access;
@@ -25,24 +32,67 @@ export interface McpEndpoint {
   close(): Promise<void>;
 }
 
-/** Streamable HTTP, without sessions, for both eras of the protocol. */
+/** What `fetch` and the making of its request's server tell each other. */
+interface Exchange {
+  readonly caller: Caller;
+  newSession?: string;
+}
+
+/** Streamable HTTP for both eras of the protocol. Any replica can answer any request. */
 export function mcpEndpoint({ operations, invoke, settings, cwd }: EndpointOptions): McpEndpoint {
+  const toolbox = new Toolbox(describeServed(operations), settings);
+  const calls = new Calls(millisecondsOf(settings.jobAfter));
+  const answering = new Map<string, McpServer>();
+  const howToRaise = (needed: Access): string =>
+    permits(settings.access, needed)
+      ? `The server allows it, but the client's token does not. Ask the user to connect with a token for "${needed}".`
+      : `Ask whoever runs the server to start it, with its other flags, as: almanac serve --access ${needed}`;
+
   const handler = createMcpHandler(
-    ({ authInfo }) => {
-      const { access, user } = required(authInfo?.extra, "The caller").caller as Caller;
-      return createServer({
-        operations,
-        invoke: (name, input, options) => invoke(name, input, { ...options, access, user }),
-        access: lowerOf(access, settings.access),
-        cwd,
-      });
+    ({ era, authInfo, requestInfo }) => {
+      const exchange = required(authInfo?.extra, "The exchange").exchange as Exchange;
+      const { user } = exchange.caller;
+      const access = lowerOf(exchange.caller.access, settings.access);
+      const asCaller: Invoke = (name, input, options) => invoke(name, input, { ...options, access, user, cwd });
+      const mcp = createServer({ toolbox, calls, invoke: asCaller, access, howToRaise, settings, cwd });
+      if (era === "legacy") {
+        const session = requestInfo?.headers.get(SESSION_HEADER) ?? (exchange.newSession = randomUUID());
+        relayCancellations(mcp, answering, (id) => JSON.stringify([user, session, id]));
+      }
+      return mcp;
     },
     { maxRequestBodySize: Number.MAX_SAFE_INTEGER },
   );
   return {
-    // The SDK hands `authInfo` to the factory as it is. The token stays with the host.
-    fetch: (request, caller) =>
-      handler.fetch(request, { authInfo: { token: "", clientId: "", scopes: [], extra: { caller } } }),
-    close: () => handler.close(),
+    async fetch(request, caller) {
+      const exchange: Exchange = { caller };
+      // The SDK hands `authInfo` to the factory as it is. The token stays with the host.
+      const authInfo = { token: "", clientId: "", scopes: [], extra: { exchange } };
+      const response = await handler.fetch(request, { authInfo });
+      if (exchange.newSession) response.headers.set(SESSION_HEADER, exchange.newSession);
+      return response;
+    },
+    async close() {
+      await Promise.all([handler.close(), calls.close()]);
+    },
   };
+}
+
+/**
+ * An older client cancels a call with a request of its own, which gets another server. The session id holds no state:
+ * it only tells apart the request ids of two clients.
+ */
+function relayCancellations(mcp: McpServer, answering: Map<string, McpServer>, keyOf: (id: unknown) => string): void {
+  mcp.server.use("tools/call", async (request, context, next) => {
+    const key = keyOf(context.mcpReq.id);
+    answering.set(key, mcp);
+    try {
+      return await next(request, context);
+    } finally {
+      answering.delete(key);
+    }
+  });
+  mcp.server.setNotificationHandler("notifications/cancelled", ({ params }) =>
+    answering.get(keyOf(params.requestId))?.close(),
+  );
 }

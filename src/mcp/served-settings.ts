@@ -8,7 +8,11 @@ import { isServerUrl, type Settings } from "../kernel/settings-table.ts";
  */
 export function servedSettings(sources: SettingSources): { settings: Settings; cwd: string } {
   const loaded = loadSettings({ ...sources, defaults: { ...sources.defaults, access: "read" } });
-  // A store on a server has no folder, and its URL may hold a password.
-  const { store, folders = isServerUrl(store) ? [] : [dirname(store)] } = loaded;
+  const folders = foldersOf(loaded);
   return { settings: { ...loaded, folders }, cwd: folders[0] ?? process.cwd() };
+}
+
+/** A store on a server has no folder, and its URL may hold a password. */
+export function foldersOf({ store, folders }: Settings): readonly string[] {
+  return folders ?? (isServerUrl(store) ? [] : [dirname(store)]);
 }

@@ -1,54 +1,69 @@
-import { McpServer, ProtocolError, ProtocolErrorCode, type ServerContext } from "@modelcontextprotocol/server";
-import type { Access } from "../kernel/access.ts";
-import { toAlmanacError } from "../kernel/errors.ts";
-import type { CallOptions, Invoke, Operation } from "../kernel/operation.ts";
+import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import { SkillsExtension } from "@modelcontextprotocol/server/ext/skills";
+import type { CallOptions } from "../kernel/operation.ts";
 import { packageVersion } from "../kernel/package-info.ts";
-import { didYouMean } from "../kernel/text.ts";
-import { DATA_NOTICE, failureReply, successReply } from "./reply.ts";
-import { listTools, operationsByTool } from "./tools.ts";
+import type { Settings } from "../kernel/settings-table.ts";
+import { CALL, FIND } from "./core-tools.ts";
+import { registerPrompts } from "./prompts.ts";
+import { DATA_NOTICE } from "./reply.ts";
+import { listCatalog, registerCatalog } from "./resources.ts";
+import { listSkills, skillSource } from "./skills.ts";
+import { handOver, tasksExtension } from "./tasks.ts";
+import { callTool, type ToolContext } from "./tool-calls.ts";
 
-export interface ServerOptions {
-  readonly operations: readonly Operation[];
-  readonly invoke: Invoke;
-  readonly access: Access;
+export interface ServerOptions extends ToolContext {
+  readonly settings: Pick<Settings, "skills">;
   /** What relative paths in calls start from. */
   readonly cwd: string;
 }
 
-/** A server for one connection, on any transport and in either era of the protocol. */
-export function createServer({ operations, invoke, access, cwd }: ServerOptions): McpServer {
-  const byTool = operationsByTool(operations);
-  const mcp = new McpServer({ name: "almanac", version: packageVersion }, { instructions: instructions(access, cwd) });
+/** A server for one connection or one HTTP request, in either era of the protocol. */
+export function createServer(options: ServerOptions): McpServer {
+  const { toolbox, invoke, access, settings } = options;
+  const tasks = tasksExtension(options);
+  const unchanging = { listChanged: false };
+  const mcp = new McpServer(
+    { name: "almanac", title: "Almanac", version: packageVersion },
+    {
+      instructions: instructions(options),
+      capabilities: { resources: unchanging, prompts: unchanging },
+      extensions: [tasks, new SkillsExtension({ source: skillSource(settings.skills) })],
+    },
+  );
+  registerCatalog(mcp, invoke);
+  registerPrompts(mcp, invoke);
+
+  const { server } = mcp;
+  // The SDK's own list has no pages.
+  server.setRequestHandler("resources/list", async ({ params }) => {
+    const page = await listCatalog(invoke, params?.cursor);
+    const skills = params?.cursor === undefined ? await listSkills(settings.skills) : [];
+    return { ...page, resources: [...skills, ...page.resources] };
+  });
 
   // Not registerTool(): it would validate arguments before `invoke` does, and cannot answer for an unlisted tool.
-  const { server } = mcp;
   server.registerCapabilities({ tools: {} });
-  server.setRequestHandler("tools/list", () => ({ tools: listTools(byTool, access) }));
-  server.setRequestHandler("tools/call", async ({ params: { name, arguments: given = {} } }, { mcpReq }) => {
-    const operation = byTool.get(name);
-    if (!operation) {
-      const message = `There is no tool "${name.slice(0, 128)}".${didYouMean(name, byTool.keys())}`;
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
-    }
-    // Some models send every field, with null for those that they mean to leave out.
-    const input = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
-    try {
-      const output = await invoke(operation.name, input, { cwd, signal: mcpReq.signal, onProgress: notifier(mcpReq) });
-      return successReply(output as Record<string, unknown>, { operation, input });
-    } catch (error) {
-      return failureReply(toAlmanacError(error));
-    }
-  });
+  server.setRequestHandler("tools/list", () => ({ tools: toolbox.tools(access) }));
+  server.setRequestHandler("tools/call", ({ params: { name, arguments: given = {} } }, request) =>
+    callTool(options, {
+      name,
+      given,
+      signal: request.mcpReq.signal,
+      onProgress: notifier(request.mcpReq),
+      handOver: (job) => handOver(tasks, request, job),
+    }),
+  );
   return mcp;
 }
 
-function instructions(access: Access, cwd: string): string {
+function instructions({ access, cwd }: ServerOptions): string {
   return [
     "Almanac is a temporal feature store. A process is SQL that says what was true of each entity at an instant;",
-    "its columns are features, kept as history. Find names with search, read values with feature_get,",
-    "and build training sets with dataset_join. Times are ISO 8601, in UTC unless they name a zone.",
-    "Pass integers beyond 2^53 and exact decimals as text.",
-    "Where a message names a command such as `almanac run list`, use the tool run_list.",
+    "its columns are features, kept as history. Find names with search, understand them with show, read values with",
+    `feature_get, and build training sets with dataset_join. For any other task, use ${FIND} and ${CALL}:`,
+    'a command that a message names, such as "almanac run list --status failed", is the operation run.list with',
+    '{"status": "failed"}. A long call answers with a job: poll it with job_wait.',
+    "Times are ISO 8601, in UTC unless they name a zone. Pass integers beyond 2^53 and exact decimals as text.",
     `The access level is "${access}"; only the user can change it. Relative paths start from ${cwd}.`,
     DATA_NOTICE,
   ].join(" ");

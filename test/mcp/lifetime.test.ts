@@ -6,7 +6,7 @@ const endless = { name: "sql_query", arguments: { sql: ENDLESS_QUERY } };
 // Longer than any test, so that only a cancellation can end the query.
 const env = { ALMANAC_QUERY_TIMEOUT: "1 hour" };
 
-test("the server exits when its input closes", async () => {
+test("P26: the server exits when its input closes", async () => {
   const { child, done, request } = await rawServer((await shop()).args);
   const { result } = await request("tools/call", { name: "feature_get", arguments: lookUp });
   expect(result.structuredContent.rows).toHaveLength(1);
@@ -24,6 +24,15 @@ test.each([
   await untilHeld(path);
   stop(child);
   expect(await done).toMatchObject({ code: 0, signal: null });
+});
+
+test("closing its input cancels a job that has been handed over, and the server exits", async () => {
+  const { args, store } = await shop();
+  const { child, done, request } = await rawServer([...args, "--job-after", "0 seconds"], { env });
+  const { id } = (await request("tools/call", endless)).result.structuredContent.job;
+  child.stdin.end();
+  expect(await done).toMatchObject({ code: 0, signal: null });
+  expect((await store.job.show({ id })).status).toBe("cancelled");
 });
 
 test("the server exits when its client stops reading", async () => {
@@ -60,7 +69,7 @@ test.each(clientKinds)("a cancellation from the client %s stops the query and fr
   expect(JSON.stringify(await answer("feature_list"))).toContain("Written after the query");
 });
 
-test("standard output holds only JSON-RPC, whatever is logged", async () => {
+test("P27: standard output holds only JSON-RPC, whatever is logged", async () => {
   const { write } = await shop();
   write(".env", "ALMANAC_LOG_LEVEL=debug\n");
   const config = write("almanac.json", JSON.stringify({ store: "shop.duckdb" }));

@@ -1,43 +1,53 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { operations } from "../../src/app.ts";
 import { openStore } from "../../src/index.ts";
 import { scratchFolder } from "../support/store.ts";
-import { connect, expectFailure, lookUp, shop, trainingSet } from "./support.ts";
+import { clientOf, connect, contentsOf, expectFailure, lookUp, serve, shop, trainingSet } from "./support.ts";
 
-/** Every file and folder with its content, but for the store's working state, which reads may write. */
-function contentsOf(folder) {
-  const names = readdirSync(folder, { recursive: true }).filter((name) => !name.startsWith("shop.duckdb.state"));
-  const content = (path) => (statSync(path).isFile() ? readFileSync(path, "base64") : "folder");
-  return Object.fromEntries(names.map((name) => [name, content(join(folder, name))]));
-}
+test("by default a write is refused, with the command that starts the same server at the level needed", async () => {
+  const { args, folder, path } = await shop();
+  const { call, operation } = await connect([...args, "--tool-sets", "calendar"]);
+  const refusal = await call("dataset_join", { ...trainingSet, out: "train.csv" });
+  expectFailure(refusal, "ACCESS_DENIED");
+  const [, flags] = /cli\.js mcp (.*)$/.exec(refusal.structuredContent.next);
+  expect(flags).toBe(`--store ${path} --access write --tool-sets calendar`);
+  const removal = await operation("process.remove", { name: "spend", confirm: true });
+  expect(removal.content[0].text).toContain(`--store ${path} --access admin`);
 
-test("by default no call changes the store or writes a file", async () => {
-  const { args, folder } = await shop();
-  const before = contentsOf(folder);
-  const { call, answer, tools } = await connect(args);
-  const listed = (await tools()).map(({ name }) => name);
-
-  for (const operation of operations.filter(({ terminalOnly }) => !terminalOnly)) {
-    const { name, examples, effect, input } = operation;
-    const tool = name.replaceAll(".", "_");
-    for (const example of examples) {
-      const result = await call(tool, example);
-      const previews = operation.effectOf?.(input.parse(example)) === "read";
-      if (!listed.includes(tool) && !previews) expectFailure(result, "ACCESS_DENIED", `--access ${effect}`);
-    }
-  }
-  expectFailure(await call("dataset_join", { ...trainingSet, out: "new/train.csv" }), "ACCESS_DENIED");
-  expectFailure(await call("dataset_join", { ...trainingSet, into: "train" }), "ACCESS_DENIED");
-  expect((await answer("dataset_join", trainingSet)).rows.map((row) => row.total_spend)).toEqual([5, 7]);
-  expect(contentsOf(folder)).toEqual(before);
+  const raised = await connect(flags.split(" "));
+  expect((await raised.answer("dataset_join", { ...trainingSet, out: "train.csv" })).out).toBe(
+    join(folder, "train.csv"),
+  );
 });
 
-test.each(["read", "admin"])("SQL that writes is refused at the level %s", async (access) => {
-  const { args, folder } = await shop();
+test("over HTTP a refusal says whether the server or the token holds the level down", async () => {
+  const { as } = await serve(await shop(), { access: "write" });
+  const { call, operation } = await as({ access: "read", user: "ann" });
+  expect((await call("process_run")).structuredContent.next).toContain("token");
+  const removal = await operation("process.remove", { name: "spend", confirm: true });
+  expect(removal.structuredContent.next).toContain("almanac serve --access admin");
+});
+
+test("what sets up the user's machine cannot be listed, found or called, even at admin", async () => {
+  const made = await shop();
+  const { call, operation, answer, tools } = await clientOf(made, { access: "admin", toolSets: "all" });
+  const names = operations.filter(({ terminalOnly }) => terminalOnly).map(({ name }) => name);
+  expect(names).toEqual(expect.arrayContaining(["init", "demo", "skill.install", "skill.export"]));
+  const listed = (await tools()).map(({ name }) => name);
+  const found = Object.values((await answer("operation_find")).names).flat();
+  for (const name of [...names, "mcp.install"]) {
+    expect([...listed, ...found].filter((other) => other.replace("_", ".") === name)).toEqual([]);
+    expectFailure(await operation(name, {}), "UNKNOWN_OPERATION");
+    await expect(call(name.replace(".", "_"))).rejects.toThrow("no tool");
+  }
+});
+
+test.each(["read", "admin"])("P34: SQL that writes is refused at the level %s", async (access) => {
+  const { path, folder } = await shop();
   const before = contentsOf(folder);
-  const { call, answer } = await connect([...args, "--access", access]);
+  const { call, answer } = await clientOf({ path }, { access });
   for (const sql of [
     "with gone as (delete from sales returning *) select * from gone",
     "select 1; drop table sales",
@@ -66,6 +76,10 @@ test("paths outside the store's folder are refused, through a link too", async (
   for (const out of [join(outside, "train.csv"), "door/new/train.csv", "link.csv"]) {
     expectFailure(await call("dataset_join", { ...trainingSet, out }), "PATH_DENIED");
   }
+  // A link to a file that is not there yet is replaced, not written through.
+  symlinkSync(join(outside, "later.csv"), join(folder, "dangling.csv"));
+  symlinkSync(join(outside, "later.json"), join(folder, "dangling.csv.receipt.json"));
+  await call("dataset_join", { ...trainingSet, out: "dangling.csv" });
   expectFailure(await call("sql_query", { sql: `select * from read_csv('${secret}')` }), "SQL_NOT_ALLOWED");
   expect(readdirSync(outside)).toEqual(["secret.csv"]);
 });
@@ -80,7 +94,7 @@ test("with folders given, relative paths start from the first, and the store's o
   expectFailure(await call("dataset_join", { ...trainingSet, spine: join(folder, "labels.csv") }), "PATH_DENIED");
 });
 
-test("a store named in a config file is found from an unrelated, read-only working folder", async () => {
+test("P36: a store named in a config file is found from an unrelated, read-only working folder", async () => {
   const { write } = await shop();
   const config = write("settings/almanac.json", JSON.stringify({ store: "../shop.duckdb" }));
   const cwd = scratchFolder();
@@ -91,7 +105,7 @@ test("a store named in a config file is found from an unrelated, read-only worki
   expect(readdirSync(cwd)).toEqual([]);
 });
 
-test("a missing store is an error on each call, with its full path, and no file is made", async () => {
+test("P36: a missing store is an error on each call, with its full path, and no file is made", async () => {
   const folder = scratchFolder();
   const config = join(folder, "almanac.json");
   const path = join(folder, "data", "shop.duckdb");

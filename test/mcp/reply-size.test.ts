@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shrink } from "../../src/kernel/shrink.ts";
 import { REPLY_BYTES } from "../../src/mcp/reply.ts";
-import { connect, expectFailure, shop, trainingSet } from "./support.ts";
+import { clientOf, expectFailure, shop, trainingSet } from "./support.ts";
 
 const bytes = (value) => Buffer.byteLength(JSON.stringify(value));
 
@@ -15,8 +15,8 @@ async function capped(server, name, input) {
   return structuredContent;
 }
 
-test("a list of 3,000 features comes in pages that miss nothing", async () => {
-  const { args, store } = await shop();
+test("P28: a list of 3,000 features comes in pages that miss nothing", async () => {
+  const { path, store } = await shop();
   const names = [];
   for (const process of ["wide_a", "wide_b", "wide_c", "wide_d", "wide_e"]) {
     const columns = Array.from({ length: 600 }, (_, index) => `f${index}`);
@@ -24,7 +24,7 @@ test("a list of 3,000 features comes in pages that miss nothing", async () => {
     await store.process.define({ name: process, entity: ["id"], sql });
     names.push(...columns.map((column) => `${process}.${column}`));
   }
-  const server = await connect(args);
+  const server = await clientOf({ path });
   let page = await capped(server, "feature_list", { entity: "id" });
   expect(page.cut.toGetTheRest).toBe(`Call again with "offset": ${page.features.length}.`);
   const seen = [...page.features];
@@ -36,8 +36,8 @@ test("a list of 3,000 features comes in pages that miss nothing", async () => {
   expect(seen.map(({ name }) => name)).toEqual(names);
 });
 
-test("a million rows are cut to the first ones, and the counts say so", async () => {
-  const server = await connect((await shop()).args, { kind: "v1" });
+test("P28: a million rows are cut to the first ones, and the counts say so", async () => {
+  const server = await clientOf(await shop(), { kind: "v1" });
   const sql = "select range as n from range(1000000) order by n";
   const { rows, rowCount, truncated, cut } = await capped(server, "sql_query", { sql, limit: 1_000_000 });
   expect(rows.length).toBeGreaterThan(1000);
@@ -49,17 +49,18 @@ test("a million rows are cut to the first ones, and the counts say so", async ()
 });
 
 test("a cut preview of a training set keeps its full count and its warnings", async () => {
-  const server = await connect((await shop()).args);
+  const server = await clientOf(await shop());
   const spine = "select range as customer, timestamp '2025-01-01' as ts from range(5000)";
   const whole = await capped(server, "dataset_join", { ...trainingSet, spine, limit: 1 });
-  const { rows, cut, ...rest } = await capped(server, "dataset_join", { ...trainingSet, spine, limit: 5000 });
+  const { rows, cut, receipt, ...rest } = await capped(server, "dataset_join", { ...trainingSet, spine, limit: 5000 });
   expect(whole.warnings).not.toEqual([]);
+  expect(receipt.result.rowCount).toBe(5000);
   expect({ ...rest, rows: rows.slice(0, 1) }).toEqual({ ...whole, rowCount: 5000 });
   expect(cut.toGetTheRest).toContain('"out"');
 });
 
-test("a 2 MB text is cut between characters, and its neighbours stay whole", async () => {
-  const server = await connect((await shop()).args);
+test("P28: a 2 MB text is cut between characters, and its neighbours stay whole", async () => {
+  const server = await clientOf(await shop());
   const sql = "select repeat('😀', 500000) as essay, 7 as score";
   const { rows, truncated, cut } = await capped(server, "sql_query", { sql });
   const [, kept] = /^rows\[0\]\.essay: the first (\d+) of 500000 characters$/.exec(cut.shown[0]);
@@ -69,7 +70,7 @@ test("a 2 MB text is cut between characters, and its neighbours stay whole", asy
 });
 
 test("a row of thousands of columns is cut too", async () => {
-  const server = await connect((await shop()).args);
+  const server = await clientOf(await shop());
   const sql = `select ${Array.from({ length: 2000 }, (_, index) => `${index} as column_${index}`).join(", ")}`;
   const { rows, cut } = await capped(server, "sql_query", { sql });
   expect(rows[0].column_100).toBe(100);
@@ -77,7 +78,7 @@ test("a row of thousands of columns is cut too", async () => {
 });
 
 test("an error that quotes a huge value is capped", async () => {
-  const { call } = await connect((await shop()).args);
+  const { call } = await clientOf(await shop());
   const result = await call("sql_query", { sql: "select 1", ["x".repeat(2_000_000)]: 1 });
   expectFailure(result, "INVALID_INPUT", "…[cut]");
   expect(bytes(result.structuredContent)).toBeLessThanOrEqual(REPLY_BYTES);

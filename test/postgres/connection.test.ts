@@ -1,12 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { inspect } from "node:util";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import pg from "pg";
 import { expect, inject, onTestFinished, test, vi } from "vitest";
 import { openStore } from "../../src/index.ts";
+import { connect } from "../mcp/support.ts";
 import { countingStore, day, expectWholeRuns } from "../support/backfill.ts";
-import { almanac, binary, libraryEntry, startNode } from "../support/cli.ts";
+import { almanac, libraryEntry, startNode } from "../support/cli.ts";
 import { factStore, mar } from "../support/facts.ts";
 import { holding, newDatabase, patiently } from "../support/postgres.ts";
 import { PASSWORD, startServer, urlOf } from "../support/postgres-server.ts";
@@ -148,12 +147,24 @@ test("the password is in no result, error, log or job record", async () => {
   );
 });
 
+test("P35: the MCP server outlives a restart of the database while it is idle", async () => {
+  const server = await startServer(inject("postgres").binaries);
+  onTestFinished(server.remove);
+  const args = ["--store", urlOf(server.port, "admin", "postgres"), "--create", "--access", "write"];
+  const { answer } = await connect(args);
+  const query = async () => (await answer("sql_query", { sql: "select 1 as one" })).rows;
+  expect(await query()).toEqual([{ one: 1 }]);
+  await server.stop();
+  await server.start();
+  expect(await query()).toEqual([{ one: 1 }]);
+});
+
 test("the MCP server serves a store on a server, and keeps its password from the client", async () => {
   const { path } = await newStore();
-  const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StdioClientTransport({ command: process.execPath, args: [binary, "mcp", "--store", path] }));
-  onTestFinished(() => client.close());
-  const { structuredContent } = await client.callTool({ name: "sql_query", arguments: { sql: "select 1 as one" } });
-  expect(structuredContent.rows).toEqual([{ one: 1 }]);
+  const { client, answer, call } = await connect(["--store", path]);
+  expect((await answer("sql_query", { sql: "select 1 as one" })).rows).toEqual([{ one: 1 }]);
+  const { next } = (await call("process_run")).structuredContent;
+  expect(next).toContain("--store postgres://");
+  expect(next).not.toContain(PASSWORD);
   expect(client.getInstructions()).not.toContain(PASSWORD);
 });

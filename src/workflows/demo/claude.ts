@@ -1,8 +1,6 @@
-import { join } from "node:path";
 import { z } from "zod";
-import { packageRoot } from "../../kernel/package-info.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
-import { shellWord } from "../../kernel/text.ts";
+import { commandLine, ownProgram } from "../command-line/own-program.ts";
 
 export const ClaudeSetup = z.object({
   code: z.string(),
@@ -12,19 +10,13 @@ export const ClaudeSetup = z.object({
 });
 type ClaudeSetup = z.infer<typeof ClaudeSetup>;
 
-/** Every path is absolute: an MCP client starts its servers in another folder, and without the shell's PATH. */
 export function claudeSetup(store: string): ClaudeSetup {
-  const command = process.execPath;
-  const args = [join(packageRoot, "dist", "cli.js"), "mcp", "--store", store];
+  const [command, binary] = ownProgram();
+  const args = [binary, "mcp", "--store", store];
   return {
-    code: `claude mcp add almanac -- ${[command, ...args].map(quoted).join(" ")}`,
+    code: `claude mcp add almanac -- ${commandLine([command, ...args])}`,
     desktop: { mcpServers: { almanac: { command, args } } },
   };
-}
-
-/** cmd.exe knows only double quotes, which no Windows path can hold. */
-function quoted(word: string): string {
-  return process.platform === "win32" && shellWord(word) !== word ? `"${word}"` : shellWord(word);
 }
 
 export function presentClaudeSetup({ code, desktop }: ClaudeSetup): Block[] {

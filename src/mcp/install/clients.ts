@@ -1,0 +1,78 @@
+import { existsSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { ClientName } from "./client-names.ts";
+
+export interface Machine {
+  readonly platform: NodeJS.Platform;
+  readonly home: string;
+  readonly env: Readonly<Record<string, string | undefined>>;
+}
+
+export interface Client {
+  readonly title: string;
+  readonly userFile: (machine: Machine) => string;
+  /** Below a project's folder. Claude Desktop has no projects. */
+  readonly projectFile?: string;
+  /** The key under which its file lists servers. */
+  readonly section: string;
+  /** Whether an entry names its transport. */
+  readonly typed: boolean;
+  /** How its project file refers to the variable PGPASSWORD. */
+  readonly passwordReference?: string;
+}
+
+export const thisMachine = (): Machine => ({ platform: process.platform, home: homedir(), env: process.env });
+
+const reference = (name: string): string => `\${${name}}`;
+
+export const clients: Readonly<Record<ClientName, Client>> = {
+  "claude-desktop": {
+    title: "Claude Desktop",
+    userFile: (machine) =>
+      join(packagedClaude(machine) ?? join(appData(machine), "Claude"), "claude_desktop_config.json"),
+    section: "mcpServers",
+    typed: false,
+  },
+  "claude-code": {
+    title: "Claude Code",
+    userFile: ({ home, env }) => join(env.CLAUDE_CONFIG_DIR || home, ".claude.json"),
+    projectFile: ".mcp.json",
+    section: "mcpServers",
+    typed: true,
+    passwordReference: reference("PGPASSWORD"),
+  },
+  cursor: {
+    title: "Cursor",
+    userFile: ({ home }) => join(home, ".cursor", "mcp.json"),
+    projectFile: join(".cursor", "mcp.json"),
+    section: "mcpServers",
+    typed: true,
+    passwordReference: reference("env:PGPASSWORD"),
+  },
+  vscode: {
+    title: "VS Code",
+    userFile: (machine) => join(appData(machine), "Code", "User", "mcp.json"),
+    projectFile: join(".vscode", "mcp.json"),
+    section: "servers",
+    typed: true,
+    passwordReference: reference("env:PGPASSWORD"),
+  },
+};
+
+function appData({ platform, home, env }: Machine): string {
+  if (platform === "darwin") return join(home, "Library", "Application Support");
+  return platform === "win32"
+    ? env.APPDATA || join(home, "AppData", "Roaming")
+    : env.XDG_CONFIG_HOME || join(home, ".config");
+}
+
+/** Windows gives an app that was installed as a package a private copy of AppData. */
+function packagedClaude({ platform, home, env }: Machine): string | undefined {
+  const packages = join(env.LOCALAPPDATA || join(home, "AppData", "Local"), "Packages");
+  if (platform !== "win32" || !existsSync(packages)) return undefined;
+  return readdirSync(packages)
+    .filter((name) => name.startsWith("Claude_"))
+    .map((name) => join(packages, name, "LocalCache", "Roaming", "Claude"))
+    .find(existsSync);
+}
