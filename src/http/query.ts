@@ -15,7 +15,7 @@ export function fieldsOf(input: unknown, subject: string): Record<string, unknow
  */
 export function inputFromQuery(query: string, operation: Operation): Record<string, unknown> {
   const parameters = new URLSearchParams(query);
-  const { properties = {} } = toInputSchema(describeOperation(operation).input);
+  const { properties } = toInputSchema(describeOperation(operation).input);
   const valueOf = (name: string): unknown => {
     const type = name === "input" ? "object" : (properties[name]?.type ?? "string");
     const [first = "", ...more] = parameters.getAll(name);

@@ -60,14 +60,18 @@ export class Calls {
     const stop = new AbortController();
     // Once it is a job, the end of its request no longer touches it.
     let attended = true;
-    const cancel = (): void => void (attended && stop.abort());
+    const cancel = (): void => {
+      if (attended) stop.abort();
+    };
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel, { once: true });
 
     return new Promise((resolve, reject) => {
       const work = invoke(call.operation.name, call.input, {
         signal: stop.signal,
-        onProgress: (progress) => void (attended && onProgress?.(progress)),
+        onProgress: (progress) => {
+          if (attended) onProgress?.(progress);
+        },
         handOver: {
           afterMs: this.#afterMs,
           fit: (output) => fitted(output as Fields, call),

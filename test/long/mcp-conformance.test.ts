@@ -52,7 +52,8 @@ const DO_NOT_APPLY = {
 
 /** Runs the official suite, which needs Node 24. Without that the test skips, except in CI. */
 function suite({ skip }) {
-  const node = process.env.ALMANAC_TEST_NODE24 ?? (Number.parseInt(process.versions.node, 10) >= 24 && process.execPath);
+  const node =
+    process.env.ALMANAC_TEST_NODE24 ?? (Number.parseInt(process.versions.node, 10) >= 24 && process.execPath);
   if (!node && process.env.CI) throw new Error("Set ALMANAC_TEST_NODE24 to the binary of Node 24.");
   if (!node) skip("needs Node 24: name its binary in ALMANAC_TEST_NODE24");
   return (args, cwd) => spawnSync(node, [SUITE, ...args], { cwd, encoding: "utf8", timeout: 120_000 });
@@ -71,7 +72,7 @@ test("almanac serve passes the scenarios that apply", async (context) => {
   const [url] = await eventually(() => /http:\/\/\S+/.exec(output.stdout));
   for (const scenario of APPLY) {
     const { status, stdout } = run(["server", "--url", `${url}/mcp`, "--scenario", scenario], folder);
-    expect(stdout, scenario).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/);
-    expect(status, scenario).toBe(0);
+    expect(`${scenario}: ${stdout}`).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/);
+    expect(status).toBe(0);
   }
 });

@@ -11,7 +11,7 @@ test("every object of the catalog is listed, in pages, and can be read", async (
   await made.store.process.define({
     name: "wide",
     entity: ["a", "b"],
-    sql: `select 1 as a, 2 as b, ${columns}, 1 as "net / gross %"`,
+    sql: `select 1 as a, 2 as b, ${columns.join(", ")}, 1 as "net / gross %"`,
   });
   await made.store.process.define({ name: "other.p", entity: ["k"], sql: "select 1 as k, 2 as v" });
   await made.store.dataset.snapshot({ name: "now", features: ["spend"] });
@@ -24,11 +24,7 @@ test("every object of the catalog is listed, in pages, and can be read", async (
   expect(second.nextCursor).toBeUndefined();
   const uris = [...first.resources, ...second.resources].map(({ uri }) => uri);
   expect(new Set(uris.filter((uri) => uri.startsWith("almanac://feature/"))).size).toBe(253);
-  for (const kind of objectKinds)
-    expect(
-      uris.some((uri) => uri.startsWith(`almanac://${kind}/`)),
-      kind,
-    ).toBe(true);
+  expect(objectKinds.filter((kind) => !uris.some((uri) => uri.startsWith(`almanac://${kind}/`)))).toEqual([]);
   for (const { uri, name } of [...first.resources, ...second.resources]) {
     if (!uri.startsWith("almanac:") || /\.f\d+$/.test(name)) continue;
     expect(JSON.parse((await client.readResource({ uri })).contents[0].text).name).toBe(name);

@@ -104,7 +104,7 @@ test("the words of a task find its operation among the first three", async () =>
     "who changed this process": "log",
   };
   for (const [query, name] of Object.entries(tasks)) {
-    expect(namesOf((await answer("operation_find", { query })).operations), query).toContain(name);
+    expect(namesOf((await answer("operation_find", { query })).operations)).toContain(name);
   }
   expect((await answer("operation_find", { query: "source.load" })).operations[0].here).toBe("It is refused.");
   expect((await answer("operation_find", { query: "zzzz" })).names.run).toContain("run.undo");
