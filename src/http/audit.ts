@@ -6,9 +6,25 @@ import { safeJson } from "../kernel/safe-text.ts";
 
 /** The inputs that say what is written, where and how far. Any other can hold rows, keys, SQL or prose. */
 const NAMING_FIELDS = [
-  ...["domain", "name", "names", "target", "process", "entity", "id", "as"],
-  ...["files", "dir", "into", "out"],
-  ...["at", "from", "to", "until", "ifExists", "purge", "cascade"],
+  "domain",
+  "name",
+  "names",
+  "target",
+  "process",
+  "entity",
+  "id",
+  "as",
+  "files",
+  "dir",
+  "into",
+  "out",
+  "at",
+  "from",
+  "to",
+  "until",
+  "ifExists",
+  "purge",
+  "cascade",
 ];
 const LONGEST_VALUE = 200;
 const LONGEST_LIST = 50;

@@ -4,10 +4,13 @@ import { finished } from "node:stream/promises";
 import { AlmanacError, throwIfCancelled } from "../kernel/errors.ts";
 import { bytesOf } from "../kernel/settings.ts";
 import { type Settings, variableOf } from "../kernel/settings-table.ts";
+import { plural } from "../kernel/text.ts";
 import { type Exchange, JSON_TYPE } from "./exchange.ts";
 import { HttpError } from "./failure.ts";
 
-export const NESTING_LIMIT = 64;
+const NESTING_LIMIT = 64;
+/** A value of two bytes can take a hundred in memory, so the size of a body does not bound that. */
+const VALUE_LIMIT = 10_000_000;
 
 export interface SizeLimit {
   readonly bytes: number;
@@ -71,7 +74,7 @@ export async function readJsonBytes(exchange: Exchange, limit: SizeLimit): Promi
   await receive(exchange, limit, (chunk) => chunks.push(chunk));
   const bytes = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
   if (!isUtf8(bytes)) throw new AlmanacError("INVALID_INPUT", "The body is not UTF-8. Encode it so.");
-  checkNesting(bytes);
+  checkShape(bytes);
   return bytes;
 }
 
@@ -89,20 +92,28 @@ export function parseJson(text: string, subject: string): unknown {
   }
 }
 
-const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
 
-/** Before parsing: what walks the value afterwards would overflow its stack. */
-function checkNesting(json: Buffer): void {
+/** Before parsing, which would run out of memory, as what walks the value would of stack. */
+function checkShape(json: Buffer): void {
   let depth = 0;
+  let values = 0;
   let inText = false;
   for (let index = 0; index < json.length; index++) {
     const byte = json[index];
     if (byte === QUOTE) inText = !inText;
     else if (inText) index += byte === BACKSLASH ? 1 : 0;
+    else if (byte === COMMA) values += 1;
     else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) depth -= 1;
-    else if ((byte === OPEN_LIST || byte === OPEN_OBJECT) && ++depth > NESTING_LIMIT) {
-      throw new AlmanacError("LIMIT_EXCEEDED", `The body nests more than ${NESTING_LIMIT} levels deep. Flatten it.`);
+    else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
+      values += 1;
+      if (++depth > NESTING_LIMIT) {
+        throw new AlmanacError("LIMIT_EXCEEDED", `The body nests more than ${NESTING_LIMIT} levels deep. Flatten it.`);
+      }
     }
+  }
+  if (values > VALUE_LIMIT) {
+    throw new AlmanacError("LIMIT_EXCEEDED", `The body has over ${plural(VALUE_LIMIT, "value")}. Send less at a time.`);
   }
 }
 

@@ -8,7 +8,7 @@ export const EVENTS_TYPE = "text/event-stream";
 export const PARQUET_TYPE = "application/vnd.apache.parquet";
 
 /** Many clients read no answer until they have sent their whole body, so a refused one is drained for this long. */
-const DRAIN_MS = 5000;
+const DRAIN_MS = 30_000;
 
 /** One request, its response, and what stops its work. */
 export class Exchange {
@@ -23,7 +23,7 @@ export class Exchange {
   route = "other";
   /** Set once it has begun a write, which goes on without its client. */
   writes = false;
-  /** Set for a stream that waits for news, and so never finishes by itself. */
+  /** Set when it only waits for news or for a refused body, so that a server that stops need not wait for it. */
   standing = false;
   /** While the body is awaited: when the client last sent any, by `performance.now()`. */
   heardAt: number | undefined;
@@ -104,12 +104,21 @@ export class Exchange {
   }
 
   fail(error: AlmanacError): void {
-    const { request, response } = this;
+    const { request, response, signal } = this;
     // Cutting the connection is the only way left to say that the body is not whole.
     if (response.headersSent) return void response.destroy();
-    this.sendJson({ error }, statusOf(error), error instanceof HttpError ? error.http.headers : undefined);
-    if (request.complete) return;
-    request.resume();
-    setTimeout(() => request.complete || request.destroy(), DRAIN_MS).unref();
+    const [status, headers] = [statusOf(error), error instanceof HttpError ? error.http.headers : undefined];
+    if (request.complete || signal.aborted) return this.sendJson({ error }, status, headers);
+
+    // Ending the answer can close the connection, and a client that is still sending would see only a broken pipe.
+    const body = JSON.stringify({ error });
+    this.begin(status, JSON_TYPE, { "content-length": Buffer.byteLength(body), ...headers });
+    response.write(body);
+    const cut = (): void => void response.destroy();
+    const timer = setTimeout(cut, DRAIN_MS);
+    response.on("close", () => clearTimeout(timer));
+    this.standing = true;
+    this.onStop = cut;
+    request.on("end", () => response.end()).resume();
   }
 }

@@ -109,7 +109,7 @@ export class Listener {
     const left = await exchange.ended;
     this.#underWay.delete(exchange);
     const milliseconds = performance.now() - began;
-    const status = left ? CLIENT_LEFT : response.statusCode;
+    const status = left && !exchange.standing ? CLIENT_LEFT : response.statusCode;
     this.#metrics.ended(exchange.route, status, milliseconds / 1000);
     this.#log?.("info", `${request.method} ${exchange.route} ${status} ${milliseconds.toFixed(1)} ms`);
   }

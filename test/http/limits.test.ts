@@ -1,4 +1,5 @@
 import { connect } from "node:net";
+import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { startServer } from "../../src/http/server.ts";
 import { countingStore, day } from "../support/backfill.ts";
@@ -57,6 +58,16 @@ test("a body past a limit is refused before it has all come", async () => {
   const polite = begin(port, "/api/feature.list", { headers: { ...JSON_BODY, expect: "100-continue" } });
   polite.sent.on("continue", () => polite.sent.end("{}"));
   expect((await polite.answer).status).toBe(200);
+});
+
+test("a client that sends all before it reads still gets its refusal", async () => {
+  const { port, send } = await serve(await smallStore());
+  const body = `[${"0,".repeat(10_000_000)}0]`;
+  await expectFailure(send("/api/feature.list", body, { headers: JSON_BODY }), 413, "LIMIT_EXCEEDED", "values");
+  const socket = connect(port, "127.0.0.1");
+  const head = `POST /api/nothing HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: ${body.length}`;
+  await promisify(socket.write).call(socket, `${head}\r\n\r\n${body}`);
+  expect((await socket.toArray()).join("")).toMatch(/^HTTP.1.1 404 .*UNKNOWN_OPERATION/s);
 });
 
 test("a caller past the rate is told when to come back", async () => {
