@@ -1,5 +1,4 @@
 import { connect } from "node:net";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { startServer } from "../../src/http/server.ts";
 import { countingStore, day } from "../support/backfill.ts";
@@ -66,7 +65,7 @@ test("a client that sends all before it reads still gets its refusal", async () 
   await expectFailure(send("/api/feature.list", body, { headers: JSON_BODY }), 413, "LIMIT_EXCEEDED", "values");
   const socket = connect(port, "127.0.0.1");
   const head = `POST /api/nothing HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: ${body.length}`;
-  await promisify(socket.write).call(socket, `${head}\r\n\r\n${body}`);
+  await new Promise((sent, failed) => socket.on("error", failed).write(`${head}\r\n\r\n${body}`, sent));
   expect((await socket.toArray()).join("")).toMatch(/^HTTP.1.1 404 .*UNKNOWN_OPERATION/s);
 });
 
