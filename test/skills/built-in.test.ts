@@ -8,6 +8,7 @@ import { errorCodes } from "../../src/kernel/errors.ts";
 import { settingNames, variableOf } from "../../src/kernel/settings-table.ts";
 import { loadSkills } from "../../src/skills/load.ts";
 import { flagOf } from "../../src/workflows/command-line/flag.ts";
+import { needs } from "../cli/support.ts";
 import { codeBlocks, expectScriptsRun, inLanguage, readersFolder } from "../support/examples.ts";
 import { scratchFolder } from "../support/store.ts";
 import { commands, runShell } from "./shell.ts";
@@ -73,6 +74,7 @@ const outcomes = {
   "fs-dataset": { "--out train.parquet": /spend +12 +0 +0 +0/, "dataset reproduce": /is intact/ },
   "fs-filter": { "process backfill": /6 runs computed/, "segments show": /FR.*UK/s },
   "fs-analyze": { "feature explain": /run 4 at 2011-01-16/, "lineage impact": /breaks +process +spend/ },
+  "fs-agent": { "Where does": /sales/ },
   "fs-document": { search: /─\nspend\.spend_30d/ },
 };
 
@@ -83,21 +85,25 @@ test.for(skills)("$name is short, says when to use it, and names only what exist
   expect(unknownIn(blocks.reduce((text, { whole }) => text.replace(whole, ""), `${description} ${body}`))).toEqual([]);
 });
 
-test.for(skills.filter(({ body }) => body.includes("```")))("the code in $name runs", async ({ name, body }) => {
-  const blocks = codeBlocks(body);
-  expect(blocks.filter(({ language }) => !["sh", "js"].includes(language))).toEqual([]);
-  const place = await readersFolder(blocks.some(({ text }) => /almanac init|source load/.test(text)));
-  place.write("almanac.json", '{ "store": "shop.duckdb" }');
-  vi.stubEnv("HOME", scratchFolder());
-  onTestFinished(() => void vi.unstubAllEnvs());
-  const { code, stderr, calls } = await runShell(inLanguage(blocks, "sh").join("\n"), place.folder);
-  expect({ code, stderr, failed: calls.filter((call) => call.code !== 0) }).toEqual({
-    code: 0,
-    stderr: "",
-    failed: [],
-  });
-  for (const [part, printed] of Object.entries(outcomes[name] ?? {})) {
-    expect(calls.findLast(({ command }) => command.includes(part)).stdout).toMatch(printed as RegExp);
-  }
-  await expectScriptsRun(inLanguage(blocks, "js"), place);
-});
+test.for(skills.filter(({ body }) => body.includes("```")))(
+  "the code in $name runs",
+  async ({ name, body }, context) => {
+    if (body.includes("\ncurl ")) needs("curl", context);
+    const blocks = codeBlocks(body);
+    expect(blocks.filter(({ language }) => !["sh", "js"].includes(language))).toEqual([]);
+    const place = await readersFolder(blocks.some(({ text }) => /almanac init|source load/.test(text)));
+    place.write("almanac.json", '{ "store": "shop.duckdb" }');
+    vi.stubEnv("HOME", scratchFolder());
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { code, stderr, calls } = await runShell(inLanguage(blocks, "sh").join("\n"), place.folder);
+    expect({ code, stderr, failed: calls.filter((call) => call.code !== 0) }).toEqual({
+      code: 0,
+      stderr: "",
+      failed: [],
+    });
+    for (const [part, printed] of Object.entries(outcomes[name] ?? {})) {
+      expect(calls.findLast(({ command }) => command.includes(part)).stdout).toMatch(printed as RegExp);
+    }
+    await expectScriptsRun(inLanguage(blocks, "js"), place);
+  },
+);

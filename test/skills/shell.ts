@@ -8,6 +8,7 @@ import { descriptions } from "../../src/cli/descriptions.ts";
 import { execute } from "../../src/cli/execute.ts";
 import { reportFailure } from "../../src/cli/failure.ts";
 import { parseCommandLine } from "../../src/cli/syntax/parse.ts";
+import { startServer } from "../../src/http/server.ts";
 import { commandsOf } from "../../src/workflows/command-line/commands.ts";
 import { scratchFolder } from "../support/store.ts";
 
@@ -22,10 +23,22 @@ const ALMANAC = String.raw`almanac() {
   if [[ $status == binary ]]; then command almanac "$@"; return; fi
   cat "$EXCHANGE/out"
   return "$status"
+}
+curl() {
+  local url
+  url=$(cat "$EXCHANGE/url") || return
+  command curl --noproxy '*' "${"$"}{@/#http:\/\/127.0.0.1:4680/$url}"
 }`;
 
-/** What the binary does for an operation. Gives nothing for help and programs, which are left to the binary itself. */
-async function runHere(args) {
+/** `almanac serve` goes on until the test ends, on a free port to which `curl` is led. */
+async function serveHere({ sources }, exchange) {
+  const { url, close } = await startServer({ ...sources, given: { ...sources.given, port: 0 } });
+  onTestFinished(close);
+  writeFileSync(join(exchange, "url"), url);
+}
+
+/** What the binary does for an operation. Gives nothing for help and other programs, which are left to the binary itself. */
+async function runHere(args, exchange) {
   const output = { stdout: "", stderr: "" };
   const spies = (["stdout", "stderr"] as const).map((stream) =>
     vi.spyOn(process[stream], "write").mockImplementation((text, done?: any) => {
@@ -38,8 +51,9 @@ async function runHere(args) {
   process.stdout.setMaxListeners(0);
   try {
     const request = parseCommandLine(commands, args);
-    if (request.kind !== "call") return undefined;
-    await execute(request);
+    if (request.kind === "call") await execute(request);
+    else if (request.kind === "program" && request.program.name === "serve") await serveHere(request, exchange);
+    else return undefined;
   } catch (error) {
     await reportFailure(error, { json: false });
   } finally {
@@ -74,7 +88,10 @@ export async function runShell(script, folder) {
   try {
     for await (const _ of createInterface(channel)) {
       const words = readFileSync(join(exchange, "args"), "utf8").split("\0").slice(0, -1);
-      const result = await runHere(words.map((word) => (word === "-" ? `@${join(exchange, "in")}` : word)));
+      const result = await runHere(
+        words.map((word) => (word === "-" ? `@${join(exchange, "in")}` : word)),
+        exchange,
+      );
       if (result) calls.push({ command: words.join(" "), ...result });
       writeFileSync(join(exchange, "out"), result?.stdout ?? "");
       channel.write(`${result?.code ?? "binary"}\n`);
