@@ -6,6 +6,8 @@ import { parseCommandLine } from "../../src/cli/syntax/parse.ts";
 import { describeOperation } from "../../src/kernel/describe.ts";
 import { errorCodes } from "../../src/kernel/errors.ts";
 import { settingNames, variableOf } from "../../src/kernel/settings-table.ts";
+import { routingTools } from "../../src/mcp/core-tools.ts";
+import { toolNameOf } from "../../src/mcp/toolbox.ts";
 import { loadSkills } from "../../src/skills/load.ts";
 import { flagOf } from "../../src/workflows/command-line/flag.ts";
 import { needs } from "../cli/support.ts";
@@ -14,8 +16,8 @@ import { scratchFolder } from "../support/store.ts";
 import { commands, runShell } from "./shell.ts";
 
 const skills = await loadSkills();
-const toolOf = ({ name }) => name.replaceAll(".", "_");
-const nouns = new Set(operations.map(({ name }) => name.split(".")[0]));
+const tools = [...operations.map(toolNameOf), ...Object.keys(routingTools)];
+const nouns = new Set(tools.map((name) => name.split("_")[0]));
 const flags = [
   ...commands.flatMap(({ fields }) => fields),
   ...programs.flatMap((each) => each.flags ?? []),
@@ -46,7 +48,7 @@ function unknownIn(prose) {
     ...spans.filter((span) => span.startsWith("almanac ") && !parses(span)),
     ...spans.filter((span) => span.startsWith("--") && !span.match(/--[\w-]+/g).every(isFlag)),
     ...spans.filter((span) => /^[A-Z]+(_[A-Z]+)+$/.test(span) && !capitals.has(span)),
-    ...spans.filter((span) => isTool(span) && !operations.some((operation) => toolOf(operation) === span)),
+    ...spans.filter((span) => isTool(span) && !tools.includes(span)),
     ...all(/`store\.([\w.]+)\(/g).filter((name) => !operations.some((operation) => operation.name === name)),
     ...all(/\b((?:fs|ca)-[a-z]+)\b/g).filter((name) => !skills.some((skill) => skill.name === name)),
   ];
@@ -74,7 +76,7 @@ const outcomes = {
   "fs-dataset": { "--out train.parquet": /spend +12 +0 +0 +0/, "dataset reproduce": /is intact/ },
   "fs-filter": { "process backfill": /6 runs computed/, "segments show": /FR.*UK/s },
   "fs-analyze": { "feature explain": /run 4 at 2011-01-16/, "lineage impact": /breaks +process +spend/ },
-  "fs-agent": { "Where does": /sales/ },
+  "fs-agent": { "Where does": /sales/, "and who uses it": /"name": ?"spend\.spend_30d"/ },
   "fs-document": { search: /─\nspend\.spend_30d/ },
 };
 
