@@ -63,7 +63,7 @@ export class AuditLog {
   async record(actor: Actor, { operation, effect, input }: Write, perform: () => Promise<unknown>): Promise<unknown> {
     const target = Object.fromEntries(NAMING_FIELDS.map((field) => [field, shortened(input[field])]));
     const entry = { call: randomUUID(), ...actor, operation, effect, target };
-    this.#append(this.#line({ ...entry, outcome: "started" }));
+    this.#append(this.#line({ ...entry, outcome: "requested" }));
     const began = Date.now();
     try {
       const result = await perform();

@@ -7,7 +7,7 @@ import { expectFailure, serve, smallStore } from "./support.ts";
 
 const token = "0123456789abcdef".repeat(2);
 const authorized = { authorization: `Bearer ${token}` };
-const ends = (entries) => entries.filter(({ outcome }) => outcome !== "started");
+const ends = (entries) => entries.filter(({ outcome }) => outcome !== "requested");
 const brief = ({ operation, outcome, code }) => [operation, outcome, code].join(" ").trim();
 
 test("writes and refusals are logged, without data, and reads are not", async () => {
@@ -31,7 +31,7 @@ test("writes and refusals are logged, without data, and reads are not", async ()
     "docs.set refused UNAUTHENTICATED",
   ]);
   const [started, ended] = server.audited();
-  expect(started).toMatchObject({ outcome: "started", call: ended.call });
+  expect(started).toMatchObject({ outcome: "requested", call: ended.call });
   expect(ended).toMatchObject({ surface: "api", user: "almanac:token", address: "127.0.0.1", target: { target: "p" } });
   expect(readFileSync(server.auditLog, "utf8")).not.toMatch(new RegExp(`private|${token}`));
   expect(statSync(server.auditLog).mode & 0o077).toBe(0);
