@@ -38,6 +38,19 @@ const englishZod = {
   },
 };
 
+/** The MCP server's SDK brings Ajv, 300 kB to parse at each start, only to check answers to forms. We send none. */
+const withoutAjv = {
+  name: "without-ajv",
+  setup(bundler) {
+    bundler.onLoad({ filter: /@modelcontextprotocol[\\/]server[\\/]dist[\\/]shimsNode\.mjs$/ }, () => ({
+      contents: `export { default as process } from "node:process";
+        export class DefaultJsonSchemaValidator {
+          getValidator() { throw new Error("the MCP server was built without a JSON Schema validator"); }
+        }`,
+    }));
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", "embedding/worker": "src/models/embedding-worker.ts" },
@@ -50,7 +63,7 @@ const { metafile } = await build({
   external,
   // Its main file is UMD, whose `require` calls a bundler cannot follow.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-  plugins: [inlineDescriptions, englishZod],
+  plugins: [inlineDescriptions, englishZod, withoutAjv],
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: {
     js: `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`,

@@ -10,7 +10,7 @@ const AWAITED = "awaited";
 const RETRY_MS = 10 * 60_000;
 export const RESULT_KEPT_MS = 24 * 3_600_000;
 
-type Call = Pick<Job, "user" | "operation" | "input" | "cwd">;
+type Call = Pick<Job, "user" | "operation" | "input" | "cwd" | "domain">;
 
 interface Pollable {
   readonly request: JobRequest;
@@ -80,8 +80,8 @@ export async function dropResults(state: WorkingState): Promise<void> {
   for (const id of await state.keys(RESULTS)) await state.remove(RESULTS, id);
 }
 
-function keyOf({ user, operation, input, cwd }: Call): string {
-  return shortHash(JSON.stringify([user, operation, input, cwd]));
+function keyOf({ user, operation, input, cwd, domain }: Call): string {
+  return shortHash(JSON.stringify([user, operation, input, cwd, domain]));
 }
 
 function endedWithin({ updatedAt }: Job, milliseconds: number): boolean {

@@ -135,7 +135,8 @@ export function createInvoke<Services>({ operations, settings, state, services }
     const { handOver } = options;
     if (!isJob && !handOver) return perform(call, outerJob);
 
-    const request = { operation: name, input, cwd, user, effect, startedAt, signal: call.signal };
+    const { domain } = settings;
+    const request = { operation: name, input, cwd, domain, user, effect, startedAt, signal: call.signal };
     const asJob = (job: JobHandle): Promise<unknown> => {
       if (!isJob) return perform(new Call(effect, job.signal), undefined, job);
       options.onJob?.(job.id);

@@ -25,6 +25,8 @@ export const Job = z.object({
   operation: z.string(),
   input: z.record(z.string(), z.unknown()),
   cwd: z.string(),
+  /** The setting that its names were read with. */
+  domain: z.string(),
   user: z.string().optional(),
   status: z.enum(["running", "succeeded", "failed", "cancelled", "interrupted", "resumed"]),
   startedAt: z.string(),
@@ -45,7 +47,7 @@ export interface JobHandle {
   log(message: string): void;
 }
 
-export interface JobRequest extends Pick<Job, "operation" | "input" | "cwd" | "user"> {
+export interface JobRequest extends Pick<Job, "operation" | "input" | "cwd" | "domain" | "user"> {
   readonly effect: Access;
   readonly startedAt: Instant;
   readonly signal: AbortSignal;

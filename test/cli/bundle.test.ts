@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -22,6 +22,14 @@ test("help loads no operation, and the library no heavy package", () => {
   expect(packagesLoadedWith(binary)).toEqual(["commander", "fastest-levenshtein"]);
   expect(loadedWith(binary)).not.toContain("// src/core/");
   expect(packagesLoadedWith(libraryEntry)).toEqual(["fastest-levenshtein", "zod"]);
+});
+
+test("the MCP server lists its tools without loading an operation", () => {
+  const chunks = join(dirname(binary), "chunks");
+  const files = readdirSync(chunks).map((name) => join(chunks, name));
+  const server = loadedWith(files.find((file) => readFileSync(file, "utf8").includes("// src/mcp/stdio.ts")));
+  expect(server).not.toContain("// src/core/");
+  expect(server).not.toMatch(/^\/\/ .*ajv/m);
 });
 
 test("the binary is executable", () => {

@@ -72,6 +72,11 @@ test("P33: at read, a long query is polled, joined by its retry and cancelled, a
   expect((await answer("job_wait", { id })).status).toBe("cancelled");
   await expectNoQuery(made);
 
+  const elsewhere = await (await serve(made, { ...impatient, domain: "other" })).as({ user: "ann" });
+  const pair = [await answer("sql_query", endless), await elsewhere.answer("sql_query", endless)];
+  expect(pair[0].job.id).not.toBe(pair[1].job.id);
+  for (const { job } of pair) await answer("job_cancel", { id: job.id });
+
   const write = (await (await server.as({ user: "ann" })).answer("process_backfill", century)).job;
   expectFailure(await call("job_cancel", { id: write.id }), "ACCESS_DENIED");
 });
