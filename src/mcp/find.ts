@@ -110,7 +110,7 @@ function inFull(operation: Served, access: Access): Record<string, unknown> {
     summary,
     description,
     access: effect,
-    ...(!permits(access, effect) && { here: previews ? "It only previews." : "It is refused." }),
+    ...(!permits(access, effect) && { here: previews ? "Only calls that change nothing work." : "It is refused." }),
     inputSchema: input,
     examples: examplesOf(operation, access),
     returns: Object.keys(output.properties),

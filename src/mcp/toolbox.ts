@@ -94,7 +94,9 @@ export class Toolbox {
       description: [
         `${summary}.`,
         description,
-        !permits(access, effect) && !stopsJob && `Here it only previews: the rest needs the access level ${effect}.`,
+        !permits(access, effect) &&
+          !stopsJob &&
+          `Here it changes nothing: a call that would needs the access level ${effect}.`,
         example && `Example: ${JSON.stringify(example.input)}`,
       ]
         .filter(Boolean)

@@ -116,7 +116,7 @@ test("the access level decides which tools are listed, and how they are marked",
   expect(read.source_load).toBeUndefined();
   expect(namesOf(Object.values(read).filter(({ annotations }) => !annotations.readOnlyHint))).toEqual(["job_cancel"]);
   expect(write.operation_call.annotations.readOnlyHint).toBe(false);
-  expect(read.dataset_join.description).toContain("only previews");
+  expect(read.dataset_join.description).toContain("changes nothing");
   expect(read.dataset_join.description).not.toContain("train.parquet");
 
   expect(write.dataset_join.description).toContain('"out":"train.parquet"');
