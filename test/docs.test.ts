@@ -29,7 +29,7 @@ test.for(withExamples)("the examples in %s run", async (page) => {
   );
   await expectScriptsRun(scripts, { write, folder });
   const env = { ...process.env, PATH: `${folder}/bin:${process.env.PATH}`, ALMANAC_STORE: "shop.duckdb" };
-  const shell = spawnSync("bash", ["-euo", "pipefail", "-c", commands.join("\n")], {
+  const shell = spawnSync("bash", ["--norc", "-euo", "pipefail", "-c", commands.join("\n")], {
     cwd: folder,
     env,
     encoding: "utf8",

@@ -119,7 +119,7 @@ test("only a change to what computes a feature is a new definition of it", async
   for (const pair of same) expect([pair, await redefines(pair)]).toEqual([pair, false]);
   for (const pair of different) expect([pair, await redefines(pair)]).toEqual([pair, true]);
   await define(BASE);
-  expect((await define(BASE, { lookback: "9 days" })).changes).toEqual(['redefines "total"']);
+  expect((await define(BASE, { lookback: "9 days" })).changes).toEqual(['redefines "total"', 'changes "lookback"']);
 });
 
 test("a new sibling is NULL, with no default, until it is computed", async () => {
@@ -176,4 +176,13 @@ test("months step from the first instant", async () => {
   const { store } = await versionedStore();
   const { runs } = await store.process.backfill({ from: "2024-01-31", to: "2024-04-30", every: "1 month" });
   expect(runs.map(({ at }) => at.slice(0, 10))).toEqual(["2024-01-31", "2024-02-29", "2024-03-31", "2024-04-30"]);
+});
+
+test("a new version names the options that it changes, and warns of those that it leaves out", async () => {
+  const { define } = await versionedStore();
+  const first = await define(BASE, { ttl: "2 days", defaults: { total: 0 }, tags: ["money"], allowEmpty: false });
+  expect(first).toMatchObject({ changes: [expect.anything(), 'changes "ttl", "tags" and "defaults"'], warnings: [] });
+  const second = await define(BASE, { ttl: "9 days" });
+  expect(second.changes).toContain('changes "ttl"');
+  expect(second.warnings).toEqual([expect.stringContaining('"p" no longer has tags ["money"], defaults {"total":0}:')]);
 });

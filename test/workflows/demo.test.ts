@@ -13,6 +13,12 @@ function paste(line, cwd) {
   return execFileSync("sh", ["-c", `${functions}; ${line}`], { cwd, env, encoding: "utf8" });
 }
 
+/** Without what differs from one time to the next. */
+const settled = ({ asOf: _asOf, thread: _thread, runs: _runs, receipt, ...rest }) => ({
+  ...rest,
+  rows: receipt?.result,
+});
+
 test("it runs in an empty folder, and makes nothing outside its own", async () => {
   const cwd = scratchFolder();
   const { code, stdout, stderr } = await almanac(["demo"], { cwd, env: { ALMANAC_DOMAIN: "elsewhere" } });
@@ -45,7 +51,6 @@ test("the commands that it shows do what it did, in a folder whose name needs qu
   expect(paste(claude.code, cwd).split("\n")).toEqual(["mcp", "add", "almanac", "--", process.execPath, ...args, ""]);
 
   rmSync(store);
-  const settled = ({ asOf: _asOf, thread: _thread, runs: _runs, ...rest }) => rest;
   for (const { command, result } of steps) {
     expect(settled(JSON.parse(paste(`${command} --json`, cwd)))).toEqual(settled(result));
   }
@@ -57,7 +62,7 @@ test("a second run computes nothing again, and keeps what the user wrote", async
   const first = await store.demo({}, { cwd });
   const second = await store.demo({}, { cwd });
   expect(resultOf(second, "process.backfill")).toMatchObject({ computed: 0 });
-  expect(resultOf(second, "dataset.join")).toEqual(resultOf(first, "dataset.join"));
+  expect(settled(resultOf(second, "dataset.join"))).toEqual(settled(resultOf(first, "dataset.join")));
   expect(second.warnings).toEqual([]);
 
   const edited = readFileSync("examples/shop/spend.sql", "utf8").replace("in euros", "in yen");

@@ -19,6 +19,7 @@ import { sameTable, tableLabel } from "../sql/resolve.ts";
 import type { StoreContext } from "../store-access.ts";
 import { byColumn, compileProcess, fieldsOf, type ProcessFields, processFields } from "./compile.ts";
 import { duplicateWarnings } from "./duplicates.ts";
+import { optionChanges } from "./option-changes.ts";
 import { PROCESS, type Process, type ProcessSpec } from "./process.ts";
 
 export const ProcessInput = z.strictObject({
@@ -112,14 +113,23 @@ export async function planProcess(
     ...described.map(([feature, text]) => [docKey(process, feature), text] as const),
   ]);
   const previous = definitions.versions(process).at(-1);
+  const { changed, lost } = previous ? optionChanges(previous, process) : { changed: [], lost: [] };
   return {
     definition: process,
     notes: [
       ...(process.followsRemoval ? ["continues the history of the removed process"] : []),
       ...differences(previous, process),
+      ...(changed.length > 0 ? [`changes ${quoteList(changed)}`] : []),
       ...(previous && edits.length > 0 ? ["descriptions change"] : []),
     ],
-    warnings: duplicateWarnings(definitions, process),
+    warnings: [
+      ...(lost.length > 0
+        ? [
+            `"${definitions.label(process)}" no longer has ${lost.join(", ")}: a definition replaces the one before it whole. To keep that, give it again.`,
+          ]
+        : []),
+      ...duplicateWarnings(definitions, process),
+    ],
     async save(session, after) {
       await saveProcess(session, after, process);
       await saveDescriptions(session, edits);

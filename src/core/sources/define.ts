@@ -9,6 +9,7 @@ import { checkDistinctNames, type QualifiedName } from "../catalog/names.ts";
 import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "../docs/descriptions.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
+import { publishedRuns } from "../history/runs.ts";
 import { compileProcess, fieldsOf } from "../processes/compile.ts";
 import { checkReaders, saveProcess } from "../processes/define.ts";
 import { computationOf, PROCESS, type Process } from "../processes/process.ts";
@@ -197,13 +198,18 @@ export const sourceDefine = defineOperation({
         for (const process of redefined) await saveProcess(db, (latest = latest.with(process)), process);
       });
       const { time, columns } = source.spec;
+      const runs = await publishedRuns(
+        db,
+        redefined.map((process) => process.id),
+      );
+      const outdated = redefined.filter((process) => runs.some(({ processId }) => processId === process.id));
       return {
         name: after.label(source),
         version: source.version,
         status: statusOf(change),
         time: time?.column,
         columns: [...columns],
-        warnings: redefined.map(
+        warnings: outdated.map(
           (process) =>
             `"${after.label(process)}" now sees other rows, so its runs so far are out of date. Compute them again with: almanac process backfill ${shellWord(after.label(process))} --existing`,
         ),

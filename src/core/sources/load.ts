@@ -3,7 +3,7 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { realPath } from "../../kernel/paths.ts";
 import { show } from "../../kernel/presentation.ts";
-import { plural, quoteList, sameName, spellList } from "../../kernel/text.ts";
+import { plural, quoteList, sameName, shellWord, spellList } from "../../kernel/text.ts";
 import { type Definitions, isA, saveDefinition } from "../catalog/definitions.ts";
 import { checkDistinctNames } from "../catalog/names.ts";
 import { recordStep } from "../catalog/steps.ts";
@@ -156,7 +156,7 @@ async function load(
   }
   if (!time && !current && timeLike.length > 0) {
     warnings.push(
-      `No time column was named, so every run will see all of these rows. If ${quoteList(timeLike, "or")} says when a row came to be, name it with: almanac source define --time`,
+      `No time column was named, so every run will see all of these rows. If ${quoteList(timeLike, "or")} says when a row came to be, name it with: almanac source define ${shellWord(after.label(source))} --time ${shellWord(timeLike[0] ?? "")}`,
     );
   }
   const rowCount = append ? await countRows(db, table(place)) : rowsLoaded;
