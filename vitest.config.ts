@@ -32,6 +32,7 @@ export default defineConfig({
         ...onPostgres,
         include: [
           "test/{core,postgres,examples}/**/*.test.ts",
+          "test/agent/threads.test.ts",
           "test/http/parquet.test.ts",
           "test/mcp/{long-calls,read-only}.test.ts",
         ],
@@ -40,7 +41,7 @@ export default defineConfig({
       project("long-postgres", {
         ...onPostgres,
         ...long,
-        exclude: ["test/long/{install,mcp-conformance,search-recall}.test.ts"],
+        exclude: ["test/long/{ask-evaluation,install,mcp-conformance,search-recall}.test.ts"],
       }),
     ],
   },

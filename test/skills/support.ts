@@ -13,6 +13,3 @@ export function skillsFolder(skills) {
 }
 
 export const skillText = (name, more = "") => `---\nname: ${name}\ndescription: Does a thing.\n${more}---\n\n# Steps\n`;
-
-export const routingSkill = (name, intent, ...phrasings) =>
-  skillText(name, `metadata:\n  intent: ${intent}\n  phrasings: ${JSON.stringify(phrasings.join("\n"))}\n`);

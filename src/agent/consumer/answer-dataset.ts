@@ -1,38 +1,126 @@
+import { featureShow } from "../../core/browse/features.ts";
+import { processShow } from "../../core/browse/processes.ts";
+import { checkNewName, DEFAULT_DOMAIN } from "../../core/catalog/names.ts";
+import { lineageShow } from "../../core/lineage/show.ts";
+import { uniqueBy } from "../../kernel/collections.ts";
+import { hasCode } from "../../kernel/errors.ts";
+import type { OutputOf } from "../../kernel/operation.ts";
 import { quoteList, shellWord } from "../../kernel/text.ts";
-import type { Catalog } from "./catalog.ts";
-import { Draft, type Reply, type Subject } from "./reply.ts";
-import type { Route } from "./router.ts";
-import { resolveSubject } from "./subject.ts";
+import { parseInstant } from "../../kernel/time.ts";
+import { type Answerer, askWhich } from "./answer-subject.ts";
+import { type Catalog, ifKnown } from "./catalog.ts";
+import { wishOf } from "./dataset-wish.ts";
+import { entityOf } from "./describe.ts";
+import type { Proposal } from "./proposal.ts";
+import { asData, Draft, named, type Reply, type Wish } from "./reply.ts";
 
-const FILE_NAME = /\.(csv|tsv|parquet|jsonl?)$/i;
+type Feature = OutputOf<typeof featureShow>;
+type Propose = (wanted: Omit<Proposal, "id">) => Promise<Proposal>;
 
-const isJoinable = ({ kind }: Subject): boolean => kind === "feature" || kind === "process";
+const cited = (features: readonly Feature[]): ReturnType<typeof named> =>
+  named(
+    "feature",
+    features.map(({ name }) => name),
+  );
+const isTaken = async (name: string, catalog: Catalog): Promise<boolean> =>
+  (await ifKnown(catalog(lineageShow, { name, depth: 1 }))) !== undefined;
 
-/** Names that the catalog lacks, so that the command does not leave one out in silence. */
-function unknownNames({ topic, mentions }: Route): string[] {
-  return topic
-    .filter((token) => token.isIdentifier && !FILE_NAME.test(token.text))
-    .filter((token) => !mentions.some(({ tokens }) => tokens.includes(token)))
-    .map(({ text }) => text);
+async function freeName({ process }: Feature, wish: Wish, catalog: Catalog): Promise<string> {
+  const base = `${process.split(".").at(-1)}_${wish.window ? "history" : "snapshot"}`;
+  let name = base;
+  for (let number = 2; await isTaken(name, catalog); number += 1) name = `${base}_${number}`;
+  return name;
 }
 
-/** `ask` only reads, so it gives the command that builds the dataset. */
-export async function answerDataset(route: Route, catalog: Catalog): Promise<Reply> {
-  const resolution = await resolveSubject(route, catalog, Number.POSITIVE_INFINITY);
-  const chosen = resolution.outcome === "found" ? resolution.subjects.filter(isJoinable) : [];
-  const unknown = unknownNames(route);
-  const draft = new Draft();
-  draft.say(
-    "I cannot build a dataset: I only read the catalog.",
-    `This command adds ${chosen.length > 0 ? draft.list(chosen) : "features"} to your own file of keys, times and labels:`,
+function spellTime({ window, at }: Wish): string {
+  if (!window) return `, as of ${at ?? "the moment it is read"}`;
+  return ` and period${window.start ? `, from ${window.start}` : ""}${window.end ? `, until ${window.end}` : ""}`;
+}
+
+async function offer(
+  wish: Wish,
+  all: readonly Feature[],
+  draft: Draft,
+  catalog: Catalog,
+  propose: Propose,
+): Promise<Proposal | undefined> {
+  const [first] = all as [Feature];
+  const features = all.filter(({ entity }) => entity.toSorted().join() === first.entity.toSorted().join());
+  const others = all.filter((feature) => !features.includes(feature));
+  const { at, window } = wish;
+  const [instant] = [at, window?.start, window?.end].map((time) =>
+    time === undefined ? undefined : parseInstant(time),
   );
-  const features = chosen.map(({ name }) => shellWord(name)).join(" ") || "FEATURES";
-  draft.say(`    almanac dataset join LABELS_FILE --time TIME_COLUMN --features ${features} --out train.parquet`);
-  draft.say(
-    unknown.length > 0 && `I do not know ${quoteList(unknown, "or")}.`,
-    resolution.outcome === "ambiguous" && `A name fits more than one thing: ${draft.list(resolution.subjects)}.`,
-    chosen.length === 0 && 'For names, ask "Which features are there?"',
-    "For a view with one row per entity, see: almanac dataset snapshot --help",
+  const name = wish.name ?? (await freeName(first, wish, catalog));
+  checkNewName({ domain: DEFAULT_DOMAIN, name });
+  if (await isTaken(name, catalog)) {
+    draft.say(
+      `The name "${asData(name)}" is taken, and I never replace anything. For a dataset of ${draft.list(cited(features))}, give another, as in "call it ${asData(name)}_2".`,
+    );
+    return undefined;
+  }
+  const input = {
+    name,
+    features: features.map((feature) => feature.name),
+    ...(window ?? (at === undefined ? {} : { at })),
+  };
+  const proposal = await propose({ operation: window ? "dataset.history" : "dataset.snapshot", input });
+  const entity = await entityOf(await catalog(processShow, { name: first.process }), catalog);
+  const empty = features.filter(
+    ({ firstRunAt }) =>
+      firstRunAt === undefined || (!window && instant !== undefined && instant < parseInstant(firstRunAt)),
   );
-  return draft.finish(chosen.length > 0 ? { subjects: chosen.slice(0, 1) } : undefined);
+  draft.say(
+    `I propose a dataset "${asData(name)}" of ${draft.list(cited(features))}, with one row for each ${draft.cite(entity)}${spellTime(wish)}.`,
+    others.length > 0 && `I left out what describes another entity: ${draft.list(cited(others))}.`,
+    empty.length > 0 && `No run gives values then for ${draft.list(cited(empty))}.`,
+  );
+  return proposal;
+}
+
+/** Only proposes. Words never build anything: that takes a call with `approve`. */
+export function datasetAnswerer(propose: Propose): Answerer {
+  return async (question, catalog): Promise<Reply> => {
+    const { wish, unknown, ambiguous } = await wishOf(question, catalog);
+    if (ambiguous) {
+      const reply = askWhich(ambiguous);
+      return { ...reply, focus: { ...reply.focus, wish } };
+    }
+    const draft = new Draft();
+    const found = [];
+    for (const { name } of uniqueBy(wish.features, (one) => one.name))
+      found.push(await ifKnown(catalog(featureShow, { name })));
+    const features = found.filter((feature) => feature !== undefined);
+    draft.say(unknown.length > 0 && `I do not know ${asData(quoteList(unknown, "or"), 300)} as a feature.`);
+    const focus = { wish, subjects: wish.features.slice(0, 1), offered: wish.features };
+    if (features.length === 0) {
+      draft.say(
+        'Which features should the dataset have? Give names or a topic. For names, ask "Which features are there?"',
+      );
+      return draft.finish(focus);
+    }
+    if (wish.spine !== undefined) {
+      const names = features.map(({ name }) => shellWord(name)).join(" ");
+      draft.say(
+        `I cannot tell which column of your file is its time. With that, this command joins ${draft.list(cited(features))} to it:`,
+      );
+      draft.say(
+        `    almanac dataset join ${shellWord(wish.spine)} --time TIME_COLUMN --features ${names} --out train.parquet`,
+      );
+      return draft.finish({ ...focus, wish: { ...wish, spine: undefined } });
+    }
+    try {
+      const proposal = await offer(wish, features, draft, catalog, propose);
+      if (proposal) {
+        draft.say(
+          `Nothing is built yet, and words alone build nothing. To build it, ask in this thread with "approve" set to ${proposal.id}, at the access level "write".`,
+        );
+      }
+      return { ...draft.finish(focus), proposal };
+    } catch (error) {
+      if (!hasCode(error, "AMBIGUOUS_DATE", "INVALID_TIME", "INVALID_INPUT", "LIMIT_EXCEEDED")) throw error;
+      draft.say(`I cannot propose a dataset of ${draft.list(cited(features))} yet. ${asData(error.message, 400)}`);
+      return draft.finish(focus);
+    }
+  };
 }

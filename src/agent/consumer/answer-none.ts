@@ -1,11 +1,11 @@
 import { EVERYTHING } from "../../vector/hits.ts";
 import { search } from "../../vector/search.ts";
 import type { Catalog } from "./catalog.ts";
+import type { Question } from "./question.ts";
 import { Draft, type Reply } from "./reply.ts";
-import type { Route } from "./router.ts";
 
 const ABILITIES =
-  "I can find features, processes, sources, columns, datasets, calendars, segments and entities by topic, and say what one means, how it is computed, who uses it and when it last ran. I change nothing and read no values; the commands that do are in almanac --help.";
+  "I can find things in the catalog by topic; say what one means, how it is computed, where it comes from, what uses it and whether it is up to date; give an overview; and propose a dataset. I read no values and run nothing: for that, see almanac --help.";
 
 export async function sayWhatCanBeAsked(draft: Draft, catalog: Catalog): Promise<void> {
   const { total } = await catalog(search, { query: EVERYTHING, limit: 1 });
@@ -17,7 +17,7 @@ export async function sayWhatCanBeAsked(draft: Draft, catalog: Catalog): Promise
   );
 }
 
-export async function answerNone(_route: Route, catalog: Catalog): Promise<Reply> {
+export async function answerNone(_question: Question, catalog: Catalog): Promise<Reply> {
   const draft = new Draft();
   draft.say("I do not know: I answer only from this store's catalog, and found nothing there for that.");
   await sayWhatCanBeAsked(draft, catalog);

@@ -1,42 +1,59 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { listFields } from "../../core/browse/view.ts";
+import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { shellWord } from "../../kernel/text.ts";
-import { catalogOf } from "./catalog.ts";
+import { Proposal } from "./proposal.ts";
 import { blocksOf, Citation, intents } from "./reply.ts";
-import { loadFocus, saveFocus } from "./threads.ts";
 
 export const ask = defineOperation({
   name: "ask",
   summary: "Answer a question about the catalog in plain words, with citations",
   description:
-    "It finds things by topic, and says what one means, how it is computed, who uses it and when it last ran. It reads no feature values. Pass the returned thread to ask a follow-up.",
-  effect: "read",
+    "It finds things, and says what one means, how it is computed, where it comes from, what uses it and why it is late. It reads no feature values. Pass the returned thread to follow up. A dataset is only proposed, until a call approves it.",
+  effect: "write",
+  effectOf: ({ approve }) => (approve === undefined ? "read" : "write"),
   positional: ["question"],
   input: z.strictObject({
-    question: z.string().trim().min(1).max(2000).describe("The question, in English"),
+    question: z.string().trim().min(1).max(2000).optional().describe("The question, in English"),
     thread: z.string().min(1).max(200).optional().describe("The thread to go on with; a new one when left out"),
+    approve: z
+      .string()
+      .min(1)
+      .max(200)
+      .optional()
+      .describe("The id of the thread's proposal: builds it, in place of an answer"),
     domain: listFields.domain,
   }),
   output: z.object({
     answer: z.string().describe("In Markdown"),
-    intent: z.enum(intents),
+    intent: z.string().describe(`One of ${intents.join(", ")}, or a skill's own`),
     citations: z.array(Citation).describe("Every catalog object that the answer names, its subject first"),
+    proposal: Proposal.optional().describe("A dataset that is not built yet"),
     thread: z.string(),
   }),
   examples: [{ question: "Which features are about revenue?" }, { question: "Where does spend_30d come from?" }],
-  async run({ question, thread: id = randomUUID(), domain }, { invoke, settings, state }) {
-    const [{ loadSkills }, { consumerOf }] = await Promise.all([import("../../skills/load.ts"), import("./graph.ts")]);
-    const consumer = consumerOf(await loadSkills(settings.skills), catalogOf(invoke, domain));
-    const thread = { id, domain: domain ?? settings.domain };
-    const { intent, reply, focus } = await consumer({ question, focus: await loadFocus(state, thread) });
-    await saveFocus(state, thread, focus);
-    return { answer: reply.answer, intent, citations: reply.citations, thread: id };
+  async run({ question = "", thread, approve, domain }, context) {
+    if (approve === undefined ? question === "" : thread === undefined) {
+      throw new AlmanacError(
+        "INVALID_INPUT",
+        `Give a "question", or "approve" with the "thread" that made the proposal.`,
+      );
+    }
+    const request = { question, approve, domain, thread: thread ?? randomUUID() };
+    const { intent, reply } = await (await import("./graph.ts")).takeTurn(request, context);
+    const { answer, citations, proposal } = reply;
+    return { answer, intent, citations, ...(proposal && { proposal }), thread: request.thread };
   },
-  present: ({ answer, citations, thread }) => [
-    ...blocksOf(answer),
-    ...(citations.length > 0 ? [show.text(`To follow up, add --thread ${shellWord(thread)}`)] : []),
-  ],
+  present({ answer, citations, proposal, thread }) {
+    const inThread = `--thread ${shellWord(thread)}`;
+    const domain = typeof proposal?.input.domain === "string" ? ` --domain ${shellWord(proposal.input.domain)}` : "";
+    return [
+      ...blocksOf(answer),
+      ...(proposal ? [show.text(`To build it: almanac ask --approve ${proposal.id} ${inThread}${domain}`)] : []),
+      ...(citations.length > 0 ? [show.text(`To follow up, add ${inThread}`)] : []),
+    ];
+  },
 });

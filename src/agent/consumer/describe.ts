@@ -10,34 +10,24 @@ import { segmentsShow } from "../../core/segments/browse.ts";
 import { spellValues } from "../../core/segments/kind.ts";
 import type { OutputOf } from "../../kernel/operation.ts";
 import { plural, quoteList } from "../../kernel/text.ts";
-import { excerpt } from "../../vector/excerpt.ts";
 import type { SearchKind } from "../../vector/hits.ts";
 import type { Catalog } from "./catalog.ts";
 import { ownNameOf } from "./mentions.ts";
-import { Citation, type Draft, type Subject } from "./reply.ts";
+import { asData, type Citation, type Draft, inCatalog, named, type Subject, when } from "./reply.ts";
 
-type Describer = (subject: Subject, draft: Draft, catalog: Catalog) => Promise<void>;
-type ProcessFacts = OutputOf<typeof processShow>;
+export type Describer = (subject: Subject, draft: Draft, catalog: Catalog) => Promise<void>;
+export type ProcessFacts = OutputOf<typeof processShow>;
 type Relatives = ProcessFacts["inputs"];
 
-const MOST_SQL = 3000;
-const MOST_DESCRIPTION = 1000;
+export const MOST_DESCRIPTION = 1000;
 
-const named = (kind: SearchKind, names: readonly string[]): Citation[] => names.map((name) => ({ kind, name }));
-
-const partsOf = (kind: SearchKind, parent: string, parts: readonly { name: string }[]): Citation[] =>
+export const partsOf = (kind: SearchKind, parent: string, parts: readonly { name: string }[]): Citation[] =>
   parts.map(({ name }) => ({ kind, name: `${parent}.${name}` }));
 
-/** Tables that are no sources are left out: the catalog does not hold them. */
-const inCatalog = (relatives: Relatives): Citation[] =>
-  relatives.flatMap((item) => Citation.safeParse(item).data ?? []);
-
-const when = (instant: string | undefined): string | undefined => instant?.replace(/T00:00:00(\.0+)?Z$/, "");
-
-function meaning({ description, provenance }: Described): string {
+export function meaning({ description, provenance }: Described): string {
   if (description === undefined) return "It has no description.";
   return [
-    excerpt(description, MOST_DESCRIPTION).replace(/(?<![.!?…])$/, "."),
+    asData(description, MOST_DESCRIPTION).replace(/(?<![.!?…])$/, "."),
     ...(provenance?.writer === "model" ? ["A model wrote that."] : []),
     ...(provenance?.stale ? ["Its definition has changed since that was written."] : []),
   ].join(" ");
@@ -49,7 +39,7 @@ function usedBy(draft: Draft, readers: Relatives, subject = "It"): string {
     : `${subject} is used by ${draft.list(inCatalog(readers), { kinds: true })}.`;
 }
 
-function reads(draft: Draft, { inputs, lookback }: ProcessFacts): string {
+export function reads(draft: Draft, { inputs, lookback }: ProcessFacts): string {
   const known = inCatalog(inputs);
   const parts = [
     ...(known.length > 0 ? [draft.list(known, { kinds: true })] : []),
@@ -58,39 +48,35 @@ function reads(draft: Draft, { inputs, lookback }: ProcessFacts): string {
   return `reads ${parts.join(", and ") || "no table"}${lookback === undefined ? "" : `, looking back ${lookback}`}`;
 }
 
-function runs({ instants, firstRunAt, lastRunAt }: ProcessFacts): string {
+export function runs({ instants, firstRunAt, lastRunAt }: ProcessFacts): string {
   if (instants === 0) return "It has not been computed yet.";
   const earlier = instants > 1 ? `, the latest of ${plural(instants, "instant")} since ${when(firstRunAt)}` : "";
   return `It was last computed as of ${when(lastRunAt)}${earlier}.`;
 }
 
-async function entityOf({ domain, entity }: ProcessFacts, catalog: Catalog): Promise<Citation> {
-  const { name } = await catalog(entityShow, { name: `${domain}.${entity.map((key) => key.name).join("+")}` });
-  return { kind: "entity", name };
+function owners(process: ProcessFacts): string | undefined {
+  return process.owners?.length ? `It is owned by ${asData(quoteList(process.owners), MOST_DESCRIPTION)}.` : undefined;
 }
 
-function quoteSql(draft: Draft, sql: string, kind: SearchKind): void {
-  draft.quoteSql(sql.slice(0, MOST_SQL));
-  if (sql.length > MOST_SQL) draft.say(`The SQL is cut here. See all of it with: almanac ${kind} show`);
+export async function entityOf({ domain, entity }: ProcessFacts, catalog: Catalog): Promise<Citation> {
+  const { name } = await catalog(entityShow, { name: `${domain}.${entity.map((key) => key.name).join("+")}` });
+  return { kind: "entity", name };
 }
 
 const describeFeature: Describer = async (subject, draft, catalog) => {
   const feature = await catalog(featureShow, { name: subject.name });
   const process = await catalog(processShow, { name: feature.process });
   const entity = await entityOf(process, catalog);
-  const processReaders = process.usedBy.filter(({ kind }) => kind !== "dataset");
   draft.say(
     `${draft.cite(subject)} is a feature of type ${feature.type}, with one value for each ${draft.cite(entity)}.`,
     meaning(feature),
   );
-  draft.say(feature.definition.text);
+  draft.say(asData(feature.definition.text, MOST_DESCRIPTION));
   draft.say(
-    `It comes from ${draft.citeWithKind({ kind: "process", name: process.name })}, which ${reads(draft, process)}.`,
-    (feature.datasets.length > 0 || processReaders.length === 0) && usedBy(draft, named("dataset", feature.datasets)),
-    processReaders.length > 0 && usedBy(draft, processReaders, "Its process"),
+    `It comes from ${draft.citeWithKind({ kind: "process", name: process.name })}.`,
+    owners(process),
     runs(process),
   );
-  quoteSql(draft, feature.sql, "feature");
 };
 
 const describeProcess: Describer = async (subject, draft, catalog) => {
@@ -101,11 +87,10 @@ const describeProcess: Describer = async (subject, draft, catalog) => {
     `${draft.cite(subject)} is a process, at version ${process.version}.`,
     meaning(process),
     `For each ${draft.cite(entity)} it computes ${draft.list(features)}.`,
-    Boolean(process.owners?.length) && `It is owned by ${quoteList(process.owners ?? [])}.`,
-    Boolean(process.tags?.length) && `It is tagged ${quoteList(process.tags ?? [])}.`,
+    owners(process),
+    Boolean(process.tags?.length) && `It is tagged ${asData(quoteList(process.tags ?? []), MOST_DESCRIPTION)}.`,
   );
   draft.say(`It ${reads(draft, process)}.`, usedBy(draft, process.usedBy), runs(process));
-  quoteSql(draft, process.sql, "process");
 };
 
 const ORIGINS = { loaded: "loaded from files", existing: "in an existing table or view", query: "given by a query" };
@@ -124,7 +109,6 @@ const describeSource: Describer = async (subject, draft, catalog) => {
       : `Its time column is ${draft.cite({ kind: "column", name: `${source.name}.${source.time}` })}${span}.`,
     usedBy(draft, source.usedBy),
   );
-  if (source.sql !== undefined) quoteSql(draft, source.sql, "source");
 };
 
 const describeColumn: Describer = async (subject, draft, catalog) => {
@@ -177,7 +161,7 @@ const describeSegments: Describer = async (subject, draft, catalog) => {
     `${draft.cite(subject)} is a set of ${plural(set.count, "segment")}, by ${columns}${set.dated ? ", each with the date at which it is run" : ""}.`,
     meaning(set),
   );
-  draft.say(`Its cursor is at ${excerpt(spellValues(set.values))}.`, usedBy(draft, set.readers));
+  draft.say(`Its cursor is at ${asData(spellValues(set.values))}.`, usedBy(draft, set.readers));
 };
 
 const describeEntity: Describer = async (subject, draft, catalog) => {
@@ -191,7 +175,7 @@ const describeEntity: Describer = async (subject, draft, catalog) => {
 };
 
 /** Each reads all its facts before it writes, so one that fails leaves the draft as it was. */
-export const describers: Readonly<Record<SearchKind, Describer>> = {
+const describers: Readonly<Record<SearchKind, Describer>> = {
   feature: describeFeature,
   process: describeProcess,
   source: describeSource,
@@ -201,3 +185,5 @@ export const describers: Readonly<Record<SearchKind, Describer>> = {
   segments: describeSegments,
   entity: describeEntity,
 };
+
+export const describe: Describer = (subject, draft, catalog) => describers[subject.kind](subject, draft, catalog);

@@ -1,41 +1,38 @@
 import { fold } from "../../kernel/text.ts";
-import type { SearchKind } from "../../vector/hits.ts";
 import { nameWordsOf } from "../../vector/words.ts";
-import { isDeliberate, type Mention } from "./mentions.ts";
-import type { Focus, Subject } from "./reply.ts";
-import { isContent, isFormOf, type Token } from "./tokens.ts";
+import { AGAIN } from "./intents.ts";
+import { Closeness, isDeliberate } from "./mentions.ts";
+import type { Question } from "./question.ts";
+import type { Subject } from "./reply.ts";
+import { isFormOf, isPlural, isPronoun, spell, type Token } from "./tokens.ts";
 
-const PRONOUNS = /^(it|its|they|them|their)$/i;
-const DEMONSTRATIVES = /^(this|that|these|those)$/i;
-const ORDINALS = [
-  ["first", "1st", "1"],
-  ["second", "2nd", "2"],
-  ["third", "3rd", "3"],
-  ["fourth", "4th", "4"],
-  ["fifth", "5th", "5"],
-];
+type Words = Omit<Question, "referents">;
+type TokenTest = (token: Token) => boolean;
 
-interface Words {
-  readonly focus: Focus;
-  readonly tokens: readonly Token[];
-  /** The tokens that are not the phrasing's. */
-  readonly rest: readonly Token[];
-  readonly topic: readonly Token[];
-  readonly kind: SearchKind | undefined;
-  readonly mentions: readonly Mention[];
-}
+const ORDINALS = ["first|1st", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th"];
+const ASKS_OF_ALL =
+  /\b(store|catalog|everything|anything|all|any|overall|here|which)\b|^what (is|has|needs) (?!the|wrong|going)/i;
 
-function pickByPosition({ focus: { offered }, topic }: Words): Subject[] {
-  const word = fold(topic.length === 1 ? (topic[0]?.text ?? "") : "");
-  const at = word === "last" ? offered.length - 1 : ORDINALS.findIndex((forms) => forms.includes(word));
+function pickByPosition({ intent, focus: { offered, subjects }, tokens, mentions }: Words): readonly Subject[] {
+  if (mentions.some(isDeliberate)) return [];
+  const text = fold(spell(tokens));
+  // "The last run" picks nothing.
+  const has = (words: string): boolean =>
+    new RegExp(`\\b(${words})( (one|feature|result|hit)\\b${intent === AGAIN ? "|$" : ""})|\\bthe (${words})$`).test(
+      text,
+    );
+  if (has("other")) return offered.filter(({ name }) => name !== subjects[0]?.name).slice(0, 1);
+  if (has("last")) return offered.slice(-1);
+  const at = ORDINALS.findIndex((words, index) => has(words) || new RegExp(`(^|number )${index + 1}$`).test(text));
   return at < 0 ? [] : offered.slice(at, at + 1);
 }
 
 /** The reply to "which one?": "the one in refunds", or "the column". */
-function pickByWords({ focus: { subjects }, topic, kind }: Words): Subject[] {
-  if (subjects.length < 2 || (topic.length === 0 && kind === undefined)) return [];
+function pickByWords({ intent, focus, tokens, topic, kind }: Words): readonly Subject[] {
+  const isChoosing = (intent === AGAIN && focus.subjects.length > 1) || tokens.some(({ text }) => fold(text) === "one");
+  if (!isChoosing || (topic.length === 0 && kind === undefined)) return [];
   const written = topic.flatMap(({ words }) => words);
-  const fitting = subjects.filter(
+  const fitting = focus.offered.filter(
     (subject) =>
       subject.kind === (kind ?? subject.kind) &&
       written.every((word) => nameWordsOf(subject.name).some((own) => isFormOf(word, own))),
@@ -43,18 +40,50 @@ function pickByWords({ focus: { subjects }, topic, kind }: Words): Subject[] {
   return fitting.length === 1 ? fitting : [];
 }
 
-function pointsBack({ tokens, rest, topic, mentions }: Words): boolean {
-  if (mentions.some(isDeliberate) || topic.some(({ isIdentifier }) => isIdentifier)) return false;
-  const pronoun = rest.find(
-    ({ text, at }) => PRONOUNS.test(text) || (DEMONSTRATIVES.test(text) && !topic.some((token) => token.at === at + 1)),
-  );
-  // With no pronoun, "and the SQL?" has a phrasing's words and nothing else.
-  if (!pronoun) return topic.length === 0 && tokens.some((token) => isContent(token) && !rest.includes(token));
-  return !mentions.some(({ nameTokens }) => nameTokens.some(({ at }) => at < pronoun.at));
+function pointsBack({ intent, tokens, topic, mentions }: Words, isInCatalog: TokenTest): boolean {
+  const pronoun = tokens.find(({ text, at }) => {
+    const next = tokens[at + 1];
+    const isBare =
+      !next ||
+      !(topic.includes(next) || /^(store|catalog)$/i.test(next.text) || /^store$/i.test(tokens[at + 2]?.text ?? ""));
+    return isPronoun(text, isBare && !tokens[at - 1]?.kind && !topic.some((token) => token.at === at - 1));
+  });
+  if (pronoun) {
+    // "Is it safe to drop X" has its own subject, and "does it use X" has not.
+    const isDummy = /^it (is )?(safe|ok|okay|fine|possible|true|mean)\b/i.test(spell(tokens.slice(pronoun.at)));
+    const isOwn = (token: Token): boolean => isDummy || token.at < pronoun.at;
+    const named = mentions.flatMap(({ nameTokens }) => nameTokens);
+    return !topic.some((token) => isOwn(token) && (token.isIdentifier || named.includes(token) || isInCatalog(token)));
+  }
+  if (mentions.length > 0 || topic.some((token) => token.isIdentifier || isInCatalog(token))) return false;
+  const goesOn = /^(and|so|ok|but|also)$/i.test(tokens[0]?.text ?? "");
+  if (intent === "summary") return goesOn;
+  if (intent === "freshness" && (ASKS_OF_ALL.test(spell(tokens)) || tokens.some((one) => one.kind && isPlural(one))))
+    return false;
+  return topic.length === 0 || (goesOn && intent !== AGAIN);
 }
 
 /** What earlier turns of the thread give as the subject; nothing when the question brings its own. */
-export function referentsOf(words: Words): Subject[] {
+export function referentsOf(words: Words, isInCatalog: TokenTest): readonly Subject[] {
   const picked = [...pickByPosition(words), ...pickByWords(words)].slice(0, 1);
-  return picked.length === 0 && pointsBack(words) ? words.focus.subjects : picked;
+  if (picked.length > 0 || words.intent === "dataset" || !pointsBack(words, isInCatalog)) return picked;
+  const { subjects } = words.focus;
+  // "That process", after a feature, is the one that computes it.
+  const parent = subjects.length === 1 && (words.kind === "process" || words.kind === "source") && subjects[0]?.parent;
+  return parent ? [{ kind: subjects[0]?.kind === "feature" ? "process" : "source", name: parent }] : subjects;
+}
+
+/** The intent of a question that has none of its own, such as a bare name or "what about X?". */
+export function intentAgain({ focus, tokens, topic, mentions, referents }: Question, isInCatalog: TokenTest): string {
+  const isNamed =
+    referents.length > 0 ||
+    topic.some(({ isIdentifier }) => isIdentifier) ||
+    mentions.some((one) => one.closeness !== Closeness.inWords && topic.every((token) => one.tokens.includes(token))) ||
+    mentions.some(isDeliberate);
+  const goesOn = /\b(and|about|same|for)\b/i.test(spell(tokens));
+  const { intent: before = "none" } = focus;
+  if (before === "search" && goesOn && referents.length === 0 && topic.length > 0) return before;
+  if (before !== "none" && before !== "search" && (isNamed || goesOn || topic.length === 0)) return before;
+  if (isNamed) return "definition";
+  return topic.some(isInCatalog) ? "search" : "none";
 }

@@ -1,73 +1,76 @@
-import { Annotation, END, START, StateGraph } from "@langchain/langgraph";
-import type { Skill } from "../../skills/skill-file.ts";
-import type { Hit } from "../../vector/hits.ts";
-import { search } from "../../vector/search.ts";
-import { answerDataset } from "./answer-dataset.ts";
-import { answerDefinition } from "./answer-definition.ts";
-import { answerNone } from "./answer-none.ts";
-import { answerSearch } from "./answer-search.ts";
-import type { Catalog } from "./catalog.ts";
-import { type Focus, type Intent, type Reply } from "./reply.ts";
-import { type Route, routerOf } from "./router.ts";
-import { tokensOf } from "./tokens.ts";
+import { Annotation, END, START, StateGraph, UntrackedValueChannel } from "@langchain/langgraph";
+import type { CallContext } from "../../kernel/operation.ts";
+import { loadSkills } from "../../skills/load.ts";
+import { answererOf } from "./answer.ts";
+import { catalogOf } from "./catalog.ts";
+import { StateCheckpointer } from "./checkpointer.ts";
+import { vectorsOf } from "./example-vectors.ts";
+import { lessonsOf } from "./intents.ts";
+import { type Memory, NEW_MEMORY, remembered } from "./memory.ts";
+import { build } from "./proposal.ts";
+import { type Question, understand } from "./question.ts";
+import { Draft, type Reply } from "./reply.ts";
+import { routerOf } from "./router.ts";
+import { ThreadRecords, threadIdOf } from "./threads.ts";
 
-const answerers = {
-  search: answerSearch,
-  definition: answerDefinition,
-  dataset: answerDataset,
-  none: answerNone,
-} as const;
-type ServedIntent = keyof typeof answerers;
-
-/** The other intents are all about one object, and its definition holds their main facts. */
-function servedAs(intent: Intent): ServedIntent {
-  return intent in answerers ? (intent as ServedIntent) : "definition";
+export interface Request {
+  /** Empty when the call only approves. */
+  readonly question: string;
+  readonly approve: string | undefined;
+  readonly thread: string;
+  readonly domain: string | undefined;
 }
 
-/** How many hits are checked for being named in the question. */
-const CANDIDATES = 200;
-
+/** Only `memory` is checkpointed. The rest lasts for one turn. */
 const State = Annotation.Root({
-  question: Annotation<string>(),
-  focus: Annotation<Focus>(),
-  hits: Annotation<Hit[]>(),
-  route: Annotation<Route>(),
-  intent: Annotation<ServedIntent>(),
-  reply: Annotation<Reply>(),
+  memory: Annotation<Memory>({ reducer: (_old, next) => next, default: () => NEW_MEMORY }),
+  request: () => new UntrackedValueChannel<Request>(),
+  understood: () => new UntrackedValueChannel<Question>(),
+  intent: () => new UntrackedValueChannel<string>(),
+  reply: () => new UntrackedValueChannel<Reply>(),
 });
-type Turn = typeof State.State;
+export type Turn = typeof State.State;
 
-export type Consumer = (turn: Pick<Turn, "question" | "focus">) => Promise<Pick<Turn, "intent" | "reply" | "focus">>;
+/** One turn of a thread: understand and answer a question, or build an approved proposal; then remember it. */
+export async function takeTurn(given: Request, context: CallContext): Promise<Pick<Turn, "intent" | "reply">> {
+  const { settings, state, user, signal } = context;
+  const catalog = catalogOf(context.invoke, given.domain);
+  const lessons = lessonsOf(await loadSkills(settings.skills), context.operations);
+  const step = (done: number, message: string): void => context.progress({ done, total: 2, message });
 
-/** The graph: look the question's words up, route by the skills' phrasings, then answer in the intent's node. */
-export function consumerOf(skills: readonly Skill[], catalog: Catalog): Consumer {
-  const router = routerOf(skills);
-  const answerNode =
-    (intent: ServedIntent) =>
-    async ({ route, focus }: Turn): Promise<Partial<Turn>> => {
-      const reply = await answerers[intent](route, catalog);
-      return { reply, focus: { ...focus, ...reply.focus } };
-    };
   const graph = new StateGraph(State)
-    .addNode("lookUp", async ({ question }) => {
-      const { hits } = await catalog(search, { query: question, limit: CANDIDATES });
-      return { hits };
+    .addNode("understand", async ({ request, memory }) => {
+      step(0, "Reading the question");
+      const helpers = { catalog, router: routerOf(lessons), vectors: await vectorsOf(context) };
+      const understood = await understand(request.question, memory.focus, helpers);
+      return { understood, intent: understood.intent };
     })
-    .addNode("router", ({ question, hits, focus }) => {
-      const route = router({ tokens: tokensOf(question), hits, focus });
-      return { route, intent: servedAs(route.intent) };
+    .addNode("answer", async ({ request, understood, intent }) => {
+      step(1, `Answering from the catalog (${intent})`);
+      return { reply: await answererOf(intent, lessons, context, request.domain)(understood, catalog) };
     })
-    .addNode("search", answerNode("search"))
-    .addNode("definition", answerNode("definition"))
-    .addNode("dataset", answerNode("dataset"))
-    .addNode("none", answerNode("none"))
-    .addEdge(START, "lookUp")
-    .addEdge("lookUp", "router")
-    .addConditionalEdges("router", ({ intent }) => intent, Object.keys(answerers) as ServedIntent[])
-    .addEdge("search", END)
-    .addEdge("definition", END)
-    .addEdge("dataset", END)
-    .addEdge("none", END)
-    .compile();
-  return (turn) => graph.invoke(turn);
+    .addNode("build", async ({ request, memory }) => {
+      step(1, "Building the dataset");
+      const dataset = { kind: "dataset", name: await build(request.approve ?? "", memory.proposal, context) } as const;
+      const draft = new Draft();
+      draft.say(`I built ${draft.citeWithKind(dataset)}. Read it with: almanac sql query`);
+      return { intent: "dataset", reply: draft.finish({ subjects: [dataset], wish: undefined }) };
+    })
+    .addNode("remember", ({ memory, request, intent, reply }) => {
+      step(2, "Saving the thread");
+      return { memory: remembered(memory, request.question, intent, reply) };
+    })
+    .addConditionalEdges(START, ({ request }) => (request.approve === undefined ? "understand" : "build"), [
+      "understand",
+      "build",
+    ])
+    .addEdge("understand", "answer")
+    .addEdge("answer", "remember")
+    .addEdge("build", "remember")
+    .addEdge("remember", END)
+    .compile({ checkpointer: new StateCheckpointer(new ThreadRecords(state)) });
+
+  const thread_id = threadIdOf(given.thread, given.domain ?? settings.domain, user);
+  // One write for the turn, not one for each node.
+  return graph.invoke({ request: given }, { configurable: { thread_id }, durability: "exit", signal });
 }

@@ -1,4 +1,4 @@
-import { fold } from "../../kernel/text.ts";
+import { fold, sameName } from "../../kernel/text.ts";
 import type { Hit } from "../../vector/hits.ts";
 import { isStopWord, isTypoOf, nameWordsOf, squash, stemOf } from "../../vector/words.ts";
 import type { Subject } from "./reply.ts";
@@ -114,4 +114,17 @@ export function mentionsIn(tokens: readonly Token[], hits: readonly Hit[]): Ment
 /** Whether the words can hardly be there by chance: an identifier, or a name of several words. */
 export function isDeliberate({ nameTokens }: Mention): boolean {
   return nameTokens.length > 1 || nameTokens.some(({ isIdentifier, words }) => isIdentifier || words.length > 1);
+}
+
+/** Whether it is plain that the name is meant: it is deliberate, or spelt exactly and not just a column's. */
+export function isPlain(mention: Mention): boolean {
+  return isDeliberate(mention) || (mention.closeness >= Closeness.bareName && mention.hit.kind !== "column");
+}
+
+/** Whether its process or source stands beside its name, as in "the loyalty score" and "country in customers". */
+export function isQualified({ hit, tokens, nameTokens, closeness }: Mention): boolean {
+  const isParent = (token: Token): boolean =>
+    sameName(token.text, hit.parent?.split(".").at(-1) ?? "") &&
+    nameTokens.some(({ at }) => token.at >= at - 1 && token.at <= at + 3 && token.at !== at);
+  return closeness >= Closeness.bareName && tokens.some(isParent);
 }

@@ -2,7 +2,10 @@ import { z } from "zod";
 import { uniqueBy } from "../../kernel/collections.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { spellList } from "../../kernel/text.ts";
-import { Hit } from "../../vector/hits.ts";
+import { excerpt } from "../../vector/excerpt.ts";
+import { Hit, type SearchKind } from "../../vector/hits.ts";
+import type { Details } from "./dataset-details.ts";
+import type { Proposal } from "./proposal.ts";
 
 export const intents = [
   "search",
@@ -17,6 +20,8 @@ export const intents = [
 ] as const;
 export type Intent = (typeof intents)[number];
 
+export const isBuiltIn = (intent: string): intent is Intent => intents.some((known) => known === intent);
+
 export const Citation = Hit.pick({ kind: true, name: true });
 export type Citation = z.infer<typeof Citation>;
 
@@ -25,24 +30,48 @@ export const Subject = Hit.pick({ kind: true, name: true, parent: true });
 export type Subject = z.infer<typeof Subject>;
 
 /** What a follow-up can refer to. */
-export const Focus = z.object({
+export interface Focus {
   /** What "it" means. More than one when the question was ambiguous. */
-  subjects: z.array(Subject),
-  /** The last list that was offered, in order: what "the second one" picks from. */
-  offered: z.array(Subject),
-});
-export type Focus = z.infer<typeof Focus>;
+  readonly subjects: readonly Subject[];
+  /** The last list that was offered, in order: what "the second one" and "those" pick from. */
+  readonly offered: readonly Subject[];
+  /** What "and spend_30d?" asks again. */
+  readonly intent?: string | undefined;
+  /** The dataset that is being put together. */
+  readonly wish?: Wish | undefined;
+}
+
+export interface Wish extends Details {
+  readonly features: readonly Subject[];
+}
 
 export interface Reply {
   readonly answer: string;
   readonly citations: Citation[];
   /** What it changes in the thread. */
   readonly focus?: Partial<Focus> | undefined;
+  /** Takes the place of the thread's earlier proposal. */
+  readonly proposal?: Proposal | undefined;
 }
 
 /** The most names in one list. */
 export const MOST_OFFERED = 10;
-const SQL_FENCE = /^```sql\n([\s\S]*?)\n```$/m;
+const SQL_FENCE = /^(`{3,})sql\n([\s\S]*?)\n\1$/m;
+
+export const named = (kind: SearchKind, names: readonly string[]): Citation[] => names.map((name) => ({ kind, name }));
+
+/** Tables and views that are no sources are left out: the catalog does not hold them. */
+export const inCatalog = (relatives: readonly { kind: string; name: string }[]): Citation[] =>
+  relatives.flatMap((item) => Citation.safeParse(item).data ?? []);
+
+export const when = (instant: string | undefined): string | undefined => instant?.replace(/T00:00:00(\.0+)?Z$/, "");
+
+/** Text that users wrote, on one line, where it cannot pass for a cited name, a link or markup. */
+export function asData(text: string, most?: number): string {
+  return excerpt(text, most)
+    .replaceAll("`", "'")
+    .replaceAll(/\](?=[(:[])|<(?=[\p{L}/!])/gu, "$& ");
+}
 
 /** An answer being written. A name gets into it only through `cite`, so none goes uncited. */
 export class Draft {
@@ -72,7 +101,16 @@ export class Draft {
   }
 
   quoteSql(sql: string): void {
-    this.say(`\`\`\`sql\n${sql.trim()}\n\`\`\``);
+    const longest = Math.max(2, ...(sql.match(/`+/g) ?? []).map(({ length }) => length));
+    const fence = "`".repeat(longest + 1);
+    this.say(`${fence}sql\n${sql.trim()}\n${fence}`);
+  }
+
+  /** Adds a list under its heading, unless it is empty. Only the items that are shown get written, and so cited. */
+  bullets<Item>(heading: string, items: readonly Item[], write: (item: Item) => string): void {
+    const lines = items.slice(0, MOST_OFFERED).map((item) => `- ${write(item)}`);
+    if (items.length > lines.length) lines.push(`- and ${items.length - lines.length} more`);
+    if (lines.length > 0) this.say([heading, ...lines].join("\n"));
   }
 
   finish(focus?: Partial<Focus>): Reply {
@@ -88,5 +126,7 @@ export class Draft {
 export function blocksOf(answer: string): Block[] {
   return answer
     .split(SQL_FENCE)
-    .flatMap((part, at) => (part.trim() === "" ? [] : [at % 2 === 1 ? show.sql(part) : show.text(part.trim())]));
+    .flatMap((part, at) =>
+      at % 3 === 1 || part.trim() === "" ? [] : at % 3 === 2 ? show.sql(part) : show.text(part.trim()),
+    );
 }

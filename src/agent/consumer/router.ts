@@ -1,99 +1,126 @@
-import type { Skill } from "../../skills/skill-file.ts";
-import type { Hit, SearchKind } from "../../vector/hits.ts";
-import { contentWordsOf, isNumber } from "../../vector/words.ts";
-import { referentsOf } from "./follow-up.ts";
-import { isDeliberate, type Mention, mentionsIn } from "./mentions.ts";
-import { matchCues, type Phrasing, phrasingsOf, TELLING } from "./phrasings.ts";
-import type { Focus, Intent, Subject } from "./reply.ts";
-import { isContent, spell, type Token } from "./tokens.ts";
+import { fold } from "../../kernel/text.ts";
+import { isTypoOf } from "../../vector/words.ts";
+import { type Classifier, type Features, fit, type Sample } from "./classifier.ts";
+import type { Lesson } from "./intents.ts";
+import { cueOf, maskedText, type Piece, piecesOf, wordFeaturesOf } from "./wording.ts";
 
-/** A question, with what the catalog and the thread know of its words. */
-export interface Question {
-  readonly tokens: readonly Token[];
-  readonly hits: readonly Hit[];
-  readonly focus: Focus;
+/** A skill of few examples counts each as up to this many, so that it is not drowned. */
+const MOST_WEIGHT = 12;
+
+/** Vectors for texts; `undefined` when they cannot be had. Those of a named set are worth keeping. */
+export interface Vectors {
+  readonly model: string;
+  of(text: string): Promise<Float32Array | undefined>;
+  ofSets(sets: ReadonlyMap<string, readonly string[]>): Promise<Float32Array[] | undefined>;
 }
 
-/** A question as one phrasing reads it. */
-export interface Route {
-  readonly intent: Intent;
-  /** The words that are left once the phrasing's own are taken out. */
-  readonly topic: readonly Token[];
-  /** The kind that the question asks for, or says that its subject is. */
-  readonly kind: SearchKind | undefined;
-  readonly mentions: readonly Mention[];
-  /** What the thread gives for "it" or "the second one". */
-  readonly referents: readonly Subject[];
-  /** Whether the phrasing has words of its own, so that the topic is all name and no verb. */
-  readonly isPhrased: boolean;
+interface Example {
+  readonly lesson: Lesson;
+  readonly pieces: readonly Piece[];
 }
 
-export type Router = (question: Question) => Route;
+/** Two classifiers fitted to the skills' examples, one on words and one on embeddings, whose scores are added. */
+export class Router {
+  readonly #intents: readonly string[];
+  readonly #examples: readonly Example[];
+  /** By stem, the intent of each use of the word outside braces. */
+  readonly #cues = new Map<string, string[]>();
+  readonly #spellings = new Set<string>();
+  readonly #columns = new Map<string, { readonly index: number; uses: number }>();
+  readonly #byWords: Classifier;
+  readonly #byMeaning = new Map<string, Classifier>();
 
-const NO_ROUTE: Route = { intent: "none", topic: [], kind: undefined, mentions: [], referents: [], isPhrased: false };
-
-/** What a phrasing gains when the rest of the question is what its slot asks for. */
-const FIT = { wholeName: 1, partName: 0.6, topic: 0.5, unknownName: 0.3 };
-const MOST_STRAY_WORDS = 2;
-
-/** Whether one hit fits at least half of the words. */
-function isInCatalog(topic: readonly Token[], hits: readonly Hit[]): boolean {
-  const words = contentWordsOf(spell(topic)).filter((word) => !isNumber(word));
-  const fitted = (hit: Hit): number => words.filter((word) => hit.matched.includes(word)).length;
-  return words.length > 0 && hits.some((hit) => fitted(hit) * 2 >= words.length);
-}
-
-function nameFit(route: Route, { tokens, hits }: Question): number {
-  const { topic, mentions, referents } = route;
-  const strays = (mention: Mention): number => topic.filter((token) => !mention.tokens.includes(token)).length;
-  if (referents.length > 0 || mentions.some((mention) => strays(mention) === 0)) return FIT.wholeName;
-  // In "who owns spend" the stray word is the verb; in "churn score" it is part of what is wanted.
-  const isSentence = tokens[0]?.isFiller === true;
-  const names = (mention: Mention): boolean =>
-    isDeliberate(mention) || (isSentence && strays(mention) <= MOST_STRAY_WORDS);
-  if (mentions.some(names) || topic.some(({ isIdentifier }) => isIdentifier)) return FIT.partName;
-  return isInCatalog(topic, hits) || (route.kind !== undefined && topic.length > 0) ? FIT.unknownName : 0;
-}
-
-function slotFit({ slot }: Phrasing, route: Route, question: Question): number {
-  if (slot === "name") return nameFit(route, question);
-  const isTopic = isInCatalog(route.topic, question.hits) || route.mentions.some(isDeliberate);
-  return slot === "topic" && isTopic ? FIT.topic : 0;
-}
-
-function read(phrasing: Phrasing, cues: readonly Token[], question: Question, all: readonly Mention[]): Route {
-  const rest = question.tokens.filter((token) => !cues.includes(token));
-  const mentions = all.filter(({ nameTokens }) => nameTokens.every((token) => rest.includes(token)));
-  const inNames = new Set(mentions.filter(isDeliberate).flatMap(({ nameTokens }) => nameTokens));
-  const topic = rest.filter((token) => isContent(token) || inNames.has(token));
-  // In "which datasets use x", the kind is not that of x.
-  const kind = (phrasing.slot === "name" ? rest : question.tokens).find((t) => t.kind && !inNames.has(t))?.kind;
-  const referents = phrasing.slot === "name" ? referentsOf({ ...question, rest, topic, kind, mentions }) : [];
-  return { intent: phrasing.intent, topic, kind, mentions, referents, isPhrased: cues.length > 0 };
-}
-
-/**
- * Routes by the phrasing that explains the most of a question; of equals, by the later skill's. One that has only
- * common words, as "what is {name}" has, counts only when the catalog or the thread bears it out.
- */
-export function routerOf(skills: readonly Skill[]): Router {
-  const phrasings = skills.toReversed().flatMap(phrasingsOf);
-  return (question) => {
-    const mentions = mentionsIn(question.tokens, question.hits);
-    // The "list" of "list price" is no request for a list.
-    const inNames = new Set(mentions.filter(isDeliberate).flatMap(({ nameTokens }) => nameTokens));
-    const free = question.tokens.filter((token) => !token.isIdentifier && (token.isFiller || !inNames.has(token)));
-    let best = { route: NO_ROUTE, score: 0 };
-    for (const phrasing of phrasings) {
-      const cues = matchCues(phrasing, free);
-      if (!cues) continue;
-      const route = read(phrasing, cues, question, mentions);
-      const fit = slotFit(phrasing, route, question);
-      const weights = phrasing.cues.map(({ weight }) => weight);
-      const isTelling = phrasing.slot === undefined || weights.length > 2 || weights.some((w) => w >= TELLING);
-      const score = weights.reduce((sum, weight) => sum + weight, fit);
-      if ((fit > 0 || isTelling) && score > best.score) best = { route, score };
+  constructor(lessons: readonly Lesson[]) {
+    this.#intents = [...new Set(lessons.map(({ intent }) => intent))];
+    this.#examples = lessons.flatMap((lesson) =>
+      lesson.examples.map((example, at) => ({ lesson, pieces: piecesOf(example, at) })),
+    );
+    for (const { lesson, pieces } of this.#examples) {
+      for (const { text } of pieces.filter(({ role }) => role === "cue")) {
+        const uses = this.#cues.get(cueOf(text)) ?? [];
+        uses.push(lesson.intent);
+        this.#cues.set(cueOf(text), uses);
+        if (lesson.intent !== "none") this.#spellings.add(fold(text));
+      }
     }
-    return best.route;
+    const features = this.#examples.map(({ pieces }) => wordFeaturesOf(pieces));
+    for (const feature of features.flat()) {
+      const column = this.#columns.get(feature) ?? { index: this.#columns.size, uses: 0 };
+      column.uses += 1;
+      this.#columns.set(feature, column);
+    }
+    this.#byWords = this.#fit(
+      features.map((some) => this.#sparse(some)),
+      this.#columns.size,
+    );
+  }
+
+  /** For each use of the word in the examples, its intent. */
+  usesOf(word: string): readonly string[] {
+    return this.#cues.get(cueOf(word)) ?? [];
+  }
+
+  /** The word of the examples that this one is a slip for, or else itself. */
+  respell(word: string): string {
+    if (this.usesOf(word).length > 0) return word;
+    return [...this.#spellings].find((spelling) => isTypoOf(fold(word), spelling)) ?? word;
+  }
+
+  /** The score of each intent, as a logarithm: only their differences matter. */
+  async score(pieces: readonly Piece[], vectors: Vectors | undefined): Promise<Map<string, number>> {
+    const byWords = this.#byWords(this.#sparse(wordFeaturesOf(pieces)));
+    const vector = await vectors?.of(maskedText(pieces));
+    const byMeaning = vectors && vector && (await this.#meaningClassifier(vectors, vector.length))?.(dense(vector));
+    return new Map(this.#intents.map((intent, at) => [intent, (byWords[at] ?? 0) + (byMeaning?.[at] ?? 0)]));
+  }
+
+  async #meaningClassifier(vectors: Vectors, width: number): Promise<Classifier | undefined> {
+    const key = `${vectors.model} ${width}`;
+    if (!this.#byMeaning.has(key)) {
+      const sets = new Map<string, string[]>();
+      for (const { lesson, pieces } of this.#examples) {
+        sets.set(lesson.name, [...(sets.get(lesson.name) ?? []), maskedText(pieces)]);
+      }
+      const found = await vectors.ofSets(sets);
+      if (found) this.#byMeaning.set(key, this.#fit(found.map(dense), width));
+    }
+    return this.#byMeaning.get(key);
+  }
+
+  #fit(features: readonly Features[], width: number): Classifier {
+    const usual = this.#examples.length / this.#intents.length;
+    const samples = this.#examples.flatMap(({ lesson }, at): Sample[] => {
+      const times = Math.min(MOST_WEIGHT, Math.max(1, Math.floor(usual / lesson.examples.length)));
+      const sample = { features: features[at] as Features, label: this.#intents.indexOf(lesson.intent) };
+      return Array.from({ length: times }, () => sample);
+    });
+    return fit(samples, this.#intents.length, width);
+  }
+
+  #sparse(features: readonly string[]): Features {
+    const known = features.flatMap((feature) => this.#columns.get(feature) ?? []);
+    // A rare word tells more than a common one.
+    const weights = known.map(({ uses }) => Math.sqrt(Math.log(1 + this.#examples.length / uses)));
+    const length = Math.hypot(...weights);
+    return {
+      indexes: Int32Array.from(known, ({ index }) => index),
+      values: Float32Array.from(weights, (weight) => weight / length),
+    };
+  }
+}
+
+function dense(vector: Float32Array): Features {
+  return {
+    indexes: new Int32Array(vector.length).map((_, at) => at),
+    values: vector,
   };
+}
+
+let latest: { readonly key: string; readonly router: Router } | undefined;
+
+/** Fits again only when the examples have changed. */
+export function routerOf(lessons: readonly Lesson[]): Router {
+  const key = JSON.stringify(lessons.map(({ name, intent, examples }) => [name, intent, examples]));
+  if (latest?.key !== key) latest = { key, router: new Router(lessons) };
+  return latest.router;
 }

@@ -2,43 +2,87 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { fold } from "../../kernel/text.ts";
 import type { WorkingState } from "../../kernel/working-state.ts";
-import { Focus } from "./reply.ts";
 
 const COLLECTION = "threads";
 export const MOST_THREADS = 500;
 /** Pruning reads every thread, so it makes room for many at a time. */
 const KEPT_BY_PRUNING = 400;
 
-const Thread = z.object({ usedAt: z.number(), focus: Focus });
+const Packed = z.tuple([z.string(), z.string()]);
+export type Packed = z.infer<typeof Packed>;
 
-export interface ThreadId {
-  readonly id: string;
-  /** Names are written from a domain, so one id in two domains is two threads. */
-  readonly domain: string;
+const place = { namespace: z.string(), id: z.string() };
+const Saved = z.object({
+  ...place,
+  parent: z.string().optional(),
+  checkpoint: Packed,
+  metadata: Packed,
+  values: z.record(z.string(), Packed),
+});
+export type Saved = z.infer<typeof Saved>;
+
+const ThreadRecord = z.object({
+  thread: z.string(),
+  usedAt: z.number(),
+  checkpoints: z.array(Saved),
+  writes: z.array(z.object({ ...place, task: z.string(), index: z.number(), channel: z.string(), value: Packed })),
+});
+export type ThreadRecord = z.infer<typeof ThreadRecord>;
+
+/** The graph's id for a thread. One id is another thread for another user, and in another domain, where names differ. */
+export function threadIdOf(id: string, domain: string, user: string | undefined): string {
+  return JSON.stringify([user ?? null, fold(domain), id]);
 }
 
-function keyOf({ id, domain }: ThreadId): string {
-  return createHash("sha256")
-    .update(JSON.stringify([fold(domain), id]))
-    .digest("base64url");
-}
+const keyOf = (thread: string): string => createHash("sha256").update(thread).digest("base64url");
 
-async function read(state: WorkingState, key: string): Promise<z.infer<typeof Thread> | undefined> {
-  return Thread.safeParse(await state.get(COLLECTION, key)).data;
-}
+/** One record for each thread. Of two programs that write one thread at the same moment, the later wins. */
+export class ThreadRecords {
+  readonly #state: WorkingState;
+  #lastUpdate: Promise<unknown> = Promise.resolve();
 
-/** A thread that is new, forgotten or damaged has nothing in focus. */
-export async function loadFocus(state: WorkingState, thread: ThreadId): Promise<Focus> {
-  return (await read(state, keyOf(thread)))?.focus ?? { subjects: [], offered: [] };
-}
+  constructor(state: WorkingState) {
+    this.#state = state;
+  }
 
-/** Keeps names only, never a question or an answer. The threads unused for longest are forgotten first. */
-export async function saveFocus(state: WorkingState, thread: ThreadId, focus: Focus): Promise<void> {
-  await state.put(COLLECTION, keyOf(thread), Thread.parse({ usedAt: Date.now(), focus }));
-  const keys = await state.keys(COLLECTION);
-  if (keys.length <= MOST_THREADS) return;
-  const threads = [];
-  for (const key of keys) threads.push({ key, usedAt: (await read(state, key))?.usedAt ?? 0 });
-  const oldest = threads.toSorted((a, b) => b.usedAt - a.usedAt).slice(KEPT_BY_PRUNING);
-  for (const { key } of oldest) await state.remove(COLLECTION, key);
+  /** A thread that is new, forgotten or damaged is empty. */
+  async get(thread: string): Promise<ThreadRecord> {
+    return (await this.#read(keyOf(thread))) ?? { thread, usedAt: 0, checkpoints: [], writes: [] };
+  }
+
+  async all(): Promise<ThreadRecord[]> {
+    const records = [];
+    for (const key of await this.#state.keys(COLLECTION)) records.push(await this.#read(key));
+    return records.filter((record) => record !== undefined);
+  }
+
+  /** Updates run one after another, since a graph does not wait for one before it starts the next. */
+  update(thread: string, change: (record: ThreadRecord) => Promise<void>): Promise<void> {
+    const done = this.#lastUpdate.then(async () => {
+      const record = await this.get(thread);
+      await change(record);
+      await this.#state.put(COLLECTION, keyOf(thread), { ...record, usedAt: Date.now() });
+      return record.usedAt === 0 ? this.#prune() : undefined;
+    });
+    this.#lastUpdate = done.catch(() => undefined);
+    return done;
+  }
+
+  remove(thread: string): Promise<void> {
+    return this.#state.remove(COLLECTION, keyOf(thread));
+  }
+
+  async #read(key: string): Promise<ThreadRecord | undefined> {
+    return ThreadRecord.safeParse(await this.#state.get(COLLECTION, key)).data;
+  }
+
+  /** The threads unused for longest are forgotten first. */
+  async #prune(): Promise<void> {
+    const keys = await this.#state.keys(COLLECTION);
+    if (keys.length <= MOST_THREADS) return;
+    const threads = [];
+    for (const key of keys) threads.push({ key, usedAt: (await this.#read(key))?.usedAt ?? 0 });
+    const oldest = threads.toSorted((a, b) => b.usedAt - a.usedAt).slice(KEPT_BY_PRUNING);
+    for (const { key } of oldest) await this.#state.remove(COLLECTION, key);
+  }
 }

@@ -35,7 +35,7 @@ const ALSO_TOPICS: ReadonlySet<SearchKind> = new Set(["calendar", "segments"]);
 
 /** Words of conversation, which a search would still want to match. */
 const CHAT: ReadonlySet<string> = new Set(
-  `actually again eg ie almanac available called catalog currently everything exactly exist exists hello help hey hi instead
+  `actually again anyway btw guys kindly mate though eg ie almanac available called catalog currently everything exactly exist exists hello help hey hi instead
   know like more named now ok okay one ones pls plz really stuff tell thank thanks thing things u want`.split(/\s+/),
 );
 
@@ -44,6 +44,15 @@ const SHORT_FORMS: ReadonlyMap<string, string> = new Map([
   ["wht", "what"],
   ["abt", "about"],
   ["teh", "the"],
+  ["waht", "what"],
+  ["wut", "what"],
+  ["hw", "how"],
+  ["hwo", "how"],
+  ["wher", "where"],
+  ["frm", "from"],
+  ["dose", "does"],
+  ["y", "why"],
+  ["w", "with"],
 ]);
 
 /** Takes `a.b1` and `userId`, and leaves "e.g.", "2+2" and "iPhone". */
@@ -69,7 +78,8 @@ export function isPlural({ text }: Token): boolean {
 export function tokensOf(question: string): Token[] {
   const spelt = question
     .replaceAll(/\b(what|where|how|who|when)['’]?s\b/gi, "$1 is")
-    .replaceAll(/(?<=\p{L})(?:['’](?:s|m|d|re|ve|ll)|n['’]t)\b/giu, "")
+    .replaceAll(/\b(is|are|was|has|have|do|does|did|ca|wo)n['’]?t\b/gi, "$1 not")
+    .replaceAll(/(?<=\p{L})['’](?:s|m|d|re|ve|ll)\b/giu, "")
     .replaceAll(/\bdata set/gi, "dataset");
   const tokens = spelt
     .split(/[\s,;?!]+/)
@@ -86,7 +96,9 @@ export function tokensOf(question: string): Token[] {
   return tokens.map((token) => (token.kind && ALSO_TOPICS.has(token.kind) ? { ...token, kind: undefined } : token));
 }
 
-/** Whether a token can be part of a name or a topic. */
-export const isContent = ({ isFiller, kind }: Token): boolean => !isFiller && kind === undefined;
+/** "That" and "this" count only at the end, since elsewhere they mostly lead a noun or a clause. */
+export function isPronoun(word: string, isLast: boolean): boolean {
+  return /^(it|its|they|them|their|these|those)$/i.test(word) || (isLast && /^(this|that)$/i.test(word));
+}
 
 export const spell = (tokens: readonly Token[]): string => tokens.map(({ text }) => text).join(" ");
