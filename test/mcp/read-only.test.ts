@@ -26,11 +26,14 @@ const callsOn = ({ job, run }) => ({
   refresh: writes({}),
   apply: confirmed({ dir: "definitions" }),
   search: reads({ query: "revenue" }),
-  ask: reads(
-    { question: "What is total_spend?" },
-    { question: "Build a training set with total_spend", thread: "t" },
-    { question: "yes", thread: "t" },
-  ),
+  ask: {
+    ...reads(
+      { question: "What is total_spend?" },
+      { question: "Build a training set with total_spend", thread: "t" },
+      { question: "yes", thread: "t" },
+    ),
+    ...writes({ approve: "any", thread: "t" }),
+  },
   "source.load": writes({ name: "more", files: ["sales.csv"] }),
   "source.define": writes({ name: "big", sql: "select * from sales" }),
   "source.list": reads({}),
