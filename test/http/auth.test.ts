@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 import { expect, onTestFinished, test } from "vitest";
 import { refused } from "../support/store.ts";
-import { expectFailure, serve, smallStore } from "./support.ts";
+import { eventsOf, expectFailure, serve, smallStore } from "./support.ts";
 
 const TOKEN = "0123456789abcdef".repeat(2);
 const AUDIENCE = "https://features.example";
@@ -113,4 +113,23 @@ test("keys come from a URL too, and an issuer without them is not the caller's f
   }
   const lost = await serve(context, settings);
   await expectFailure(lost.call("feature.list", {}, await sign()), 503, "ISSUER_UNAVAILABLE", "--jwks-url");
+});
+
+test("ask streams its steps, keeps subjects' threads apart, and logs what it builds", async () => {
+  const { settings, sign } = await startIssuer();
+  const { call, audited } = await serve(await smallStore(), { ...settings, access: "write" });
+  const [ada, bo] = await Promise.all(["ada", "bo"].map((sub) => sign({ sub, scope: "almanac:write" })));
+  const question = { question: "build a dataset called mine with p.v", thread: "t" };
+  const events = eventsOf((await call("ask", question, { ...ada, accept: "text/event-stream" })).body);
+  expect(events.map(([event]) => event).join(" ")).toMatch(/^(progress )+result$/);
+  expect(audited()).toEqual([]);
+
+  const approval = { approve: events.at(-1)[1].proposal.id, thread: "t" };
+  await expectFailure(call("ask", approval, bo), 404, "NOT_FOUND");
+  await expectFailure(call("ask", approval, await sign()), 403, "ACCESS_DENIED", "almanac:write");
+  expect((await call("ask", approval, ada)).status).toBe(200);
+  expect(audited().filter(({ outcome }) => outcome === "succeeded")).toMatchObject([
+    { user: "ada", operation: "dataset.snapshot", target: { name: "mine" } },
+    { user: "ada", operation: "ask" },
+  ]);
 });
