@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { startServer } from "../../src/http/server.ts";
 import { factStore, mar } from "../support/facts.ts";
+import { engine, newStore } from "../support/store.ts";
 
 export const JSON_BODY = { "content-type": "application/json" };
 export const PARQUET = "application/vnd.apache.parquet";
@@ -12,13 +13,25 @@ export const ENDLESS = { sql: "select sum(hash(a.range + b.range)) from range(10
 
 export const eventually = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 10 });
 
+let built;
+
 /** The process `p`, in which `a` is 1 from March 1 and 2 from March 5, and `b` is 7 until then. */
-export const smallStore = () =>
-  factStore([
+export async function smallStore() {
+  if (built) {
+    const context = await newStore();
+    for (const [name, bytes] of built) context.write(name, bytes);
+    return context;
+  }
+  const context = await factStore([
     ["a", 1, mar(1)],
     ["b", 7, mar(1)],
     ["a", 2, mar(5)],
   ]);
+  // Copying the files is quicker than building them again.
+  const files = engine === "duckdb" ? ["shop.duckdb", "facts.csv"] : undefined;
+  built = files?.map((name) => [name, readFileSync(join(context.folder, name))]);
+  return context;
+}
 
 /** Begins a request to a server on this machine. `fetch` would not let a test set Host. */
 export function begin(port, path, { method = "POST", headers = {} } = {}) {
