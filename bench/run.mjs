@@ -9,6 +9,7 @@ import { parseArgs } from "node:util";
 import { http } from "./http.mjs";
 import { mcp } from "./mcp.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
+import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
 
@@ -148,6 +149,7 @@ try {
   }
   if (wanted("daily")) await dailyRuns();
   if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
+  if (wanted("search")) await searching({ openStore, folder, features: 10_000 * scale });
   if (wanted("start")) await startUp();
   await store.close();
 } finally {
