@@ -2,12 +2,20 @@ import { z } from "zod";
 import { AlmanacError } from "./errors.ts";
 import { didYouMean, quoteList } from "./text.ts";
 
+const LONG_LIST = 1000;
+
+/** To collect every fault of a million wrong items takes seconds and gigabytes. */
+function hasLongList(value: unknown): boolean {
+  return Object.values(value ?? {}).some((field) => Array.isArray(field) && field.length > LONG_LIST);
+}
+
 /**
  * @param subject - What the value is, to open the message: `Invalid input for process.run`.
  * @throws {AlmanacError} `INVALID_INPUT`, naming up to five faults.
  */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
-  const result = schema.safeParse(value, { reportInput: true });
+  const options = { reportInput: true, abortEarly: hasLongList(value) };
+  const result = schema.safeParse(value, options);
   if (result.success) return result.data;
   const issues = result.error.issues.slice(0, 5);
   const fields = schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];

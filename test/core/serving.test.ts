@@ -238,3 +238,10 @@ test.runIf(engine === "duckdb")(
     expect(valueOf(await store.feature.get(ONE))).toBeNull();
   },
 );
+
+test("a long list of wrong keys is refused at the first of them", async () => {
+  const { store } = await newStore();
+  const keys = Array.from({ length: 5000 }, (_, k) => ({ k: k < 2000 ? k : [k] }));
+  const { details } = await refused(store.feature.get({ features: ["a"], keys }), "INVALID_INPUT");
+  expect(details.fields).toEqual(["keys.2000.k"]);
+});
