@@ -56,7 +56,7 @@ async function withApp<T>(settings: Settings, work: (invoke: Invoke) => Promise<
 }
 
 /** Shows the work's progress, and lets Ctrl-C cancel it. */
-async function attended<T>({ logLevel }: Settings, work: (options: CallOptions) => Promise<T>): Promise<T> {
+export async function attended<T>({ logLevel }: Settings, work: (options: CallOptions) => Promise<T>): Promise<T> {
   // Log lines would tear the bar.
   const line = isInteractive(process.stderr) && logLevel === "error" ? new ProgressLine(process.stderr) : undefined;
   try {
@@ -71,7 +71,7 @@ async function attended<T>({ logLevel }: Settings, work: (options: CallOptions) 
   }
 }
 
-async function present(blocks: readonly Block[]): Promise<void> {
+export async function present(blocks: readonly Block[]): Promise<void> {
   await print(renderResult(blocks, screenOf(process.stdout)));
   process.stderr.write(renderWarnings(blocks, screenOf(process.stderr)));
 }

@@ -34,6 +34,17 @@ export interface Program {
 
 export const programs: readonly Program[] = [
   {
+    name: "chat",
+    summary: "Talk with the store about its features, one question after another",
+    description:
+      "It is ask, in one thread. A proposed dataset is built when you answer y. " +
+      "It also reads questions from a pipe, one a line, where only the line /approve builds.",
+    examples: [["--store shop.duckdb"]],
+    flags: [{ name: "thread", placeholder: "<text>", description: "The thread to go on with" }],
+    settings: ["store", "domain", "access", "model", "modelUrl"],
+    run: async (call) => (await import("./chat.ts")).chat(call),
+  },
+  {
     name: "mcp",
     summary: "Serve the store to an MCP client, on standard input and output",
     description:

@@ -1,6 +1,6 @@
 import type { Access } from "../kernel/access.ts";
 import { AlmanacError } from "../kernel/errors.ts";
-import type { CallContext } from "../kernel/operation.ts";
+import type { CallContext, Caller } from "../kernel/operation.ts";
 import { Definitions } from "./catalog/definitions.ts";
 import { checkFormat } from "./catalog/format.ts";
 import type { Engine, Session, SessionRequest } from "./engines/engine.ts";
@@ -28,14 +28,16 @@ export interface StoreContext extends CallContext {
 
 export function storeAccess(
   engine: Engine,
-  call: { readonly effect: Access; readonly signal?: AbortSignal },
+  call: { readonly effect: Access; readonly signal?: AbortSignal; readonly caller?: Caller },
   defaultDomain: string,
 ): StoreAccess {
   const session: StoreAccess["session"] = async (request, work) => {
     if (request.mode === "write" && call.effect === "read") {
       throw new AlmanacError("ACCESS_DENIED", "A call that only reads cannot change the store.");
     }
-    return engine.session({ ...request, signal: request.signal ?? call.signal }, work);
+    return engine.session({ ...request, signal: request.signal ?? call.signal }, (db) =>
+      work(Object.assign(db, { caller: call.caller })),
+    );
   };
   const open =
     (mode: SessionRequest["mode"]): StoreAccess["read"] =>

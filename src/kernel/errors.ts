@@ -53,6 +53,7 @@ export const errorCodes = {
   MODEL_UNAVAILABLE: ["unavailable", "No model is set, or its endpoint failed."],
   MODEL_OUTPUT: ["unavailable", "A model answered, but not in the form that was asked for."],
   INDEX_UNAVAILABLE: ["unavailable", "The server that keeps the vectors of search failed."],
+  SERVER_UNAVAILABLE: ["unavailable", "An outside MCP server failed."],
   ISSUER_UNAVAILABLE: ["unavailable", "The keys of the issuer of tokens cannot be fetched."],
   ADDRESS_UNAVAILABLE: ["unavailable", "The server cannot listen on that address and port."],
   RATE_LIMITED: ["unavailable", "The caller sent more requests in a second than the server allows."],

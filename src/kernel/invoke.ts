@@ -3,7 +3,7 @@ import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
 import { runPollable } from "./hand-over.ts";
 import { type JobHandle, runAsJob } from "./jobs.ts";
 import { createLogger } from "./log.ts";
-import type { CallContext, Invoke, InvokeOptions, Operation } from "./operation.ts";
+import type { CallContext, Caller, Invoke, InvokeOptions, Operation } from "./operation.ts";
 import { PathScope } from "./paths.ts";
 import type { Settings } from "./settings-table.ts";
 import { didYouMean } from "./text.ts";
@@ -14,10 +14,12 @@ import type { WorkingState } from "./working-state.ts";
 /** What one call may do, and what stops it. */
 class Call {
   readonly effect: Access;
+  readonly caller: Caller;
   #signal: AbortSignal | undefined;
 
-  constructor(effect: Access, signal: AbortSignal | undefined) {
+  constructor(effect: Access, caller: Caller, signal: AbortSignal | undefined) {
     this.effect = effect;
+    this.caller = caller;
     this.#signal = signal;
   }
 
@@ -100,6 +102,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
         cwd,
         startedAt,
         user,
+        byAssistant: options.byAssistant,
         onProgress,
         aroundWrite: options.aroundWrite,
       });
@@ -130,7 +133,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
       return operation.run(input, Object.assign(context, services(call)));
     };
 
-    const call = new Call(effect, options.signal);
+    const call = new Call(effect, options, options.signal);
     const isJob = operation.job === true && effect !== "read" && !outerJob;
     const { handOver } = options;
     if (!isJob && !handOver) return perform(call, outerJob);
@@ -138,9 +141,9 @@ export function createInvoke<Services>({ operations, settings, state, services }
     const { domain } = settings;
     const request = { operation: name, input, cwd, domain, user, effect, startedAt, signal: call.signal };
     const asJob = (job: JobHandle): Promise<unknown> => {
-      if (!isJob) return perform(new Call(effect, job.signal), undefined, job);
+      if (!isJob) return perform(new Call(effect, options, job.signal), undefined, job);
       options.onJob?.(job.id);
-      return perform(new Call(effect, job.signal), job);
+      return perform(new Call(effect, options, job.signal), job);
     };
     return handOver ? runPollable(state, { request, handOver, isJob }, asJob) : runAsJob(state, request, asJob);
   }

@@ -43,6 +43,8 @@ export interface HandOver {
 }
 
 export interface InvokeOptions extends CallOptions {
+  /** The user's assistant makes the call, as any MCP client does. Descriptions record that. */
+  readonly byAssistant?: boolean | undefined;
   readonly handOver?: HandOver | undefined;
   /** Stands around each write that the call comes to, nested ones too. `perform` checks access, then does it. */
   readonly aroundWrite?: ((write: Write, perform: () => Promise<unknown>) => Promise<unknown>) | undefined;
@@ -54,6 +56,8 @@ export interface InvokeOptions extends CallOptions {
   /** When the job that this call resumes first started. */
   readonly startedAt?: Instant | undefined;
 }
+
+export type Caller = Pick<InvokeOptions, "user" | "byAssistant">;
 
 export type Invoke = (name: string, input?: unknown, options?: InvokeOptions) => Promise<unknown>;
 

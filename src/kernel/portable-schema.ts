@@ -77,3 +77,8 @@ function typeOf({ type, $ref }: JsonSchema): string {
   const types: string[] = [type ?? []].flat().filter((name) => name !== "null");
   return types.includes("string") ? "string" : (types[0] ?? "string");
 }
+
+/** Some models send every field, with null for those that they mean to leave out. */
+export function withoutNulls(fields: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
+}

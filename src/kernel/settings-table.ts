@@ -86,6 +86,10 @@ export const settingsTable = {
     description: "Whether a chat model may be sent rows of data. Names, SQL and descriptions always go.",
     default: "off",
   },
+  outsideServers: {
+    type: "path",
+    description: "A JSON file of MCP servers whose tools a chat model may use when it answers a question.",
+  },
   searchWait: {
     type: "duration",
     description:

@@ -60,7 +60,10 @@ function fileLayers({ config = process.env.ALMANAC_CONFIG, discover }: SettingSo
   const folder = dirname(file);
   const envFile = join(folder, ".env");
   const layers: Layer[] = [];
-  if (config || existsSync(file)) layers.push({ origin: file, folder, values: withoutSecrets(readConfig(file), file) });
+  if (config || existsSync(file)) {
+    const values = withoutSecrets(readJsonObject(file, `{ "store": "shop.duckdb" }`), file);
+    layers.push({ origin: file, folder, values });
+  }
   if (existsSync(envFile)) {
     layers.push({ origin: envFile, folder, values: fromVariables(parseEnv(readText(envFile)) as Values) });
   }
@@ -71,7 +74,7 @@ function readText(file: string): string {
   return new TextDecoder().decode(readFileSync(file));
 }
 
-function readConfig(file: string): Values {
+export function readJsonObject(file: string, example: string): Values {
   if (!existsSync(file)) {
     throw new AlmanacError("FILE_NOT_FOUND", `There is no config file at ${file}. Check the path.`);
   }
@@ -82,7 +85,7 @@ function readConfig(file: string): Values {
     // The parser's own message quotes the file, which could hold a secret.
     if (!(error instanceof SyntaxError)) throw error;
   }
-  throw new AlmanacError("INVALID_SETTING", `${file} must hold one JSON object, such as { "store": "shop.duckdb" }.`);
+  throw new AlmanacError("INVALID_SETTING", `${file} must hold one JSON object, such as ${example}.`);
 }
 
 function withoutSecrets(values: Values, file: string): Values {

@@ -2,6 +2,9 @@ import { randomUUID } from "node:crypto";
 import { access, link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
+/** The collection of the agent's threads. */
+export const THREADS = "threads";
+
 /**
  * Small JSON records that programs sharing a store can all see: job status, stop requests, threads.
  * They are kept apart from the catalog, so reads may write them, and losing them loses no data.

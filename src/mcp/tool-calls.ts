@@ -2,6 +2,7 @@ import { type CallToolResult, ProtocolError, ProtocolErrorCode } from "@modelcon
 import { z } from "zod";
 import { AlmanacError, required, toAlmanacError } from "../kernel/errors.ts";
 import type { CallOptions, Invoke } from "../kernel/operation.ts";
+import { withoutNulls } from "../kernel/portable-schema.ts";
 import { didYouMean } from "../kernel/text.ts";
 import { validate } from "../kernel/validate.ts";
 import { type Audience, adviceOn } from "./advice.ts";
@@ -34,6 +35,8 @@ export async function callTool(context: ToolContext, request: ToolRequest): Prom
   const { toolbox, access, invoke, calls } = context;
   const { name, signal, onProgress } = request;
   if (!Object.hasOwn(routingTools, name) && !toolbox.named(name)) throw unknownTool(name, toolbox);
+  const asAssistant: Invoke = (operation, input, options) =>
+    invoke(operation, input, { ...options, byAssistant: true });
   let call: OperationCall | undefined;
   try {
     const given = withoutNulls(request.given);
@@ -42,7 +45,7 @@ export async function callTool(context: ToolContext, request: ToolRequest): Prom
       return plainReply((await import("./find.ts")).findOperations(toolbox, query, access));
     }
     call = route(toolbox, name, given);
-    const outcome = await calls.make(invoke, call, { signal, onProgress });
+    const outcome = await calls.make(asAssistant, call, { signal, onProgress });
     return "answer" in outcome ? storeReply(outcome.answer) : await request.handOver(outcome.running);
   } catch (thrown) {
     const error = toAlmanacError(thrown);
@@ -69,11 +72,6 @@ function route(toolbox: Toolbox, tool: string, given: Fields): OperationCall {
 function unknownTool(name: string, toolbox: Toolbox): ProtocolError {
   const hint = didYouMean(name, [...toolbox.operations.map(toolNameOf), ...Object.keys(routingTools)]);
   return new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool "${name.slice(0, 128)}".${hint}`);
-}
-
-/** Some models send every field, with null for those that they mean to leave out. */
-function withoutNulls(fields: Fields): Fields {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
 }
 
 /** Some send an object that has no declared fields as its JSON text. */

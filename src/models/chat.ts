@@ -53,7 +53,9 @@ export class Chat {
   async reply(messages: readonly BaseMessage[], options: CallOptions): Promise<AIMessage> {
     this.calls += 1;
     try {
-      return await this.#client.invoke([...messages], options);
+      // The client never removes its listener, so each request gets a signal of its own.
+      const signal = options.signal && AbortSignal.any([options.signal]);
+      return await this.#client.invoke([...messages], { ...options, signal });
     } catch (error) {
       // The client parses an answer to a JSON schema itself.
       if (error instanceof SyntaxError) throw badOutput("It is not valid JSON.");

@@ -140,10 +140,13 @@ describe.runIf(engine === "duckdb")("against a faulty model", () => {
     });
     for (const name of ["a", "b", "c", "d"])
       await define(name, `select customer_id, count(*) as ${name}_n from sales group by 1`);
-    const other = await openStore({ ...options, model: "m", modelUrl: url, modelRows: "on", modelConcurrency: 2 });
-    onTestFinished(() => other.close());
-    await other.docs.generate();
-    expect(busy.most).toBe(2);
+    for (const modelConcurrency of [1, 2]) {
+      const other = await openStore({ ...options, model: "m", modelUrl: url, modelRows: "on", modelConcurrency });
+      onTestFinished(() => other.close());
+      await other.docs.generate({ force: true });
+      expect(busy.most).toBe(modelConcurrency);
+      expect((await other.docs.generate({ dryRun: true })).due).toEqual([]);
+    }
     expect(JSON.stringify(requests[0])).toContain("SECRET-ROW");
     expect((await feature("recent")).description).toBe("Mine");
   });

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { listFields } from "../../core/browse/view.ts";
+import { warningsOutput } from "../../core/schemas.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
@@ -33,6 +34,8 @@ export const ask = defineOperation({
     citations: z.array(Citation).describe("Every catalog object that the answer names, its subject first"),
     proposal: Proposal.optional().describe("A dataset that is not built yet"),
     thread: z.string(),
+    model: z.string().optional().describe("The chat model that wrote the answer, if one did"),
+    warnings: warningsOutput,
   }),
   examples: [{ question: "Which features are about revenue?" }, { question: "Where does spend_30d come from?" }],
   async run({ question = "", thread, approve, domain }, context) {
@@ -44,16 +47,18 @@ export const ask = defineOperation({
     }
     const request = { question, approve, domain, thread: thread ?? randomUUID() };
     const { intent, reply } = await (await import("./graph.ts")).takeTurn(request, context);
-    const { answer, citations, proposal } = reply;
-    return { answer, intent, citations, ...(proposal && { proposal }), thread: request.thread };
+    const { answer, citations, proposal, byModel, warnings = [] } = reply;
+    const extras = { ...(proposal && { proposal }), ...(byModel && { model: context.settings.model }) };
+    return { answer, intent, citations, ...extras, thread: request.thread, warnings: [...warnings] };
   },
-  present({ answer, citations, proposal, thread }) {
+  present({ answer, citations, proposal, thread, warnings }) {
     const inThread = `--thread ${shellWord(thread)}`;
     const domain = typeof proposal?.input.domain === "string" ? ` --domain ${shellWord(proposal.input.domain)}` : "";
     return [
       ...blocksOf(answer),
       ...(proposal ? [show.text(`To build it: almanac ask --approve ${proposal.id} ${inThread}${domain}`)] : []),
       ...(citations.length > 0 ? [show.text(`To follow up, add ${inThread}`)] : []),
+      ...show.warnings(warnings),
     ];
   },
 });

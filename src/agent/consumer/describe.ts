@@ -28,7 +28,7 @@ export function meaning({ description, provenance }: Described): string {
   if (description === undefined) return "It has no description.";
   return [
     asData(description, MOST_DESCRIPTION).replace(/(?<![.!?…])$/, "."),
-    ...(provenance?.writer === "model" ? ["A model wrote that."] : []),
+    ...(provenance && provenance.writer !== "person" ? ["A model wrote that."] : []),
     ...(provenance?.stale ? ["Its definition has changed since that was written."] : []),
   ].join(" ");
 }

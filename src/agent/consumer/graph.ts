@@ -1,6 +1,10 @@
 import { Annotation, END, START, StateGraph, UntrackedValueChannel } from "@langchain/langgraph";
+import { hasCode } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
+import { hasChat } from "../../models/open-chat.ts";
 import { loadSkills } from "../../skills/load.ts";
+import { alone } from "../alone.ts";
+import { forModel } from "../planner/for-model.ts";
 import { answererOf } from "./answer.ts";
 import { catalogOf } from "./catalog.ts";
 import { StateCheckpointer } from "./checkpointer.ts";
@@ -9,7 +13,7 @@ import { lessonsOf } from "./intents.ts";
 import { type Memory, NEW_MEMORY, remembered } from "./memory.ts";
 import { build } from "./proposal.ts";
 import { type Question, understand } from "./question.ts";
-import { Draft, type Reply } from "./reply.ts";
+import { Draft, isBuiltIn, type Reply } from "./reply.ts";
 import { routerOf } from "./router.ts";
 import { ThreadRecords, threadIdOf } from "./threads.ts";
 
@@ -28,15 +32,23 @@ const State = Annotation.Root({
   understood: () => new UntrackedValueChannel<Question>(),
   intent: () => new UntrackedValueChannel<string>(),
   reply: () => new UntrackedValueChannel<Reply>(),
+  warnings: () => new UntrackedValueChannel<string[]>(),
 });
 export type Turn = typeof State.State;
 
 /** One turn of a thread: understand and answer a question, or build an approved proposal; then remember it. */
 export async function takeTurn(given: Request, context: CallContext): Promise<Pick<Turn, "intent" | "reply">> {
-  const { settings, state, user, signal } = context;
+  const { settings, state, user } = context;
   const catalog = catalogOf(context.invoke, given.domain);
   const lessons = lessonsOf(await loadSkills(settings.skills), context.operations);
   const step = (done: number, message: string): void => context.progress({ done, total: 2, message });
+  const fromCatalog = ({ intent, understood }: Turn, by: CallContext): Promise<Reply> =>
+    answererOf(
+      intent,
+      lessons,
+      by,
+      given.domain,
+    )(understood, by === context ? catalog : catalogOf(by.invoke, given.domain));
 
   const graph = new StateGraph(State)
     .addNode("understand", async ({ request, memory }) => {
@@ -45,9 +57,19 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
       const understood = await understand(request.question, memory.focus, helpers);
       return { understood, intent: understood.intent };
     })
-    .addNode("answer", async ({ request, understood, intent }) => {
-      step(1, `Answering from the catalog (${intent})`);
-      return { reply: await answererOf(intent, lessons, context, request.domain)(understood, catalog) };
+    .addNode("plan", async (turn) => {
+      const seen = forModel(context);
+      const asked = { ...turn.request, memory: turn.memory, draft: await fromCatalog(turn, seen) };
+      try {
+        return { reply: await (await import("../planner/answer.ts")).answerByModel(asked, seen) };
+      } catch (error) {
+        if (!hasCode(error, "MODEL_UNAVAILABLE", "MODEL_OUTPUT")) throw error;
+        return { warnings: [`This answer is from the catalog alone. ${error.message}`] };
+      }
+    })
+    .addNode("answer", async (turn) => {
+      step(1, `Answering from the catalog (${turn.intent})`);
+      return { reply: { ...(await fromCatalog(turn, context)), warnings: turn.warnings } };
     })
     .addNode("build", async ({ request, memory }) => {
       step(1, "Building the dataset");
@@ -64,13 +86,18 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
       "understand",
       "build",
     ])
-    .addEdge("understand", "answer")
+    // An intent of a user's own says how it is answered.
+    .addConditionalEdges("understand", ({ intent }) => (hasChat(settings) && isBuiltIn(intent) ? "plan" : "answer"), [
+      "plan",
+      "answer",
+    ])
+    .addConditionalEdges("plan", ({ reply }) => (reply ? "remember" : "answer"), ["remember", "answer"])
     .addEdge("answer", "remember")
     .addEdge("build", "remember")
     .addEdge("remember", END)
     .compile({ checkpointer: new StateCheckpointer(new ThreadRecords(state)) });
 
   const thread_id = threadIdOf(given.thread, given.domain ?? settings.domain, user);
-  // One write for the turn, not one for each node.
-  return graph.invoke({ request: given }, { configurable: { thread_id }, durability: "exit", signal });
+  // One write for the turn, not one for each node. It gets no signal, with which it would return while a node still works.
+  return alone(() => graph.invoke({ request: given }, { configurable: { thread_id }, durability: "exit" }));
 }

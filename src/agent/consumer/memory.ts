@@ -8,7 +8,7 @@ const MOST_ANSWER = 2000;
 export interface Memory {
   readonly focus: Focus;
   /** The last few, oldest first, with long answers cut. */
-  readonly exchanges: readonly { readonly question: string; readonly answer: string }[];
+  readonly exchanges: readonly { readonly question: string; readonly answer: string; readonly byModel: boolean }[];
   /** The one that can be approved. */
   readonly proposal?: Proposal | undefined;
 }
@@ -21,7 +21,10 @@ export function remembered(memory: Memory, question: string, intent: string, rep
   const bare = (some: readonly Subject[]): Subject[] => some.map((subject) => Subject.parse(subject));
   return {
     focus: { ...rest, subjects: bare(subjects), offered: bare(offered) },
-    exchanges: [...memory.exchanges, { question, answer: reply.answer.slice(0, MOST_ANSWER) }].slice(-MOST_EXCHANGES),
+    exchanges: [
+      ...memory.exchanges,
+      { question, answer: reply.answer.slice(0, MOST_ANSWER), byModel: reply.byModel === true },
+    ].slice(-MOST_EXCHANGES),
     proposal: reply.proposal ?? (intent === "dataset" ? undefined : memory.proposal),
   };
 }

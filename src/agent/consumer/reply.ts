@@ -52,6 +52,8 @@ export interface Reply {
   readonly focus?: Partial<Focus> | undefined;
   /** Takes the place of the thread's earlier proposal. */
   readonly proposal?: Proposal | undefined;
+  readonly byModel?: boolean;
+  readonly warnings?: readonly string[];
 }
 
 /** The most names in one list. */

@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { fold } from "../../kernel/text.ts";
-import type { WorkingState } from "../../kernel/working-state.ts";
+import { THREADS, type WorkingState } from "../../kernel/working-state.ts";
 
-const COLLECTION = "threads";
 export const MOST_THREADS = 500;
 /** Pruning reads every thread, so it makes room for many at a time. */
 const KEPT_BY_PRUNING = 400;
@@ -52,7 +51,7 @@ export class ThreadRecords {
 
   async all(): Promise<ThreadRecord[]> {
     const records = [];
-    for (const key of await this.#state.keys(COLLECTION)) records.push(await this.#read(key));
+    for (const key of await this.#state.keys(THREADS)) records.push(await this.#read(key));
     return records.filter((record) => record !== undefined);
   }
 
@@ -61,7 +60,7 @@ export class ThreadRecords {
     const done = this.#lastUpdate.then(async () => {
       const record = await this.get(thread);
       await change(record);
-      await this.#state.put(COLLECTION, keyOf(thread), { ...record, usedAt: Date.now() });
+      await this.#state.put(THREADS, keyOf(thread), { ...record, usedAt: Date.now() });
       return record.usedAt === 0 ? this.#prune() : undefined;
     });
     this.#lastUpdate = done.catch(() => undefined);
@@ -69,20 +68,20 @@ export class ThreadRecords {
   }
 
   remove(thread: string): Promise<void> {
-    return this.#state.remove(COLLECTION, keyOf(thread));
+    return this.#state.remove(THREADS, keyOf(thread));
   }
 
   async #read(key: string): Promise<ThreadRecord | undefined> {
-    return ThreadRecord.safeParse(await this.#state.get(COLLECTION, key)).data;
+    return ThreadRecord.safeParse(await this.#state.get(THREADS, key)).data;
   }
 
   /** The threads unused for longest are forgotten first. */
   async #prune(): Promise<void> {
-    const keys = await this.#state.keys(COLLECTION);
+    const keys = await this.#state.keys(THREADS);
     if (keys.length <= MOST_THREADS) return;
     const threads = [];
     for (const key of keys) threads.push({ key, usedAt: (await this.#read(key))?.usedAt ?? 0 });
     const oldest = threads.toSorted((a, b) => b.usedAt - a.usedAt).slice(KEPT_BY_PRUNING);
-    for (const { key } of oldest) await this.#state.remove(COLLECTION, key);
+    for (const { key } of oldest) await this.#state.remove(THREADS, key);
   }
 }

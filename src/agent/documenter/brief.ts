@@ -1,7 +1,7 @@
 import type { CatalogView } from "../../core/browse/view.ts";
 import { type Definition, isA } from "../../core/catalog/definitions.ts";
 import { DATASET } from "../../core/datasets/dataset.ts";
-import { docKey } from "../../core/docs/descriptions.ts";
+import { docKey, isAuthored } from "../../core/docs/descriptions.ts";
 import { DefinitionReader } from "../../core/docs/reading/reader.ts";
 import type { PlanStep } from "../../core/engines/engine.ts";
 import { Lineage } from "../../core/lineage/graph.ts";
@@ -115,7 +115,7 @@ export class Briefer {
 
   #byPerson(key: string): string | undefined {
     const note = this.#view.descriptions.notes.get(key);
-    return note?.writer === "person" ? note.text.slice(0, MOST.text) : undefined;
+    return isAuthored(note) ? note.text.slice(0, MOST.text) : undefined;
   }
 
   /** The definition that needs no model. A source's column has none. */

@@ -1,4 +1,5 @@
 import { fold } from "../../kernel/text.ts";
+import { CODE_WORD, WORD, wordsOf } from "../code-words.ts";
 
 /** What a text about one thing may mention. */
 export interface Grounds {
@@ -46,13 +47,8 @@ function durationsIn(text: string): Map<string, string> {
   );
 }
 
-const WORD = String.raw`[\p{L}_][\p{L}\p{N}_]*`;
 const SORT = "(?:column|field|table|view)s?";
-/** A word that prose would not hold: in backticks, or with an underscore, an inner capital or a qualifier. */
-const CODE = new RegExp(
-  String.raw`\x60([^\x60]+)\x60|(?<![\p{L}\p{N}_])((?:${WORD})?_[\p{L}\p{N}_]+|\p{L}*\p{Ll}\p{Lu}\p{L}+|${WORD}\p{L}\.\p{L}${WORD})`,
-  "gu",
-);
+const CODE = new RegExp(String.raw`\x60([^\x60]+)\x60|${CODE_WORD}`, "gu");
 const CALLED = new RegExp(
   String.raw`\b(?:the|a|an|its) ["']?(${WORD})["']? ${SORT}\b|\b${SORT} (?:["']([^"']+)["']|(?:named|called) (${WORD}))`,
   "giu",
@@ -64,10 +60,6 @@ const GENERIC = new Set(
   derived computed calculated joined filtered grouped grouping filter join lookup fact dimension snapshot history temporary hash large small smaller larger
   sql database data stored virtual required needed relevant selected corresponding original`.split(/\s+/),
 );
-
-function wordsOf(text: string): string[] {
-  return fold(text).match(new RegExp(WORD, "gu")) ?? [];
-}
 
 /** The names and windows that a text states without grounds, as it wrote them. */
 export function groundlessClaims(text: string, { names, windows }: Grounds): string[] {

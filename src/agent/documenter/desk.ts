@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CatalogView } from "../../core/browse/view.ts";
 import type { Definition, Definitions } from "../../core/catalog/definitions.ts";
-import { type DescriptionEdit, loadDescriptions, saveDescriptions } from "../../core/docs/descriptions.ts";
+import { type DescriptionEdit, isAuthored, loadDescriptions, saveDescriptions } from "../../core/docs/descriptions.ts";
 import type { StoreContext } from "../../core/store-access.ts";
 import { groupBy, inChunks } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
@@ -71,7 +71,7 @@ export class Desk {
 
   async #dueOf({ definitions, descriptions }: CatalogView, definition: Definition): Promise<Target[]> {
     const targets = targetsOf(definitions, descriptions, definition, this.#scope);
-    const open = targets.filter(({ key }) => descriptions.notes.get(key)?.writer !== "person");
+    const open = targets.filter(({ key }) => !isAuthored(descriptions.notes.get(key)));
     const outdated = open.filter((target) =>
       isDue(target, descriptions.notes.get(target.key)?.fingerprint, this.#scope),
     );
@@ -156,7 +156,7 @@ export class Desk {
       // While the model wrote, a person may have too, or removed the thing.
       const { notes } = await loadDescriptions(db);
       const kept = edits.filter(
-        ({ definition, edit: [key] }) => !definitions.isRemoved(definition) && notes.get(key)?.writer !== "person",
+        ({ definition, edit: [key] }) => !definitions.isRemoved(definition) && !isAuthored(notes.get(key)),
       );
       await db.transaction(() =>
         saveDescriptions(

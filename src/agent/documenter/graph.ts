@@ -1,6 +1,7 @@
 import { Annotation, END, Send, START, StateGraph } from "@langchain/langgraph";
 import { type AlmanacError, hasCode } from "../../kernel/errors.ts";
 import type { Chat } from "../../models/chat.ts";
+import { alone } from "../alone.ts";
 import type { Brief } from "./brief.ts";
 import type { Desk, Written } from "./desk.ts";
 import { writerOf } from "./writer.ts";
@@ -59,6 +60,8 @@ export async function documentAll(
     .addEdge("describe", "save")
     .addConditionalEdges("save", ({ wave }) => (wave < desk.waves && !isDown() ? "gather" : END), ["gather", END])
     .compile();
-  await graph.invoke({ wave: 0 }, { recursionLimit: 3 * desk.waves + 5, maxConcurrency: concurrency });
+  // With a limit of one, LangGraph runs only the first task of a step. The client keeps to the true limit.
+  const maxConcurrency = Math.max(2, concurrency);
+  await alone(() => graph.invoke({ wave: 0 }, { recursionLimit: 3 * desk.waves + 5, maxConcurrency }));
   return failures.at(-1);
 }

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { hasCode } from "../../kernel/errors.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
 import type { Chat } from "../../models/chat.ts";
+import { alone } from "../alone.ts";
 import type { Brief } from "./brief.ts";
 import { groundlessClaims } from "./claims.ts";
 import type { Target } from "./targets.ts";
@@ -95,6 +96,6 @@ export function writerOf(chat: Chat, signal: AbortSignal): (brief: Brief) => Pro
     .compile();
   return async (brief) => {
     const outcomes = brief.targets.map((target) => ({ target }));
-    return (await graph.invoke({ brief, outcomes, feedback: [], round: 0 })).outcomes;
+    return (await alone(() => graph.invoke({ brief, outcomes, feedback: [], round: 0 }))).outcomes;
   };
 }

@@ -11,6 +11,9 @@ export function describedFields({ description, provenance }: Described): Record<
 
 /** For a table's row, which has no room for more than a mark. */
 export function withMarks<Row extends Described>(row: Row): Row {
-  const marks = [row.provenance?.writer === "model" && "by a model", row.provenance?.stale && "stale"].filter(Boolean);
+  const marks = [
+    row.provenance && row.provenance.writer !== "person" && "by a model",
+    row.provenance?.stale && "stale",
+  ].filter(Boolean);
   return marks.length === 0 ? row : { ...row, description: `${row.description} (${marks.join(", ")})` };
 }

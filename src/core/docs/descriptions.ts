@@ -20,7 +20,8 @@ export const DOCS = new CatalogTable("docs", {
 /** A description, and where it came from. */
 export interface Note {
   readonly text: string;
-  readonly writer: "person" | "model";
+  /** Only what our own `model` wrote is ever written again. An `assistant` writes on its user's behalf. */
+  readonly writer: "person" | "assistant" | "model";
   /** The person's or the model's name. */
   readonly author: string | null;
   readonly at: string;
@@ -28,6 +29,11 @@ export interface Note {
   readonly version: number | null;
   /** Of what a model was told, so that it is not asked the same again. */
   readonly fingerprint: string | null;
+}
+
+/** Whether a person wrote it, or had it written. */
+export function isAuthored(note: Note | undefined): note is Note {
+  return note !== undefined && note.writer !== "model";
 }
 
 /** The descriptions that stand, by key. */
@@ -72,7 +78,7 @@ export async function loadDescriptions(db: Session, upTo?: number): Promise<Desc
   return new Descriptions(new Map(rows.map(({ target, ...note }) => [target, note])));
 }
 
-/** Without an origin, it is the word of whoever runs this program, about the version that stands. */
+/** Without an origin, it is the word of the caller, about the version that stands. */
 export type DescriptionEdit = readonly [key: string, description: string, origin?: Partial<Omit<Note, "text" | "at">>];
 
 /**
@@ -94,9 +100,10 @@ export function descriptionEdits(
 export async function saveDescriptions(db: Session, edits: readonly DescriptionEdit[], partOf?: Step): Promise<void> {
   if (edits.length === 0) return;
   const { step } = partOf ?? (await recordStep(db, { action: "describe" }));
-  const user = process.env.USER ?? process.env.USERNAME ?? null;
+  const user = db.caller?.user ?? process.env.USER ?? process.env.USERNAME ?? null;
+  const hand = db.caller?.byAssistant ? "assistant" : "person";
   const rows = db.dialect.textRows(
-    edits.map(([key, text, { writer = "person", author = user, version, fingerprint = null } = {}]) => {
+    edits.map(([key, text, { writer = hand, author = user, version, fingerprint = null } = {}]) => {
       const numbers = [version, readDocKey(key).owner].map((number) => number?.toString() ?? null);
       return [key, text, writer, author, fingerprint, ...numbers];
     }),

@@ -7,7 +7,7 @@ import { SOURCE } from "../sources/source.ts";
 import { type Descriptions, readDocKey } from "./descriptions.ts";
 
 export const Provenance = z.object({
-  writer: z.enum(["person", "model"]),
+  writer: z.enum(["person", "assistant", "model"]),
   author: z.string().optional().describe("The person's or the model's name"),
   at: z.string(),
   version: z.number().optional().describe("The version of the definition that it was written about"),
@@ -48,6 +48,7 @@ export function provenanceOf(
 
 /** Such as "the model m, about version 2; stale". */
 export function spellProvenance({ writer, author, version, stale }: Provenance): string {
-  const who = writer === "model" ? `the model ${author}` : (author ?? "a person");
+  const person = author ?? "a person";
+  const who = { person, assistant: `an assistant of ${person}`, model: `the model ${author}` }[writer];
   return `${who}${version === undefined ? "" : `, about version ${version}`}${stale ? "; stale" : ""}`;
 }

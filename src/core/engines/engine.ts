@@ -1,3 +1,4 @@
+import type { Caller } from "../../kernel/operation.ts";
 import type { WorkingState } from "../../kernel/working-state.ts";
 import type { FileReading, FileWriting, FileWritten } from "../files/formats.ts";
 import type { Sql } from "../sql/fragment.ts";
@@ -84,6 +85,8 @@ export interface ParsedQuery {
 /** One connection, for the length of one piece of work. Its calls must not overlap. */
 export interface Session {
   readonly dialect: Dialect;
+  /** Whose call it serves. */
+  readonly caller?: Caller | undefined;
   /** Runs each statement in turn and gives the number of rows that the last one wrote. */
   execute(...statements: Sql[]): Promise<number>;
   /** Stops reading after `limit` rows. */

@@ -1,0 +1,161 @@
+import { type AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
+import { Annotation, END, START, StateGraph } from "@langchain/langgraph";
+import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
+import type { CallContext } from "../../kernel/operation.ts";
+import { withoutNulls } from "../../kernel/portable-schema.ts";
+import { shrink } from "../../kernel/shrink.ts";
+import { didYouMean, quoteList } from "../../kernel/text.ts";
+import type { Chat } from "../../models/chat.ts";
+import { alone } from "../alone.ts";
+import type { Catalog } from "../consumer/catalog.ts";
+import { type Grounding, groundingOf } from "./grounding.ts";
+import type { Tool } from "./tool.ts";
+
+/** The last is asked for its answer. */
+const MOST_REQUESTS = 10;
+const MOST_CALLS_AT_ONCE = 8;
+const MOST_REJECTIONS = 2;
+const RESULT_BYTES = 8000;
+
+const appended = <T>(): { reducer: (all: T[], more: T[]) => T[]; default: () => T[] } => ({
+  reducer: (all, more) => [...all, ...more],
+  default: () => [],
+});
+
+const State = Annotation.Root({
+  messages: Annotation<BaseMessage[]>(appended()),
+  results: Annotation<string[]>(appended()),
+  requests: Annotation<number>(),
+  rejections: Annotation<number>(),
+  answer: Annotation<Checked | undefined>(),
+});
+type Plan = typeof State.State;
+
+export interface Checked extends Omit<Grounding, "invented"> {
+  readonly text: string;
+}
+
+export interface Task {
+  readonly question: string;
+  /** The conversation up to and with the question. */
+  readonly messages: BaseMessage[];
+  /** What those messages hold of the catalog. */
+  readonly results: string[];
+  /** The question is about things in the catalog, so an answer from no tool and with no name is idle talk. */
+  readonly needsEvidence: boolean;
+}
+
+export interface Planner extends Pick<CallContext, "signal" | "progress"> {
+  readonly chat: Chat;
+  readonly tools: readonly Tool[];
+  readonly catalog: Catalog;
+}
+
+/** Sent as JSON, so that no text in it can pass for a turn of the conversation. */
+export function asData(value: unknown): string {
+  const { value: data, cuts } = shrink(value, RESULT_BYTES);
+  return JSON.stringify({ data, ...(cuts.length > 0 && { cut: "Only the start is shown. Narrow the call." }) });
+}
+
+/**
+ * Lets the model call tools until it answers, and sends back an answer that the catalog does not bear out.
+ *
+ * @throws {AlmanacError} `MODEL_UNAVAILABLE`, or `MODEL_OUTPUT` when no answer passed.
+ */
+export async function plan({ question, needsEvidence, ...start }: Task, planner: Planner): Promise<Checked> {
+  const { chat, tools, catalog, signal } = planner;
+  const specs = tools.map(({ call: _call, ...spec }) => ({ type: "function" as const, function: spec }));
+  const report = (message: string): void => planner.progress({ done: 0, total: 1, message });
+  const last = ({ messages }: Plan): AIMessage => messages.at(-1) as AIMessage;
+  const callsOf = (state: Plan): Call[] => [
+    ...(last(state).tool_calls ?? []),
+    ...(last(state).invalid_tool_calls ?? []),
+  ];
+
+  const think = async ({ messages, requests }: Plan): Promise<Partial<Plan>> => {
+    if (requests === MOST_REQUESTS) throw unusable(`It had not answered after ${MOST_REQUESTS} requests.`);
+    report(`Asking ${chat.name}`);
+    const choice = requests === MOST_REQUESTS - 1 ? { tool_choice: "none" } : {};
+    return { messages: [await chat.reply(messages, { tools: specs, ...choice, signal })], requests: requests + 1 };
+  };
+
+  const act = async (state: Plan): Promise<Partial<Plan>> => {
+    const [messages, results]: [ToolMessage[], string[]] = [[], []];
+    for (const [index, call] of callsOf(state).entries()) {
+      const content = await perform(call, index, tools, report).then(
+        (output) => (results.push(asData(output)), asData(output)),
+        (error: unknown) => {
+          const { kind, code, message } = toAlmanacError(error);
+          if (kind === "cancelled" || signal.aborted) throw error;
+          return asData({ error: code, message });
+        },
+      );
+      messages.push(new ToolMessage({ tool_call_id: call.id ?? "", content }));
+    }
+    return { messages, results };
+  };
+
+  const check = async (state: Plan): Promise<Partial<Plan>> => {
+    report("Checking the answer against the catalog");
+    const text = last(state).text.split("</think>").at(-1)?.trim() ?? "";
+    const { invented, ...grounding } = await groundingOf(text, { question, results: state.results }, catalog);
+    const isIdle = state.results.length === start.results.length && grounding.citations.length === 0;
+    const fault =
+      (text === "" && "It is empty.") ||
+      (invented.length > 0 && `It names ${quoteList(invented)}, which neither the catalog nor a tool's result has.`) ||
+      (needsEvidence && isIdle && "It names nothing in the catalog, and rests on no tool's result.");
+    if (!fault) return { answer: { text, ...grounding } };
+    // The user is not shown the made-up names, not even in a warning.
+    if (state.rejections === MOST_REJECTIONS) throw unusable("The catalog did not bear its answers out.");
+    const retry = new HumanMessage(`That answer was not shown. ${fault} Look things up, and answer again.`);
+    return { messages: [retry], rejections: state.rejections + 1 };
+  };
+
+  const unusable = (why: string): AlmanacError =>
+    new AlmanacError("MODEL_OUTPUT", `The model "${chat.name}" gave no answer that could be used. ${why}`);
+
+  const graph = new StateGraph(State)
+    .addNode("think", think)
+    .addNode("act", act)
+    .addNode("check", check)
+    .addEdge(START, "think")
+    .addConditionalEdges("think", (state) => (callsOf(state).length > 0 ? "act" : "check"), ["act", "check"])
+    .addEdge("act", "think")
+    .addConditionalEdges("check", ({ answer }) => (answer ? END : "think"), ["think", END])
+    .compile();
+  const { answer } = await alone(() =>
+    graph.invoke({ ...start, requests: 0, rejections: 0 }, { recursionLimit: 3 * MOST_REQUESTS }),
+  );
+  return answer as Checked;
+}
+
+interface Call {
+  readonly id?: string | undefined;
+  readonly name?: string | undefined;
+  /** Text, when it did not parse. */
+  readonly args?: unknown;
+}
+
+async function perform(
+  { name = "", args }: Call,
+  index: number,
+  tools: readonly Tool[],
+  report: (step: string) => void,
+): Promise<unknown> {
+  if (index >= MOST_CALLS_AT_ONCE) {
+    throw new AlmanacError("LIMIT_EXCEEDED", `Make at most ${MOST_CALLS_AT_ONCE} calls at a time.`);
+  }
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (!tool) {
+    const hint = didYouMean(
+      name,
+      tools.map((other) => other.name),
+    );
+    throw new AlmanacError("UNKNOWN_OPERATION", `There is no such tool here, and none that changes anything.${hint}`);
+  }
+  if (typeof args !== "object" || args === null) {
+    throw new AlmanacError("INVALID_INPUT", "The arguments are not a JSON object. Send the call again.");
+  }
+  report(`Calling ${name}`);
+  return tool.call(withoutNulls(args));
+}

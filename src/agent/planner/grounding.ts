@@ -1,0 +1,89 @@
+import { uniqueBy } from "../../kernel/collections.ts";
+import { fold, sameName } from "../../kernel/text.ts";
+import { search } from "../../vector/search.ts";
+import { CODE_WORD, WORD } from "../code-words.ts";
+import type { Catalog } from "../consumer/catalog.ts";
+import type { Citation } from "../consumer/reply.ts";
+
+/** An answer with more names than this is no answer, and each costs a search. */
+const MOST_NAMES = 200;
+
+const DOTTED = new RegExp(String.raw`(?<![\p{L}\p{N}_$])${WORD}(?:\.${WORD})*`, "gu");
+const LOOKS_LIKE_CODE = new RegExp(CODE_WORD, "u");
+const QUOTED = /(?<!`)`([^`\n]+)`(?!`)/g;
+/** Whatever a Markdown reader would fetch or link to. */
+const ADDRESS = /(?:\b[a-z][a-z\d+.-]*:)?\/\/[^\s)>"'`]*[^\s)>"'`.,;]|(?<=\]\()[^\s)]+/gi;
+
+export interface Evidence {
+  readonly question: string;
+  /** What the tools returned. Failures are left out, since they repeat the names that the model made up. */
+  readonly results: readonly string[];
+}
+
+export interface Grounding {
+  /** The catalog's objects among the names, in the answer's order. */
+  readonly citations: Citation[];
+  /** Names that only the question has. An answer may repeat them, to say that they do not exist. */
+  readonly unknown: string[];
+  /** Names and addresses that nothing bears out. */
+  readonly invented: string[];
+}
+
+function namesIn(text: string): string[] {
+  return text.match(DOTTED) ?? [];
+}
+
+/** Each name whole, and its tails: `shop.spend.total` bears out `spend.total`, but not `refunds.total`. */
+function spellingsIn(texts: readonly string[]): Set<string> {
+  const names = texts.flatMap((text) => namesIn(fold(text).replaceAll(/\\n|\\t/g, " ")));
+  return new Set(
+    names.flatMap((name) => name.split(".").flatMap((part, at, parts) => [part, parts.slice(at).join(".")])),
+  );
+}
+
+/** Sorts the names of a model's answer by what bears them out. */
+export async function groundingOf(
+  answer: string,
+  { question, results }: Evidence,
+  catalog: Catalog,
+): Promise<Grounding> {
+  const addresses = answer.match(ADDRESS) ?? [];
+  const prose = answer.replaceAll(ADDRESS, " ");
+  const quoted = [...prose.matchAll(QUOTED)].map(([, span = ""]) => span);
+  const isWhole = (span: string): boolean => namesIn(span)[0] === span;
+  const names = uniqueBy(
+    [...namesIn(prose).filter((name) => quoted.includes(name) || LOOKS_LIKE_CODE.test(name)), ...quoted],
+    fold,
+  );
+  const [returned, asked] = [spellingsIn(results), spellingsIn([question])];
+  const grounding: Grounding = {
+    citations: [],
+    unknown: [],
+    invented: [
+      ...addresses.filter((address) => !results.some((text) => text.includes(address))),
+      ...names.slice(MOST_NAMES),
+    ],
+  };
+  for (const name of names.slice(0, MOST_NAMES)) {
+    const objects = await objectsNamed(name, catalog);
+    // Of several objects with one bare name, those that the model has looked at.
+    const seen = objects.filter((object) => returned.has(fold(object.name)));
+    grounding.citations.push(...(seen.length > 0 ? seen : objects));
+    // Any other span is SQL or a command, whose own names are in the list already.
+    const isName = isWhole(name) || !/[\s(]/.test(name);
+    const isReturned = isWhole(name) ? returned.has(fold(name)) : results.some((text) => text.includes(name));
+    if (objects.length > 0 || !isName || isReturned) continue;
+    (asked.has(fold(name)) ? grounding.unknown : grounding.invented).push(name);
+  }
+  return { ...grounding, citations: uniqueBy(grounding.citations, ({ kind, name }) => `${kind} ${name}`) };
+}
+
+/** As elsewhere, a whole name goes before a bare one, and a feature before a source's column. */
+async function objectsNamed(name: string, catalog: Catalog): Promise<Citation[]> {
+  if (name.trim() === "" || name.length > 256) return [];
+  const { hits } = await catalog(search, { query: name, mode: "keyword", limit: 20 });
+  const whole = hits.filter((hit) => sameName(hit.name, name) || sameName(`${hit.domain}.${hit.name}`, name));
+  const bare = hits.filter((hit) => fold(hit.name).endsWith(fold(`.${name}`)));
+  const best = [whole, bare.filter(({ kind }) => kind !== "column"), bare].find((some) => some.length > 0) ?? [];
+  return best.map(({ kind, name: full }) => ({ kind, name: full }));
+}
