@@ -30,7 +30,7 @@ async function wiki() {
     return isKnown ? toNodeHandler(mcp)(request, response) : response.writeHead(400).end(`Bad ${authorization}`);
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${server.address().port}/mcp`, calls };
 }
 

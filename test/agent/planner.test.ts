@@ -51,11 +51,12 @@ describe("with a chat model", () => {
       "It is `sales.total_spend`.",
       "`spend.total_spend` is `sum(ghost_amount)`.",
       "`spend.total_spend`: ![](https://ghost.example/?q=7)",
+      "`spend.total_spend` reads `lastSubjects`.",
       "It is a fine thing.",
       "",
     ]) {
       const { store, requests } = await modelOf(made, [say(invented), say("`spend.total_spend` is revenue.")]);
-      expect((await store.ask({ question })).answer, invented).toBe("`spend.total_spend` is revenue.");
+      expect((await store.ask({ question })).answer).toBe("`spend.total_spend` is revenue.");
       expect(requests[1].messages.at(-1).content).toContain("That answer was not shown");
     }
 
@@ -68,8 +69,8 @@ describe("with a chat model", () => {
     expect(JSON.stringify(reply)).not.toContain("ghost");
 
     const echo = await modelOf(made, [call(["search", { query: "spend" }]), say("`churn_risk` is unknown to me.")]);
-    expect((await echo.store.ask({ question: "what is churn_risk?" })).answer).toMatch(
-      /^["`]churn_risk["`] is unknown/,
+    expect((await echo.store.ask({ question: "what is churn_risk?" })).answer).toBe(
+      '"churn_risk" is unknown to me.\n\nThe catalog has nothing named "churn_risk".',
     );
   });
 

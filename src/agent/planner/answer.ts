@@ -61,12 +61,12 @@ export async function answerByModel({ question, domain, memory, draft }: Asked, 
       ...earlier.flatMap(({ asked, answer }) => [new HumanMessage(asked || "Approved."), new AIMessage(answer)]),
       new HumanMessage(`${given}\n\nQuestion: ${question}`),
     ],
-    results: [given],
+    draft: draft.answer,
     needsEvidence: draft.citations.length > 0,
   };
   const tools = [...storeTools(context, domain), proposing, ...outside.tools];
   const planner = { chat, tools, catalog: catalogOf(context.invoke, domain), signal, progress };
-  const { text, citations, unknown } = await plan(task, planner).finally(outside.close);
+  const { text, citations, unknown, others } = await plan(task, planner).finally(outside.close);
 
   const subjects = citations.map(({ kind, name }): Subject => {
     const isPart = kind === "feature" || kind === "column";
@@ -74,7 +74,8 @@ export async function answerByModel({ question, domain, memory, draft }: Asked, 
   });
   return {
     answer: [
-      unknown.reduce((rest, name) => rest.replaceAll(`\`${name}\``, () => `"${name}"`), text),
+      // Backticks are for what is cited.
+      [...unknown, ...others].reduce((rest, name) => rest.replaceAll(`\`${name}\``, () => `"${name}"`), text),
       unknown.length > 0 && `The catalog has nothing named ${quoteList(unknown, "or")}.`,
       proposal && spell(proposal),
     ]

@@ -8,7 +8,7 @@ import { didYouMean, quoteList } from "../../kernel/text.ts";
 import type { Chat } from "../../models/chat.ts";
 import { alone } from "../alone.ts";
 import type { Catalog } from "../consumer/catalog.ts";
-import { type Grounding, groundingOf } from "./grounding.ts";
+import { type Grounding, groundingOf, textsIn } from "./grounding.ts";
 import type { Tool } from "./tool.ts";
 
 /** The last is asked for its answer. */
@@ -39,8 +39,7 @@ export interface Task {
   readonly question: string;
   /** The conversation up to and with the question. */
   readonly messages: BaseMessage[];
-  /** What those messages hold of the catalog. */
-  readonly results: string[];
+  readonly draft: string;
   /** The question is about things in the catalog, so an answer from no tool and with no name is idle talk. */
   readonly needsEvidence: boolean;
 }
@@ -62,7 +61,7 @@ export function asData(value: unknown): string {
  *
  * @throws {AlmanacError} `MODEL_UNAVAILABLE`, or `MODEL_OUTPUT` when no answer passed.
  */
-export async function plan({ question, needsEvidence, ...start }: Task, planner: Planner): Promise<Checked> {
+export async function plan({ question, draft, needsEvidence, ...start }: Task, planner: Planner): Promise<Checked> {
   const { chat, tools, catalog, signal } = planner;
   const specs = tools.map(({ call: _call, ...spec }) => ({ type: "function" as const, function: spec }));
   const report = (message: string): void => planner.progress({ done: 0, total: 1, message });
@@ -83,7 +82,10 @@ export async function plan({ question, needsEvidence, ...start }: Task, planner:
     const [messages, results]: [ToolMessage[], string[]] = [[], []];
     for (const [index, call] of callsOf(state).entries()) {
       const content = await perform(call, index, tools, report).then(
-        (output) => (results.push(asData(output)), asData(output)),
+        (output) => {
+          results.push(textsIn(output).join("\n"));
+          return asData(output);
+        },
         (error: unknown) => {
           const { kind, code, message } = toAlmanacError(error);
           if (kind === "cancelled" || signal.aborted) throw error;
@@ -98,8 +100,8 @@ export async function plan({ question, needsEvidence, ...start }: Task, planner:
   const check = async (state: Plan): Promise<Partial<Plan>> => {
     report("Checking the answer against the catalog");
     const text = last(state).text.split("</think>").at(-1)?.trim() ?? "";
-    const { invented, ...grounding } = await groundingOf(text, { question, results: state.results }, catalog);
-    const isIdle = state.results.length === start.results.length && grounding.citations.length === 0;
+    const { invented, ...grounding } = await groundingOf(text, { question, draft, results: state.results }, catalog);
+    const isIdle = state.results.length === 0 && grounding.citations.length === 0;
     const fault =
       (text === "" && "It is empty.") ||
       (invented.length > 0 && `It names ${quoteList(invented)}, which neither the catalog nor a tool's result has.`) ||

@@ -16,7 +16,9 @@ const ADDRESS = /(?:\b[a-z][a-z\d+.-]*:)?\/\/[^\s)>"'`]*[^\s)>"'`.,;]|(?<=\]\()[
 
 export interface Evidence {
   readonly question: string;
-  /** What the tools returned. Failures are left out, since they repeat the names that the model made up. */
+  /** The answer from the catalog alone. It repeats the question's names, known or not. */
+  readonly draft: string;
+  /** The texts that the tools returned. Failures are left out, since they repeat the names that the model made up. */
   readonly results: readonly string[];
 }
 
@@ -25,8 +27,16 @@ export interface Grounding {
   readonly citations: Citation[];
   /** Names that only the question has. An answer may repeat them, to say that they do not exist. */
   readonly unknown: string[];
+  /** Names of what is not in the catalog, such as views, that the draft or a tool gave. */
+  readonly others: string[];
   /** Names and addresses that nothing bears out. */
   readonly invented: string[];
+}
+
+/** The texts in a tool's result. The names of its fields are ours, and bear nothing out. */
+export function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 
 function namesIn(text: string): string[] {
@@ -35,7 +45,7 @@ function namesIn(text: string): string[] {
 
 /** Each name whole, and its tails: `shop.spend.total` bears out `spend.total`, but not `refunds.total`. */
 function spellingsIn(texts: readonly string[]): Set<string> {
-  const names = texts.flatMap((text) => namesIn(fold(text).replaceAll(/\\n|\\t/g, " ")));
+  const names = texts.flatMap((text) => namesIn(fold(text)));
   return new Set(
     names.flatMap((name) => name.split(".").flatMap((part, at, parts) => [part, parts.slice(at).join(".")])),
   );
@@ -44,7 +54,7 @@ function spellingsIn(texts: readonly string[]): Set<string> {
 /** Sorts the names of a model's answer by what bears them out. */
 export async function groundingOf(
   answer: string,
-  { question, results }: Evidence,
+  { question, draft, results }: Evidence,
   catalog: Catalog,
 ): Promise<Grounding> {
   const addresses = answer.match(ADDRESS) ?? [];
@@ -55,25 +65,28 @@ export async function groundingOf(
     [...namesIn(prose).filter((name) => quoted.includes(name) || LOOKS_LIKE_CODE.test(name)), ...quoted],
     fold,
   );
-  const [returned, asked] = [spellingsIn(results), spellingsIn([question])];
+  const shown = [draft, ...results];
+  const [returned, given, asked] = [spellingsIn(results), spellingsIn(shown), spellingsIn([question])];
   const grounding: Grounding = {
     citations: [],
     unknown: [],
+    others: [],
     invented: [
-      ...addresses.filter((address) => !results.some((text) => text.includes(address))),
+      ...addresses.filter((address) => !shown.some((text) => text.includes(address))),
       ...names.slice(MOST_NAMES),
     ],
   };
   for (const name of names.slice(0, MOST_NAMES)) {
     const objects = await objectsNamed(name, catalog);
     // Of several objects with one bare name, those that the model has looked at.
-    const seen = objects.filter((object) => returned.has(fold(object.name)));
+    const seen = objects.filter((object) => given.has(fold(object.name)));
     grounding.citations.push(...(seen.length > 0 ? seen : objects));
     // Any other span is SQL or a command, whose own names are in the list already.
     const isName = isWhole(name) || !/[\s(]/.test(name);
-    const isReturned = isWhole(name) ? returned.has(fold(name)) : results.some((text) => text.includes(name));
-    if (objects.length > 0 || !isName || isReturned) continue;
-    (asked.has(fold(name)) ? grounding.unknown : grounding.invented).push(name);
+    if (objects.length > 0 || !isName) continue;
+    const isGiven = isWhole(name) ? given.has(fold(name)) : shown.some((text) => text.includes(name));
+    if (asked.has(fold(name)) && !returned.has(fold(name))) grounding.unknown.push(name);
+    else (isGiven ? grounding.others : grounding.invented).push(name);
   }
   return { ...grounding, citations: uniqueBy(grounding.citations, ({ kind, name }) => `${kind} ${name}`) };
 }
