@@ -41,9 +41,10 @@ function valueEnds({ name, column, columns = [] }: Graph): End[] {
     columns.filter(({ role }) => role === "value"),
     ({ to }) => keyOf(to),
   );
-  const found = new Map([[dotted(name, column), { name, column } as End]]);
+  const own = columns.map(({ to }) => to).filter((to) => to.name === name && to.column === (column ?? to.column));
+  const found = new Map(own.map((end) => [keyOf(end), end]));
   for (const key of found.keys()) for (const { from } of into.get(key) ?? []) found.set(keyOf(from), from);
-  return [...found.values()].slice(1);
+  return [...found.values()].filter((end) => end.name !== name);
 }
 
 function sayGaps(draft: Draft, { unknown }: Pick<Graph, "unknown">): void {
@@ -54,15 +55,16 @@ const traceBack: Describer = async (subject, draft, catalog) => {
   if (subject.kind === "entity") return describe(subject, draft, catalog);
   const graph = await catalog(lineageShow, { name: subject.name, direction: "upstream", columns: true });
   const isPart = graph.column !== undefined;
-  const valueEdges = (graph.columns ?? []).filter(({ role }) => role === "value");
-  const values = await partsAmong(isPart ? valueEnds(graph) : valueEdges.map(({ from }) => from), graph, catalog);
-  const deciding = (
-    await partsAmong(
-      (graph.columns ?? []).map(({ from }) => from),
-      graph,
-      catalog,
-    )
-  ).filter((part) => part.kind === "column" && !values.some(({ name }) => name === part.name));
+  const values = await partsAmong(valueEnds(graph), graph, catalog);
+  // Of a whole, the graph also holds upstream columns that it does not use.
+  const used = isPart
+    ? await partsAmong(
+        (graph.columns ?? []).map(({ from }) => from),
+        graph,
+        catalog,
+      )
+    : [];
+  const deciding = used.filter((part) => part.kind === "column" && !values.some(({ name }) => name === part.name));
   const nodes = graph.nodes.toReversed();
   const inputsOf = (node: Node): Node[] =>
     nodes.filter(({ name }) => graph.edges.some(({ from, to }) => from === name && to === node.name));
@@ -80,7 +82,7 @@ const traceBack: Describer = async (subject, draft, catalog) => {
   draft.say(
     roots.length > 0
       ? `${draft.cite(subject)} comes from ${spellAll(roots)}.`
-      : `${draft.cite(subject)} is made from nothing else in the store.`,
+      : `${draft.cite(subject)} is where the data starts: nothing else in the store feeds it.`,
     isPart && subject.kind === "column" && `It is a column of ${spellNode(draft, graph)}.`,
     features.length > 0 && `It is made from ${draft.list(features)}.`,
     columns.length > 0 && `Its values go back to ${draft.list(columns)}.`,

@@ -13,7 +13,7 @@ const STARTS_ANEW =
   /\b(?:a|an|new|another) (?:\w+ )?(?:dataset|table|snapshot|view|set)\b|^(?:build|create|make|dataset|snapshot)\b(?! (?:it|that)\b)/i;
 const EDITS = /\b(?:add|also|too|plus|same|include|well)\b/i;
 const POINTS_AT_LIST = /\b(?:those|these|them|both)\b/i;
-const POINTS_AT_ONE = /\b(?:with|of|from|add|put|turn) (?:it|that|this)\b/i;
+const POINTS_AT_ONE = /\b(?:with|of|from|add|put|turn|make) (?:it|that|this)\b/i;
 const TAKES_OUT = /^(?:remove|drop|without|exclude|except|minus|replace|swap|out|not)$/i;
 const PUTS_IN = /^(?:add|with|include|plus|for)$/i;
 /** A hit joins a topic's best one when it fits nearly as well. */
@@ -96,11 +96,9 @@ export async function wishOf(question: Question, catalog: Catalog): Promise<Read
     else for (const { hit } of [mention, ...rivals]) (out ? removed : added).push(...(await featuresOf(hit, catalog)));
   }
 
-  const pointedAt = POINTS_AT_LIST.test(text)
-    ? focus.offered
-    : POINTS_AT_ONE.test(text) && !before
-      ? focus.subjects
-      : [];
+  const last = focus.intent === "search" && !/\bit\b/i.test(text) ? focus.offered : focus.subjects;
+  const isWished = focus.intent === "dataset" && before !== undefined;
+  const pointedAt = POINTS_AT_LIST.test(text) ? focus.offered : POINTS_AT_ONE.test(text) && !isWished ? last : [];
   const isOutright = tokens.some((token) => TAKES_OUT.test(token.text));
   for (const subject of referents) (isOutright ? removed : added).push(...(await featuresOf(subject, catalog)));
   for (const subject of referents.length > 0 ? [] : pointedAt) added.push(...(await featuresOf(subject, catalog)));

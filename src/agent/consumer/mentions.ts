@@ -72,8 +72,13 @@ function spellingOf(
   place: readonly string[],
 ): Spelling {
   const own = ownNameOf(hit);
+  // A name that is written twice is this hit's where its parent stands nearest.
+  const parentAt = tokens.find(({ text }) => sameName(text, hit.parent ?? ""))?.at ?? 0;
   const literally = (...names: string[]): Token[] =>
-    tokens.filter(({ text, isFiller }) => !isFiller && names.map(fold).includes(fold(text))).slice(0, 1);
+    tokens
+      .filter(({ text, isFiller }) => !isFiller && names.map(fold).includes(fold(text)))
+      .toSorted((a, b) => Math.abs(a.at - parentAt) - Math.abs(b.at - parentAt))
+      .slice(0, 1);
   const loosely = (alike: Likeness): Token[] => {
     const run = spelt(tokens, letters, own, alike);
     // A name with spaces is several tokens, of which the first may carry its parent.

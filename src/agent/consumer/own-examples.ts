@@ -2,6 +2,26 @@
 
 /** Small talk, other subjects, feature values, and changes to the store. */
 export const UNANSWERABLE = `
+how many {members} do we have
+how many {drivers} are there in {Spain}
+how many {trips} were there last week
+what is the average {feature} in {Italy}
+what is the average {call length} of our {members}
+what was {turnover} in June
+what were {sales} yesterday
+what is {feature} of {account} 3
+what is the current {feature} for {customer} 77
+which {branch} makes the most money
+which {members} will {cancel}
+which {table} are {overdue}
+should we accept this {application}
+should I give {customer} 4 a {discount}
+what is the inflation rate
+what is the share price of Apple
+can you order me lunch
+how do I get a {parking permit}
+how can I change my {address}
+how do I apply for a {visa}
 good evening
 hey
 yo

@@ -2,7 +2,7 @@ import { fold } from "../../kernel/text.ts";
 import { isTypoOf } from "../../vector/words.ts";
 import { type Classifier, type Features, fit, type Sample } from "./classifier.ts";
 import type { Lesson } from "./intents.ts";
-import { cueOf, maskedText, type Piece, piecesOf, wordFeaturesOf } from "./wording.ts";
+import { cueOf, maskedText, type Piece, piecesOf, withTopicAsName, wordFeaturesOf } from "./wording.ts";
 
 /** A skill of few examples counts each as up to this many, so that it is not drowned. */
 const MOST_WEIGHT = 12;
@@ -69,9 +69,17 @@ export class Router {
   /** The score of each intent, as a logarithm: only their differences matter. */
   async score(pieces: readonly Piece[], vectors: Vectors | undefined): Promise<Map<string, number>> {
     const byWords = this.#byWords(this.#sparse(wordFeaturesOf(pieces)));
-    const vector = await vectors?.of(maskedText(pieces));
-    const byMeaning = vectors && vector && (await this.#meaningClassifier(vectors, vector.length))?.(dense(vector));
-    return new Map(this.#intents.map((intent, at) => [intent, (byWords[at] ?? 0) + (byMeaning?.[at] ?? 0)]));
+    // A topic can mislead, as "recent orders" suggests freshness, so the question is also read with that masked.
+    const byMeaning: Float64Array[] = [];
+    for (const text of new Set([maskedText(pieces), maskedText(withTopicAsName(pieces))])) {
+      const vector = await vectors?.of(text);
+      const classifier = vectors && vector && (await this.#meaningClassifier(vectors, vector.length));
+      if (!classifier) break;
+      byMeaning.push(classifier(dense(vector)));
+    }
+    const scoreAt = (at: number): number =>
+      byMeaning.reduce((sum, scores) => sum + (scores[at] ?? 0) / byMeaning.length, byWords[at] ?? 0);
+    return new Map(this.#intents.map((intent, at) => [intent, scoreAt(at)]));
   }
 
   async #meaningClassifier(vectors: Vectors, width: number): Promise<Classifier | undefined> {

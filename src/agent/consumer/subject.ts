@@ -28,7 +28,9 @@ const CONSIDERED = 20;
 /** From this fit a hit is taken for what was described, and from the faint one it is suggested. */
 export const FAIR_FIT = 0.36;
 export const FAINT_FIT = 0.24;
-const BONUS = { kindSaid: 0.25, kindLikely: 0.08, named: 0.1 };
+/** From this cosine, a hit says more than a name that is one word of the description. */
+const NEAR = 0.55;
+const BONUS = { kindSaid: 0.25, kindLikely: 0.1, named: 0.05 };
 
 /** Keeps the items that score highest by each measure in turn. */
 function best<T>(items: readonly T[], ...measures: readonly ((item: T) => number | boolean)[]): readonly T[] {
@@ -120,16 +122,25 @@ async function fromDescription(question: Question, catalog: Catalog): Promise<Re
     fitOf(hit, written) +
     (hit.kind === kind ? BONUS.kindSaid : 0) +
     (hit.kind === likely ? BONUS.kindLikely : 0) -
-    (hit.kind === "column" || hit.kind === "entity" ? BONUS.kindLikely : 0) +
+    (hit.kind === "column" || hit.kind === "entity" || (hit.kind === "source" && intent === "explain")
+      ? BONUS.kindLikely
+      : 0) +
     (mentions.some((one) => one.hit.name === hit.name && one.closeness >= Closeness.bareName) ? BONUS.named : 0);
   const [first] = hits.filter((hit) => fitOf(hit, written) >= FAIR_FIT).toSorted((a, b) => worthOf(b) - worthOf(a));
   // Digits are never guessed: "90 day spend" is not `spend_30d`.
   const numbers = contentWordsOf(written).filter(isNumber);
-  if (first && identifiers.length === 0 && numbers.every((number) => first.matched.includes(number))) {
-    return { outcome: "found", subjects: [first], namesakes: [], guesses: [{ written, subject: first }] };
-  }
   const literal = mentions.filter(({ closeness, hit }) => closeness >= Closeness.bareName && hit.kind !== "column");
-  if (literal.length > 0 && identifiers.length === 0 && numbers.length === 0) return fromMentions(literal, question, 1);
+  const literalWords = literal.flatMap(({ nameTokens }) => nameTokens.flatMap(({ words }) => words));
+  const saysMore =
+    literal.length === 0 ||
+    first?.matched.some((word) => !literalWords.includes(word)) ||
+    (first?.similarity ?? 0) >= NEAR;
+  if (identifiers.length === 0) {
+    if (first && saysMore && numbers.every((number) => first.matched.includes(number))) {
+      return { outcome: "found", subjects: [first], namesakes: [], guesses: [{ written, subject: first }] };
+    }
+    if (literal.length > 0 && numbers.length === 0) return fromMentions(literal, question, 1);
+  }
   const alike = identifiers.length > 0 ? await speltAlike(written, catalog) : [];
   const closest = alike.length > 0 ? alike : hits.filter((hit) => fitOf(hit, written) >= FAINT_FIT);
   return { outcome: "unknown", written, closest: closest.slice(0, MOST_SUGGESTIONS) };

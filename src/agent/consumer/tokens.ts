@@ -63,12 +63,14 @@ export function isFormOf(written: string, word: string): boolean {
   return written === word || stemOf(written) === stemOf(word) || isTypoOf(written, word);
 }
 
+const KIND_STEMS = new Map([...KIND_WORDS].map(([word, kind]) => [stemOf(word), kind]));
+/** Typos in the short ones make other words: "filed" is no slip for "field". */
+const LONG_KIND_WORDS = [...KIND_WORDS].filter(([word]) => word.length > 6);
+
 function kindOf(word: string): SearchKind | undefined {
-  // Typos in the short ones make other words: "filed" is no slip for "field".
-  const fits = (kindWord: string): boolean =>
-    stemOf(word) === stemOf(kindWord) ||
-    (kindWord.length > 6 && [kindWord, `${kindWord}s`].some((form) => isTypoOf(word, form)));
-  return [...KIND_WORDS].find(([kindWord]) => fits(kindWord))?.[1];
+  const isSlip = ([kindWord]: [string, SearchKind]): boolean =>
+    isTypoOf(word, kindWord) || isTypoOf(word, `${kindWord}s`);
+  return KIND_STEMS.get(stemOf(word)) ?? LONG_KIND_WORDS.find(isSlip)?.[1];
 }
 
 export function isPlural({ text }: Token): boolean {
@@ -80,6 +82,8 @@ export function tokensOf(question: string): Token[] {
     .replaceAll(/\b(what|where|how|who|when)['’]?s\b/gi, "$1 is")
     .replaceAll(/\b(is|are|was|has|have|do|does|did|ca|wo)n['’]?t\b/gi, "$1 not")
     .replaceAll(/(?<=\p{L})['’](?:s|m|d|re|ve|ll)\b/giu, "")
+    .replaceAll(/\bup-?to-?date\b/gi, "up to date")
+    .replaceAll(/\bgimme\b/gi, "give me")
     .replaceAll(/\bdata set/gi, "dataset");
   const tokens = spelt
     .split(/[\s,;?!]+/)

@@ -35,6 +35,13 @@ export function maskedText(pieces: readonly Piece[]): string {
   return pieces.map((piece) => (isName(piece) ? "X" : fold(piece.text))).join(" ");
 }
 
+export function withTopicAsName(pieces: readonly Piece[]): Piece[] {
+  return pieces.flatMap((piece, at) => {
+    if (piece.role !== "topic") return piece;
+    return pieces[at - 1]?.role === "topic" ? [] : { ...piece, role: "part" };
+  });
+}
+
 /** Words, pairs of words, and the side of the subject that a word is on: "what feeds X" is not "what does X feed". */
 export function wordFeaturesOf(pieces: readonly Piece[]): string[] {
   const hasName = pieces.some(isName);
