@@ -5,7 +5,9 @@ import { detailsOf } from "../../src/agent/consumer/dataset-details.ts";
 import { openStore } from "../../src/index.ts";
 import { fleetStore, shopStore as smallStore } from "../search/stores.ts";
 import { skillsFolder } from "../skills/support.ts";
+import { libraryEntry, startNode } from "../support/cli.ts";
 import { newStore, refused } from "../support/store.ts";
+import { topicEmbedder } from "../support/topic-embedder.ts";
 import { converse, inventedIn } from "./questions.ts";
 import { daysAgo, shopStore } from "./stores.ts";
 
@@ -217,6 +219,22 @@ describe("datasets", () => {
 });
 
 describe("skills", () => {
+  test("have their examples embedded once, and words route alone when the model fails", async () => {
+    let isDown = false;
+    const embedder = await topicEmbedder(async () => (isDown ? { status: 400 } : undefined));
+    const { store, options } = await newStore(embedder.options);
+    const question = "who uses spend_30d";
+    expect((await store.ask({ question })).intent).toBe("usage");
+    expect(embedder.sent()).toContain("where does X come from");
+    const script = `const { openStore } = await import(${JSON.stringify(libraryEntry)});
+      const store = await openStore(${JSON.stringify({ ...options, ...embedder.options })});
+      console.log((await store.ask({ question: "${question}" })).intent);`;
+    expect((await startNode(["--input-type=module", "-e", script]).done).stdout).toBe("usage\n");
+    expect(embedder.sent()).toEqual(["who uses X"]);
+    isDown = true;
+    expect((await store.ask({ question })).intent).toBe("usage");
+  });
+
   test("a folder adds an intent, or words for one that is built in", async () => {
     const { store, options } = await smallStore();
     const skills = skillsFolder({
