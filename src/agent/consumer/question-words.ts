@@ -2,7 +2,7 @@ import type { Hit } from "../../vector/hits.ts";
 import { contentWordsOf, isNumber, stemOf } from "../../vector/words.ts";
 import { Closeness, isDeliberate, isQualified, type Mention, mentionsIn } from "./mentions.ts";
 import type { Router } from "./router.ts";
-import { type Token, tokensOf } from "./tokens.ts";
+import { isTimeUnit, type Token, tokensOf } from "./tokens.ts";
 import { isName, type Piece } from "./wording.ts";
 
 /** A word of a name in the catalog asks something only when this many examples have it. */
@@ -12,6 +12,8 @@ const COMMON = 4;
 export class Words {
   readonly tokens: readonly Token[];
   readonly mentions: readonly Mention[];
+  /** Whether it is about one entity's values, as with "customer 42". */
+  readonly hasKey: boolean;
   readonly #router: Router;
   readonly #catalogStems: ReadonlySet<string>;
   readonly #nameStems: ReadonlySet<string>;
@@ -25,6 +27,13 @@ export class Words {
       token.isIdentifier || token.isFiller || this.isInCatalog(token)
         ? token
         : { ...token, text: router.respell(token.text) },
+    );
+    const keyStems = stemsOf(hits.filter(({ kind }) => kind === "entity").map(({ name }) => name));
+    this.hasKey = this.tokens.some(
+      ({ text, at }) =>
+        isNumber(text) &&
+        keyStems.has(stemOf(this.tokens[at - 1]?.words.at(-1) ?? "")) &&
+        !isTimeUnit(this.tokens[at + 1]?.text),
     );
     // "Store" is no slip for `score`, and "the status of X" does not name a column `status`.
     const all = mentionsIn(this.tokens, hits);

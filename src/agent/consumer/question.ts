@@ -96,7 +96,11 @@ export async function understand(text: string, focus: Focus, { catalog, router, 
   const lead = top[1] + ((await isUnlikely(read(top[0], whole), catalog)) ? EVIDENCE.unlikely : 0);
   const [best, score] = next && next[1] > lead ? next : [top[0], lead];
   const first = read(best, whole);
-  if ((scores.get("none") ?? 0) + (await doubtOf(first, catalog)) > score) return { ...first, intent: "none" };
+  if (
+    (scores.get("none") ?? 0) + (whole.hasKey && isBuiltIn(best) ? EVIDENCE.offTopic : await doubtOf(first, catalog)) >
+    score
+  )
+    return { ...first, intent: "none" };
   const intent = best === AGAIN ? intentAgain(first, (token) => whole.isInCatalog(token)) : best;
   if (intent !== "dataset") return { ...first, intent };
   const { rest, ...details } = detailsOf(text);

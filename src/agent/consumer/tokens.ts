@@ -81,7 +81,7 @@ export function tokensOf(question: string): Token[] {
   const spelt = question
     .replaceAll(/\b(what|where|how|who|when)['’]?s\b/gi, "$1 is")
     .replaceAll(/\b(is|are|was|has|have|do|does|did|ca|wo)n['’]?t\b/gi, "$1 not")
-    .replaceAll(/(?<=\p{L})['’](?:s|m|d|re|ve|ll)\b/giu, "")
+    .replaceAll(/(?<=[\p{L}\d])['’](?:s|m|d|re|ve|ll)\b/giu, "")
     .replaceAll(/\bup-?to-?date\b/gi, "up to date")
     .replaceAll(/\bgimme\b/gi, "give me")
     .replaceAll(/\bdata set/gi, "dataset");
@@ -106,3 +106,5 @@ export function isPronoun(word: string, isLast: boolean): boolean {
 }
 
 export const spell = (tokens: readonly Token[]): string => tokens.map(({ text }) => text).join(" ");
+
+export const isTimeUnit = (word = ""): boolean => /^(hour|day|week|month|year)/i.test(word);

@@ -1,6 +1,6 @@
 import { fold } from "../../kernel/text.ts";
 import { stemOf } from "../../vector/words.ts";
-import { isPronoun, tokensOf } from "./tokens.ts";
+import { isPronoun, isTimeUnit, tokensOf } from "./tokens.ts";
 
 /**
  * A word of a question or an example, as the router sees it. A `cue` tells what is asked. The others tell what it is
@@ -48,8 +48,7 @@ export function wordFeaturesOf(pieces: readonly Piece[]): string[] {
   const wordOf = (piece: Piece, at: number): string[] => {
     const { text, role } = piece;
     // "Customer 42" asks for a value, and "30 days" does not.
-    if (!isName(piece) && /^\d+$/.test(text) && !/^(hour|day|week|month|year)/i.test(pieces[at + 1]?.text ?? ""))
-      return ["numeral"];
+    if (!isName(piece) && /^\d+$/.test(text) && !isTimeUnit(pieces[at + 1]?.text)) return ["numeral"];
     if (role === "cue") return isPronoun(text, at === pieces.length - 1) ? [SLOT] : [cueOf(text)];
     // Beside a name, other words are mostly talk.
     return hasName && !isName(piece) ? [] : [SLOT];
