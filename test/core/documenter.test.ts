@@ -71,6 +71,40 @@ test("texts are written bottom-up, once, with their origin, and a person's are l
   expect((await feature("orders")).description).toBe("Mine");
 });
 
+test("a view that another tool edits makes the texts over it stale and due, on record or not", async () => {
+  const { store, outside, define, feature, subjects } = await shop();
+  const edit = (name, value) =>
+    outside(`create or replace view ${name} as select customer_id, ${value} as fee from tariffs`);
+  await outside("create table tariffs as select 1 as customer_id, 2 as net, 3 as gross");
+  for (const name of ["fees", "old_rates", "rates"]) await edit(name, "net");
+  await store.source.define({ name: "fees", table: "fees", description: "Net fees" });
+  await define("rate", "select customer_id, fee as rate from old_rates");
+  await define("rate", "select customer_id, fee as rate from rates");
+  await define("charge", "select customer_id, fee as charge from fees");
+  await store.docs.generate();
+  const staleness = async (knownAt) => [
+    (await store.source.show({ name: "fees", knownAt })).provenance.stale,
+    (await store.feature.show({ name: "rate.rate", knownAt })).provenance.stale,
+  ];
+  await edit("old_rates", "gross");
+  expect(await staleness()).toEqual([false, false]);
+
+  const before = new Date().toISOString();
+  for (const name of ["fees", "rates"]) await edit(name, "gross");
+  expect(await staleness()).toEqual([true, true]);
+  subjects();
+  await store.docs.generate();
+  expect(subjects().map(({ facts }) => facts.name)).toEqual(["fees", "rate"]);
+  expect(await staleness()).toEqual([true, false]);
+  await store.lineage.rebuild();
+  expect(await staleness()).toEqual([true, false]);
+  expect(await staleness(before)).toEqual([false, false]);
+  expect(await store.docs.generate()).toMatchObject({ modelCalls: 0 });
+  await store.docs.set({ target: "fees", description: "Net fees" });
+  expect(await staleness()).toEqual([false, false]);
+  expect((await feature("charge.charge")).provenance.stale).toBe(false);
+});
+
 describe.runIf(engine === "duckdb")("against a faulty model", () => {
   test("a text that names what is not in its lineage is sent back, and never kept", async () => {
     const lies = {

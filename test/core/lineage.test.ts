@@ -251,3 +251,35 @@ test("names stay text in Mermaid and OpenLineage, and untraceable SQL shows as u
   expect(impact.unknown).toMatchObject([{ name: "hidden" }]);
   expect(effectsOf(impact)).toEqual({ v: "breaks", ...byEngine({ postgres: { copied: "breaks" } }) });
 });
+
+test("a name is found bare or quoted as in SQL, and without its schema where only one has it", async () => {
+  const { store, outside } = await newStore();
+  await outside(`create schema "Raw"`);
+  await outside(`create table "Raw"."Order Lines" (id int, "a.b" int, "say ""hi""" int, "[x]" int)`);
+  await outside(`create view "v.1" as select * from "Raw"."Order Lines"`);
+  await store.process.define({
+    name: "top",
+    entity: ["id"],
+    sql: `select id, max("a.b") as "Most" from "v.1" group by 1`,
+  });
+  const meanings = {
+    '"Raw"."Order Lines"."a.b"': "Raw.Order Lines a.b",
+    'raw."order lines"."say ""hi"""': 'Raw.Order Lines say "hi"',
+    "Order Lines.a.b": "Raw.Order Lines a.b",
+    "Raw.Order Lines.[x]": "Raw.Order Lines [x]",
+    "[Order Lines]": "Raw.Order Lines undefined",
+    "`v.1`.ID": "v.1 id",
+    'top."most"': "top Most",
+    '"Most"': "top Most",
+  };
+  for (const [written, meant] of Object.entries(meanings)) {
+    const { name, column } = await store.lineage.show({ name: written, depth: 1 });
+    expect.soft(`${name} ${column}`).toBe(meant);
+  }
+  const { affected } = await store.lineage.impact({ name: '"Order Lines"' });
+  expect(affected[0].reason).toBe('There is no source, process or table "Raw.Order Lines".');
+
+  await outside("create schema old");
+  await outside(`create view old."Order Lines" as select 1 as id`);
+  await expect(store.lineage.show({ name: "Order Lines" })).rejects.toMatchObject({ code: "AMBIGUOUS_NAME" });
+});

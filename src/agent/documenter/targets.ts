@@ -42,7 +42,8 @@ export function targetsOf(
     .needs(definition)
     .flatMap((input) => [docKey(input), ...columnsOf(input).map(({ name }) => docKey(input, name))]);
   const context = shortHash(JSON.stringify(below.map((key) => descriptions.get(key))));
-  const own = (column?: string): string => shortHash(JSON.stringify(substanceOf(definition, column)));
+  const views = descriptions.views.under(definition);
+  const own = (column?: string): string => shortHash(JSON.stringify([substanceOf(definition, column), views]));
   const name = definitions.label(definition);
   return [
     { key: docKey(definition), subject: "object", name, fingerprint: `${own()}:${context}` },

@@ -3,6 +3,7 @@ import { DEFINITIONS, type Definition } from "../catalog/definitions.ts";
 import { recordStep, STEPS, type Step } from "../catalog/steps.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
+import { ViewHistory } from "../lineage/view-history.ts";
 import { cast, id, nothing, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 
@@ -15,6 +16,7 @@ export const DOCS = new CatalogTable("docs", {
   author: "text",
   version: "integer",
   fingerprint: "text",
+  unrecorded: "text",
 });
 
 /** A description, and where it came from. */
@@ -25,10 +27,13 @@ export interface Note {
   /** The person's or the model's name. */
   readonly author: string | null;
   readonly at: string;
+  readonly step: number;
   /** The version of the definition that it was written about. */
   readonly version: number | null;
   /** Of what a model was told, so that it is not asked the same again. */
   readonly fingerprint: string | null;
+  /** As JSON, the views under it whose edits were not on record when it was written. */
+  readonly unrecorded: string;
 }
 
 /** Whether a person wrote it, or had it written. */
@@ -39,9 +44,12 @@ export function isAuthored(note: Note | undefined): note is Note {
 /** The descriptions that stand, by key. */
 export class Descriptions {
   readonly notes: ReadonlyMap<string, Note>;
+  /** A description is also about the views under what it describes. */
+  readonly views: ViewHistory;
 
-  constructor(notes: ReadonlyMap<string, Note>) {
+  constructor(notes: ReadonlyMap<string, Note>, views: ViewHistory) {
     this.notes = notes;
+    this.views = views;
   }
 
   get(key: string): string | undefined {
@@ -70,16 +78,21 @@ export function readDocKey(key: string): { kind: string; owner?: number; name?: 
 export async function loadDescriptions(db: Session, upTo?: number): Promise<Descriptions> {
   const rows = await selectRows<Note & { target: string }>(
     db,
-    sql`select d.target, d.description as "text", d.writer, d.author, d.version, d.fingerprint, s.committed_at as "at"
+    sql`select d.target, d.description as "text", d.writer, d.author, d.version, d.fingerprint, d.unrecorded,
+        d.step, s.committed_at as "at"
       from ${DOCS} d join ${STEPS} s on s.step = d.step
       where d.description <> '' and (d.target, d.step) in (
         select target, max(step) from ${DOCS} ${upTo === undefined ? nothing : sql`where step <= ${upTo}`} group by target)`,
   );
-  return new Descriptions(new Map(rows.map(({ target, ...note }) => [target, note])));
+  return new Descriptions(new Map(rows.map(({ target, ...note }) => [target, note])), await ViewHistory.load(db, upTo));
 }
 
 /** Without an origin, it is the word of the caller, about the version that stands. */
-export type DescriptionEdit = readonly [key: string, description: string, origin?: Partial<Omit<Note, "text" | "at">>];
+export type DescriptionEdit = readonly [
+  key: string,
+  description: string,
+  origin?: Partial<Pick<Note, "writer" | "author" | "version" | "fingerprint">>,
+];
 
 /**
  * A person's wanted descriptions that differ from what stands. `undefined` leaves one alone; empty text clears it.
@@ -102,16 +115,20 @@ export async function saveDescriptions(db: Session, edits: readonly DescriptionE
   const { step } = partOf ?? (await recordStep(db, { action: "describe" }));
   const user = db.caller?.user ?? process.env.USER ?? process.env.USERNAME ?? null;
   const hand = db.caller?.byAssistant ? "assistant" : "person";
+  const views = await ViewHistory.load(db);
   const rows = db.dialect.textRows(
     edits.map(([key, text, { writer = hand, author = user, version, fingerprint = null } = {}]) => {
-      const numbers = [version, readDocKey(key).owner].map((number) => number?.toString() ?? null);
-      return [key, text, writer, author, fingerprint, ...numbers];
+      const { owner } = readDocKey(key);
+      const unrecorded = JSON.stringify(owner === undefined ? {} : views.unrecorded(owner));
+      const numbers = [version, owner].map((number) => number?.toString() ?? null);
+      return [key, text, writer, author, fingerprint, unrecorded, ...numbers];
     }),
-    ["target", "description", "writer", "author", "fingerprint", "version", "owner"],
+    ["target", "description", "writer", "author", "fingerprint", "unrecorded", "version", "owner"],
   );
   const integer = (name: string): Sql => cast(id("e", name), db.dialect.types.integer);
   await db.execute(
-    sql`insert into ${DOCS} select target, ${step}, description, writer, author, coalesce(${integer("version")}, d.version), fingerprint
+    sql`insert into ${DOCS} select target, ${step}, description, writer, author, coalesce(${integer("version")}, d.version),
+        fingerprint, unrecorded
       from (${rows}) as e
       left join (select object_id, max(version) as version from ${DEFINITIONS} group by object_id) as d on d.object_id = ${integer("owner")}`,
   );

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { sameName } from "../../kernel/text.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
+import type { ViewStates } from "../lineage/view-history.ts";
 import { PROCESS } from "../processes/process.ts";
 import { SOURCE } from "../sources/source.ts";
 import { type Descriptions, readDocKey } from "./descriptions.ts";
@@ -11,7 +12,9 @@ export const Provenance = z.object({
   author: z.string().optional().describe("The person's or the model's name"),
   at: z.string(),
   version: z.number().optional().describe("The version of the definition that it was written about"),
-  stale: z.boolean().describe("Whether what it describes has been defined differently since"),
+  stale: z
+    .boolean()
+    .describe("Whether what it describes has been defined differently since, or a view under it edited"),
 });
 export type Provenance = z.infer<typeof Provenance>;
 
@@ -37,12 +40,15 @@ export function provenanceOf(
   const current = owner === undefined ? undefined : definitions.latest(owner);
   const then = current && definitions.versions(current).find(({ version }) => version === note.version);
   const spell = (definition: Definition): string => JSON.stringify(substanceOf(definition, name));
+  const isRedefined = current && then && then !== current && spell(then) !== spell(current);
+  const isEdited =
+    current && descriptions.views.editedSince(current, note.step, JSON.parse(note.unrecorded) as ViewStates);
   return {
     writer: note.writer,
     ...(note.author !== null && { author: note.author }),
     at: note.at,
     ...(note.version !== null && { version: note.version }),
-    stale: current !== undefined && then !== undefined && then !== current && spell(then) !== spell(current),
+    stale: Boolean(isRedefined || isEdited),
   };
 }
 

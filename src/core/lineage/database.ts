@@ -21,6 +21,9 @@ export class Untraceable {
   }
 }
 
+/** What follows the cause is for someone who has just run that SQL, and here nobody has. */
+const ADVICE = / (?:Did you mean |Nothing was run\.|See the sources with|Name tables directly|Write that read ).*/s;
+
 /** Turns what is wrong with the user's SQL into a value. A failure of the store is still thrown. */
 export async function attempt<T>(work: () => Promise<T>): Promise<T | Untraceable> {
   try {
@@ -29,7 +32,7 @@ export async function attempt<T>(work: () => Promise<T>): Promise<T | Untraceabl
     if (error instanceof RangeError) return new Untraceable("the SQL is nested too deeply");
     if (!(error instanceof AlmanacError) || error.kind === "cancelled") throw error;
     if (error.kind === "internal" || (error.kind === "unavailable" && error.code !== "IO_ERROR")) throw error;
-    return new Untraceable(error.message);
+    return new Untraceable(error.message.replace(ADVICE, ""));
   }
 }
 

@@ -30,7 +30,7 @@ export interface Noticed {
 async function withRelations(lineage: Lineage, node: Node): Promise<Node[]> {
   const reached = new Set([node]);
   for (const next of reached)
-    for (const input of (await lineage.trace(next)).inputs) if (input.relation) reached.add(input);
+    for (const input of (await lineage.trace(next)).inputs) if (input.relation && !input.definition) reached.add(input);
   return [...reached];
 }
 
@@ -68,7 +68,9 @@ export async function recordLineage(
       const isNew = !sightings.has(key);
       const change = isNew && occasion !== "definition" ? "is recorded for the first time" : lineage.changeOf(part);
       if (change) noticed.set(key, { kind, name, change });
-      if (isNew || change || !held.has(`${owner} ${key}`)) records.push(relationRecord(owner, relation, relation));
+      // Each version records its own views, which tells them from those that only an earlier version read.
+      const isHeld = held.has(`${owner} ${key}`) && !(occasion === "definition" && relation.definition !== undefined);
+      if (isNew || change || !isHeld) records.push(relationRecord(owner, relation, relation));
     }
   }
   for (const [key, seen] of occasion === "full rebuild" ? sightings : []) {
@@ -91,9 +93,10 @@ export async function recordLineage(
     const { last } = await selectRow<{ last: number }>(db, sql`select coalesce(max(step), 0) as "last" from ${STEPS}`);
     const taken = steps.length > 0 ? await recordSteps(db, steps) : [];
     // What a definition reads is known from that definition's own step on.
-    const defined = occasion === "definition" ? nodes.map(({ definition }) => definition?.step ?? last) : [];
-    const step = Math.min(taken[0]?.step ?? last, ...defined);
-    await db.execute(...forgetOutlines(fresh), ...insertRecords(step, fresh));
+    const stepOf = (owner: number | null): number | undefined =>
+      occasion === "definition" && owner !== null ? lineage.definitions.latest(owner)?.step : taken[0]?.step;
+    const dated = fresh.map((record) => ({ ...record, step: stepOf(record.owner) ?? last }));
+    await db.execute(...forgetOutlines(fresh), ...insertRecords(dated));
   });
   return [...noticed.values()];
 }

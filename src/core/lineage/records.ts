@@ -55,12 +55,16 @@ export async function loadOutlines(db: Session): Promise<(text: string) => Outli
   };
 }
 
+export interface DatedRecord extends LineageRecord {
+  readonly step: number;
+}
+
 /** Oldest first. */
-export function loadRelationRecords(db: Session, upTo = Number.POSITIVE_INFINITY): Promise<LineageRecord[]> {
+export function loadRelationRecords(db: Session, upTo = Number.POSITIVE_INFINITY): Promise<DatedRecord[]> {
   const known = allOf(Number.isFinite(upTo) ? [sql`step <= ${upTo}`] : []);
-  return selectRows<LineageRecord>(
+  return selectRows<DatedRecord>(
     db,
-    sql`select object_id as "owner", kind, subject, body from ${LINEAGE} where kind = 'relation' and ${known} order by step`,
+    sql`select object_id as "owner", step, kind, subject, body from ${LINEAGE} where kind = 'relation' and ${known} order by step`,
   );
 }
 
@@ -70,9 +74,9 @@ export function lastSightings(records: readonly LineageRecord[]): Map<string, Si
   return new Map([...bodies].flatMap(([key, body]) => (body === "null" ? [] : [[key, JSON.parse(body) as Sighting]])));
 }
 
-export function insertRecords(step: number, records: readonly LineageRecord[]): Sql[] {
+export function insertRecords(records: readonly DatedRecord[]): Sql[] {
   return inChunks(records, 200).map((chunk) =>
-    LINEAGE.insert(...chunk.map(({ owner, ...record }) => ({ step, object_id: owner, ...record }))),
+    LINEAGE.insert(...chunk.map(({ owner, ...record }) => ({ object_id: owner, ...record }))),
   );
 }
 

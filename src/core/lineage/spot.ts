@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { didYouMean } from "../../kernel/text.ts";
-import { findColumn, splitName } from "../catalog/names.ts";
+import { didYouMean, quoteList, sameName } from "../../kernel/text.ts";
+import { findColumn } from "../catalog/names.ts";
 import { allFeatures, featureLabel, matchFeatures } from "../processes/features.ts";
-import { Untraceable } from "./database.ts";
+import { attempt, Untraceable } from "./database.ts";
 import type { Lineage } from "./graph.ts";
 import type { Node } from "./node.ts";
 import type { Gap, Spot } from "./walk.ts";
@@ -40,12 +40,21 @@ export function changeWarnings(lineage: Lineage, nodes: Iterable<Node>): string[
   });
 }
 
-async function nodeNamed(lineage: Lineage, written: string): Promise<Node | undefined> {
+const QUOTED_OR_BARE = /(?:^|\.)(?:"((?:[^"]|"")+)"(?=\.|$)|`([^`]+)`(?=\.|$)|\[([^\]]+)\](?=\.|$)|([^.]*))/g;
+
+/** The parts of a name as SQL writes it, with their quotes taken off. */
+function unquoted(written: string): string[] {
+  return [...written.matchAll(QUOTED_OR_BARE)].map(
+    ([, double, back, square, bare = ""]) => double?.replaceAll('""', '"') ?? back ?? square ?? bare,
+  );
+}
+
+async function nodeNamed(lineage: Lineage, path: readonly string[]): Promise<Node | undefined> {
   const { definitions } = lineage;
-  const definition = definitions.named(splitName(written, definitions.domain));
+  const [name = "", domain = definitions.domain] = path.toReversed();
+  const definition = definitions.named({ domain, name });
   if (definition) return lineage.nodeOf(definition);
   // With its schema, a name finds a table or view even where a definition hides it from SQL.
-  const path = written.split(".");
   const found = await lineage.resolve(path, {
     domain: definitions.domain,
     viewSchema: path.length === 2 ? path[0] : undefined,
@@ -53,24 +62,48 @@ async function nodeNamed(lineage: Lineage, written: string): Promise<Node | unde
   return found instanceof Untraceable ? undefined : found;
 }
 
+/** The table or view of that name in a schema that SQL would not look in. */
+async function nodeElsewhere(lineage: Lineage, name: string): Promise<Node | undefined> {
+  const all = new Set(await lineage.everything());
+  for (const node of [...all]) for (const input of (await lineage.trace(node)).inputs) all.add(input);
+  const found = [...all].filter(({ relation }) => relation && sameName(relation.name, name));
+  if (found.length <= 1) return found[0];
+  const names = found.map((node) => node.name);
+  throw new AlmanacError("AMBIGUOUS_NAME", `"${name}" can mean ${quoteList(names, "or")}. Write one of those.`);
+}
+
+async function spotIn(lineage: Lineage, node: Node, rest: readonly string[]): Promise<Spot> {
+  if (rest.length === 0) return { node };
+  const { columns } = await lineage.trace(node);
+  return { node, column: findColumn(columns, rest.join("."), `the ${node.kind} "${node.name}"`).name };
+}
+
+/** A node, else a node's column, else a feature. Columns can hold dots, so each split is tried. */
+async function spotAt(lineage: Lineage, parts: readonly string[]): Promise<Spot | undefined> {
+  for (const length of [2, 1].filter((count) => count <= parts.length)) {
+    const node = await nodeNamed(lineage, parts.slice(0, length));
+    if (node) return spotIn(lineage, node, parts.slice(length));
+  }
+  const [ref] = matchFeatures(lineage.definitions, parts.join("."));
+  return ref && { node: await lineage.nodeOf(ref.process), column: ref.feature.name };
+}
+
 /**
- * What a name means: a node, else a node's column, else a feature. Columns can hold dots, so each split is tried.
+ * What a name means, written bare or quoted as in SQL.
  *
  * @throws {AlmanacError} `NOT_FOUND`, `UNKNOWN_COLUMN` or `AMBIGUOUS_NAME`.
  */
 export async function findSpot(lineage: Lineage, written: string): Promise<Spot> {
   const { definitions } = lineage;
-  const whole = await nodeNamed(lineage, written);
-  if (whole) return { node: whole };
-  const parts = written.split(".");
-  for (const length of [2, 1].filter((count) => count < parts.length)) {
-    const node = await nodeNamed(lineage, parts.slice(0, length).join("."));
-    if (!node) continue;
-    const { columns } = await lineage.trace(node);
-    return { node, column: findColumn(columns, parts.slice(length).join("."), `the ${node.kind} "${node.name}"`).name };
-  }
-  const [ref] = matchFeatures(definitions, written);
-  if (ref) return { node: await lineage.nodeOf(ref.process), column: ref.feature.name };
+  const parts = unquoted(written);
+  // A name can itself hold what looks like quotes.
+  const isQuoted = parts.join(".") !== written;
+  const asWritten = isQuoted ? await attempt(() => spotAt(lineage, written.split("."))) : undefined;
+  const spot = (asWritten instanceof Untraceable ? undefined : asWritten) ?? (await spotAt(lineage, parts));
+  if (spot) return spot;
+  const [name = "", ...rest] = parts;
+  const node = await nodeElsewhere(lineage, name);
+  if (node) return spotIn(lineage, node, rest);
   const known = [
     ...(await lineage.everything()).map(({ name }) => name),
     ...allFeatures(definitions).map((feature) => featureLabel(definitions, feature)),
