@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { byEngine, newStore } from "../support/store.ts";
+import { byEngine, engine, newStore } from "../support/store.ts";
 import { cases, ownCases } from "./reading-cases.ts";
 
 async function shop() {
@@ -105,4 +105,39 @@ test("a query that doubles at each step is read at once, and briefly", async () 
     sql: `with s0 as (select customer_id, amount as x from sales), ${steps.join()} select customer_id, sum(x) as x from s14 group by 1`,
   });
   expect((await store.feature.show({ name: "deep.x" })).definition.text.length).toBeLessThan(1300);
+});
+
+test("a window is a fact however its condition is written", async () => {
+  const { define, items } = await shop();
+  const recent = "ts >= $at - interval '7' day";
+  const windows = {
+    month: "count(*) filter (where ts >= date_trunc('month', $at))",
+    shifted: "count(*) filter (where ts + interval '14' day > $at)",
+    either: `count(*) filter (where ${recent} or cancelled)`,
+    weighed: `sum(case when ${recent} then amount else -amount end)`,
+    share: `avg(case when ${recent} then 1 else 0 end)`,
+    none: "count(*) filter (where ts < $at)",
+  };
+  const columns = Object.entries(windows).map(([name, sql]) => `${sql} as w_${name}`);
+  await define("p", { sql: `select customer_id, ${columns.join()} from sales group by 1` });
+  const facts = (await items())
+    .filter(({ kind }) => kind === "feature")
+    .map(({ name, definition }) => [name, definition.windows.map(({ column }) => column), definition.filters.length]);
+  expect(facts).toEqual(
+    expect.arrayContaining([
+      ["p.w_month", ["sales.ts"], 0],
+      ["p.w_shifted", ["sales.ts"], 0],
+      ["p.w_either", ["sales.ts"], 1],
+      ["p.w_weighed", ["sales.ts"], 0],
+      ["p.w_share", ["sales.ts"], 0],
+      ["p.w_none", [], 1],
+    ]),
+  );
+});
+
+test.runIf(engine === "duckdb")("a star's REPLACE and RENAME are followed", async () => {
+  const { store, define } = await shop();
+  const changed = "select * replace (-amount as amount) rename (quantity as units) from sales";
+  await define("p", { sql: `select customer_id, sum(amount * units) as owed from (${changed}) group by 1` });
+  expect((await store.feature.show({ name: "owed" })).definition.text).toContain("((minus amount) times quantity)");
 });

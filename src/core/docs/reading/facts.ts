@@ -1,7 +1,18 @@
 import { uniqueBy } from "../../../kernel/collections.ts";
-import { type Measure, type Rows, rowsWithin, type Table, tablesOf, type Value, within } from "./model.ts";
+import {
+  argumentsOf,
+  conjuncts,
+  type Measure,
+  type Rows,
+  rowsWithin,
+  type Table,
+  tablesOf,
+  type Value,
+  within,
+} from "./model.ts";
 import type { RowFacts, Window } from "./schema.ts";
-import { boundsOf } from "./time-windows.ts";
+import { boundsOf, isWindow } from "./time-windows.ts";
+import { isTime } from "./types.ts";
 import { Wording } from "./wording.ts";
 
 const unique = (texts: readonly string[]): string[] => [...new Set(texts)];
@@ -9,6 +20,12 @@ const namesOf = (tables: readonly Table[]): string[] => unique(tables.map(({ nam
 
 function measuresIn(value: Value): Measure[] {
   return within(value).flatMap((part) => ("measure" in part && !("sql" in part.measure) ? [part.measure] : []));
+}
+
+/** The conditions in an aggregate's arguments, which weigh rows and drop none. */
+function testsIn(name: string, args: readonly Value[]): Value[] {
+  const cases = args.flatMap(within).flatMap((it) => (it.kind === "case" ? it.branches.map(([when]) => when) : []));
+  return [...(/^(bool_|share)/.test(name) ? args : []), ...cases].flatMap(conjuncts);
 }
 
 /** `undefined` where a quote may hide one. */
@@ -40,12 +57,13 @@ export function rowFacts(rows: Rows, values: readonly Value[], lookback: string 
     const text = `${name} is read no further back than ${lookback}`;
     windows.push({ origin: "lookback", column: time && `${name}.${time.column}`, from: lookback, text });
   }
-  const timed = [...filters, ...joins.flatMap(({ on }) => on)].filter((it) => boundsOf(it).some(({ ago }) => ago));
-  for (const condition of timed) {
+  const tests = values.flatMap(measuresIn).flatMap(({ name, args }) => testsIn(name, args));
+  for (const condition of [...filters, ...joins.flatMap(({ on }) => on), ...tests].filter(isWindow)) {
     const bounds = boundsOf(condition);
     const [from, to] = ["from", "to"].map((wanted) => bounds.find(({ end }) => end === wanted)?.ago);
-    const column = bounds[0] && `${bounds[0].column.table.name}.${bounds[0].column.name}`;
-    windows.push({ origin: "filter", column, from, to, text: words.condition(condition) });
+    const times = within(condition).flatMap((it) => (it.kind === "column" && isTime(it) ? [it] : []));
+    const [column, other] = unique((bounds[0] ? [bounds[0].column] : times).map((it) => `${it.table.name}.${it.name}`));
+    windows.push({ origin: "filter", column: other ? undefined : column, from, to, text: words.condition(condition) });
   }
   for (const part of parts) {
     if (part.kind !== "window" || !part.frame || typeof part.frame.back === "string") continue;
@@ -56,7 +74,9 @@ export function rowFacts(rows: Rows, values: readonly Value[], lookback: string 
   const facts = {
     tables: namesOf(tables),
     windows: uniqueBy(windows, ({ column, text }) => `${column} ${text}`),
-    filters: unique(filters.filter((it) => !timed.includes(it)).map((it) => words.condition(it))),
+    filters: unique(
+      filters.filter((it) => !isWindow(it) || argumentsOf(it, "or").length > 0).map((it) => words.condition(it)),
+    ),
     joins: uniqueBy(
       joins.map(({ type, rows: joined, on }) => ({
         type,

@@ -165,9 +165,22 @@ function readItem(node: Node, scope: Scope, inputs: Inputs): Output[] | undefine
   if (type === "annotated") return readItem(fields.this, scope, inputs);
   if (type === "alias") return [{ name: nameOf(fields.alias), value: readValue(fields.this, scope) }];
   if (type !== "star") return [{ name: type === "column" ? nameOf(fields.name) : "", value: readValue(node, scope) }];
-  if (!saysOnly(fields, "table", "except")) return undefined;
+  if (!saysOnly(fields, "table", "except", "replace", "rename")) return undefined;
   const excluded = new Set(listOf(fields.except).map((name) => fold(nameOf(name))));
-  return inputs.all(nameOf(fields.table))?.filter(({ name }) => !excluded.has(fold(name)));
+  const replaced = new Map(
+    listOf(fields.replace)
+      .map(fieldsOf)
+      .map((it) => [fold(nameOf(it.alias)), readValue(it.this, scope)]),
+  );
+  const renames = new Map(
+    listOf(fields.rename)
+      .map(listOf)
+      .map(([from, to]) => [fold(nameOf(from)), nameOf(to)]),
+  );
+  return inputs
+    .all(nameOf(fields.table))
+    ?.filter(({ name }) => !excluded.has(fold(name)))
+    .map(({ name, value }) => ({ name: renames.get(fold(name)) ?? name, value: replaced.get(fold(name)) ?? value }));
 }
 
 function readSelect(select: Fields, names: Namespace, enclosing?: Inputs): Query | undefined {

@@ -1,5 +1,5 @@
 import { DAY, parseDuration } from "../../../kernel/time.ts";
-import { argumentsOf, call, type StoredColumn, type Table, type Value } from "./model.ts";
+import { argumentsOf, call, type StoredColumn, type Table, type Value, within } from "./model.ts";
 
 /** One end of a window, as a distance back from the instant. Without `ago` it is the instant itself. */
 export interface Bound {
@@ -37,6 +37,14 @@ export function boundsOf(condition: Value): Bound[] {
   const distance = distanceBack(limit);
   if (!end || !distance || column?.kind !== "column") return [];
   return [{ column, end: (end === "from") === (column === a) ? "from" : "to", ago: distance.ago, included }];
+}
+
+/** Whether a condition picks rows by their distance from the instant, in whatever way it is written. */
+export function isWindow(condition: Value): boolean {
+  const bounds = boundsOf(condition);
+  if (bounds.length > 0) return bounds.some(({ ago }) => ago);
+  const kinds = new Set(within(condition).map(({ kind }) => kind));
+  return kinds.has("instant") && kinds.has("column") && !kinds.has("aggregate") && !kinds.has("window");
 }
 
 /** The times of a timed source's rows that count. */
