@@ -45,9 +45,9 @@ export class ChromaApi {
 
   #failure(reason: string): AlmanacError {
     const said = excerpt(this.#key ? reason.replaceAll(this.#key, "***") : reason, 300);
-    return new AlmanacError(
-      "INDEX_UNAVAILABLE",
-      `Chroma at ${new URL(this.#url).origin} failed: ${said}. Check the server and the chroma settings, or set vectorIndex to store.`,
-    );
+    const nextStep = /embedding with dimension/.test(reason)
+      ? "The embedding model has changed under its name. Embed everything again with: almanac index update --rebuild"
+      : "Check the server and the chroma settings, or set vectorIndex to store.";
+    return new AlmanacError("INDEX_UNAVAILABLE", `Chroma at ${new URL(this.#url).origin} failed: ${said}. ${nextStep}`);
   }
 }

@@ -1,5 +1,5 @@
 import { splitKeys } from "../core/browse/entity-operations.ts";
-import { fold, sameName } from "../kernel/text.ts";
+import { didYouMean, fold, sameName } from "../kernel/text.ts";
 import type { SearchDocument } from "./documents.ts";
 import type { SearchKind } from "./hits.ts";
 
@@ -23,4 +23,18 @@ export function filterOf({ kind, domain, entity, tag }: Filters): (document: Sea
     (domain === undefined || sameName(listing.domain, domain)) &&
     (tag === undefined || tags.some((other) => sameName(other, tag))) &&
     (entity === undefined || entities.some((name) => isEntity(name, listing.domain)));
+}
+
+/** Tells of each filter that nothing in the catalog has, since no other query would help. */
+export function filterWarnings(filters: Filters, documents: readonly SearchDocument[]): string[] {
+  const valuesOf = {
+    domain: ({ listing }: SearchDocument) => [listing.domain],
+    entity: ({ entities }: SearchDocument) => entities,
+    tag: ({ tags }: SearchDocument) => tags,
+  };
+  return (["domain", "entity", "tag"] as const).flatMap((field) => {
+    const written = filters[field];
+    if (written === undefined || documents.some(filterOf({ [field]: written }))) return [];
+    return `Nothing has the ${field} "${written}".${didYouMean(written, new Set(documents.flatMap(valuesOf[field])))}`;
+  });
 }

@@ -2,7 +2,7 @@ import { onlyDomain } from "../core/browse/view.ts";
 import { sameName } from "../kernel/text.ts";
 import { type CatalogIndex, currentIndex } from "./current-index.ts";
 import type { SearchDocument } from "./documents.ts";
-import { type Filters, filterOf } from "./filters.ts";
+import { type Filters, filterOf, filterWarnings } from "./filters.ts";
 import { EVERYTHING, type Hit, type SearchMode, type SearchResult, searchKinds } from "./hits.ts";
 import { type SearchContext, similaritiesOf } from "./meaning.ts";
 import { type Evidence, scoresOf } from "./ranking.ts";
@@ -22,8 +22,10 @@ export async function find(request: Request, context: SearchContext): Promise<Se
   const index = await currentIndex(context);
   const { documents, keywords, structure } = index;
   const home = request.domain ?? context.settings.domain;
-  const passes = filterOf({ ...request, domain: onlyDomain(request.domain, context) });
+  const filters = { ...request, domain: onlyDomain(request.domain, context) };
+  const passes = filterOf(filters);
   const shown = documents.flatMap((document, id) => (passes(document) ? id : []));
+  const unmet = shown.length === 0 ? filterWarnings(filters, documents) : [];
   const documentAt = (id: number): SearchDocument => documents[id] as SearchDocument;
   const best = (scores: Float32Array): number[] =>
     shown
@@ -33,7 +35,7 @@ export async function find(request: Request, context: SearchContext): Promise<Se
   if (query === EVERYTHING) {
     const all = best(new Float32Array(documents.length).fill(1));
     const hits = all.slice(0, limit).map((id) => hitOf(documentAt(id), home, 1, []));
-    return { hits, total: all.length, mode: "keyword", warnings: [] };
+    return { hits, total: all.length, mode: "keyword", warnings: unmet };
   }
 
   const { mode, hindrance, ...evidence } = await evidenceFor(request, index, structure.withParents(shown), context);
@@ -51,6 +53,7 @@ export async function find(request: Request, context: SearchContext): Promise<Se
   const isSure = (id: number): boolean =>
     Boolean(named?.has(id) || evidence.keywords?.scores[id] || (evidence.similarities?.[id] ?? 0) >= SURE_SIMILARITY);
   const warnings = [
+    ...unmet,
     ...(hindrance === undefined ? [] : [`Only keywords were searched. ${hindrance}`]),
     ...(hits.length === 0 || ranked.some(isSure) ? [] : ["These hits are weak: they are only loosely like the query."]),
   ];

@@ -3,13 +3,24 @@ import { fold, sameName } from "../kernel/text.ts";
 import type { DocumentText, SearchDocument } from "./documents.ts";
 import { type FieldRule, Postings } from "./postings.ts";
 import { Vocabulary } from "./vocabulary.ts";
-import { contentWordsOf, initialsOf, isNumber, isStopWord, nameWordsOf, squash, stemOf, wordsOf } from "./words.ts";
+import {
+  contentWordsOf,
+  initialsOf,
+  isNumber,
+  isStopWord,
+  nameWordsOf,
+  periodsOf,
+  squash,
+  stemOf,
+  wordsOf,
+} from "./words.ts";
 
-type Field = keyof DocumentText | "initials";
+type Field = keyof DocumentText | "initials" | "periods";
 
 const FIELDS: Record<Field, FieldRule> = {
   name: { weight: 4, dilution: 0.6 },
   initials: { weight: 1, dilution: 0 },
+  periods: { weight: 2, dilution: 0 },
   description: { weight: 1.25, dilution: 0.5 },
   labels: { weight: 1.25, dilution: 0.3 },
   place: { weight: 1, dilution: 0.5 },
@@ -50,6 +61,7 @@ export class KeywordIndex {
     const terms = documents.map(({ text }) => ({
       name: nameWordsOf(text.name).map((word) => this.#vocabulary.addFromName(word)),
       initials: initialsOf(wordsOf(text.name)),
+      periods: [...new Set([text.name, text.description].flatMap(periodsOf))].map((word) => this.#vocabulary.add(word)),
       description: termsOf(text.description),
       labels: termsOf(text.labels),
       place: termsOf(text.place),

@@ -20,6 +20,11 @@ const SPELLINGS = pairs(`two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:
 /** What the letters after a number stand for, as in `spend_30d`. */
 const UNITS = pairs("h:hour hr:hour d:day w:week wk:week m:month mo:month y:year yr:year");
 
+/** What people call a number of days, hours or months. */
+const PERIODS =
+  pairs(`24hour:day 7day:week 14day:fortnight 28day:month 30day:month 31day:month 90day:quarter 3month:quarter
+  365day:year 12month:year 52week:year`);
+
 /** A run of digits, an acronym (`ID`, `IDs`), or a word with at most one capital. */
 const WORD = /\p{N}+|\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+/gu;
 
@@ -38,6 +43,12 @@ export function wordsOf(text: string): string[] {
 
 export function contentWordsOf(text: string): string[] {
   return wordsOf(text).filter((word) => !isStopWord(word));
+}
+
+/** The other names of the durations in a text: `spend_7d` gives week. */
+export function periodsOf(text: string): string[] {
+  const words = /\d/.test(text) ? wordsOf(text) : [];
+  return words.flatMap((word, at) => (isNumber(word) && PERIODS.get(word + stemOf(words[at + 1] ?? ""))) || []);
 }
 
 /** A name made of stop words alone, such as `from`, keeps them. */

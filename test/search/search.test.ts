@@ -35,6 +35,7 @@ describe("ranking", () => {
       "30 day spend": "spend.spend_30d",
       "spending over thirty days": "spend.spend_30d",
       spend30d: "spend.spend_30d",
+      "monthly spending": "spend.spend_30d",
       "unit prices": "sales.UnitPrice",
       "unitprice of sales": "sales.UnitPrice",
       "sign up": "customers.signup_date",
@@ -136,6 +137,17 @@ describe("input and output", () => {
     ]);
     expect(await names(store, "*", { entity: "vehicleId", kind: "process" })).toHaveLength(2);
     expect(await names(store, "*", { entity: "garage.vehicleId", kind: "process" })).toEqual(["garage.upkeep"]);
+  });
+
+  test("a filter that nothing has is named, with what is near it", async () => {
+    const { store } = await fleetStore();
+    const warnings = async (fields) => (await store.search({ query: "cost", ...fields })).warnings;
+    expect(await warnings({ domain: "garge", entity: "vehicle_id", tag: "x" })).toEqual([
+      'Nothing has the domain "garge". Did you mean "garage"?',
+      expect.stringContaining('Nothing has the entity "vehicle_id". Did you mean "vehicleId"'),
+      'Nothing has the tag "x".',
+    ]);
+    expect(await warnings({ domain: "garage", kind: "dataset" })).toEqual([]);
   });
 
   test("bad input is refused", async () => {
