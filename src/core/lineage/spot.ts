@@ -65,7 +65,7 @@ async function nodeNamed(lineage: Lineage, path: readonly string[]): Promise<Nod
 /** The table or view of that name in a schema that SQL would not look in. */
 async function nodeElsewhere(lineage: Lineage, name: string): Promise<Node | undefined> {
   const all = new Set(await lineage.everything());
-  for (const node of [...all]) for (const input of (await lineage.trace(node)).inputs) all.add(input);
+  for (const node of all) for (const input of (await lineage.trace(node)).inputs) all.add(input);
   const found = [...all].filter(({ relation }) => relation && sameName(relation.name, name));
   if (found.length <= 1) return found[0];
   const names = found.map((node) => node.name);
