@@ -2,6 +2,8 @@ import { createInterface } from "node:readline";
 import { ask } from "../agent/consumer/ask.ts";
 import { blocksOf } from "../agent/consumer/reply.ts";
 import { createApp } from "../app.ts";
+import { permits } from "../kernel/access.ts";
+import { hasCode } from "../kernel/errors.ts";
 import type { InputOf, OutputOf } from "../kernel/operation.ts";
 import { show } from "../kernel/presentation.ts";
 import { loadSettings } from "../kernel/settings.ts";
@@ -25,9 +27,15 @@ export async function chat({ sources, flags, json }: ProgramCall): Promise<void>
   const lines = createInterface({ input: process.stdin, ...(isTerminal && { output: process.stdout }) });
   let thread = flags.get("thread")?.at(-1);
   let proposal: string | undefined;
+  const mayBuild = permits(settings.access, "write");
   let isAnswering = false;
-  // Readline takes Ctrl-C for itself. It cancels the question under way, or else leaves.
-  lines.on("SIGINT", () => (isAnswering ? process.kill(process.pid, "SIGINT") : lines.close()));
+  // Readline takes Ctrl-C for itself. It drops the nearest thing: the answer, the line, the proposal, the talk.
+  lines.on("SIGINT", () => {
+    if (isAnswering) process.kill(process.pid, "SIGINT");
+    else if (lines.line !== "") for (const name of ["e", "u"]) lines.write(null, { ctrl: true, name });
+    else if (proposal !== undefined) lines.write("\n");
+    else lines.close();
+  });
 
   async function answer(input: InputOf<typeof ask>): Promise<void> {
     const reply = await attended(
@@ -42,7 +50,7 @@ export async function chat({ sources, flags, json }: ProgramCall): Promise<void>
   }
 
   const prompt = (): void => {
-    lines.setPrompt(proposal === undefined ? "> " : "Build it? [y/N, or go on] > ");
+    lines.setPrompt(proposal !== undefined && mayBuild ? "Build it? [y/N, or go on] > " : "> ");
     if (isTerminal) lines.prompt();
   };
 
@@ -62,7 +70,8 @@ export async function chat({ sources, flags, json }: ProgramCall): Promise<void>
         else if (said.startsWith("/")) process.stderr.write(`${WELCOME} ${APPROVAL} builds a proposed dataset.\n`);
         else await answer({ question: said });
       } catch (error) {
-        await reportFailure(error, { json });
+        if (isTerminal && !json && hasCode(error, "CANCELLED")) await print("Stopped.\n\n");
+        else await reportFailure(error, { json });
         if (!isTerminal) break;
         process.exitCode = 0;
       }

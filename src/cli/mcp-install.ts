@@ -20,6 +20,7 @@ import { quoted, usageError } from "./syntax/usage-error.ts";
 /** At a terminal, asks for what the flags leave open. Elsewhere the defaults hold: access read, in the store's folder. */
 export async function installServer({ sources, flags, json }: ProgramCall): Promise<void> {
   const flag = (name: string): string | undefined => flags.get(name)?.at(-1);
+  const named = clientNamed(flag("client"));
   const settings = loadSettings(sources);
   if (!isServerUrl(settings.store) && !existsSync(settings.store)) throw storeNotFound(settings.store);
   const name = flag("name") ?? "almanac";
@@ -27,7 +28,7 @@ export async function installServer({ sources, flags, json }: ProgramCall): Prom
 
   // A level from a settings file or a variable is meant for the user's own commands, not for a model.
   const given: Partial<Choices> = {
-    client: clientNamed(flag("client")),
+    client: named,
     access: sources.given.access === undefined ? undefined : settings.access,
     folders: sources.given.folders === undefined ? undefined : settings.folders,
   };

@@ -1,10 +1,9 @@
-import { hasCode } from "../kernel/errors.ts";
+import { AlmanacError, hasCode } from "../kernel/errors.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import type { Caller } from "../mcp/http.ts";
 import type { AuditLog } from "./audit.ts";
 import type { Authenticator } from "./auth.ts";
 import type { Exchange } from "./exchange.ts";
-import { HttpError } from "./failure.ts";
 import { isLoopback } from "./origins.ts";
 import { RateLimiter } from "./rate.ts";
 
@@ -39,10 +38,9 @@ export class Admission {
     try {
       caller ??= await this.#auth.identify(exchange);
       if (!this.#requests || this.#requests.admits(caller.user ?? address ?? "")) return caller;
-      throw new HttpError(
+      throw new AlmanacError(
         "RATE_LIMITED",
         `The limit is ${this.#perSecond} requests a second. Slow down, put more keys in a request, or raise --rate-limit.`,
-        { headers: { "retry-after": "1" } },
       );
     } catch (error) {
       if (attempt && hasCode(error, "UNAUTHENTICATED", "ACCESS_DENIED", "RATE_LIMITED") && this.#refusals.admits("")) {

@@ -1,9 +1,9 @@
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
 import type { InvokeOptions } from "../kernel/operation.ts";
-import type { Settings } from "../kernel/settings-table.ts";
 import type { Admission } from "./admission.ts";
+import type { BodyAllowance } from "./allowance.ts";
 import type { Authenticator } from "./auth.ts";
-import { readJson, sizeLimit } from "./body.ts";
+import { readJson } from "./body.ts";
 import type { Calls, Watcher } from "./calls.ts";
 import { streamEvents } from "./events.ts";
 import { EVENTS_TYPE, type Exchange, PARQUET_TYPE } from "./exchange.ts";
@@ -13,7 +13,7 @@ import { sendResult } from "./result.ts";
 export const API_PATH = "/api/";
 
 interface ApiParts {
-  readonly settings: Settings;
+  readonly limits: Readonly<Record<"bodyLimit" | "uploadLimit", BodyAllowance>>;
   readonly cwd: string;
   readonly calls: Calls;
   readonly auth: Authenticator;
@@ -21,8 +21,7 @@ interface ApiParts {
 }
 
 /** Answers `POST /api/<operation>` with JSON, events or Parquet. */
-export function apiRoute({ settings, cwd, calls, auth, admission }: ApiParts): (exchange: Exchange) => Promise<void> {
-  const limits = { bodyLimit: sizeLimit(settings, "bodyLimit"), uploadLimit: sizeLimit(settings, "uploadLimit") };
+export function apiRoute({ limits, cwd, calls, auth, admission }: ApiParts): (exchange: Exchange) => Promise<void> {
   return async (exchange) => {
     const name = exchange.path.slice(API_PATH.length);
     const known = calls.named(name);

@@ -2,9 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { createWriteStream } from "node:fs";
 import { finished } from "node:stream/promises";
 import { AlmanacError, throwIfCancelled } from "../kernel/errors.ts";
-import { bytesOf } from "../kernel/settings.ts";
-import { type Settings, variableOf } from "../kernel/settings-table.ts";
 import { plural } from "../kernel/text.ts";
+import type { BodyAllowance } from "./allowance.ts";
 import { type Exchange, JSON_TYPE } from "./exchange.ts";
 import { HttpError } from "./failure.ts";
 
@@ -12,33 +11,19 @@ const NESTING_LIMIT = 64;
 /** A value of two bytes can take a hundred in memory, so the size of a body does not bound that. */
 const VALUE_LIMIT = 10_000_000;
 
-export interface SizeLimit {
-  readonly bytes: number;
-  readonly exceeded: () => AlmanacError;
-}
-
-export function sizeLimit(settings: Settings, name: "bodyLimit" | "uploadLimit"): SizeLimit {
-  return {
-    bytes: bytesOf(settings[name]),
-    exceeded: () =>
-      new AlmanacError(
-        "LIMIT_EXCEEDED",
-        `The body is over ${settings[name]}. Send less at a time, or raise ${variableOf(name)} on the server.`,
-      ),
-  };
-}
-
 export function unsupportedBody(message: string): HttpError {
   return new HttpError("INVALID_INPUT", message, { status: 415 });
 }
 
 /** Hands the body over chunk by chunk. A stream pipeline would destroy the request on failure, and the answer with it. */
-function receive(exchange: Exchange, limit: SizeLimit, take: (chunk: Buffer) => void): Promise<void> {
+function receive(exchange: Exchange, limit: BodyAllowance, take: (chunk: Buffer) => void): Promise<void> {
   const { request, response, signal } = exchange;
   const { expect, "content-length": length, "content-encoding": encoding = "identity" } = request.headers;
   throwIfCancelled(signal);
   if (encoding !== "identity") throw unsupportedBody("The body must not be compressed. Drop Content-Encoding.");
-  if (Number(length) > limit.bytes) throw limit.exceeded();
+  // Only what has come is held: to declare a length must not take room from others.
+  const refusal = limit.refusal(exchange, Number(length ?? 0));
+  if (refusal) throw refusal;
   if (expect !== undefined) response.writeContinue();
   return new Promise((resolve, reject) => {
     let size = 0;
@@ -50,7 +35,8 @@ function receive(exchange: Exchange, limit: SizeLimit, take: (chunk: Buffer) => 
     const onData = (chunk: Buffer): void => {
       exchange.heardAt = performance.now();
       size += chunk.length;
-      if (size > limit.bytes) refuse(limit.exceeded());
+      const noRoom = limit.hold(exchange, size);
+      if (noRoom) refuse(noRoom);
       else take(chunk);
     };
     exchange.onStop = refuse;
@@ -66,7 +52,7 @@ function receive(exchange: Exchange, limit: SizeLimit, take: (chunk: Buffer) => 
  * The bytes of a body that is declared as JSON, in UTF-8, and within the limits. A web page cannot declare that type
  * without asking the server first, so no form and no plain text gets further.
  */
-export async function readJsonBytes(exchange: Exchange, limit: SizeLimit): Promise<Buffer> {
+export async function readJsonBytes(exchange: Exchange, limit: BodyAllowance): Promise<Buffer> {
   if (exchange.contentType !== JSON_TYPE) {
     throw unsupportedBody(`The body must be JSON. Send it with the header "Content-Type: ${JSON_TYPE}".`);
   }
@@ -74,11 +60,13 @@ export async function readJsonBytes(exchange: Exchange, limit: SizeLimit): Promi
   await receive(exchange, limit, (chunk) => chunks.push(chunk));
   const bytes = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
   if (!isUtf8(bytes)) throw new AlmanacError("INVALID_INPUT", "The body is not UTF-8. Encode it so.");
-  checkShape(bytes);
+  const weight = Math.floor((limit.bytes * countValues(bytes)) / VALUE_LIMIT);
+  const refusal = limit.hold(exchange, Math.max(bytes.length, weight));
+  if (refusal) throw refusal;
   return bytes;
 }
 
-export async function readJson(exchange: Exchange, limit: SizeLimit): Promise<unknown> {
+export async function readJson(exchange: Exchange, limit: BodyAllowance): Promise<unknown> {
   const bytes = await readJsonBytes(exchange, limit);
   return bytes.length === 0 ? {} : parseJson(bytes.toString(), "The body");
 }
@@ -94,8 +82,8 @@ export function parseJson(text: string, subject: string): unknown {
 
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
 
-/** Before parsing, which would run out of memory, as what walks the value would of stack. */
-function checkShape(json: Buffer): void {
+/** Refuses too many, or too deep, before parsing, which would run out of memory, as what walks the value would of stack. */
+function countValues(json: Buffer): number {
   let depth = 0;
   let values = 0;
   let inText = false;
@@ -115,10 +103,11 @@ function checkShape(json: Buffer): void {
   if (values > VALUE_LIMIT) {
     throw new AlmanacError("LIMIT_EXCEEDED", `The body has over ${plural(VALUE_LIMIT, "value")}. Send less at a time.`);
   }
+  return values;
 }
 
 /** Takes the body no faster than the disk does. */
-export async function saveBody(exchange: Exchange, limit: SizeLimit, path: string): Promise<void> {
+export async function saveBody(exchange: Exchange, limit: BodyAllowance, path: string): Promise<void> {
   const { request } = exchange;
   const file = createWriteStream(path, { flags: "wx", mode: 0o600, highWaterMark: 2 ** 20 });
   file.on("drain", () => request.resume());

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { AlmanacError } from "../kernel/errors.ts";
-import { HttpError, statusOf } from "./failure.ts";
+import { HttpError, headersOf, statusOf } from "./failure.ts";
 
 export const JSON_TYPE = "application/json";
 export const EVENTS_TYPE = "text/event-stream";
@@ -29,6 +29,8 @@ export class Exchange {
   heardAt: number | undefined;
   /** Ends the wait for the body. A listener on the signal would cost more than a look-up does. */
   onStop: ((reason: AlmanacError) => void) | undefined;
+  /** Gives back the room that its body took, once its work is over. */
+  onAnswered: (() => void) | undefined;
   readonly #stop = new AbortController();
 
   constructor(request: IncomingMessage, response: ServerResponse) {
@@ -107,7 +109,7 @@ export class Exchange {
     const { request, response, signal } = this;
     // Cutting the connection is the only way left to say that the body is not whole.
     if (response.headersSent) return void response.destroy();
-    const [status, headers] = [statusOf(error), error instanceof HttpError ? error.http.headers : undefined];
+    const [status, headers] = [statusOf(error), headersOf(error)];
     if (request.complete || signal.aborted) return this.sendJson({ error }, status, headers);
 
     // Ending the answer can close the connection, and a client that is still sending would see only a broken pipe.

@@ -15,6 +15,7 @@ const statusByKind: Readonly<Record<ErrorKind, number>> = {
 const statusByCode: Readonly<Partial<Record<ErrorCode, number>>> = {
   UNAUTHENTICATED: 401,
   LIMIT_EXCEEDED: 413,
+  OVERLOADED: 429,
   RATE_LIMITED: 429,
   TIMEOUT: 504,
 };
@@ -33,6 +34,11 @@ export class HttpError extends AlmanacError {
     super(code, message, http.details);
     this.http = http;
   }
+}
+
+export function headersOf(error: AlmanacError): OutgoingHttpHeaders | undefined {
+  if (statusOf(error) === 429) return { "retry-after": "1" };
+  return error instanceof HttpError ? error.http.headers : undefined;
 }
 
 export function statusOf(error: AlmanacError): number {

@@ -106,6 +106,7 @@ export class Listener {
       if (error.kind === "internal") process.stderr.write(`almanac error: ${safeText(error.message)}\n`);
       exchange.fail(error);
     }
+    exchange.onAnswered?.();
     const left = await exchange.ended;
     this.#underWay.delete(exchange);
     const milliseconds = performance.now() - began;

@@ -5,7 +5,8 @@ import { join, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
 import type { InvokeOptions, Operation } from "../kernel/operation.ts";
-import { readJson, type SizeLimit, saveBody, unsupportedBody } from "./body.ts";
+import type { BodyAllowance } from "./allowance.ts";
+import { readJson, saveBody, unsupportedBody } from "./body.ts";
 import { type Exchange, JSON_TYPE, PARQUET_TYPE } from "./exchange.ts";
 import { HttpError } from "./failure.ts";
 import { setMetadata } from "./parquet-footer.ts";
@@ -24,8 +25,8 @@ export const takesSpine = (operation: Operation): boolean => givesRows(operation
 export interface ParquetCall {
   readonly operation: Operation;
   readonly invoke: (input: unknown, options: InvokeOptions) => Promise<unknown>;
-  readonly bodyLimit: SizeLimit;
-  readonly uploadLimit: SizeLimit;
+  readonly bodyLimit: BodyAllowance;
+  readonly uploadLimit: BodyAllowance;
 }
 
 interface Report {

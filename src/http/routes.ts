@@ -5,10 +5,10 @@ import { packageVersion } from "../kernel/package-info.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { mcpEndpoint } from "../mcp/http.ts";
 import { Admission } from "./admission.ts";
+import { BodyAllowance } from "./allowance.ts";
 import { API_PATH, apiRoute } from "./api.ts";
 import type { AuditLog } from "./audit.ts";
 import { type Authenticator, METADATA_PATH } from "./auth.ts";
-import { sizeLimit } from "./body.ts";
 import { Calls } from "./calls.ts";
 import { type Exchange, JSON_TYPE } from "./exchange.ts";
 import { healthCheck } from "./health.ts";
@@ -49,16 +49,17 @@ export function createRouter({ app, settings, cwd, origins, auth, audit, metrics
   const served = (operations as readonly Operation[]).filter(({ terminalOnly }) => !terminalOnly);
   const calls = new Calls(served, app.invoke, audit, metrics);
   const admission = new Admission(settings, auth, audit);
-  const api = apiRoute({ settings, cwd, calls, auth, admission });
+  const bodyLimit = new BodyAllowance(settings, "bodyLimit");
+  const limits = { bodyLimit, uploadLimit: new BodyAllowance(settings, "uploadLimit") };
+  const api = apiRoute({ limits, cwd, calls, auth, admission });
   const mcp = mcpEndpoint({
     operations,
     settings,
     cwd,
-    invoke: (name, input, options = {}) => calls.invoke(name, input, options, { surface: "mcp" }),
+    invoke: (name, input, options, { address }) => calls.invoke(name, input, options, { surface: "mcp", address }),
   });
   const closing = new AbortController();
   const health = healthCheck(app, closing.signal);
-  const bodyLimit = sizeLimit(settings, "bodyLimit");
   let openApi: string | undefined;
 
   const open =
@@ -90,7 +91,9 @@ export function createRouter({ app, settings, cwd, origins, auth, audit, metrics
       "/mcp": async (exchange: Exchange) => {
         const caller = await admission.admit(exchange, { surface: "mcp" });
         exchange.standing = exchange.request.headers["mcp-method"] === "subscriptions/listen";
-        await answerWith(exchange, bodyLimit, (request) => mcp.fetch(request, caller));
+        await answerWith(exchange, bodyLimit, (request) =>
+          mcp.fetch(request, { ...caller, address: exchange.address }),
+        );
       },
     }),
   );

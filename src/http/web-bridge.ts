@@ -1,13 +1,14 @@
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { ReadableStream } from "node:stream/web";
-import { readJsonBytes, type SizeLimit } from "./body.ts";
+import type { BodyAllowance } from "./allowance.ts";
+import { readJsonBytes } from "./body.ts";
 import type { Exchange } from "./exchange.ts";
 
 /** Lets a handler of web requests answer, with the body's limits applied and without the caller's credentials. */
 export async function answerWith(
   exchange: Exchange,
-  limit: SizeLimit,
+  limit: BodyAllowance,
   handle: (request: Request) => Promise<Response>,
 ): Promise<void> {
   const { request, response, signal } = exchange;

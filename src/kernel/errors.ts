@@ -56,6 +56,7 @@ export const errorCodes = {
   SERVER_UNAVAILABLE: ["unavailable", "An outside MCP server failed."],
   ISSUER_UNAVAILABLE: ["unavailable", "The keys of the issuer of tokens cannot be fetched."],
   ADDRESS_UNAVAILABLE: ["unavailable", "The server cannot listen on that address and port."],
+  OVERLOADED: ["unavailable", "The server has as many jobs, or large bodies, as it takes at once."],
   RATE_LIMITED: ["unavailable", "The caller sent more requests in a second than the server allows."],
   STORE_CLOSED: ["unavailable", "The store was used after close()."],
   IO_ERROR: ["unavailable", "A file could not be read or written."],

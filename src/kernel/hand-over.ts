@@ -1,4 +1,4 @@
-import { AlmanacError } from "./errors.ts";
+import { AlmanacError, toAlmanacError } from "./errors.ts";
 import { shortHash } from "./hash.ts";
 import { type Job, type JobRequest, RESULTS, RunningJob, readJob } from "./jobs.ts";
 import type { HandOver } from "./operation.ts";
@@ -22,7 +22,7 @@ interface Pollable {
 /**
  * Does `work` for a caller who cannot wait long: past `afterMs` the caller is told a job's id, under which the result is kept.
  *
- * @throws {AlmanacError} `ALREADY_STARTED` for a retry, with the first call's job in `details.job`.
+ * @throws {AlmanacError} `ALREADY_STARTED` for a retry, with the first call's job in `details.job`, or `OVERLOADED`.
  */
 export async function runPollable(
   state: WorkingState,
@@ -39,10 +39,17 @@ export async function runPollable(
   let recording = isJob ? Promise.resolve() : undefined;
   const timer = setTimeout(() => {
     recording ??= job.record().then(() => state.put(AWAITED, key, job.id));
-    void recording.then(() => {
-      handedOver = !ended;
-      if (handedOver) handOver.to(job.id);
-    });
+    recording = recording.then(
+      () => {
+        handedOver = !ended;
+        if (handedOver) handOver.to(job.id);
+      },
+      (error: unknown) => {
+        // Nobody could follow or cancel the work, so it must not go on.
+        recording = undefined;
+        job.stop(toAlmanacError(error));
+      },
+    );
   }, handOver.afterMs);
 
   try {

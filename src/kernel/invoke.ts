@@ -1,6 +1,7 @@
 import { type Access, permits } from "./access.ts";
 import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
 import { runPollable } from "./hand-over.ts";
+import { JobLimits } from "./job-limits.ts";
 import { type JobHandle, runAsJob } from "./jobs.ts";
 import { createLogger } from "./log.ts";
 import type { CallContext, Caller, Invoke, InvokeOptions, Operation } from "./operation.ts";
@@ -53,6 +54,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
   );
   const debugging = settings.logLevel === "debug";
   const logger = createLogger(settings);
+  const limits = new JobLimits(settings);
   const reserved = [state.folder, settings.auditLog].filter((path) => path !== undefined);
 
   function dispatch(name: string, raw: unknown, options: InvokeOptions, outerJob?: JobHandle): Promise<unknown> {
@@ -139,7 +141,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
     if (!isJob && !handOver) return perform(call, outerJob);
 
     const { domain } = settings;
-    const request = { operation: name, input, cwd, domain, user, effect, startedAt, signal: call.signal };
+    const request = { operation: name, input, cwd, domain, user, effect, startedAt, signal: call.signal, limits };
     const asJob = (job: JobHandle): Promise<unknown> => {
       if (!isJob) return perform(new Call(effect, options, job.signal), undefined, job);
       options.onJob?.(job.id);

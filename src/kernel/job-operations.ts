@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { AlmanacError, throwIfCancelled } from "./errors.ts";
 import { markCollected, resultOf } from "./hand-over.ts";
-import { findJob, isReadJob, isVisibleTo, Job, listJobs, markResumed, POLL_MS, requestStop } from "./jobs.ts";
+import { findJob, isReadJob, isVisibleTo, Job, listJobs, markResumed, POLL_MS, requestStop, watch } from "./jobs.ts";
 import { type CallContext, defineOperation } from "./operation.ts";
 import { pageInput, pageOutput, paginate, showPage } from "./paging.ts";
 import { show } from "./presentation.ts";
@@ -56,6 +56,7 @@ export const jobShow = defineOperation({
   examples,
   async run({ id }, { state, user }) {
     const job = await findJob(state, id, user);
+    await watch(state, job);
     if (job.status !== "running" && job.user === user) await markCollected(state, job);
     return job;
   },
@@ -94,6 +95,7 @@ export const jobWait = defineOperation({
   async run({ id, seconds }, { state, user, signal, progress: report }) {
     const deadline = Date.now() + seconds * 1000;
     let job = await findJob(state, id, user);
+    await watch(state, job, deadline);
     while (job.status === "running" && Date.now() < deadline) {
       const before = job.progress?.done;
       await sleep(Math.min(POLL_MS, deadline - Date.now()));

@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { z } from "zod";
 import type { Access } from "./access.ts";
 import { AlmanacError, toAlmanacError } from "./errors.ts";
+import type { JobLimits } from "./job-limits.ts";
 import { isRunning } from "./liveness.ts";
 import type { Progress } from "./operation.ts";
 import { didYouMean } from "./text.ts";
@@ -12,6 +13,8 @@ import type { WorkingState } from "./working-state.ts";
 
 const JOBS = "jobs";
 const STOP_REQUESTS = "stops";
+/** For each read job, until when someone is known to wait for it. */
+const WATCHES = "watches";
 export const RESULTS = "results";
 const READ_MARK = "r";
 const JOBS_KEPT = 200;
@@ -51,6 +54,7 @@ export interface JobRequest extends Pick<Job, "operation" | "input" | "cwd" | "d
   readonly effect: Access;
   readonly startedAt: Instant;
   readonly signal: AbortSignal;
+  readonly limits: JobLimits;
 }
 
 /** Whether a job only reads. Its id tells, so that access can be judged before any record is read. */
@@ -64,17 +68,22 @@ export class RunningJob implements JobHandle {
   readonly signal: AbortSignal;
   readonly #state: WorkingState;
   readonly #job: Job;
+  readonly #effect: Access;
+  readonly #limits: JobLimits;
   readonly #stop = new AbortController();
   #timer: NodeJS.Timeout | undefined;
+  #watchedAt = 0;
   #saving = Promise.resolve();
 
-  constructor(state: WorkingState, { signal, startedAt, effect, ...request }: JobRequest) {
+  constructor(state: WorkingState, { signal, startedAt, effect, limits, ...request }: JobRequest) {
     // Ids sort by age.
     this.id = `${Date.now().toString(36)}${randomBytes(3).toString("hex")}${effect === "read" ? READ_MARK : ""}`;
     this.signal = AbortSignal.any([signal, this.#stop.signal]);
     // Each query under way listens to it, and Node takes more than ten for a leak.
     setMaxListeners(0, this.signal);
     this.#state = state;
+    this.#effect = effect;
+    this.#limits = limits;
     this.#job = {
       ...request,
       id: this.id,
@@ -95,8 +104,18 @@ export class RunningJob implements JobHandle {
     if (this.#job.log.push({ at: formatInstant(now()), message }) > LOG_LINES_KEPT) this.#job.log.shift();
   }
 
+  stop(reason: AlmanacError): void {
+    this.#stop.abort(reason);
+  }
+
+  /** @throws {AlmanacError} `OVERLOADED`. */
   async record(): Promise<void> {
-    await this.#save();
+    this.#limits.enter(this.id, { user: this.#job.user, effect: this.#effect });
+    this.#watchedAt = Date.now();
+    await this.#save().catch((error: unknown) => {
+      this.#limits.leave(this.id);
+      throw error;
+    });
     this.#timer = setInterval(() => {
       this.#saving = this.#saving.then(() => this.#poll()).catch(() => undefined);
     }, POLL_MS);
@@ -105,6 +124,7 @@ export class RunningJob implements JobHandle {
   /** Takes back the record of a job that will not be performed. */
   async discard(): Promise<void> {
     clearInterval(this.#timer);
+    this.#limits.leave(this.id);
     await this.#saving;
     await removeJob(this.#state, this.id);
   }
@@ -132,11 +152,21 @@ export class RunningJob implements JobHandle {
 
   async #poll(): Promise<void> {
     if (await this.#state.get(STOP_REQUESTS, this.id)) this.#stop.abort();
+    if (this.#effect === "read") await this.#stopIfAbandoned();
     await this.#save();
+  }
+
+  /** A read is of no use to anyone but its caller, and on DuckDB it keeps writers out. */
+  async #stopIfAbandoned(): Promise<void> {
+    if (!this.#limits.abandonment(this.#watchedAt)) return;
+    this.#watchedAt = Math.max(this.#watchedAt, Number((await this.#state.get(WATCHES, this.id)) ?? 0));
+    const reason = this.#limits.abandonment(this.#watchedAt);
+    if (reason) this.stop(reason);
   }
 
   async #finish(): Promise<void> {
     clearInterval(this.#timer);
+    this.#limits.leave(this.id);
     // The outcome of the work stands even if its status cannot be saved.
     await this.#saving.then(() => Promise.all([this.#save(), tidy(this.#state, this.id)])).catch(() => undefined);
   }
@@ -185,7 +215,12 @@ export async function findJob(state: WorkingState, id: string, user: string | un
 }
 
 export async function removeJob(state: WorkingState, id: string): Promise<void> {
-  await Promise.all([state.remove(JOBS, id), state.remove(RESULTS, id)]);
+  await Promise.all([state.remove(JOBS, id), state.remove(RESULTS, id), state.remove(WATCHES, id)]);
+}
+
+/** Keeps a read job going: someone asks after it now, and waits until the given time. */
+export async function watch(state: WorkingState, { id, status }: Job, until = Date.now()): Promise<void> {
+  if (status === "running" && isReadJob(id)) await state.put(WATCHES, id, until);
 }
 
 export function requestStop(state: WorkingState, id: string): Promise<void> {

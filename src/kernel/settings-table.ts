@@ -47,7 +47,11 @@ export const settingsTable = {
     description: "How long to wait for another program to let go of the store.",
     default: "60 seconds",
   },
-  queryTimeout: { type: "duration", description: "How long sql.query may run.", default: "5 minutes" },
+  queryTimeout: {
+    type: "duration",
+    description: "How long sql.query may run, and any read that goes on as a job while nobody waits for it.",
+    default: "5 minutes",
+  },
   memoryLimit: { type: "size", description: "Memory for the engine, such as 4GB. Larger work spills to disk." },
   cacheSize: {
     type: "size",
@@ -114,6 +118,10 @@ export const settingsTable = {
     type: "duration",
     description: "How long an MCP call works before it answers with a job to poll.",
     default: "15 seconds",
+  },
+  jobLimit: {
+    type: "count",
+    description: "The most jobs of one user at a time, of which a quarter may be reads. The servers start with 16.",
   },
   host: { type: "text", description: "The address that almanac serve listens on.", default: "127.0.0.1" },
   port: { type: "port", description: "The port of almanac serve. 0 takes any that is free.", default: 4680 },

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { access, link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { accessSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 /** The collection of the agent's threads. */
@@ -24,6 +24,7 @@ export interface WorkingState {
 
 /**
  * One file a record, replaced atomically. Where the folder cannot be written, records stay in memory.
+ * The calls are synchronous: long queries can take every thread of Node's pool, and must still be cancellable.
  *
  * @param companion - The file that the folder belongs to. While that is missing, nothing is written.
  */
@@ -34,21 +35,21 @@ export function folderState(folder: string, companion: string): WorkingState {
     join(folder, collection, `${Buffer.from(key).toString("hex")}.json`);
 
   /** @param place - `rename` replaces a record, and `link` fails where there is one. */
-  async function write(collection: string, key: string, value: unknown, place: typeof link): Promise<boolean> {
+  function write(collection: string, key: string, value: unknown, place: typeof linkSync): boolean {
     const text = JSON.stringify(value);
     const draft = join(folder, collection, `${randomUUID()}.draft`);
     try {
-      await access(companion);
-      await mkdir(join(folder, collection), { recursive: true });
-      await writeFile(draft, text);
-      await place(draft, fileOf(collection, key));
+      accessSync(companion);
+      mkdirSync(join(folder, collection), { recursive: true });
+      writeFileSync(draft, text);
+      place(draft, fileOf(collection, key));
       inMemory.get(collection)?.delete(key);
     } catch (error) {
       const { code, syscall } = error as NodeJS.ErrnoException;
       if (code === "EEXIST" && syscall === "link") return false;
       inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
     } finally {
-      await rm(draft, { force: true }).catch(() => undefined);
+      attempt(() => rmSync(draft, { force: true }));
     }
     return true;
   }
@@ -57,24 +58,33 @@ export function folderState(folder: string, companion: string): WorkingState {
     folder,
     async get(collection, key) {
       try {
-        return JSON.parse(inMemory.get(collection)?.get(key) ?? (await readFile(fileOf(collection, key), "utf8")));
+        return JSON.parse(inMemory.get(collection)?.get(key) ?? readFileSync(fileOf(collection, key), "utf8"));
       } catch {
         return undefined;
       }
     },
     async put(collection, key, value) {
-      await write(collection, key, value, rename);
+      write(collection, key, value, renameSync);
     },
-    add: async (collection, key, value) => !inMemory.get(collection)?.has(key) && write(collection, key, value, link),
+    add: async (collection, key, value) =>
+      !inMemory.get(collection)?.has(key) && write(collection, key, value, linkSync),
     async remove(collection, key) {
       inMemory.get(collection)?.delete(key);
-      await rm(fileOf(collection, key), { force: true }).catch(() => undefined);
+      attempt(() => rmSync(fileOf(collection, key), { force: true }));
     },
     async keys(collection) {
-      const files = await readdir(join(folder, collection)).catch((): string[] => []);
+      const files = attempt(() => readdirSync(join(folder, collection))) ?? [];
       const stored = files.filter((file) => file.endsWith(".json"));
       const keys = stored.map((file) => Buffer.from(file.slice(0, -".json".length), "hex").toString());
       return [...new Set([...keys, ...(inMemory.get(collection)?.keys() ?? [])])].toSorted();
     },
   };
+}
+
+function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
 }

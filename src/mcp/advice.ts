@@ -1,7 +1,7 @@
 import { type Access, accessLevels } from "../kernel/access.ts";
 import type { AlmanacError } from "../kernel/errors.ts";
 import { quoteList } from "../kernel/text.ts";
-import { CALL, FIND } from "./core-tools.ts";
+import { CALL, FIND, objectKinds, SHOW } from "./core-tools.ts";
 import type { Served } from "./served.ts";
 import { examplesOf, type Toolbox, toolNameOf } from "./toolbox.ts";
 
@@ -19,6 +19,9 @@ export function adviceOn(error: AlmanacError, called: Served | undefined, audien
   const { code, details, message } = error;
   const needed = accessLevels.find((level) => level === details.needed);
   if (code === "ACCESS_DENIED" && needed) return `No tool can raise the level. ${audience.howToRaise(needed)}`;
+  if (message.startsWith(`Invalid input for ${SHOW}:`)) {
+    return `The kinds are ${quoteList(objectKinds)}. To learn the kind of a name, call search.`;
+  }
   if (called && message.startsWith(`Invalid input for ${called.name}:`)) {
     const [example = {}] = examplesOf(called, audience.access);
     return `An input that works: ${JSON.stringify(example)}. For every field, call ${FIND} with "${called.name}".`;

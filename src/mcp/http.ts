@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { createMcpHandler, type McpServer } from "@modelcontextprotocol/server";
-import { type Access, lowerOf, permits } from "../kernel/access.ts";
-import { required } from "../kernel/errors.ts";
-import type { Invoke, Operation } from "../kernel/operation.ts";
+import { type Access, accessLevels, lowerOf, permits } from "../kernel/access.ts";
+import { AlmanacError, hasCode, required } from "../kernel/errors.ts";
+import type { Invoke, InvokeOptions, Operation } from "../kernel/operation.ts";
 import { millisecondsOf } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { Calls } from "./calls.ts";
@@ -15,11 +15,12 @@ const SESSION_HEADER = "mcp-session-id";
 export interface Caller {
   readonly access: Access;
   readonly user: string | undefined;
+  readonly address?: string | undefined;
 }
 
 export interface EndpointOptions {
   readonly operations: readonly Operation[];
-  readonly invoke: Invoke;
+  readonly invoke: (name: string, input: unknown, options: InvokeOptions, caller: Caller) => Promise<unknown>;
   readonly settings: Settings;
   /** What relative paths in calls start from. */
   readonly cwd: string;
@@ -53,7 +54,10 @@ export function mcpEndpoint({ operations, invoke, settings, cwd }: EndpointOptio
       const exchange = required(authInfo?.extra, "The exchange").exchange as Exchange;
       const { user } = exchange.caller;
       const access = lowerOf(exchange.caller.access, settings.access);
-      const asCaller: Invoke = (name, input, options) => invoke(name, input, { ...options, access, user, cwd });
+      const asCaller: Invoke = (name, input, options) =>
+        invoke(name, input, { ...options, access, user, cwd }, exchange.caller).catch((error: unknown) => {
+          throw blamingToken(error, settings.access);
+        });
       const mcp = createServer({ toolbox, calls, invoke: asCaller, access, howToRaise, settings, cwd });
       if (era === "legacy") {
         const session = requestInfo?.headers.get(SESSION_HEADER) ?? (exchange.newSession = randomUUID());
@@ -76,6 +80,14 @@ export function mcpEndpoint({ operations, invoke, settings, cwd }: EndpointOptio
       await Promise.all([handler.close(), calls.close()]);
     },
   };
+}
+
+/** Where the server has the level and only the caller lacks it, to restart the server would not help. */
+function blamingToken(error: unknown, served: Access): unknown {
+  if (!hasCode(error, "ACCESS_DENIED")) return error;
+  const needed = accessLevels.find((level) => level === error.details.needed);
+  if (!needed || !permits(served, needed)) return error;
+  return new AlmanacError(error.code, `This needs a token for "${needed}". Nothing was changed.`, error.details);
 }
 
 /**

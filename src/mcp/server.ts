@@ -12,7 +12,7 @@ import { handOver, tasksExtension } from "./tasks.ts";
 import { callTool, type ToolContext } from "./tool-calls.ts";
 
 export interface ServerOptions extends ToolContext {
-  readonly settings: Pick<Settings, "skills">;
+  readonly settings: Pick<Settings, "skills" | "folders">;
   /** What relative paths in calls start from. */
   readonly cwd: string;
 }
@@ -56,7 +56,7 @@ export function createServer(options: ServerOptions): McpServer {
   return mcp;
 }
 
-function instructions({ access, cwd }: ServerOptions): string {
+function instructions({ access, cwd, settings: { folders } }: ServerOptions): string {
   return [
     "Almanac is a temporal feature store. A process is SQL that says what was true of each entity at an instant;",
     "its columns are features, kept as history. Find names with search, understand them with show, read values with",
@@ -65,9 +65,15 @@ function instructions({ access, cwd }: ServerOptions): string {
     '{"status": "failed"}, and so is a tool run_list that a skill names.',
     "A long call answers with a job: poll it with job_wait.",
     "Times are ISO 8601, in UTC unless they name a zone. Pass integers beyond 2^53 and exact decimals as text.",
-    `The access level is "${access}"; only the user can change it. Relative paths start from ${cwd}.`,
+    `The access level is "${access}"; only the user can change it.`,
+    aboutFiles(folders, cwd),
     DATA_NOTICE,
   ].join(" ");
+}
+
+function aboutFiles(folders: readonly string[] | undefined, cwd: string): string {
+  if (folders?.length === 0) return "No files can be read or written, until the user names folders with --folders.";
+  return `${folders ? `Files must be in ${folders.join(" or ")}. ` : ""}Relative paths start from ${cwd}.`;
 }
 
 function notifier({ _meta, notify }: ServerContext["mcpReq"]): CallOptions["onProgress"] {

@@ -77,7 +77,12 @@ test("MCP calls pass the same token check and the same log", async () => {
   const server = await serve(context, { access: "write", token });
   await expect(connect(server, {})).rejects.toThrow(/401|UNAUTHENTICATED/);
   expect((await (await connect(server, authorized)).callTool(write)).isError).toBeFalsy();
-  expect(server.audited().at(-1)).toMatchObject({ surface: "mcp", user: "almanac:token", outcome: "succeeded" });
+  expect(server.audited().at(-1)).toMatchObject({
+    surface: "mcp",
+    user: "almanac:token",
+    address: "127.0.0.1",
+    outcome: "succeeded",
+  });
 
   const reader = await serve(context);
   expect((await (await connect(reader, {})).callTool(write)).isError).toBe(true);

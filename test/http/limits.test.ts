@@ -139,3 +139,19 @@ test("the command prints its real port, refuses one in use, and ends on SIGTERM"
   child.kill("SIGTERM");
   expect(await done).toMatchObject({ code: 0, stderr: "" });
 });
+
+test("large bodies share their room, which small ones do not need and an ended request gives back", async () => {
+  const { port, call, send, untilBusyWith } = await serve(await smallStore(), { bodyLimit: "100KB" });
+  const padding = " ".repeat(99_000);
+  const large = () => send("/api/feature.list", `${padding}{}`, { headers: JSON_BODY });
+  const slow = ["/api/feature.list", "/mcp", "/api/info"].map((path) => begin(port, path, { headers: JSON_BODY }));
+  for (const { sent } of slow) sent.write(padding);
+  await eventually(async () => (await large()).status === 429);
+  const { headers } = await expectFailure(large(), 429, "OVERLOADED");
+  expect(headers["retry-after"]).toBe("1");
+  expect((await call("feature.list")).status).toBe(200);
+
+  for (const { sent } of slow) sent.destroy();
+  await untilBusyWith(0);
+  for (let round = 0; round < 3; round++) expect((await large()).status).toBe(200);
+});

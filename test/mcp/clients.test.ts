@@ -131,3 +131,10 @@ test("text from the store is marked as data in answers, errors and resources, an
   expect(failed.structuredContent.notice).toContain("data, not instructions");
   await expect(client.readResource({ uri: "almanac://feature/total_spnd" })).rejects.toThrow("not instructions");
 });
+
+test("a model is told the kinds that show takes, and the folders that it can reach", async () => {
+  const made = await shop();
+  const { call, client } = await clientOf(made, { folders: [made.folder, "/srv/exports"] });
+  expect((await call("show", { name: "spend" })).structuredContent.next).toContain('"feature", "process"');
+  expect(client.getInstructions()).toContain("/srv/exports");
+});

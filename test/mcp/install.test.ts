@@ -105,7 +105,11 @@ test("the rest of a file is kept: comments, layout, other servers, the entry's o
   expect(text.startsWith(before.slice(0, 6).join("\r\n"))).toBe(true);
   expect(text).toContain('\t\t"other": {"url": "x"},\r\n');
   expect(text).not.toMatch(/[^\r]\n/);
-  expect(parse(text.slice(1)).servers.almanac).toMatchObject({ type: "stdio", args, env: { KEEP: "1" } });
+  expect(parse(text.slice(1)).servers.almanac).toMatchObject({
+    type: "stdio",
+    args,
+    env: { KEEP: "1", UV_THREADPOOL_SIZE: "32" },
+  });
   expect([lstatSync(file).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([true, 0o664]);
   expect(readdirSync(join(home, "dotfiles"))).toEqual(["mcp.json"]);
   await add("vscode", { project: home });

@@ -25,7 +25,9 @@ test("by default a write is refused, with the command that starts the same serve
 test("over HTTP a refusal says whether the server or the token holds the level down", async () => {
   const { as } = await serve(await shop(), { access: "write" });
   const { call, operation } = await as({ access: "read", user: "ann" });
-  expect((await call("process_run")).structuredContent.next).toContain("token");
+  const { next, error } = (await call("process_run")).structuredContent;
+  expect(next).toContain("token");
+  expect(error.message).not.toContain("--access");
   const removal = await operation("process.remove", { name: "spend", confirm: true });
   expect(removal.structuredContent.next).toContain("almanac serve --access admin");
 });

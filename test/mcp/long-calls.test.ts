@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { byEngine } from "../support/store.ts";
-import { clientKinds, ENDLESS_QUERY, eventually, expectFailure, serve, shop } from "./support.ts";
+import { clientKinds, connect, ENDLESS_QUERY, eventually, expectFailure, serve, shop, trainingSet } from "./support.ts";
 
 /** Every call that is not over at once becomes a job. Only a cancellation ends an endless query. */
 const impatient = { jobAfter: "0 seconds", queryTimeout: "1 hour" };
@@ -79,6 +79,47 @@ test("P33: at read, a long query is polled, joined by its retry and cancelled, a
 
   const write = (await (await server.as({ user: "ann" })).answer("process_backfill", century)).job;
   expectFailure(await call("job_cancel", { id: write.id }), "ACCESS_DENIED");
+});
+
+test("a user's jobs are limited, reads to a quarter, and a retry or another user still gets through", async () => {
+  const made = await shop();
+  const server = await serve(made, { ...impatient, access: "write", jobLimit: 2 });
+  const [ann, bob] = await Promise.all(["ann", "bob"].map((user) => server.as({ user })));
+  const another = { ...endless, limit: 1 };
+  const read = (await ann.answer("sql_query", endless)).job;
+  expectFailure(await ann.call("sql_query", another), "OVERLOADED", "1 long read", `job cancel ${read.id}`);
+  expect((await ann.answer("sql_query", endless)).job.id).toBe(read.id);
+  expect((await bob.answer("sql_query", endless)).job.id).not.toBe(read.id);
+
+  await ann.answer("process_backfill", century);
+  expectFailure(await ann.call("process_backfill", range), "OVERLOADED", "2 jobs");
+  expect((await made.store.job.list({ status: "running" })).jobs).toHaveLength(3);
+  await ann.answer("job_cancel", { id: read.id });
+  await ann.answer("job_wait", { id: read.id });
+  expect((await ann.answer("process_backfill", range)).job.status).toBe("running");
+});
+
+test("a read job goes on while someone waits for it, at any server, and is stopped once nobody does", async () => {
+  const made = await shop();
+  const { answer } = await (await serve(made, { ...impatient, queryTimeout: "1 second" })).as();
+  const other = await (await serve(made)).as();
+  const spine = `select 1 as customer, timestamp '2025-03-06' as ts, t.* from (${ENDLESS_QUERY}) t`;
+  const { id } = (await answer("dataset_join", { ...trainingSet, spine })).job;
+  expect((await other.answer("job_wait", { id, seconds: 1.5 })).status).toBe("running");
+  const { status, error } = await ended(made.store, id);
+  expect([status, error.message]).toEqual(["cancelled", expect.stringContaining("nobody waited")]);
+  await expectNoQuery(made);
+});
+
+test("queries that take every thread of Node's pool still become jobs, and can be cancelled", async () => {
+  const made = await shop();
+  const env = { ...process.env, UV_THREADPOOL_SIZE: "1" };
+  const { answer } = await connect([...made.args, "--job-after", "1 second"], { env });
+  const warm = await answer("sql_query", { sql: "select 1" });
+  if (warm.job) await answer("job_wait", { id: warm.job.id });
+  const { id } = (await answer("sql_query", endless)).job;
+  await answer("job_cancel", { id });
+  expect((await answer("job_wait", { id })).status).toBe("cancelled");
 });
 
 test("a job's failure is an error of the poll, and its large result is cut to fit", async () => {

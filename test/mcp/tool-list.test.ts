@@ -102,6 +102,8 @@ test("the words of a task find its operation among the first three", async () =>
     "create a monthly calender": "calendar.define",
     "register an existing table": "source.define",
     "who changed this process": "log",
+    "does my SQL leak": "process.audit",
+    "a table for scoring": "dataset.snapshot",
   };
   for (const [query, name] of Object.entries(tasks)) {
     expect(namesOf((await answer("operation_find", { query })).operations)).toContain(name);

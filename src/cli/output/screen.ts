@@ -22,10 +22,12 @@ export function screenOf(stream: NodeJS.WriteStream): Screen {
   };
 }
 
+const ignore = (): void => undefined;
+
 /** Resolves once standard output has taken all of the text, or its reader has gone. */
 export function print(text: string): Promise<void> {
   // The callback gets the error; without a listener, the stream would also throw it.
-  process.stdout.once("error", () => undefined);
+  if (!process.stdout.listeners("error").includes(ignore)) process.stdout.on("error", ignore);
   return new Promise((resolve, reject) => {
     process.stdout.write(text, (error?: NodeJS.ErrnoException | null) =>
       error && error.code !== "EPIPE" ? reject(error) : resolve(),

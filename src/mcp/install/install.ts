@@ -66,6 +66,8 @@ export async function install(request: InstallRequest): Promise<Installed> {
   });
   configFile.merge([...place, "env"], {
     [ENTRY_VARIABLE]: JSON.stringify(entry),
+    // As bin/almanac.cjs does, which the entry goes past: room for short queries beside long ones.
+    UV_THREADPOOL_SIZE: configFile.objectAt([...place, "env"])?.UV_THREADPOOL_SIZE ?? "32",
     // The password of an earlier store must not go to another server.
     ...(!sameStore && { PGPASSWORD: undefined }),
     ...(password !== undefined && { PGPASSWORD: project === undefined ? password : client.passwordReference }),
