@@ -283,3 +283,16 @@ test("a name is found bare or quoted as in SQL, and without its schema where onl
   await outside(`create view old."Order Lines" as select 1 as id`);
   await expect(store.lineage.show({ name: "Order Lines" })).rejects.toMatchObject({ code: "AMBIGUOUS_NAME" });
 });
+
+test("a source's time column breaks the processes that read the source, and no view that does without it", async () => {
+  const { store, load, outside } = await newStore();
+  await load("sales", SALES, { time: "sold_at" });
+  await outside("create view amounts as select customer, amount from sales");
+  await outside("create view days as select sold_at from sales");
+  const sql = "select customer, sum(amount) as spent from amounts group by 1";
+  await store.process.define({ name: "spend", entity: ["customer"], sql });
+  const impact = await store.lineage.impact({ name: "sales.sold_at" });
+  expect(effectsOf(impact)).toEqual({ days: "breaks", spend: "breaks" });
+  expect(impact.unaffected).toEqual(["amounts"]);
+  await refused(store.lineage.show({ name: "spend", knownAt: "2001-01-01" }), "NOT_FOUND", "by knownAt");
+});

@@ -100,7 +100,7 @@ export const lineageShow = defineOperation({
       }
       const upTo = Number.isFinite(knowledge) ? knowledge : undefined;
       const lineage = await Lineage.open(db, definitions, { upTo });
-      const start = await findSpot(lineage, input.name);
+      const start = await findSpot(lineage, input.name, input.knownAt !== undefined);
       const above = direction === "downstream" ? undefined : await upstream(lineage, start, input);
       const below = direction === "upstream" ? undefined : await downstream(lineage, start, input);
       const walk = mergeWalks([above, below].filter((part) => part !== undefined));

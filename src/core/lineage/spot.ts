@@ -93,7 +93,7 @@ async function spotAt(lineage: Lineage, parts: readonly string[]): Promise<Spot 
  *
  * @throws {AlmanacError} `NOT_FOUND`, `UNKNOWN_COLUMN` or `AMBIGUOUS_NAME`.
  */
-export async function findSpot(lineage: Lineage, written: string): Promise<Spot> {
+export async function findSpot(lineage: Lineage, written: string, isPast = false): Promise<Spot> {
   const { definitions } = lineage;
   const parts = unquoted(written);
   // A name can itself hold what looks like quotes.
@@ -108,8 +108,11 @@ export async function findSpot(lineage: Lineage, written: string): Promise<Spot>
     ...(await lineage.everything()).map(({ name }) => name),
     ...allFeatures(definitions).map((feature) => featureLabel(definitions, feature)),
   ];
+  const nextStep = isPast
+    ? "Only what was recorded by knownAt counts. See the changes with: almanac log"
+    : "Write a column as NAME.COLUMN, or look for it with: almanac search";
   throw new AlmanacError(
     "NOT_FOUND",
-    `There is no object, column or feature "${written}".${didYouMean(written, known)} Write a column as NAME.COLUMN, or look for it with: almanac search`,
+    `There is no object, column or feature "${written}".${didYouMean(written, known)} ${nextStep}`,
   );
 }

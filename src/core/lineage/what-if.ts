@@ -3,7 +3,7 @@ import { sameName } from "../../kernel/text.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Column, Relation, Session } from "../engines/engine.ts";
-import { PROCESS, type Process } from "../processes/process.ts";
+import { PROCESS } from "../processes/process.ts";
 import { SOURCE } from "../sources/source.ts";
 import { type BindingSession, bindQuery } from "../sql/binder.ts";
 import { compileBindings } from "../sql/bindings.ts";
@@ -65,21 +65,27 @@ export class WhatIf {
 
   /** The columns that a process, a source or a view would give. It throws as the engine does. */
   async compile({ definition, relation }: Node): Promise<Column[]> {
-    if (isA(PROCESS, definition)) return this.#describe(definition.spec.sql, definition);
-    const path = definition ? [definition.domain, definition.name] : [relation?.schema ?? "", relation?.name ?? ""];
-    // A definition of the same name would hide a view.
-    const hiding = definition
-      ? undefined
-      : this.#definitions.everything().find((other) => this.#hides(other, relation));
-    return this.#describe(sql`select * from ${id(...path)}`.render(this.#db.dialect), undefined, hiding);
+    const all = this.#definitions;
+    if (isA(PROCESS, definition)) return this.#describe(all, definition.spec.sql, definition, definition.spec.setup);
+    const selectAll = (...path: string[]): string => sql`select * from ${id(...path)}`.render(this.#db.dialect);
+    if (definition) return this.#describe(all, selectAll(definition.domain, definition.name));
+    // The database runs a view with no source's time filter, and with no definition of the same name to hide it.
+    const bare = all.without(all.all(SOURCE));
+    const hiding = bare.everything().find((other) => this.#hides(other, relation));
+    return this.#describe(bare, selectAll(relation?.schema ?? "", relation?.name ?? ""), hiding);
   }
 
   #hides({ domain, name }: Definition, view: TableName | undefined): boolean {
     return view !== undefined && relationKey({ schema: this.#db.dialect.schemaOf(domain), name }) === relationKey(view);
   }
 
-  async #describe(text: string, process?: Process, self: Definition | undefined = process): Promise<Column[]> {
-    const { render, setup } = await bindQuery(this.#seen, this.#definitions, text, self, process?.spec.setup);
+  async #describe(
+    definitions: Definitions,
+    text: string,
+    self?: Definition,
+    statements?: readonly string[],
+  ): Promise<Column[]> {
+    const { render, setup } = await bindQuery(this.#seen, definitions, text, self, statements);
     const bindings = compileBindings(this.#db.dialect);
     for (const staged of setup) await this.#db.describe(staged.render(bindings));
     return this.#db.describe(render(bindings));
