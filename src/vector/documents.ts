@@ -3,6 +3,7 @@ import { type Definition, type Definitions, isA } from "../core/catalog/definiti
 import { DEFAULT_DOMAIN } from "../core/catalog/names.ts";
 import { DATASET } from "../core/datasets/dataset.ts";
 import { type Descriptions, docKey } from "../core/docs/descriptions.ts";
+import { provenanceOf } from "../core/docs/provenance.ts";
 import { entityOf, PROCESS } from "../core/processes/process.ts";
 import { SEGMENTS } from "../core/segments/segments.ts";
 import { SOURCE } from "../core/sources/source.ts";
@@ -100,6 +101,7 @@ export function documentsOf(definitions: Definitions, descriptions: Descriptions
     const parent = kind === "feature" || kind === "column" ? definition : undefined;
     const name = parent ? `${parent.name}.${ownName}` : ownName;
     const description = descriptions.get(key);
+    const stale = provenanceOf(definitions, descriptions, key)?.stale || undefined;
     const around = parent ? [descriptions.get(docKey(parent)) ?? "", shared.sql] : undefined;
     const text = {
       name: ownName,
@@ -113,7 +115,7 @@ export function documentsOf(definitions: Definitions, descriptions: Descriptions
     const meaning = meaningOf(text, parent);
     return [
       {
-        listing: { kind, name, domain, parent: parent?.name, type, description },
+        listing: { kind, name, domain, parent: parent?.name, type, description, stale },
         text,
         meaning: { key: shortHash(meaning), text: meaning },
         table: definition ? docKey(definition) : key,

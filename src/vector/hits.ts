@@ -18,6 +18,7 @@ export const Hit = z.object({
   parent: z.string().optional().describe("The process of a feature, or the source of a column"),
   type: z.string().optional(),
   description: z.string().optional(),
+  stale: z.literal(true).optional().describe("The description is about an earlier definition"),
   matched: z.array(z.string()).describe("The words of the query that it fits"),
   similarity: z.number().optional().describe("How near it is in meaning, up to 1"),
 });

@@ -30,7 +30,10 @@ export const search = defineOperation({
   },
   present: ({ hits, total, warnings }) => [
     show.table(
-      hits.map((hit) => ({ ...hit, description: hit.description && excerpt(hit.description) })),
+      hits.map((hit) => ({
+        ...hit,
+        description: hit.description && `${hit.stale ? "(stale) " : ""}${excerpt(hit.description)}`,
+      })),
       ["name", "kind", "type", "description"],
       "Nothing fits. Try other words, or see everything with: almanac search '*'",
     ),

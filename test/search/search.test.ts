@@ -175,6 +175,12 @@ describe("the index", () => {
       sql: `select "CustomerID", 1 as t from spend`,
     });
     expect(await names(store, "vip")).toEqual([]);
+
+    const isStale = async () => (await store.search({ query: "return_rate" })).hits[0].stale;
+    expect(await isStale()).toBeUndefined();
+    const sql = `select "CustomerID", avg("Quantity") as return_rate from sales group by 1`;
+    await store.process.define({ name: "refunds", entity: ["CustomerID"], sql });
+    expect(await isStale()).toBe(true);
   });
 
   test("is built again only when a definition or description changes", async () => {
