@@ -92,8 +92,9 @@ export class Calls {
   async #rejoin(invoke: Invoke, id: string, request: CallOptions): Promise<Outcome> {
     const job = await stateOfJob(invoke, id, Math.min(this.#afterMs / 1000, LONGEST_WAIT_S), request);
     if (job.status === "running") return { running: id };
-    if (job.error) throw failureOf(job);
     const replayed = `This is the outcome of job ${id}, which the same call started earlier. To do the work anew, call again.`;
+    // Or a fault that has passed since would seem to last.
+    if (job.error) throw failureOf({ ...job, error: { ...job.error, message: `${job.error.message} ${replayed}` } });
     return { answer: { replayed, ...(job.result ?? { job }) } };
   }
 }

@@ -134,6 +134,16 @@ test("a job's failure is an error of the poll, and its large result is cut to fi
   expect([rowCount, truncated, cut.shown]).toEqual([rows.length, true, [`rows: the first ${rowCount} of 5000 items`]]);
 });
 
+test("a retry that gets an earlier failure is told so, and the next call is new work", async () => {
+  const made = await shop();
+  const { answer, call } = await (await serve(made, impatient)).as();
+  const failing = { sql: `select cast('x' || n as integer) from (${SLOW}) t` };
+  const { id } = (await answer("sql_query", failing)).job;
+  await ended(made.store, id);
+  expectFailure(await call("sql_query", failing), "QUERY_FAILED", `outcome of job ${id}`);
+  expect((await answer("sql_query", failing)).job.id).not.toBe(id);
+});
+
 test("one user can neither see, join nor cancel another's job", async () => {
   const made = await shop();
   const server = await serve(made, { ...impatient, access: "admin" });
