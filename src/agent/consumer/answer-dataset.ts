@@ -7,14 +7,19 @@ import { hasCode } from "../../kernel/errors.ts";
 import type { OutputOf } from "../../kernel/operation.ts";
 import { quoteList, shellWord } from "../../kernel/text.ts";
 import { parseInstant } from "../../kernel/time.ts";
+import { search } from "../../vector/search.ts";
 import { type Answerer, askWhich } from "./answer-subject.ts";
 import { type Catalog, ifKnown } from "./catalog.ts";
 import { wishOf } from "./dataset-wish.ts";
 import { entityOf } from "./describe.ts";
 import type { Proposal } from "./proposal.ts";
 import { asData, Draft, named, type Reply, type Wish } from "./reply.ts";
+import { FAINT_FIT, fitOf } from "./subject.ts";
+import { spell } from "./tokens.ts";
 
 type Feature = OutputOf<typeof featureShow>;
+const MOST_SUGGESTED = 5;
+
 type Propose = (wanted: Omit<Proposal, "id">) => Promise<Proposal>;
 
 const cited = (features: readonly Feature[]): ReturnType<typeof named> =>
@@ -94,6 +99,14 @@ export function datasetAnswerer(propose: Propose): Answerer {
     draft.say(unknown.length > 0 && `I do not know ${asData(quoteList(unknown, "or"), 300)} as a feature.`);
     const focus = { wish, subjects: wish.features.slice(0, 1), offered: wish.features };
     if (features.length === 0) {
+      const topic = spell(question.topic);
+      const { hits } =
+        topic === "" ? { hits: [] } : await catalog(search, { query: topic, kind: "feature", limit: MOST_SUGGESTED });
+      const closest = hits.filter((hit) => fitOf(hit, topic) >= FAINT_FIT);
+      if (closest.length > 0) {
+        draft.say(`These come closest: ${draft.list(closest)}. Say "use those", or give names.`);
+        return draft.finish({ ...focus, offered: closest });
+      }
       draft.say(
         'Which features should the dataset have? Give names or a topic. For names, ask "Which features are there?"',
       );

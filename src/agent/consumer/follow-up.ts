@@ -1,7 +1,7 @@
 import { fold } from "../../kernel/text.ts";
 import { nameWordsOf } from "../../vector/words.ts";
 import { AGAIN } from "./intents.ts";
-import { Closeness, isDeliberate } from "./mentions.ts";
+import { Closeness, isDeliberate, isPlain } from "./mentions.ts";
 import type { Question } from "./question.ts";
 import type { Subject } from "./reply.ts";
 import { isFormOf, isPlural, isPronoun, spell, type Token } from "./tokens.ts";
@@ -63,9 +63,22 @@ function pointsBack({ intent, tokens, topic, mentions }: Words, isInCatalog: Tok
   return topic.length === 0 || (goesOn && intent !== AGAIN);
 }
 
+/** "That dataset" is the one of its kind that the thread spoke of last. */
+function pickByKind({ intent, focus, tokens, mentions }: Words): readonly Subject[] {
+  const pointer = tokens.find(({ kind, at }) => kind && /^(that|this)$/i.test(tokens[at - 1]?.text ?? ""));
+  if (!pointer || intent === "dataset" || intent === "search" || mentions.some(isPlain)) return [];
+  const parents = focus.subjects.flatMap(({ kind, parent }): Subject[] =>
+    parent === undefined ? [] : [{ kind: kind === "feature" ? "process" : "source", name: parent }],
+  );
+  const lists = [focus.subjects, parents, focus.offered].map((some) =>
+    some.filter(({ kind }) => kind === pointer.kind),
+  );
+  return lists.find(({ length }) => length === 1) ?? [];
+}
+
 /** What earlier turns of the thread give as the subject; nothing when the question brings its own. */
 export function referentsOf(words: Words, isInCatalog: TokenTest): readonly Subject[] {
-  const picked = [...pickByPosition(words), ...pickByWords(words)].slice(0, 1);
+  const picked = [...pickByPosition(words), ...pickByWords(words), ...pickByKind(words)].slice(0, 1);
   if (picked.length > 0 || words.intent === "dataset" || !pointsBack(words, isInCatalog)) return picked;
   const { subjects } = words.focus;
   // "That process", after a feature, is the one that computes it.

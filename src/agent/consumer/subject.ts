@@ -91,10 +91,13 @@ function fromMentions(mentions: readonly Mention[], question: Question, most: nu
 
 /** Whether the name is all that the topic holds, or is written so that it can be nothing else. */
 function isSure(mention: Mention, { topic }: Question): boolean {
-  const strays = topic.filter((token) => !mention.tokens.includes(token));
+  const others = topic.filter((token) => !mention.tokens.includes(token));
   if (mention.nameTokens.some(({ isIdentifier }) => isIdentifier)) return true;
   // An identifier that names nothing is never replaced by a guess.
-  if (strays.some(({ isIdentifier }) => isIdentifier)) return false;
+  if (others.some(({ isIdentifier }) => isIdentifier)) return false;
+  // Beside a name in a question, other sentences only give the background.
+  const [{ sentence, isAsking }] = mention.nameTokens as [Token];
+  const strays = others.filter((token) => !isAsking || token.sentence === sentence);
   if (strays.length === 0 || isQualified(mention)) return true;
   const touches = strays.some((stray) => mention.nameTokens.some(({ at }) => Math.abs(at - stray.at) === 1));
   if (mention.hit.kind === "column" || mention.hit.kind === "entity") return false;

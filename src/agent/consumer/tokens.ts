@@ -5,6 +5,10 @@ import { isStopWord, isTypoOf, squash, stemOf, wordsOf } from "../../vector/word
 /** What stands between two spaces of a question. An identifier stays whole, so `spend_90d` never names `spend`. */
 export interface Token {
   readonly at: number;
+  /** The number of its sentence. */
+  readonly sentence: number;
+  /** Whether that ends in a question mark. */
+  readonly isAsking: boolean;
   /** As written, without the punctuation around it. */
   readonly text: string;
   readonly words: readonly string[];
@@ -58,6 +62,8 @@ const SHORT_FORMS: ReadonlyMap<string, string> = new Map([
 /** Takes `a.b1` and `userId`, and leaves "e.g.", "2+2" and "iPhone". */
 const IDENTIFIER = /_|\w\w[.+]\p{L}|[.+]\p{L}\w|\p{L}\p{Ll}\p{Lu}/u;
 
+const SENTENCE_END = /(?<=[?!;]|\w\w[.:]| [-–—])\s+/;
+
 /** The same word, in any form or with a typo. */
 export function isFormOf(written: string, word: string): boolean {
   return written === word || stemOf(written) === stemOf(word) || isTypoOf(written, word);
@@ -86,15 +92,18 @@ export function tokensOf(question: string): Token[] {
     .replaceAll(/\bgimme\b/gi, "give me")
     .replaceAll(/\bdata set/gi, "dataset");
   const tokens = spelt
-    .split(/[\s,;?!]+/)
-    .filter((chunk) => squash(chunk) !== "")
-    .map((chunk, at) => {
+    .split(SENTENCE_END)
+    .flatMap((text, sentence) =>
+      text.split(/[\s,;?!]+/).map((chunk) => ({ chunk, sentence, isAsking: text.endsWith("?") })),
+    )
+    .filter(({ chunk }) => squash(chunk) !== "")
+    .map(({ chunk, ...place }, at) => {
       const bare = /[\p{L}\p{N}_](?:.*[\p{L}\p{N}\p{M}_])?/u.exec(chunk)?.[0] ?? chunk;
       const text = SHORT_FORMS.get(fold(bare)) ?? bare;
       const isIdentifier = IDENTIFIER.test(text) || /^`.*`/.test(chunk);
       const words = wordsOf(text);
       const isFiller = !isIdentifier && (CHAT.has(squash(text)) || words.every(isStopWord));
-      return { at, text, words, isFiller, isIdentifier, kind: isIdentifier ? undefined : kindOf(fold(text)) };
+      return { at, ...place, text, words, isFiller, isIdentifier, kind: isIdentifier ? undefined : kindOf(fold(text)) };
     });
   if (tokens.every(({ kind }) => kind === undefined || ALSO_TOPICS.has(kind))) return tokens;
   return tokens.map((token) => (token.kind && ALSO_TOPICS.has(token.kind) ? { ...token, kind: undefined } : token));
