@@ -86,12 +86,12 @@ export const info = defineOperation({
     runs: z.number(),
   }),
   examples: [{}],
-  run: (_input, { store, settings }: StoreContext) =>
+  run: (_input, { store, access }: StoreContext) =>
     store.read({}, async (db, definitions) => ({
       location: store.engine.location,
       engine: store.engine.kind,
       format: FORMAT,
-      access: settings.access,
+      access,
       sources: definitions.all(SOURCE).length,
       processes: definitions.all(PROCESS).length,
       features: allFeatures(definitions).length,

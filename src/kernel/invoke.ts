@@ -112,6 +112,7 @@ export function createInvoke<Services>({ operations, settings, state, services }
       const innerAccess = effect === "read" ? effect : access;
       const context: CallContext = {
         settings,
+        access,
         state,
         startedAt,
         user,

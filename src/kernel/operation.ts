@@ -64,6 +64,8 @@ export type Invoke = (name: string, input?: unknown, options?: InvokeOptions) =>
 /** What every operation is handed. Each layer adds the services that its own operations need. */
 export interface CallContext {
   readonly settings: Settings;
+  /** What this caller may do, which can be less than the settings allow. */
+  readonly access: Access;
   readonly signal: AbortSignal;
   readonly paths: PathScope;
   readonly state: WorkingState;

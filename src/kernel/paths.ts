@@ -56,6 +56,19 @@ export class PathScope {
   }
 
   /**
+   * Callers who are confined to folders, as models are, do not see what else is in them.
+   *
+   * @throws {AlmanacError} `ALREADY_EXISTS` if such a caller's file is there.
+   */
+  refuseUnseen(absolute: string): void {
+    if (!this.#folders || !statSync(absolute, { throwIfNoEntry: false })?.size) return;
+    throw new AlmanacError(
+      "ALREADY_EXISTS",
+      `${absolute} exists. Nothing was written. Choose another "out" or, if that file can go, set ifExists to "replace".`,
+    );
+  }
+
+  /**
    * The files that paths, folders and glob patterns name: each once, each pattern's in order of name.
    *
    * @param inFolder - The pattern that picks a folder's files.

@@ -195,7 +195,7 @@ describe("datasets", () => {
     const first = await reader.ask({ question: "build a dataset called mine with orders_30d" });
     const { thread } = first;
     const { proposal, answer } = await store.ask({ question: "yes", thread });
-    expect(answer).toContain(`"approve" set to ${proposal.id}`);
+    expect(answer).toContain(`approve the proposal ${proposal.id}`);
     const approval = { approve: proposal.id, thread };
     await refused(reader.ask(approval), "ACCESS_DENIED", "--access write");
     await refused(store.ask({ approve: first.proposal.id, thread }), "NOT_FOUND");

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { operations } from "../../src/app.ts";
@@ -120,4 +120,18 @@ test("P36: a missing store is an error on each call, with its full path, and no 
 
   await (await openStore({ path, create: true })).close();
   expect(await answer("info")).toMatchObject({ location: path, sources: 0 });
+});
+
+test("a model replaces its own training set, but no other file unless it says so", async () => {
+  const made = await shop();
+  const { call, answer } = await clientOf(made, { access: "write" });
+  const raw = made.write("raw.csv", "mine\n");
+  for (const [tool, input] of Object.entries({ dataset_join: trainingSet, docs_export: {} })) {
+    expectFailure(await call(tool, { ...input, out: "raw.csv" }), "ALREADY_EXISTS", "ifExists");
+  }
+  expect(readFileSync(raw, "utf8")).toBe("mine\n");
+  await answer("dataset_join", { ...trainingSet, out: "raw.csv", ifExists: "replace" });
+  expect(await answer("dataset_join", { ...trainingSet, out: "raw.csv" })).toMatchObject({ rowCount: 2 });
+  const reader = await (await serve(made, { access: "write" })).as({ access: "read" });
+  expect(await reader.answer("info")).toMatchObject({ access: "read" });
 });

@@ -125,9 +125,7 @@ export function datasetAnswerer(propose: Propose): Answerer {
     try {
       const proposal = await offer(wish, features, draft, catalog, propose);
       if (proposal) {
-        draft.say(
-          `Nothing is built yet, and words alone build nothing. To build it, ask in this thread with "approve" set to ${proposal.id}, at the access level "write".`,
-        );
+        draft.say(`Nothing is built until you approve the proposal ${proposal.id}, which needs write access.`);
       }
       return { ...draft.finish(focus), proposal };
     } catch (error) {

@@ -53,7 +53,7 @@ export async function vectorsOf(context: CallContext): Promise<Vectors | undefin
     if (Date.now() > deadline) return undefined;
     const vectors: Float32Array[] = [];
     for (const batch of inChunks(texts, embedder.batchSize)) {
-      context.progress({ done: vectors.length, total: texts.length, message: `Learning the examples of ${name}` });
+      context.progress({ done: vectors.length, total: texts.length, message: "Learning to route questions, once" });
       const found = await embed(batch, context.signal);
       if (!found) return undefined;
       vectors.push(...found);

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { z } from "zod";
 import type { Access } from "../../kernel/access.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
@@ -13,11 +14,15 @@ import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { DATASET, type DatasetSpec } from "./dataset.ts";
 import { claimDataset } from "./plan-view.ts";
+import { companionsOf } from "./receipts/receipt-file.ts";
 
 export const destinationInput = {
   out: z.string().min(1).optional().describe("A .parquet or .csv file to write; an earlier one is replaced"),
   into: objectName.optional().describe("A table to write in the store"),
-  ifExists: z.enum(["fail", "replace"]).default("fail").describe('What to do when the table of "into" exists'),
+  ifExists: z
+    .enum(["fail", "replace"])
+    .default("fail")
+    .describe('What to do when the table of "into" exists or, on a server, a file that is no earlier training set'),
   limit: z
     .number()
     .int()
@@ -93,6 +98,7 @@ export function deliver<Summary extends object>(
   return writeAtomically(file, () =>
     store.read({ domain, files: [...files, file.draft.path] }, async (db, definitions) => {
       await refuseOverwritingSource(db, file.path);
+      if (ifExists === "fail" && !existsSync(companionsOf(file.path).receipt)) paths.refuseUnseen(file.path);
       const product = await prepare(db, definitions);
       return { ...(await product.summary(await db.writeFile(product, file.draft))), out: file.path };
     }),

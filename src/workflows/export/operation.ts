@@ -48,6 +48,7 @@ export const docsExport = defineOperation({
   positional: ["out"],
   input: z.strictObject({
     out: z.string().min(1).max(4096).optional().describe("A .md, .json, .csv or .html file to write or replace"),
+    ifExists: z.enum(["fail", "replace"]).default("fail").describe("On a server, what to do when the file exists"),
     format: Format.optional().describe("Of the returned text; markdown when left out"),
     domain: listFields.domain,
     ...knownAtInput,
@@ -63,6 +64,7 @@ export const docsExport = defineOperation({
   async run(input, context: StoreContext) {
     const path = input.out === undefined ? undefined : context.paths.resolve(input.out);
     const format = path === undefined ? (input.format ?? "markdown") : formatOf(path, input.format);
+    if (path !== undefined && input.ifExists === "fail") context.paths.refuseUnseen(path);
     const [{ collectItems }, { renderers }] = await Promise.all([import("./collect.ts"), import("./render.ts")]);
     const items = await CatalogView.read(input, context, (view) => {
       if (input.domain !== undefined) findDomain(domainsOf(view.definitions), input.domain);
