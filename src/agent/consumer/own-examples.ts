@@ -218,7 +218,157 @@ run {table} now
 rerun {table} for me
 restart the server
 grant me admin access
-send this to my manager`;
+send this to my manager
+top of the morning to you
+howdy partner
+namaste ji
+bonjour, ça va
+hallo zusammen
+much obliged
+ta very much
+you're a lifesaver
+merci beaucoup
+catch you later, off to a meeting
+brb, grabbing a tea
+thank god it's Friday
+long day, I am knackered
+do you ever get bored of us
+did you have a nice weekend
+oops, wrong window
+sorry, my cat walked on the keyboard
+well that was a waste of time
+are you smarter than my intern
+happy new year to the whole team
+have you eaten yet
+what is your good name
+find me a cheap hotel in Lisbon, the conference is in May
+search the web for reviews of electric vans
+any good podcasts on astronomy
+is there a pharmacy open near the office
+do we have any oat milk left in the kitchen
+I am looking for a flat closer to work
+anything fun on in town tonight
+where can I find the expense form, I got back from a trip yesterday
+define existentialism
+what does carpe diem mean
+what does my horoscope say
+explain the offside rule, my team is watching the match later
+how is income tax worked out on my payslip
+what is the formula for the area of a circle
+how do vaccines work
+where does the word salary come from
+trace my family tree
+where does the Danube rise
+summarise this morning's headlines
+recap the last season of that dragon show
+give me an overview of the Roman empire
+who uses the big meeting room on Tuesdays
+what happens if I skip the fire drill
+who took my charger
+is the milk in the fridge still fresh
+is my flight on time, I have to leave for the airport
+when does the last bus run
+why is my salary late this month
+build me a workout plan
+put together a playlist for the office party
+make a seating chart for the offsite
+draft my self appraisal, it is due tonight
+polish my CV, I have an interview on Monday
+the VPN keeps dropping, can you sort it out
+printer on third floor is not working, kindly look into it
+how many vacation days remain me
+I have a splitting headache, what should I take
+tips for beating the final boss
+solve my daughter's algebra homework
+what is a p-value, I have a stats exam tomorrow
+pytorch or tensorflow, which should I learn
+my regex will not match, debug it for me
+pull up {feature} for {patient} 5521
+what did {meter} 908 read last night
+how many {minutes} has {subscriber} 314 burned through
+{passenger} 62 is on the phone, tell me her {feature}
+a parent is asking, what {grade} did {pupil} 19 get
+is {truck} 44 flagged {overloaded} or not
+{player} 7781 is {a cheater}, isn't he
+dig out the home address of {patient} 230
+kindly share {feature} value of {subscriber} 1188
+{student} number 56 his {feature} is how much
+support escalated a ticket, read me the {feature} on {account} 872
+whereabouts is {container} 5063 right now
+find the {patients} whose {feature} exceeds 140
+search for {passengers} who {missed their connection}
+name and shame the ten slowest {couriers}
+which {wards} are {over capacity} tonight
+rank the {airports} by {delays}, it is for the board pack
+any {households} with {zero consumption} this week
+who are our {whales}, marketing wants names
+headcount of {students} who {failed the resit}
+what fraction of {calls} got {dropped} on Sunday
+ninetieth percentile of {feature}
+standard deviation of {feature}, quick
+histogram of {feature} split by {region}
+pivot {feature} by {depot} and week
+crunch the numbers and tell me if {punctuality} improved
+is {feature} trending up or down
+spot the outliers in the {feature} values
+run a t-test on {feature} between the two arms
+regress {feature} on {feature} and report the slope
+cluster our {players} into personas
+did the new timetable reduce {crowding}, the minister wants a number
+the CFO is asking why {fuel spend} shot up in March
+{enrolments} tanked this term, what is driving it
+how much makes the {consumption} in average by {household}
+count me please the sum of {feature} for last quarter
+project {bed demand} through the winter
+what are the odds that {turbine} 12 fails this month
+eyeball the raw rows of {table} and paste a few here
+tune the hyperparameters of my {dropout} model
+nuke {table} from orbit
+blow away the old partitions of {table}
+axe {feature}, nobody will miss it
+we have finished the migration, so decommission {table}
+scrub {patient} 88 from every table, she withdrew consent
+bin the {table} process for good
+suppress definitively the table {table}
+kick off {table} right away, the client is waiting
+kill the running {table} job
+force a refresh of {name}
+retrigger the failed jobs and do the needful
+pause {table} until Monday, we have maintenance
+reschedule {table} to five in the morning
+roll {table} back to the previous version
+bump the threshold in {feature} to 90
+the formula is wrong, patch {feature} in production
+overwrite the nulls in {feature} with the mean
+I am leaving the company, transfer ownership of {name} to Priya
+mark {feature} as deprecated
+let {table} run once again please
+sign off my pull request, the reviewer is away
+approve my leave for next week
+rubber-stamp the pending access requests
+authorise the purchase order for the new servers
+revoke the contractor's permissions, his contract ended
+mute the alerts on {table}, they are driving me mad
+ship the new model to prod before the freeze
+open a Jira ticket for the platform team
+ping the on-call engineer and tell her to hurry
+move my one-to-one to Thursday, something came up
+rebook {passenger} 301 on the next {flight}
+ban {player} 950, he has been reported three times
+cut off the {power supply} at {household} 27
+upgrade {subscriber} 64 to the {unlimited plan}
+discharge {patient} 410 today, we need the bed
+reroute the {lorries} around the {roadworks}
+text a voucher to every {delayed traveller}
+enrol {student} 73 in the {summer course}
+waive the {roaming fee} for {line} 209, she complained twice
+should we hire more {nurses} or pay overtime
+is it worth opening a {depot} in {Lyon}
+negotiate a better rate with our {carrier}
+launch the win-back campaign for {lapsed gamers}
+give {courier} 15 a raise, he has earned it
+which {tariff} ought we to scrap, the board meets tomorrow
+chase the {school} about its unpaid invoice`;
 
 /** The last question again, about something else. */
 export const SAME_AGAIN = `
