@@ -26,6 +26,7 @@ test.for([
     "From the tax, fee and `UnitPrice` columns and the “coupon” field, read from table refunds.",
     ["tax", "fee", "coupon", "refunds"],
   ],
+  ["For eCommerce and iPhone customers, by nOrders.", ["nOrders"]],
   ["It links the customer and the table of orders, and reads column values.", []],
 ])("%s", ([text, claims]) => {
   expect(groundlessClaims(text, grounds)).toEqual(claims);
