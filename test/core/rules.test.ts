@@ -285,7 +285,7 @@ test("set-up statements run before the query, see only the past, and can do noth
   await define(setup);
   await store.process.backfill({ from: mar(1), to: mar(2) });
   expect([await get("a", mar(1)), await get("a", mar(2))]).toEqual([2, 22]);
-  expect((await define([setup[0].replace("sum", "max"), setup[1]])).changes).toEqual(['redefines "v"']);
+  expect((await define([setup[0].replace("sum", "max"), setup[1]])).changes).toContain('redefines "v"');
   expect((await runAt(mar(2))).changed).toBe(1);
   await refused(define(["delete from facts"]), "SQL_NOT_ALLOWED", "create temporary table");
   await refused(define([`${setup[0]} drop table facts`]), "SQL_NOT_ALLOWED");

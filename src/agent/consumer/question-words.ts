@@ -2,11 +2,11 @@ import type { Hit } from "../../vector/hits.ts";
 import { contentWordsOf, isNumber, stemOf } from "../../vector/words.ts";
 import { Closeness, isDeliberate, isQualified, type Mention, mentionsIn } from "./mentions.ts";
 import type { Router } from "./router.ts";
-import { isTimeUnit, type Token, tokensOf } from "./tokens.ts";
+import { isPlural, isTimeUnit, type Token, tokensOf } from "./tokens.ts";
 import { isName, type Piece } from "./wording.ts";
 
 /** A word of a name in the catalog asks something only when this many examples have it. */
-const COMMON = 4;
+const COMMON = 7;
 
 /** The words of one question, told apart by what the examples and the catalog know of them. */
 export class Words {
@@ -59,7 +59,7 @@ export class Words {
       if (kind) return { text, role: kind === "feature" || kind === "column" ? "part" : "whole" };
       if (token.isIdentifier) return { text, role: "part" };
       if (this.#asks(token)) return { text, role: "cue" };
-      if (this.isInCatalog(token)) return { text, role: "topic" };
+      if (this.isInCatalog(token) || this.#isInWindow(token)) return { text, role: "topic" };
       return { text, role: this.#router.usesOf(text).length > 0 ? "cue" : "strange" };
     });
     return pieces.filter((piece, at) => !isName(piece) || pieces[at - 1]?.role !== piece.role);
@@ -87,10 +87,18 @@ export class Words {
   }
 
   #asks(token: Token): boolean {
-    if (token.isIdentifier || isNumber(token.text)) return false;
+    if (token.isIdentifier || isNumber(token.text) || this.#isInWindow(token)) return false;
     if (token.isFiller || token.kind !== undefined) return true;
     const uses = this.#router.usesOf(token.text).filter((intent) => intent !== "none").length;
     return uses >= (token.words.some((word) => this.#nameStems.has(stemOf(word))) ? COMMON : 1);
+  }
+
+  /** The "90 day" of "90 day spend" describes a thing, where "for 3 days" does not. */
+  #isInWindow({ at }: Token): boolean {
+    return [at, at + 1].some((place) => {
+      const [count, unit] = [this.tokens[place - 1], this.tokens[place]];
+      return count && unit && isNumber(count.text) && isTimeUnit(unit.text) && !isPlural(unit);
+    });
   }
 
   /** A plain word is taken for a name only as it is spelt, and when it is not part of a longer phrase. */
