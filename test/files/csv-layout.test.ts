@@ -55,7 +55,6 @@ describe("a file as people save it gives the clean file's result", () => {
   test("other encodings, once named", async () => {
     const [latin, wide] = [csv(Buffer.from(CLEAN, "latin1")), csv(Buffer.from(`\uFEFF${CLEAN}`, "utf16le"))];
     expect(await failure(read(latin))).toMatch(/INVALID_FILE.*not utf-8.*"encoding"/);
-    expect(await failure(read(wide))).toMatch(/INVALID_FILE.*not utf-8.*"encoding"/);
     expect(await read(latin, { encoding: "latin-1" })).toEqual(RESULT);
     expect(await read(wide, { encoding: "utf-16" })).toEqual(RESULT);
   });
@@ -190,7 +189,7 @@ describe("names and files", () => {
 
   test("formats that cannot be read", async () => {
     expect(await failure(read(file("a.dat", CLEAN)))).toMatch(/INVALID_FILE.*"format"/);
-    expect(await failure(read(file("a.xlsx")))).toMatch(/Save its sheet as CSV/);
+    expect(await failure(read(file("a.xls")))).toMatch(/Save it as .xlsx or CSV/);
     expect(await failure(read([csv(CLEAN), file("a.jsonl", "{}")]))).toMatch(/one format at a time/);
     expect(await failure(read(file("a.csv.gz", gzipSync(CLEAN).subarray(0, 30))))).toMatch(/not a complete gzip/);
   });

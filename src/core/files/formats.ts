@@ -2,19 +2,23 @@ import { z } from "zod";
 import type { Sql } from "../sql/fragment.ts";
 
 /** The files that a folder stands for. */
-export const DATA_FILES = "*.{csv,tsv,parquet,jsonl,ndjson,csv.gz,tsv.gz,jsonl.gz,ndjson.gz}";
+export const DATA_FILES = "*.{csv,tsv,parquet,jsonl,ndjson,xlsx,csv.gz,tsv.gz,jsonl.gz,ndjson.gz}";
 
 /** What a user can say about files that are ambiguous. Loads and spines both take these fields. */
 export const fileOptionsInput = {
-  format: z.enum(["csv", "parquet", "jsonl"]).optional().describe("The format, when the extension does not tell"),
-  encoding: z.enum(["utf-8", "utf-16", "latin-1"]).optional().describe("A CSV file's encoding, when it is not UTF-8"),
+  format: z
+    .enum(["csv", "parquet", "jsonl", "xlsx"])
+    .optional()
+    .describe("The format, when the extension does not tell"),
+  encoding: z.string().max(40).optional().describe("The encoding when it is not UTF-8, such as windows-1252"),
+  sheet: z.string().min(1).max(200).optional().describe("The workbook's sheet, when several hold data"),
   delimiter: z
     .string()
     .regex(/^(tab|\\t|[^"\r\n\0])$/u, 'must be one character, or "tab"')
     .optional()
     .describe('The character between CSV cells, or "tab"'),
-  headerLine: z.number().int().min(1).optional().describe("The CSV line that holds the column names, from 1"),
-  footerRows: z.number().int().min(0).max(100).optional().describe("Rows to leave out at the end of each CSV file"),
+  headerLine: z.number().int().min(1).optional().describe("The line that holds the column names, from 1"),
+  footerRows: z.number().int().min(0).max(100).optional().describe("Rows to leave out at the end of each file"),
   decimal: z.enum(["point", "comma"]).optional().describe("The decimal mark in numbers"),
   dateFormat: z
     .enum(["day-first", "month-first", "year-first", "unix-seconds", "unix-milliseconds", "excel"])
@@ -23,6 +27,7 @@ export const fileOptionsInput = {
   types: z.record(z.string(), z.string()).optional().describe('SQL types by column, such as { "zip": "VARCHAR" }'),
 };
 export type FileOptions = z.output<z.ZodObject<typeof fileOptionsInput>>;
+export type FileFormat = NonNullable<FileOptions["format"]>;
 
 /** The options that say what values mean, as against how one file is laid out. */
 export type ValueOptions = Pick<FileOptions, "types" | "decimal" | "dateFormat">;

@@ -19,6 +19,7 @@ import { measure } from "./measure.ts";
 import { parseQuery } from "./parse.ts";
 import { planOf } from "./plan.ts";
 import { RelationIndex, viewDefinition } from "./relations.ts";
+import { Scratch } from "./scratch.ts";
 import { encodeValue } from "./values.ts";
 
 const INTERRUPT_EVERY_MS = 20;
@@ -29,6 +30,7 @@ export class DuckDBSession implements Session {
   readonly #connection: DuckDBConnection;
   readonly #database: string;
   readonly #signal: AbortSignal | undefined;
+  readonly #scratch: Scratch;
   #index: RelationIndex | undefined;
   #inTransaction = false;
 
@@ -42,6 +44,7 @@ export class DuckDBSession implements Session {
     this.#database = database;
     this.#signal = signal;
     this.#contended = contended;
+    this.#scratch = new Scratch(this, signal);
     this.dialect = duckdbDialect(database);
   }
 
@@ -143,7 +146,7 @@ export class DuckDBSession implements Session {
   }
 
   async readFiles(reading: FileReading): Promise<RowSource> {
-    return (await import("./files/read.ts")).readFiles(this, reading);
+    return (await import("./files/read.ts")).readFiles(this, reading, this.#scratch);
   }
 
   async writeFile(rows: RowSource, writing: FileWriting): Promise<FileWritten> {
@@ -154,6 +157,7 @@ export class DuckDBSession implements Session {
   async close(checkpoint: boolean): Promise<void> {
     if (checkpoint) await this.#connection.run("checkpoint").catch(() => undefined);
     this.#connection.closeSync();
+    this.#scratch.remove();
   }
 
   async #within<T>(begin: Sql, work: () => Promise<T>): Promise<T> {

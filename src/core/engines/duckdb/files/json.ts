@@ -1,11 +1,9 @@
 import { groupBy, uniqueBy } from "../../../../kernel/collections.ts";
 import { AlmanacError, hasCode } from "../../../../kernel/errors.ts";
 import { fold } from "../../../../kernel/text.ts";
-import type { FileOptions } from "../../../files/formats.ts";
 import { type Sql, sql } from "../../../sql/fragment.ts";
 import { selectRows } from "../../../sql/rows.ts";
 import type { Session } from "../../engine.ts";
-import { isGzip } from "./file-ends.ts";
 import {
   cell,
   checkColumnCount,
@@ -14,10 +12,8 @@ import {
   pathList,
   type RawColumn,
   type RawTable,
-  runsOf,
   SCAN_OPTIONS,
   shown,
-  unionAll,
   uniteColumns,
 } from "./raw-table.ts";
 
@@ -39,16 +35,9 @@ const DELICATE_FIELD = String.raw`([^\\:,\[\s]"\s*:\s*)(-?(?:${DELICATE_NUMBER})
 const ORDERING_RECORDS = 100;
 
 /** JSON Lines, or arrays of objects. Each top-level key of any record is a column. */
-export async function jsonTable(session: Session, paths: readonly string[], options: FileOptions): Promise<RawTable> {
-  if ((options.encoding ?? "utf-8") !== "utf-8") {
-    throw new AlmanacError("INVALID_INPUT", `JSON is read as UTF-8 only. Save it so, and drop the option "encoding".`);
-  }
-  const records = unionAll(
-    runsOf(paths, isGzip).map(
-      ({ layout: gzip, paths: run }) => sql`select ${FILE}, json from read_json_objects(${pathList(run)},
-        format = 'auto', compression = ${gzip ? "gzip" : "uncompressed"}, ${SCAN_OPTIONS})`,
-    ),
-  );
+export async function jsonTable(session: Session, paths: readonly string[]): Promise<RawTable> {
+  const records = sql`select ${FILE}, json from read_json_objects(${pathList(paths)},
+    format = 'auto', compression = 'uncompressed', ${SCAN_OPTIONS})`;
   const files = await fieldsOfFiles(session, records, paths).catch((error: unknown) => {
     throw explainParseFailure(error);
   });
@@ -139,5 +128,10 @@ function explainParseFailure(error: unknown): unknown {
     return new AlmanacError("LIMIT_EXCEEDED", message, {}, error);
   }
   const cause = error.message.replace(/\s*(Try|Did you mean) .*/s, "").replace(/\.?\s*\.?$/, ".");
-  return new AlmanacError("INVALID_FILE", `${cause} Write one JSON object a line, in UTF-8.`, {}, error);
+  return new AlmanacError(
+    "INVALID_FILE",
+    `${cause} Write one JSON object a line; if the file is not UTF-8, set the option "encoding".`,
+    {},
+    error,
+  );
 }

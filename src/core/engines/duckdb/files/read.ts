@@ -1,37 +1,53 @@
 import { AlmanacError, required } from "../../../../kernel/errors.ts";
-import type { FileOptions, FileReading } from "../../../files/formats.ts";
+import type { FileFormat, FileOptions, FileReading } from "../../../files/formats.ts";
 import type { RowSource, Session } from "../../engine.ts";
+import type { Scratch } from "../scratch.ts";
+import { ReadableFiles } from "./copies/readable.ts";
 import { csvTable } from "./csv/table.ts";
 import { jsonTable } from "./json.ts";
 import { parquetTable } from "./parquet.ts";
 import { typedRows } from "./typing/typed-rows.ts";
 
-type Format = NonNullable<FileOptions["format"]>;
-
-const EXTENSIONS: readonly (readonly [RegExp, Format])[] = [
+const EXTENSIONS: readonly (readonly [RegExp, FileFormat])[] = [
   [/\.(csv|tsv|txt)(\.gz)?$/i, "csv"],
   [/\.(jsonl|ndjson|json)(\.gz)?$/i, "jsonl"],
   [/\.(parquet|pq)$/i, "parquet"],
+  [/\.xls[xm]$/i, "xlsx"],
 ];
-const TABLES = { csv: csvTable, jsonl: jsonTable, parquet: parquetTable };
+const TABLES = { csv: csvTable, jsonl: jsonTable, parquet: parquetTable, xlsx: csvTable };
 
 /** Checks every row, then gives a query that reads them in order. The files must not change in between. */
-export async function readFiles(session: Session, reading: FileReading): Promise<RowSource> {
-  const { paths, remembered } = reading;
-  const format = sharedFormat(paths, reading.options);
+export async function readFiles(session: Session, reading: FileReading, scratch: Scratch): Promise<RowSource> {
+  const { remembered } = reading;
+  const format = sharedFormat(reading.paths, reading.options);
   // Other formats have numbers of their own, which a decimal mark meant for earlier CSV files would misread.
   const { dateFormat = remembered?.dateFormat, decimal = format === "csv" ? remembered?.decimal : undefined } =
     reading.options;
-  const options = { ...reading.options, dateFormat, decimal };
-  const table = await TABLES[format](session, paths, options);
+  const options = { ...reading.options, dateFormat, decimal, ...(format === "xlsx" && { delimiter: "," }) };
+  const files = new ReadableFiles(scratch);
   try {
-    return await typedRows(session, table, { ...reading, options });
+    const paths = await files.pathsFor(reading.paths, format, options);
+    return await readTable(session, format, paths, { ...reading, options });
+  } catch (error) {
+    throw files.reworded(error);
+  }
+}
+
+async function readTable(
+  session: Session,
+  format: FileFormat,
+  paths: readonly string[],
+  reading: FileReading,
+): Promise<RowSource> {
+  const table = await TABLES[format](session, paths, reading.options);
+  try {
+    return await typedRows(session, table, reading);
   } catch (error) {
     throw table.explain?.(error) ?? error;
   }
 }
 
-function sharedFormat(paths: readonly string[], options: FileOptions): Format {
+function sharedFormat(paths: readonly string[], options: FileOptions): FileFormat {
   const first = required(paths[0], "a file to read");
   const format = formatOf(first, options);
   const other = paths.find((path) => formatOf(path, options) !== format);
@@ -42,14 +58,17 @@ function sharedFormat(paths: readonly string[], options: FileOptions): Format {
   );
 }
 
-function formatOf(path: string, options: FileOptions): Format {
-  if (/\.(xls[xmb]?|ods)$/i.test(path)) {
-    throw new AlmanacError("INVALID_FILE", `${path} is a workbook, which cannot be read. Save its sheet as CSV.`);
+function formatOf(path: string, options: FileOptions): FileFormat {
+  if (/\.(xlsb?|ods|numbers)$/i.test(path) && !options.format) {
+    throw new AlmanacError(
+      "INVALID_FILE",
+      `${path} is a kind of workbook that cannot be read. Save it as .xlsx or CSV.`,
+    );
   }
   const format = options.format ?? EXTENSIONS.find(([pattern]) => pattern.test(path))?.[1];
   if (format) return format;
   throw new AlmanacError(
     "INVALID_FILE",
-    `The extension of ${path} does not tell its format. Set the option "format" to "csv", "jsonl" or "parquet".`,
+    `The extension of ${path} does not tell its format. Set the option "format" to "csv", "jsonl", "parquet" or "xlsx".`,
   );
 }

@@ -28,7 +28,7 @@ export function findFooter(path: string, records: readonly CsvRecord[], width: n
   if (count > last.length) {
     throw new AlmanacError(
       "INVALID_FILE",
-      `The last ${plural(count, "row")} of ${path} cannot be found. Lower the option "footerRows"; a large gzip file must be unpacked first.`,
+      `The last ${plural(count, "row")} of ${path} cannot be found. Lower the option "footerRows".`,
       { file: path },
     );
   }

@@ -1,5 +1,6 @@
 import { AlmanacError } from "../../../../../kernel/errors.ts";
 import type { FileOptions } from "../../../../files/formats.ts";
+import { wrongEncoding } from "../copies/text.ts";
 import { readHead, readTail } from "../file-ends.ts";
 import { unguardName } from "../formula-guard.ts";
 import { checkColumnCount, MAX_LINE_BYTES, type RawColumn, shown } from "../raw-table.ts";
@@ -24,14 +25,6 @@ const HEAD_RECORDS = 60;
 const SHORT_HEAD_BYTES = 16_384;
 const LONG_HEAD_BYTES = 2 * MAX_LINE_BYTES;
 const TAIL_BYTES = 2048;
-const DECODERS = { "utf-8": "utf-8", "utf-16": "utf-16le", "latin-1": "latin1" };
-
-export function wrongEncoding(place: string, { encoding = "utf-8" }: FileOptions): AlmanacError {
-  return new AlmanacError(
-    "INVALID_FILE",
-    `${place} is not ${encoding} text. Set the option "encoding" to the file's own (utf-8, utf-16 or latin-1), or save it as UTF-8.`,
-  );
-}
 
 export function lineTooLong(place: string): AlmanacError {
   return new AlmanacError(
@@ -87,11 +80,11 @@ function headText(path: string, options: FileOptions): { text: string; whole: bo
     const { bytes, whole } = readHead(path, Math.min(length, LONG_HEAD_BYTES));
     let text: string;
     try {
-      text = new TextDecoder(DECODERS[options.encoding ?? "utf-8"], { fatal: true }).decode(bytes, { stream: !whole });
+      text = new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: !whole });
     } catch {
-      throw wrongEncoding(path, options);
+      throw wrongEncoding(path);
     }
-    if (/^[^\r\n]*\0/.test(text)) throw wrongEncoding(path, options);
+    if (/^[^\r\n]*\0/.test(text)) throw wrongEncoding(path);
     // After a byte order mark DuckDB misses the opening quote, and would skip the wrong lines.
     const firstCell = /^ *"[^"]*(?:""[^"]*)*"/.exec(text)?.[0] ?? "";
     if (bytes[0] !== text.charCodeAt(0) && /[\r\n]|[,;\t|] *"/.test(firstCell)) {
@@ -145,13 +138,13 @@ function tailRecords(
   wholeText: string | undefined,
   header: CsvRecord,
   delimiter: string,
-  { encoding = "utf-8", footerRows = 0 }: FileOptions,
+  { footerRows = 0 }: FileOptions,
 ): CsvRecord[] {
   if (wholeText !== undefined) {
     return parseRecords(wholeText, delimiter, Infinity).filter(({ line }) => line > header.line);
   }
   const bytes = readTail(path, TAIL_BYTES * (1 + footerRows) + 32 * header.cells.length);
-  const text = new TextDecoder(DECODERS[encoding]).decode(bytes);
+  const text = new TextDecoder().decode(bytes);
   // A line starts a row, and is not inside a quoted cell, if the quotes from there to the end pair up.
   let quotes = text.split('"').length - 1;
   for (const { 0: mark, index } of text.matchAll(/"|\r\n?|\n/g)) {

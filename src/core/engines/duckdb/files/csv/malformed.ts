@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { AlmanacError, hasCode } from "../../../../../kernel/errors.ts";
-import type { FileOptions } from "../../../../files/formats.ts";
 import { id, type Sql, sql } from "../../../../sql/fragment.ts";
 import { selectRows } from "../../../../sql/rows.ts";
 import type { Session } from "../../../engine.ts";
+import { wrongEncoding } from "../copies/text.ts";
 import { type FileRun, MAX_LINE_BYTES, pathList, shown } from "../raw-table.ts";
-import { type CsvLayout, lineTooLong, strayQuoteError, wrongEncoding } from "./layout.ts";
+import { type CsvLayout, lineTooLong, strayQuoteError } from "./layout.ts";
 import { escapeCharacter } from "./records.ts";
 
 /** Bounds the memory that a file of nothing but malformed lines takes. */
@@ -32,7 +32,7 @@ export class RejectLog {
     return sql`rejects_table = ${this.#errors}, rejects_scan = ${this.#scans}, rejects_limit = ${MAX_REJECTS}`;
   }
 
-  async check(session: Session, options: FileOptions): Promise<void> {
+  async check(session: Session): Promise<void> {
     const { delimiter, footer, columns } = this.#run.layout;
     const empty = String.raw`[\s${escapeCharacter(delimiter)}]*`;
     const [reject] = await selectRows<Reject>(
@@ -47,7 +47,7 @@ export class RejectLog {
     if (!reject) return;
     const { file, line, kind, text } = reject;
     const place = `${file}, line ${line}`;
-    if (kind === "INVALID ENCODING") throw wrongEncoding(place, options);
+    if (kind === "INVALID ENCODING") throw wrongEncoding(place);
     if (kind === "LINE SIZE OVER MAXIMUM") throw lineTooLong(place);
     if (!kind.endsWith("COLUMNS")) throw strayQuoteError(file, line, text);
     throw new AlmanacError(
@@ -62,11 +62,7 @@ export class RejectLog {
  * DuckDB reads mixed line ends only in a lenient mode that also drops surplus cells and runs past open quotes.
  * So each line of such a file must first prove to be one well-formed row.
  */
-export async function checkLinesAreRows(
-  session: Session,
-  { layout, paths }: FileRun<CsvLayout>,
-  { encoding = "utf-8" }: FileOptions,
-): Promise<void> {
+export async function checkLinesAreRows(session: Session, { layout, paths }: FileRun<CsvLayout>): Promise<void> {
   const separator = escapeCharacter(layout.delimiter);
   const quoted = `(^|${separator}) ?"(?:[^"]|"")*" *`;
   for (const path of paths) {
@@ -75,7 +71,7 @@ export async function checkLinesAreRows(
       sql`select text, rtrim(regexp_replace(text, ${quoted}, '\\1""', 'g'), ${layout.delimiter}) as bare
         from read_csv(${pathList([path])}, auto_detect = false, header = false, columns = {text: 'varchar'},
           delim = ${"\u0001\u0002"}, quote = '', escape = '', strict_mode = false, hive_partitioning = false,
-          skip = ${layout.recordsAboveHeader}, encoding = ${encoding}, max_line_size = ${MAX_LINE_BYTES})
+          skip = ${layout.recordsAboveHeader}, max_line_size = ${MAX_LINE_BYTES})
         where len(string_split(bare, ${layout.delimiter})) > ${layout.columns.length}
           or regexp_matches(bare, ${`(^|${separator}) ?"($|[^"]|"[^${separator}])`})
         limit 1`,
@@ -90,10 +86,10 @@ function mixedLineEnds(path: string, consequence: string): AlmanacError {
 }
 
 /** Words the failures that stop DuckDB's reader outright, whose advice names options that we do not have. */
-export function explainScanFailure(error: unknown, paths: readonly string[], options: FileOptions): unknown {
+export function explainScanFailure(error: unknown, paths: readonly string[]): unknown {
   if (!hasCode(error, "QUERY_FAILED")) return error;
   const file = paths.find((path) => error.message.includes(path)) ?? (paths.length > 1 ? "One of the files" : paths[0]);
-  if (/encoded|unicode/i.test(error.message)) return wrongEncoding(`${file}`, options);
+  if (/encoded|unicode/i.test(error.message)) return wrongEncoding(`${file}`);
   if (/line size/i.test(error.message)) return lineTooLong(`${file}`);
   if (error.message.includes("invalid state")) return mixedLineEnds(`${file}`, ", or has a stray quote");
   return new AlmanacError("INVALID_FILE", `${file} cannot be read as CSV: ${error.message.split("\n")[0]}`, {}, error);

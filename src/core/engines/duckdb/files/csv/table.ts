@@ -2,7 +2,6 @@ import type { FileOptions } from "../../../../files/formats.ts";
 import { type Sql, sql } from "../../../../sql/fragment.ts";
 import { countRows } from "../../../../sql/rows.ts";
 import type { Session } from "../../../engine.ts";
-import { isGzip } from "../file-ends.ts";
 import { unguardText } from "../formula-guard.ts";
 import {
   cell,
@@ -19,7 +18,7 @@ import {
 import { type CsvLayout, csvLayout } from "./layout.ts";
 import { checkLinesAreRows, explainScanFailure, RejectLog } from "./malformed.ts";
 
-interface CsvRun extends FileRun<CsvLayout & { readonly gzip: boolean }> {
+interface CsvRun extends FileRun<CsvLayout> {
   /** The number of rows above a footer that the engine takes for data. */
   rowLimit?: number;
 }
@@ -31,14 +30,14 @@ export async function csvTable(session: Session, paths: readonly string[], optio
   const runs: CsvRun[] = runsOf(paths, (path) => {
     const layout = csvLayout(path, options);
     // A row limit is counted per file, so such a file shares no scan.
-    return { ...layout, gzip: isGzip(path), alone: layout.footer.rows > 0 && path };
+    return { ...layout, alone: layout.footer.rows > 0 && path };
   });
   const columns = uniteColumns(runs.map(({ layout, paths: [path] }) => ({ path, columns: layout.columns })));
   for (const run of runs) {
     const { lineEnd, footer } = run.layout;
-    if (lineEnd === undefined) await checkLinesAreRows(session, run, options);
+    if (lineEnd === undefined) await checkLinesAreRows(session, run);
     if (footer.rows === 0) continue;
-    const rows = await countRows(session, sql`(${scanOf(run, options, SKIP_MALFORMED)})`);
+    const rows = await countRows(session, sql`(${scanOf(run, SKIP_MALFORMED)})`);
     run.rowLimit = Math.max(0, rows - footer.rows);
   }
   const stack = (scans: readonly (readonly [CsvRun, rows: Sql])[]): Sql =>
@@ -49,19 +48,19 @@ export async function csvTable(session: Session, paths: readonly string[], optio
   return {
     columns,
     delimiter: runs[0]?.layout.delimiter,
-    rows: stack(runs.map((run) => [run, scanOf(run, options, SKIP_MALFORMED)])),
+    rows: stack(runs.map((run) => [run, scanOf(run, SKIP_MALFORMED)])),
     finishText: unguardText,
-    explain: (error) => explainScanFailure(error, paths, options),
+    explain: (error) => explainScanFailure(error, paths),
     async checkedScan(scan) {
       const logs = runs.map((run) => [run, new RejectLog(run)] as const);
-      const result = await scan(stack(logs.map(([run, log]) => [run, scanOf(run, options, log.scanOptions)])));
-      for (const [, log] of logs) await log.check(session, options);
+      const result = await scan(stack(logs.map(([run, log]) => [run, scanOf(run, log.scanOptions)])));
+      for (const [, log] of logs) await log.check(session);
       return result;
     },
   };
 }
 
-function scanOf({ layout, paths, rowLimit }: CsvRun, { encoding = "utf-8" }: FileOptions, onMalformed: Sql): Sql {
+function scanOf({ layout, paths, rowLimit }: CsvRun, onMalformed: Sql): Sql {
   const cells = layout.columns.map((_, index) => cell(index));
   const values = layout.padded ? cells.map((name) => sql`nullif(trim(${name}), '') as ${name}`) : cells;
   // Left to itself, DuckDB takes the first line end that it meets, even in a quoted cell, and then finds no rows.
@@ -73,8 +72,8 @@ function scanOf({ layout, paths, rowLimit }: CsvRun, { encoding = "utf-8" }: Fil
   const rows = sql`select ${FILE}, ${values}
     from read_csv(${pathList(paths)}, auto_detect = false, header = true, skip = ${layout.recordsAboveHeader},
       columns = {${cells.map((name) => sql`${name}: 'varchar'`)}}, delim = ${layout.delimiter}, quote = '"',
-      escape = '"', allow_quoted_nulls = false, ${lineEnds}, encoding = ${encoding},
-      compression = ${layout.gzip ? "gzip" : "none"}, max_line_size = ${MAX_LINE_BYTES}, ${SCAN_OPTIONS}, ${onMalformed})
+      escape = '"', allow_quoted_nulls = false, ${lineEnds},
+      compression = 'none', max_line_size = ${MAX_LINE_BYTES}, ${SCAN_OPTIONS}, ${onMalformed})
     where case when ${cell(0)} >= '!' then true else trim(concat(${cells}), ${" \t"}) <> '' end`;
   // LIMIT would stop the scan before it has met every malformed line.
   return rowLimit === undefined ? rows : sql`select * from (${rows}) qualify row_number() over () <= ${rowLimit}`;

@@ -1,0 +1,49 @@
+import { AlmanacError, throwIfCancelled, toAlmanacError } from "../../../../../kernel/errors.ts";
+import type { FileFormat, FileOptions } from "../../../../files/formats.ts";
+import type { Scratch } from "../../scratch.ts";
+import { inUtf8, unpacked } from "./text.ts";
+
+/** Stands a copy in plain UTF-8 in for each file that is packed, in another encoding, or a workbook. */
+export class ReadableFiles {
+  /** By the path of a copy, the user's file. */
+  readonly originals: Map<string, string> = new Map();
+  readonly #scratch: Scratch;
+
+  constructor(scratch: Scratch) {
+    this.#scratch = scratch;
+  }
+
+  async pathsFor(paths: readonly string[], format: FileFormat, options: FileOptions): Promise<readonly string[]> {
+    if (format === "parquet") return paths;
+    const readable: string[] = [];
+    for (const path of paths) {
+      const copy = await this.#pathFor(path, format, options).catch((error: unknown) => {
+        throwIfCancelled(this.#scratch.signal);
+        throw toAlmanacError(error);
+      });
+      readable.push(copy);
+    }
+    return readable;
+  }
+
+  /** The failure, naming the user's files and not their copies. */
+  reworded(error: unknown): unknown {
+    if (!(error instanceof AlmanacError) || this.originals.size === 0) return error;
+    const restore = (text: string): string =>
+      [...this.originals].reduce((result, [copy, path]) => result.replaceAll(copy, () => path), text);
+    const { file } = error.details;
+    const details = typeof file === "string" ? { ...error.details, file: restore(file) } : error.details;
+    return new AlmanacError(error.code, restore(error.message), details, error.cause);
+  }
+
+  async #pathFor(path: string, format: FileFormat, options: FileOptions): Promise<string> {
+    const scratch = this.#scratch;
+    const note = (copy: string): string => {
+      if (copy !== path) this.originals.set(copy, path);
+      return copy;
+    };
+    if (format === "xlsx") return note(await (await import("./sheet.ts")).sheetAsCsv(path, scratch, options));
+    const plain = note(await unpacked(path, scratch));
+    return note(await inUtf8(plain, scratch, format === "csv", options.encoding));
+  }
+}
