@@ -93,9 +93,10 @@ describe("what could be read two ways is refused, and an option settles it", () 
     expect((await read(path, { headerLine: 3 })).rows).toEqual([[1], [2]]);
   });
 
-  test("a footer that gzip hides is not kept in silence", async () => {
-    const path = file("a.csv.gz", gzipSync(`id,name,price\n${manyRows(5000)}`));
-    expect(await failure(read(path, { footerRows: 1 }))).toMatch(/INVALID_FILE.*unpacked/);
+  test("a row of totals at the end of a large gzip file", async () => {
+    const path = file("a.csv.gz", gzipSync(`id,name,price\n${manyRows(5000)}Total,,7500\n`));
+    expect(await failure(read(path))).toContain(`${path} ends with "Total,,7500"`);
+    expect((await read(path, { footerRows: 1 }, "select count(*), max(id) from t")).rows).toEqual([[5000, 4999]]);
   });
 
   test("a second header", async () => {

@@ -26,6 +26,8 @@ export interface ResultSet {
 export interface RowSource {
   readonly columns: readonly Column[];
   readonly select: Sql;
+  /** Of files: what their owner may not expect of how they were read. */
+  readonly warnings?: readonly string[] | undefined;
 }
 
 export interface Relation extends TableName {

@@ -27,19 +27,14 @@ export async function readFiles(session: Session, reading: FileReading, scratch:
   const files = new ReadableFiles(scratch);
   try {
     const paths = await files.pathsFor(reading.paths, format, options);
-    return await readTable(session, format, paths, { ...reading, options });
+    return await readTable(session, format, { ...reading, paths, options });
   } catch (error) {
     throw files.reworded(error);
   }
 }
 
-async function readTable(
-  session: Session,
-  format: FileFormat,
-  paths: readonly string[],
-  reading: FileReading,
-): Promise<RowSource> {
-  const table = await TABLES[format](session, paths, reading.options);
+async function readTable(session: Session, format: FileFormat, reading: FileReading): Promise<RowSource> {
+  const table = await TABLES[format](session, reading.paths, reading.options);
   try {
     return await typedRows(session, table, reading);
   } catch (error) {

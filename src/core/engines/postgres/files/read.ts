@@ -35,7 +35,7 @@ export function readFiles(transfer: Transfer, reading: FileReading, receive: Rec
         }),
     );
     const named = columns.map(({ name }, index) => sql`${cell(index)} as ${id(name)}`);
-    return { columns, select: sql`select ${named} from ${table}` };
+    return { columns, select: sql`select ${named} from ${table}`, warnings: rows.warnings };
   });
 }
 

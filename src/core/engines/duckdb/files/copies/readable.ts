@@ -6,7 +6,7 @@ import { inUtf8, unpacked } from "./text.ts";
 /** Stands a copy in plain UTF-8 in for each file that is packed, in another encoding, or a workbook. */
 export class ReadableFiles {
   /** By the path of a copy, the user's file. */
-  readonly originals: Map<string, string> = new Map();
+  readonly #originals = new Map<string, string>();
   readonly #scratch: Scratch;
 
   constructor(scratch: Scratch) {
@@ -28,9 +28,9 @@ export class ReadableFiles {
 
   /** The failure, naming the user's files and not their copies. */
   reworded(error: unknown): unknown {
-    if (!(error instanceof AlmanacError) || this.originals.size === 0) return error;
+    if (!(error instanceof AlmanacError) || this.#originals.size === 0) return error;
     const restore = (text: string): string =>
-      [...this.originals].reduce((result, [copy, path]) => result.replaceAll(copy, () => path), text);
+      [...this.#originals].reduce((result, [copy, path]) => result.replaceAll(copy, () => path), text);
     const { file } = error.details;
     const details = typeof file === "string" ? { ...error.details, file: restore(file) } : error.details;
     return new AlmanacError(error.code, restore(error.message), details, error.cause);
@@ -39,7 +39,7 @@ export class ReadableFiles {
   async #pathFor(path: string, format: FileFormat, options: FileOptions): Promise<string> {
     const scratch = this.#scratch;
     const note = (copy: string): string => {
-      if (copy !== path) this.originals.set(copy, path);
+      if (copy !== path) this.#originals.set(copy, path);
       return copy;
     };
     if (format === "xlsx") return note(await (await import("./sheet.ts")).sheetAsCsv(path, scratch, options));

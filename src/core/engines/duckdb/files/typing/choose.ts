@@ -73,6 +73,13 @@ async function settleConvention(context: ChoiceContext, search: ColumnSearch): P
   throw failure("AMBIGUOUS_DATE", search, found, advice);
 }
 
+export function leftAsTextWarnings({ column, spoiler }: ColumnSearch): string[] {
+  if (!spoiler) return [];
+  return [
+    `The column "${column.name}" was read as text because of ${shown(spoiler.value)}, though its first values are mostly ${spoiler.type}. Set the option "types" for it: to ${spoiler.type} to find the rows to correct, or to VARCHAR if it is text.`,
+  ];
+}
+
 function ambiguousNumber(search: ColumnSearch, found: FoundRow): AlmanacError {
   const advice = `depends on the decimal mark, which the file does not settle. Set the option "decimal" to "point" or "comma", or keep the column as VARCHAR with the option "types".`;
   return failure("AMBIGUOUS_NUMBER", search, found, advice);

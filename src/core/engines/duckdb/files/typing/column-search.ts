@@ -57,6 +57,7 @@ export class ColumnSearch {
   readonly #options: FileOptions;
   readonly #seen: string[] = [];
   readonly #verdicts = new Map<string, boolean>();
+  readonly #objections = new Map<string, string>();
   readonly #screened = new Set<string>();
   #contenders: Spelling[] | undefined;
 
@@ -99,7 +100,10 @@ export class ColumnSearch {
         objects: usual === undefined ? misfits(spelling, this.text) : isUnusual(usual, this.text),
         text: this.text,
         conclude: (objection) => {
-          if (objection !== undefined) this.see(objection);
+          if (objection !== undefined) {
+            this.see(objection);
+            this.#objections.set(keyOf(spelling), objection);
+          }
           // An unusual value may still fit, which the next scan tests in full.
           if (objection === undefined || usual === undefined)
             this.#verdicts.set(keyOf(spelling), objection === undefined);
@@ -120,6 +124,18 @@ export class ColumnSearch {
     return this.#candidates()
       .filter((spelling) => spelling !== NO_VALUES && (type === undefined || spelling.type === type))
       .toSorted((a, b) => suited(b) - suited(a));
+  }
+
+  /** For a column that stays text: a value that kept it from the type that most of the values seen have. */
+  get spoiler(): { readonly value: string; readonly type: string } | undefined {
+    const [spelling] = this.nearest;
+    if (!spelling) return undefined;
+    const pattern = matcher(spelling.pattern);
+    const strays = this.#seen.filter((text) => !pattern.test(text));
+    // Codes such as 0042 and +4930123456 are text by design.
+    if (strays.length * 2 >= this.#seen.length || strays.some((text) => /^\s*[0+]\d+\s*$/.test(text))) return undefined;
+    const value = strays[0] ?? this.#objections.get(keyOf(spelling));
+    return value === undefined ? undefined : { value, type: spelling.type };
   }
 
   #looksUsual(spelling: Spelling): boolean {

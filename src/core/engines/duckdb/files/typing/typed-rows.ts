@@ -3,7 +3,7 @@ import type { FileReading } from "../../../../files/formats.ts";
 import { cast, id, type Sql, sql } from "../../../../sql/fragment.ts";
 import type { Column, RowSource, Session, Value } from "../../../engine.ts";
 import { cell, FILE, holdsText, locateRow, type RawTable } from "../raw-table.ts";
-import { chooseSpelling, evidentDecimalMark } from "./choose.ts";
+import { chooseSpelling, evidentDecimalMark, leftAsTextWarnings } from "./choose.ts";
 import { ColumnSearch, NO_VALUES } from "./column-search.ts";
 import { type Expectation, expectationsOf } from "./expectations.ts";
 import { isBlank, type Spelling } from "./spelling.ts";
@@ -30,15 +30,18 @@ export async function typedRows(session: Session, table: RawTable, reading: File
 
   const context = { session, table, options: reading.options, decimal: evidentDecimalMark(searches) };
   const typed: (Column & { value: Sql })[] = [];
+  const warnings: string[] = [];
   for (const plan of plans) {
     const { column, search } = plan;
     const spelling = search && (await chooseSpelling(context, search));
+    if (search && !spelling) warnings.push(...leftAsTextWarnings(search));
     if (column.unnamed && spelling === NO_VALUES) continue;
     const { type, value } = search ? readAs(table, search, spelling) : plan;
     if (plan === timePlan && timeLacks) await refuseMissingTime(session, table, column.name, value);
     typed.push({ name: column.name, type, value });
   }
   return {
+    warnings,
     columns: typed.map(({ name, type }) => ({ name, type })),
     select: sql`select ${typed.map(({ name, value }) => sql`${value} as ${id(name)}`)} from (${table.rows})`,
   };
