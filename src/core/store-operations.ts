@@ -15,6 +15,7 @@ import { allFeatures } from "./processes/features.ts";
 import { PROCESS } from "./processes/process.ts";
 import { SOURCE_DAYS } from "./sources/digests.ts";
 import { SOURCE_FILES } from "./sources/loaded-files.ts";
+import { SOURCE_ROWS } from "./sources/row-marks.ts";
 import { SOURCE } from "./sources/source.ts";
 import { instant } from "./sql/fragment.ts";
 import { countRows } from "./sql/rows.ts";
@@ -29,7 +30,7 @@ export function checkStore(store: StoreAccess): Promise<void> {
 async function createCatalog(db: Session): Promise<boolean> {
   if ((await formatOf(db)) !== undefined) return false;
   const { dialect } = db;
-  const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS, SOURCE_FILES, LINEAGE].map((table) =>
+  const tables = [STORE, STEPS, DEFINITIONS, DOCS, RUNS, SOURCE_DAYS, SOURCE_FILES, SOURCE_ROWS, LINEAGE].map((table) =>
     table.create(dialect),
   );
   const mark = STORE.insert({ format: FORMAT, created_at: instant(now()) });

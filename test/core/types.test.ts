@@ -181,9 +181,8 @@ test.runIf(engine === "duckdb")("a time in nanoseconds is never rounded up into 
 });
 
 test("a file that a source was loaded from is never overwritten, and appending it again adds nothing", async () => {
-  const { join, folder, state } = await factStore([["a", 1, mar(1)]]);
+  const { join, folder, store } = await factStore([["a", 1, mar(1)]]);
   await refused(join([["a", mar(1)]], { out: `${folder}/facts.csv` }), "PATH_DENIED", "A source was loaded");
-  expect(await state([["a", 1, mar(1)]], "append")).toMatchObject({ filesSkipped: 1, rowsLoaded: 0, rowCount: 1 });
-  const changed = await state([["a", 2, mar(2)]], "append");
-  expect(changed).toMatchObject({ filesSkipped: 0, rowCount: 2, warnings: [expect.stringContaining("loaded before")] });
+  const again = await store.source.load({ name: "facts", files: [`${folder}/facts.csv`], ifExists: "append" });
+  expect(again).toMatchObject({ filesSkipped: 1, rowsLoaded: 0, rowCount: 1 });
 });

@@ -43,7 +43,12 @@ export async function newStore(options = {}) {
     writeFileSync(join(folder, name), content);
     return join(folder, name);
   };
-  const load = (name, csv, fields = {}) => store.source.load({ name, files: [write(`${name}.csv`, csv)], ...fields });
+  let appends = 0;
+  const load = (name, csv, fields = {}) => {
+    // Under the earlier file's name, an append would take the place of its rows.
+    const file = fields.ifExists === "append" ? `${name}-${++appends}.csv` : `${name}.csv`;
+    return store.source.load({ name, files: [write(file, csv)], ...fields });
+  };
   const rows = async (sql, fields = {}) => (await store.sql.query({ sql, ...fields })).rows;
   return { store, folder, ...place, write, load, rows };
 }

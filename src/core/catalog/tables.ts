@@ -1,7 +1,7 @@
 import type { Dialect } from "../engines/dialect.ts";
 import { id, raw, Sql, type SqlPart, sql } from "../sql/fragment.ts";
 
-type ColumnKind = keyof Dialect["types"];
+type ColumnKind = keyof Dialect["types"] | "rowHashes";
 
 /** A table in the catalog's schema. As a piece of SQL it is its own name. */
 export class CatalogTable<Name extends string = string> extends Sql {
@@ -15,9 +15,10 @@ export class CatalogTable<Name extends string = string> extends Sql {
   }
 
   create(dialect: Dialect): Sql {
+    const types = { ...dialect.types, rowHashes: dialect.rowHashes.type };
     return dialect.createTable(
       { schema: dialect.catalogSchema, name: this.name },
-      Object.entries<ColumnKind>(this.#columns).map(([column, kind]) => sql`${id(column)} ${raw(dialect.types[kind])}`),
+      Object.entries<ColumnKind>(this.#columns).map(([column, kind]) => sql`${id(column)} ${raw(types[kind])}`),
     );
   }
 

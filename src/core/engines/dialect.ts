@@ -46,6 +46,17 @@ export interface Dialect {
   convert(value: Sql, from: string, to: string): Sql;
   /** A sum of hashes of the rows under `alias`, as text: it changes when any row does, whatever their order. */
   digest(alias: string): Sql;
+  /** For keeping a hash of every row of a table, at little cost in time and room. */
+  readonly rowHashes: {
+    /** Of a column that holds what `pack` gives. */
+    readonly type: string;
+    /** The hash that `digest` sums, for a row of these values. */
+    of(values: readonly Sql[]): Sql;
+    /** From a query of the keys and `hash`: one of the keys and one or many hashes. */
+    pack(select: Sql, keys: readonly Sql[]): Sql;
+    /** In a select list: a row for each hash. */
+    unpack(packed: Sql): Sql;
+  };
   /** A 64-bit hash of values of any kind but `other`, the same in every release. */
   hash(values: readonly Sql[]): Sql;
   firstRows(select: Sql, count: number): Sql;

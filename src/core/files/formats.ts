@@ -43,6 +43,8 @@ export interface FileReading {
   readonly declared?: Readonly<Record<string, string>>;
   /** Stands in for what `options` leaves unsaid. Its types may name columns that the files lack. */
   readonly remembered?: ValueOptions | undefined;
+  /** Adds a last column of this name: the position in `paths` of each row's file, from 0. */
+  readonly fileColumn?: string | undefined;
   /** Lets a declared integer column come back as a floating-point one, when its values need that. */
   readonly widen?: boolean;
   /** A column that must exist and hold dates or times. With `required`, a row without one fails with `NULL_TIME`. */

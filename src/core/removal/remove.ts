@@ -10,6 +10,7 @@ import { purgeLineage } from "../lineage/records.ts";
 import { entityOf, PROCESS } from "../processes/process.ts";
 import { SOURCE_DAYS } from "../sources/digests.ts";
 import { SOURCE_FILES } from "../sources/loaded-files.ts";
+import { SOURCE_ROWS } from "../sources/row-marks.ts";
 import { SOURCE } from "../sources/source.ts";
 import { type Sql, sql, table } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
@@ -129,7 +130,9 @@ async function purgeDeeds(db: Session, definitions: Definitions, definition: Def
   ];
   const { id } = definition;
   if (isA(SOURCE, definition)) {
-    const records = [SOURCE_DAYS, SOURCE_FILES].map((loads) => sql`delete from ${loads} where source_id = ${id}`);
+    const records = [SOURCE_DAYS, SOURCE_FILES, SOURCE_ROWS].map(
+      (loads) => sql`delete from ${loads} where source_id = ${id}`,
+    );
     deeds.push({ perform: () => db.execute(...records) });
   }
   if (isA(PROCESS, definition)) {

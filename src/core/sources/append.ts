@@ -1,17 +1,21 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
 import { isNumeric, type TableName } from "../engines/dialect.ts";
-import type { Column, RowSource, Session } from "../engines/engine.ts";
+import type { Column, Session } from "../engines/engine.ts";
 import type { FileReading } from "../files/formats.ts";
 import { cast, id, raw, type Sql, sql, table } from "../sql/fragment.ts";
+import { type Incoming, readIncoming } from "./incoming.ts";
 
 const NEW_ROWS = "almanac_new_rows";
 
-/** The new rows, in the columns that the table will have, and the statements that add them. */
-export interface Append extends RowSource {
-  readonly statements: readonly Sql[];
-  /** Whether a column of the table gets a wider type. */
-  readonly reshapes: boolean;
+/** The new rows, in the columns that the table will have. */
+export interface Append extends Incoming {
+  /** The table's columns as they are. */
+  readonly stored: readonly Column[];
+  /** The statements that give columns of the table a wider type. */
+  readonly widenings: readonly Sql[];
+  /** Each column's value after those. */
+  readonly widened: readonly Sql[];
 }
 
 /** Reads files as more rows of a table. No value, old or new, may change on the way. */
@@ -23,13 +27,14 @@ export async function prepareAppend(db: Session, place: TableName, reading: File
   const [filled = []] = (await db.query(sql`select ${counts} from ${table(place)}`)).rows;
   const settled = stored.filter(({ type }, index) => filled[index] !== 0 || dialect.kindOf(type) !== "text");
   const declared = Object.fromEntries(settled.map(({ name, type }) => [name, type]));
-  const incoming = await db.readFiles({ ...reading, declared, widen: true });
+  const incoming = await readIncoming(db, { ...reading, declared, widen: true });
   checkSameColumns(place, stored, incoming.columns);
   await db.stage(NEW_ROWS, incoming.select);
 
   const columns: Column[] = [];
   const values: Sql[] = [];
   const widenings: Sql[] = [];
+  const widened: Sql[] = [];
   for (const column of stored) {
     const given = incoming.columns.find(({ name }) => sameName(name, column.name)) ?? column;
     const misfit = await firstMisfit(db, id(NEW_ROWS), given, column.type);
@@ -43,22 +48,17 @@ export async function prepareAppend(db: Session, place: TableName, reading: File
       );
     }
     const type = widens ? given.type : column.type;
+    const value = widens ? cast(dialect.convert(id(column.name), column.type, type), type) : id(column.name);
     if (widens) {
-      const widened = cast(dialect.convert(id(column.name), column.type, type), type);
-      widenings.push(
-        sql`alter table ${table(place)} alter column ${id(column.name)} type ${raw(type)} using ${widened}`,
-      );
+      widenings.push(sql`alter table ${table(place)} alter column ${id(column.name)} type ${raw(type)} using ${value}`);
     }
+    widened.push(value);
     columns.push({ name: column.name, type });
     values.push(sql`${cast(dialect.convert(id(given.name), given.type, type), type)} as ${id(column.name)}`);
   }
-  const select = sql`select ${values} from ${id(NEW_ROWS)}`;
-  return {
-    columns,
-    select,
-    statements: [...widenings, sql`insert into ${table(place)} ${select}`],
-    reshapes: widenings.length > 0,
-  };
+  const { fileColumn } = incoming;
+  const select = sql`select ${fileColumn ? [...values, fileColumn] : values} from ${id(NEW_ROWS)}`;
+  return { columns, select, fileColumn, stored, widenings, widened };
 }
 
 function checkSameColumns({ name }: TableName, stored: readonly Column[], incoming: readonly Column[]): void {

@@ -143,7 +143,7 @@ export async function planSource(
     ],
     async save(session) {
       if (isDraft(source) && origin.origin === "loaded" && origin.table) {
-        await recordDigests(session, source.id, { rows: table(origin.table), time }, true);
+        await recordDigests(session, source.id, { rows: table(origin.table), time });
       }
       await saveDefinition(session, source);
       await saveDescriptions(session, edits);

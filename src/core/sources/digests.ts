@@ -1,6 +1,7 @@
 import { countLeading } from "../../kernel/collections.ts";
 import { DAY, floorTo, formatDay } from "../../kernel/time.ts";
 import { CatalogTable } from "../catalog/tables.ts";
+import type { Dialect } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { cast, id, nothing, type Sql, sql } from "../sql/fragment.ts";
 import { countRows, selectRows } from "../sql/rows.ts";
@@ -28,14 +29,20 @@ interface Day {
   readonly digest: string | null;
 }
 
+/** The day of a row of the table known as `t`. */
+export function dayOf(dialect: Dialect, time: SourceTime | undefined): Sql {
+  return cast(time ? id("t", time.column) : null, dialect.types.date);
+}
+
 function digestsByDay({ dialect }: Session, { rows, time }: DigestInput): Sql {
-  const day = cast(time ? id("t", time.column) : null, dialect.types.date);
+  const day = dayOf(dialect, time);
   return sql`select ${day} as "day", count(*) as row_count, ${dialect.digest("t")} as digest
     from ${rows} as t ${time ? sql`group by ${day}` : nothing}`;
 }
 
-export async function recordDigests(db: Session, sourceId: number, input: DigestInput, afresh: boolean): Promise<void> {
-  if (afresh) await db.execute(sql`delete from ${SOURCE_DAYS} where source_id = ${sourceId}`);
+/** Takes the place of those recorded so far. */
+export async function recordDigests(db: Session, sourceId: number, input: DigestInput): Promise<void> {
+  await db.execute(sql`delete from ${SOURCE_DAYS} where source_id = ${sourceId}`);
   await db.execute(sql`insert into ${SOURCE_DAYS} select ${sourceId}, d.* from (${digestsByDay(db, input)}) as d`);
 }
 

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { realPath } from "../../kernel/paths.ts";
-import { show } from "../../kernel/presentation.ts";
+import { confirmInput } from "../../kernel/plan.ts";
+import { type Block, show } from "../../kernel/presentation.ts";
 import { plural, quoteList, sameName, shellWord, spellList } from "../../kernel/text.ts";
 import { type Definitions, isA, saveDefinition } from "../catalog/definitions.ts";
 import { checkDistinctNames } from "../catalog/names.ts";
@@ -15,20 +16,23 @@ import { brokenReaders } from "../processes/define.ts";
 import { outdatedSpans } from "../processes/outdated.ts";
 import { PROCESS } from "../processes/process.ts";
 import { columnsOutput, warningsOutput } from "../schemas.ts";
-import { sql, table } from "../sql/fragment.ts";
+import { table } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { prepareAppend } from "./append.ts";
+import { ChangedFile, describeChanges } from "./changed-files.ts";
 import { sourceFields } from "./define.ts";
-import { recordDigests } from "./digests.ts";
-import { filesOf, identifyFile, type LoadedFile, recordFiles } from "./loaded-files.ts";
+import { readIncoming } from "./incoming.ts";
+import { filesOf, identifyFile, type LoadedFile } from "./loaded-files.ts";
 import { retypingWarnings, stillInForce, toRemember } from "./remembered.ts";
 import { SOURCE, type Source, sourceTime } from "./source.ts";
+import { writeAppend, writeTable } from "./write.ts";
 
 const LoadInput = z.strictObject({
   ...sourceFields,
   files: z.array(z.string().min(1)).min(1).max(100_000).describe("CSV, Parquet or JSON Lines files, folders or globs"),
   ifExists: z.enum(["fail", "append", "replace"]).default("fail").describe("What to do when the source exists"),
+  confirm: confirmInput.confirm.describe("Let an append replace the rows of files that have changed since their load"),
   ...fileOptionsInput,
 });
 type LoadInput = z.output<typeof LoadInput>;
@@ -37,7 +41,10 @@ const LoadOutput = z.object({
   name: z.string(),
   files: z.number(),
   filesSkipped: z.number().describe("Files that an append left out, since the source has their rows already"),
+  changed: z.array(ChangedFile).describe("Files of an append that were loaded before with other contents"),
+  applied: z.boolean().describe("False for a preview: files have changed, and nothing is loaded without confirm"),
   rowsLoaded: z.number(),
+  rowsRemoved: z.number().describe("The earlier rows of the changed files"),
   rowCount: z.number(),
   time: z.string().optional(),
   columns: columnsOutput,
@@ -97,12 +104,19 @@ async function load(
   const earlier = appending && (await filesOf(db, appending.id));
   const files = given.filter(({ path, sha256 }) => !earlier?.get(path)?.some((file) => file.sha256 === sha256));
   const counts = { files: files.length, filesSkipped: given.length - files.length };
-  if (appending && files.length === 0) {
-    const { time, columns } = appending.spec;
-    const rowCount = await countRows(db, table(place));
-    const unchanged = { rowsLoaded: 0, rowCount, time: time?.column, columns: [...columns], warnings: [] };
-    return { name: definitions.label(appending), ...counts, ...unchanged };
-  }
+  const untouched = async (source: Source): Promise<z.output<typeof LoadOutput>> => ({
+    name: definitions.label(source),
+    ...counts,
+    changed: [],
+    applied: true,
+    rowsLoaded: 0,
+    rowsRemoved: 0,
+    rowCount: await countRows(db, table(place)),
+    time: source.spec.time?.column,
+    columns: [...source.spec.columns],
+    warnings: [],
+  });
+  if (appending && files.length === 0) return untouched(appending);
   const paths = files.map(({ written }) => written);
   // A load that does not mention the time column keeps it: dropping it would let processes see the future.
   const column = input.time ?? current?.spec.time?.column;
@@ -115,7 +129,7 @@ async function load(
     time: column === undefined ? undefined : { column, required: true },
   };
   const append = appending ? await prepareAppend(db, place, reading) : undefined;
-  const rows = append ?? (await db.readFiles(reading));
+  const rows = append ?? (await readIncoming(db, reading));
   checkDistinctNames(rows.columns, "the files");
   const time = sourceTime(dialect, rows.columns, { time: column, inclusive });
   const readWith = toRemember(remembered, input, rows.columns, appending?.spec);
@@ -127,11 +141,21 @@ async function load(
   );
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
+  const replaced = files.map(({ path }) => earlier?.get(path) ?? []);
+  const target = { sourceId: source.id, place, time, files };
+  const changed = append ? await describeChanges(db, target, append, replaced) : [];
+  if (appending && changed.length > 0 && !input.confirm) {
+    const names = quoteList(
+      changed.map(({ path }) => path),
+      "and",
+      3,
+    );
+    const warning = `Nothing was loaded, because ${names} had other contents when last loaded. To replace those rows, repeat this with --confirm.`;
+    return { ...(await untouched(appending)), changed, applied: false, warnings: [warning] };
+  }
+
   const rowsLoaded = await db.transaction(async () => {
-    await recordFiles(db, source.id, files, !append);
-    const written = await (append ? db.execute(...append.statements) : db.replaceTable(place, rows.select));
-    const onlyNew = append !== undefined && !append.reshapes;
-    await recordDigests(db, source.id, { rows: onlyNew ? sql`(${rows.select})` : table(place), time }, !onlyNew);
+    const written = await (append ? writeAppend(db, target, append, replaced.flat()) : writeTable(db, target, rows));
     await saveDefinition(db, source);
     await saveDescriptions(db, edits);
     await recordStep(db, { action: "load", objectId: source.id });
@@ -148,22 +172,20 @@ async function load(
   );
   if (current && !append) warnings.push(...retypingWarnings(current.spec.columns, rows.columns));
   if (current) warnings.push(...(await outdatedWarnings(db, after, source)));
-  const repeated = files.filter(({ path }) => earlier?.has(path)).map(({ path }) => path);
-  if (repeated.length > 0) {
-    warnings.push(
-      `${quoteList(repeated, "and", 3)} had been loaded before, with other contents, and those rows are still there. If these correct them, load all the files again with ifExists "replace".`,
-    );
-  }
   if (!time && !current && timeLike.length > 0) {
     warnings.push(
       `No time column was named, so every run will see all of these rows. If ${quoteList(timeLike, "or")} says when a row came to be, name it with: almanac source define ${shellWord(after.label(source))} --time ${shellWord(timeLike[0] ?? "")}`,
     );
   }
+  const rowsRemoved = changed.reduce((total, file) => total + file.rowsBefore, 0);
   const rowCount = append ? await countRows(db, table(place)) : rowsLoaded;
   return {
     name: after.label(source),
     ...counts,
+    changed,
+    applied: true,
     rowsLoaded,
+    rowsRemoved,
     rowCount,
     time: time?.column,
     columns: [...rows.columns],
@@ -171,11 +193,35 @@ async function load(
   };
 }
 
+function present(result: z.output<typeof LoadOutput>): Block[] {
+  const { name, files, filesSkipped, changed, rowsLoaded, rowsRemoved, rowCount, time, columns, warnings } = result;
+  const changes = changed.length > 0 ? [show.table(changed, ["path", "rowsBefore", "rowsAfter"])] : [];
+  if (!result.applied) {
+    const plan = `This would load ${plural(files, "file")} into ${name}, and replace the rows of ${changed.length}:`;
+    return [show.text(plan), ...changes, ...show.warnings(warnings)];
+  }
+  return [
+    show.text(
+      `Loaded ${plural(rowsLoaded, "row")} from ${plural(files, "file")} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
+    ),
+    ...(filesSkipped > 0 ? [show.text(`Left out ${plural(filesSkipped, "file")} that it had loaded already.`)] : []),
+    ...(changed.length > 0
+      ? [show.text(`Removed ${plural(rowsRemoved, "earlier row")} of ${plural(changed.length, "changed file")}.`)]
+      : []),
+    show.table(
+      columns.map((column) => ({ ...column, role: column.name === time ? "time" : undefined })),
+      ["name", "type", "role"],
+    ),
+    ...show.warnings(warnings),
+  ];
+}
+
 export const sourceLoad = defineOperation({
   name: "source.load",
   summary: "Load files into a source table",
   description:
     "All the files load, or none do. Name the time column, so that each run sees only the rows from before its instant. " +
+    "An append skips files that it has loaded. If one has changed, it only previews until confirmed, and then replaces that file's rows. " +
     "Later loads keep the time column, types, decimal and dateFormat unless they are given anew.",
   effect: "write",
   job: true,
@@ -197,15 +243,5 @@ export const sourceLoad = defineOperation({
     for (const written of files) given.push({ ...(await identifyFile(written)), written });
     return store.write({ domain: input.domain, files }, (db, definitions) => load(db, definitions, input, given));
   },
-  present: ({ name, files, filesSkipped, rowsLoaded, rowCount, time, columns, warnings }) => [
-    show.text(
-      `Loaded ${plural(rowsLoaded, "row")} from ${plural(files, "file")} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
-    ),
-    ...(filesSkipped > 0 ? [show.text(`Left out ${plural(filesSkipped, "file")} that it had loaded already.`)] : []),
-    show.table(
-      columns.map((column) => ({ ...column, role: column.name === time ? "time" : undefined })),
-      ["name", "type", "role"],
-    ),
-    ...show.warnings(warnings),
-  ],
+  present,
 });

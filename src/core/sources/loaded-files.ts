@@ -6,11 +6,17 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { realPath } from "../../kernel/paths.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
-import { sql } from "../sql/fragment.ts";
-import { countRows, selectRows } from "../sql/rows.ts";
+import { cast, type Sql, sql } from "../sql/fragment.ts";
+import { countRows, selectRow, selectRows } from "../sql/rows.ts";
 
 /** The files whose rows each loaded source holds. */
-export const SOURCE_FILES = new CatalogTable("source_files", { source_id: "integer", path: "text", sha256: "text" });
+export const SOURCE_FILES = new CatalogTable("source_files", {
+  source_id: "integer",
+  file_id: "integer",
+  path: "text",
+  sha256: "text",
+  row_count: "integer",
+});
 
 export interface LoadedFile {
   /** With links followed. */
@@ -24,24 +30,43 @@ export async function identifyFile(path: string): Promise<LoadedFile> {
   return { path: realPath(path), sha256: hash.digest("hex") };
 }
 
-/** By path, the contents that a source was loaded from. */
-export async function filesOf(db: Session, sourceId: number): Promise<Map<string, LoadedFile[]>> {
-  const select = sql`select path, sha256 from ${SOURCE_FILES} where source_id = ${sourceId}`;
-  return groupBy(await selectRows<LoadedFile>(db, select), ({ path }) => path);
+export interface RecordedFile extends LoadedFile {
+  readonly id: number;
+  readonly rowCount: number;
 }
 
+/** By path, the contents that a source was loaded from. */
+export async function filesOf(db: Session, sourceId: number): Promise<Map<string, RecordedFile[]>> {
+  const select = sql`select file_id as id, path, sha256, row_count as "rowCount" from ${SOURCE_FILES}
+    where source_id = ${sourceId} and path is not null`;
+  return groupBy(await selectRows<RecordedFile>(db, select), ({ path }) => path);
+}
+
+export async function nextFileId(db: Session, sourceId: number): Promise<number> {
+  const select = sql`select coalesce(max(file_id), 0) + 1 as id from ${SOURCE_FILES} where source_id = ${sourceId}`;
+  return (await selectRow<{ id: number }>(db, select)).id;
+}
+
+/** Without `files`, all of them. */
+export async function forgetFiles(db: Session, sourceId: number, files?: readonly RecordedFile[]): Promise<void> {
+  const chosen = files ? sql`file_id in (${files.map(({ id }) => id)})` : sql`1 = 1`;
+  await db.execute(sql`delete from ${SOURCE_FILES} where source_id = ${sourceId} and ${chosen}`);
+}
+
+/** @param counts - A query for the `file_id` and `row_count` of those that have rows. */
 export async function recordFiles(
   db: Session,
   sourceId: number,
-  files: readonly LoadedFile[],
-  afresh: boolean,
+  files: readonly (Partial<LoadedFile> & { readonly id: number })[],
+  counts: Sql,
 ): Promise<void> {
-  if (afresh) await db.execute(sql`delete from ${SOURCE_FILES} where source_id = ${sourceId}`);
   const given = db.dialect.textRows(
-    files.map(({ path, sha256 }) => [path, sha256]),
-    ["path", "sha256"],
+    files.map(({ id, path, sha256 }) => [String(id), path ?? null, sha256 ?? null]),
+    ["id", "path", "sha256"],
   );
-  await db.execute(sql`insert into ${SOURCE_FILES} select ${sourceId}, path, sha256 from (${given}) as given`);
+  const fileId = cast(sql`given.id`, db.dialect.types.integer);
+  await db.execute(sql`insert into ${SOURCE_FILES} select ${sourceId}, ${fileId}, path, sha256, coalesce(row_count, 0)
+    from (${given}) as given left join (${counts}) as counts on counts.file_id = ${fileId}`);
 }
 
 /** @throws {AlmanacError} `PATH_DENIED` for a file of raw data, which may be the user's only copy. */

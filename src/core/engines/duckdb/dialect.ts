@@ -75,6 +75,12 @@ export function duckdbDialect(database: string): Dialect {
     shift: (time, { months, micros }) => sql`(${time} + to_months(${months}) + to_microseconds(${micros}))`,
     convert,
     digest: (alias) => sql`cast(sum(hash(*columns(${id(alias)}.*))) as varchar)`,
+    rowHashes: {
+      type: "UBIGINT",
+      of: (values) => sql`hash(${values})`,
+      pack: (select) => select,
+      unpack: (packed) => packed,
+    },
     hash: (values) => sql`hash(${values})`,
     // One JSON text parses far faster than a long VALUES list.
     textRows: (rows, columns) => sql`

@@ -75,6 +75,15 @@ export function postgresDialect(home: string): Dialect {
       sql`(${time} + interval ${`${months} months ${micros / DAY} days ${(micros % DAY) / SECOND} seconds ${micros % SECOND} microseconds`})`,
     convert: (value, from, to) => convert(tryCast, value, from, to),
     digest: (alias) => sql`cast(sum(hashtextextended(cast(row(${id(alias)}.*) as text), 0)) as varchar)`,
+    rowHashes: {
+      type: "BIGINT[]",
+      of: (values) => sql`hashtextextended(cast(row(${values}) as text), 0)`,
+      // A row costs many times what an array's item does. OFFSET has each hash computed once, and the eight
+      // shares keep an array under its limit of 1 GB.
+      pack: (select, keys) =>
+        sql`select ${keys}, array_agg(hash) from (${select} offset 0) as h group by ${keys}, hash & 7`,
+      unpack: (packed) => sql`unnest(${packed})`,
+    },
     // A record's hash is linear in its fields, so a sum of those would miss values that moved between rows.
     hash: (values) => sql`hashint8extended(hash_record_extended(row(${values}), 1), 1)`,
     textRows: (rows, columns) => sql`

@@ -57,6 +57,7 @@ export async function jsonTable(session: Session, paths: readonly string[]): Pro
   const exact = sql`case when regexp_matches(json, ${DELICATE_NUMBER})
     then regexp_replace(json, ${DELICATE_FIELD}, '\\1"\\2"\\3', 'g') else json end`;
   return {
+    paths,
     columns: united,
     rows: sql`select ${FILE}, ${united.map(({ value }) => value)}
       from (select ${FILE}, json_extract_string(${exact}, [${pointers}]) as found from (${records}))`,

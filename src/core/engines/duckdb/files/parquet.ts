@@ -57,7 +57,7 @@ export async function parquetTable(session: Session, paths: readonly string[]): 
     });
   }
   const columns = uniteColumns(scans);
-  return { columns, rows: stackScans(columns, scans) };
+  return { paths, columns, rows: stackScans(columns, scans) };
 }
 
 /** Taken from the schema, because a scan renames the second of two names that differ only in case. */

@@ -23,6 +23,8 @@ export interface RawTable {
   readonly columns: readonly RawColumn[];
   /** Yields `FILE` and each `cell(index)`, in order. */
   readonly rows: Sql;
+  /** The values that `FILE` takes, in order. */
+  readonly paths: readonly string[];
   /** What stands between cells, which says something about the decimal mark. */
   readonly delimiter?: string | undefined;
   /** Undoes the format's own escapes in a column that stays text. */

@@ -46,6 +46,7 @@ export async function csvTable(session: Session, paths: readonly string[], optio
       scans.map(([{ layout }, rows]) => ({ names: layout.columns.map(({ name }) => name), rows })),
     );
   return {
+    paths,
     columns,
     delimiter: runs[0]?.layout.delimiter,
     rows: stack(runs.map((run) => [run, scanOf(run, SKIP_MALFORMED)])),

@@ -40,6 +40,10 @@ export async function typedRows(session: Session, table: RawTable, reading: File
     if (plan === timePlan && timeLacks) await refuseMissingTime(session, table, column.name, value);
     typed.push({ name: column.name, type, value });
   }
+  if (reading.fileColumn !== undefined) {
+    const position = sql`enum_code(cast(${FILE} as enum(${table.paths})))`;
+    typed.push({ name: reading.fileColumn, type: "INTEGER", value: cast(position, "INTEGER") });
+  }
   return {
     warnings,
     columns: typed.map(({ name, type }) => ({ name, type })),

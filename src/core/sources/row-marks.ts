@@ -1,0 +1,149 @@
+import { AlmanacError } from "../../kernel/errors.ts";
+import { plural } from "../../kernel/text.ts";
+import { CatalogTable } from "../catalog/tables.ts";
+import type { TableName } from "../engines/dialect.ts";
+import type { Column, Session } from "../engines/engine.ts";
+import { id, type Sql, sql, table } from "../sql/fragment.ts";
+import { countRows, selectRows } from "../sql/rows.ts";
+import { dayOf, SOURCE_DAYS } from "./digests.ts";
+import type { SourceTime } from "./source.ts";
+
+/**
+ * The hash of each loaded row, by the file that it came from. Rows are known by their values, so the source's table
+ * needs no column of ours, and it may be reordered, restored from a dump or have rows deleted.
+ */
+export const SOURCE_ROWS = new CatalogTable("source_rows", {
+  source_id: "integer",
+  file_id: "integer",
+  day: "date",
+  hashes: "rowHashes",
+});
+
+const STAGED = "almanac_marks";
+
+const valuesOf = (columns: readonly Column[]): Sql[] => columns.map(({ name }) => id("t", name));
+
+/** The marks of one source's rows. */
+export class RowMarks {
+  readonly #db: Session;
+  readonly #sourceId: number;
+  readonly #place: TableName;
+
+  constructor(db: Session, sourceId: number, place: TableName) {
+    this.#db = db;
+    this.#sourceId = sourceId;
+    this.#place = place;
+  }
+
+  async clear(): Promise<void> {
+    await this.#db.execute(
+      ...[SOURCE_ROWS, SOURCE_DAYS].map((records) => sql`delete from ${records} where ${this.#ours}`),
+    );
+  }
+
+  /**
+   * Marks new rows, and adds their digests from the same hashes.
+   *
+   * @param file - Each row's file, counted from `firstId`, which is above every id in use.
+   */
+  async add(
+    { rows, columns, time }: { rows: Sql; columns: readonly Column[]; time: SourceTime | undefined },
+    file: Sql,
+    firstId: number,
+  ): Promise<void> {
+    const { dialect } = this.#db;
+    await this.#insert(sql`select ${firstId} + ${file} as file_id, ${dayOf(dialect, time)} as "day",
+      ${this.#hash(columns)} as hash from ${rows} as t`);
+    await this.#db.execute(sql`insert into ${SOURCE_DAYS}
+      select ${this.#sourceId}, "day", count(*), cast(sum(hash) as varchar)
+      from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by "day"`);
+  }
+
+  /** Before columns change their types, and so rows their hashes. `after` is each column's value to be. */
+  async retype(columns: readonly Column[], after: readonly Sql[]): Promise<void> {
+    const { rowHashes } = this.#db.dialect;
+    await this.#db.stage(
+      STAGED,
+      sql`select file_id, "day", renewed as hash from ${this.#marks(sql`1 = 1`)} as m
+        join (select distinct ${this.#hash(columns)} as hash, ${rowHashes.of(after)} as renewed
+          from ${table(this.#place)} as t) as r on r.hash = m.hash`,
+    );
+    await this.#db.execute(sql`delete from ${SOURCE_ROWS} where ${this.#ours}`);
+    await this.#insert(sql`select * from ${id(STAGED)}`);
+  }
+
+  /**
+   * By file id, how many of its rows the table still holds.
+   *
+   * @throws {AlmanacError} `INVALID_INPUT` where some may have been edited in place, and so would stay.
+   */
+  async held(
+    columns: readonly Column[],
+    files: readonly { readonly id: number; readonly rowCount: number }[],
+  ): Promise<Map<number, number>> {
+    const [hash, rows] = [this.#hash(columns), table(this.#place)];
+    const present = sql`(select ${hash} as hash from ${rows} as t) as r where r.hash = m.hash`;
+    const found = await selectRows<{ id: number; count: number }>(
+      this.#db,
+      sql`select file_id as id, count(*) as "count" from ${this.#marks(among(files))} as m
+        where exists (select 1 from ${present}) group by file_id`,
+    );
+    const held = new Map(found.map((file) => [file.id, file.count]));
+    if (files.every((file) => (held.get(file.id) ?? 0) === file.rowCount)) return held;
+    const strays = await countRows(
+      this.#db,
+      sql`${rows} as t where not exists (select 1 from ${this.#marks(sql`1 = 1`)} as m where m.hash = ${hash})`,
+    );
+    if (strays === 0) return held;
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `"${this.#place.name}" has ${plural(strays, "row")} that another program edited or added, so it cannot be told which rows a changed file replaces. Nothing was loaded. Load all the files again with ifExists "replace".`,
+    );
+  }
+
+  /** Deletes the files' rows and marks. An equal row from another file stays. */
+  async removeRows(columns: readonly Column[], files: readonly { readonly id: number }[]): Promise<void> {
+    const [hash, rows, marks] = [this.#hash(columns), table(this.#place), this.#marks(among(files))];
+    const cells = columns.map((_, index) => id(`c${index}`));
+    // Nothing tells equal rows apart, so all of them go, and those beyond the files' share come back.
+    await this.#db.stage(
+      STAGED,
+      sql`select ${cells} from (
+          select ${valuesOf(columns)}, m.copies, row_number() over (partition by m.hash) from ${rows} as t
+          join (select hash, count(*) as copies from ${marks} as m group by hash) as m on m.hash = ${hash}
+        ) as equal (${cells}, copies, nth) where nth > copies`,
+    );
+    await this.#db.execute(
+      sql`delete from ${rows} as t where ${hash} in (select m.hash from ${marks} as m)`,
+      sql`insert into ${rows} select * from ${id(STAGED)}`,
+      sql`delete from ${SOURCE_ROWS} where ${this.#ours} and ${among(files)}`,
+    );
+  }
+
+  /** A query for `file_id` and `row_count`. */
+  countsFrom(firstId: number): Sql {
+    return sql`select file_id, count(*) as row_count from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by file_id`;
+  }
+
+  get #ours(): Sql {
+    return sql`source_id = ${this.#sourceId}`;
+  }
+
+  #hash(columns: readonly Column[]): Sql {
+    return this.#db.dialect.rowHashes.of(valuesOf(columns));
+  }
+
+  #marks(condition: Sql): Sql {
+    return sql`(select file_id, "day", ${this.#db.dialect.rowHashes.unpack(id("hashes"))} as hash
+      from ${SOURCE_ROWS} where ${this.#ours} and ${condition})`;
+  }
+
+  #insert(marks: Sql): Promise<number> {
+    const packed = this.#db.dialect.rowHashes.pack(marks, [id("file_id"), id("day")]);
+    return this.#db.execute(sql`insert into ${SOURCE_ROWS} select ${this.#sourceId}, p.* from (${packed}) as p`);
+  }
+}
+
+function among(files: readonly { readonly id: number }[]): Sql {
+  return sql`file_id in (${files.map((file) => file.id)})`;
+}
