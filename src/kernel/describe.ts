@@ -5,13 +5,13 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 /** An operation as plain JSON: all that help, tool lists and the reference need. */
 export interface OperationDescription
-  extends Pick<Operation, "name" | "summary" | "description" | "effect" | "job" | "positional" | "examples"> {
+  extends Pick<Operation, "name" | "summary" | "description" | "effect" | "job" | "positional" | "bulk" | "examples"> {
   readonly input: JsonSchema;
   readonly output: JsonSchema;
 }
 
 export function describeOperation(operation: Operation): OperationDescription {
-  const { name, summary, description, effect, job, positional, examples } = operation;
+  const { name, summary, description, effect, job, positional, bulk, examples } = operation;
   const input = z.toJSONSchema(operation.input, { io: "input" });
   return {
     name,
@@ -20,6 +20,7 @@ export function describeOperation(operation: Operation): OperationDescription {
     effect,
     job,
     positional,
+    bulk,
     examples,
     input,
     output: z.toJSONSchema(operation.output),

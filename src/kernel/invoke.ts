@@ -1,10 +1,11 @@
 import { type Access, permits } from "./access.ts";
 import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
 import { runPollable } from "./hand-over.ts";
+import { shortHash } from "./hash.ts";
 import { JobLimits } from "./job-limits.ts";
 import { type JobHandle, runAsJob } from "./jobs.ts";
 import { createLogger } from "./log.ts";
-import type { CallContext, Caller, Invoke, InvokeOptions, Operation } from "./operation.ts";
+import type { CallContext, Caller, Invoke, InvokeOptions, Operation, Write } from "./operation.ts";
 import { PathScope } from "./paths.ts";
 import type { Settings } from "./settings-table.ts";
 import { didYouMean } from "./text.ts";
@@ -42,6 +43,12 @@ export interface Invoker {
   readonly invoke: Invoke;
   /** Refuses new calls, and waits for those under way. */
   readonly drain: () => Promise<void>;
+}
+
+/** @param retried - Whether the call may come again, and must then be told from one with other data. */
+function withoutBulk(input: Write["input"], bulk: string | undefined, retried: boolean): Write["input"] {
+  if (bulk === undefined || input[bulk] === undefined) return input;
+  return { ...input, [bulk]: retried ? `not kept (${shortHash(JSON.stringify(input[bulk]))})` : "not kept" };
 }
 
 /** The one way in for every surface: validates, checks access, keeps the job, and codes every failure. */
@@ -142,7 +149,8 @@ export function createInvoke<Services>({ operations, settings, state, services }
     if (!isJob && !handOver) return perform(call, outerJob);
 
     const { domain } = settings;
-    const request = { operation: name, input, cwd, domain, user, effect, startedAt, signal: call.signal, limits };
+    const kept = withoutBulk(input, operation.bulk, handOver !== undefined);
+    const request = { operation: name, input: kept, cwd, domain, user, effect, startedAt, signal: call.signal, limits };
     const asJob = (job: JobHandle): Promise<unknown> => {
       if (!isJob) return perform(new Call(effect, options, job.signal), undefined, job);
       options.onJob?.(job.id);

@@ -108,6 +108,8 @@ export interface Operation<
   readonly terminalOnly?: boolean;
   /** The input fields that a command line takes without a flag, in order. Only the last may be a list. */
   readonly positional?: readonly string[];
+  /** The input field that carries the user's data in bulk. No job record keeps it, and a command line streams it. */
+  readonly bulk?: string;
   readonly input: Input;
   readonly output: Output;
   readonly examples: readonly z.input<Input>[];

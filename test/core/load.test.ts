@@ -1,3 +1,4 @@
+import { createReadStream } from "node:fs";
 import { expect, test } from "vitest";
 import { newStore, refused } from "../support/store.ts";
 
@@ -63,4 +64,64 @@ test("a correction may widen a column, and follow a deletion by another program,
   await outside("update sales set amount = 30 where amount = 3");
   await refused(append({ b: day(1, 5) }, { confirm: true }), "INVALID_INPUT", "1 row that another program edited");
   expect(await amounts()).toEqual([1.5, 4, 30]);
+});
+
+test("rows load exactly, from arrays, iterables and streams, and no job keeps them", async () => {
+  const { store, rows, write } = await newStore();
+  const at = new Date("2024-03-01T10:00:00.123Z");
+  const price = { toJSON: () => "12345678901234567.89" };
+  const first = { id: 2n ** 63n - 1n, price, zip: "0042", ratio: Number.NaN, day: "2024-03-01", at, note: 'se"cret\n' };
+  const types = { price: "DECIMAL(20,2)" };
+  expect(await store.source.load({ name: "t", rows: [first], time: "at", types })).toMatchObject({ files: 0 });
+  expect(await rows("select * from t")).toEqual([
+    {
+      ...first,
+      id: "9223372036854775807",
+      price: price.toJSON(),
+      ratio: "NaN",
+      at: expect.stringContaining("10:00:00.123"),
+    },
+  ]);
+
+  const append = (given, options) => store.source.load({ name: "t", rows: given, ifExists: "append" }, options);
+  async function* many() {
+    for (let id = 0; id < 3000; id++) yield { ...first, id, ratio: undefined };
+  }
+  const messages = [];
+  const loaded = await append(many(), { onProgress: ({ message }) => messages.push(message) });
+  expect(loaded).toMatchObject({ rowsLoaded: 3000, rowCount: 3001 });
+  expect(messages).toContainEqual(expect.stringMatching(/^Received .* rows/));
+  expect(await append([])).toMatchObject({ rowsLoaded: 0 });
+  const file = write("more", "id,price,zip,ratio,day,at,note\n1,2.50,007,1,2024-03-02,2024-03-02 10:00,x\n");
+  expect(await append(createReadStream(file))).toMatchObject({ rowCount: 3002 });
+  expect(await append(new Blob([JSON.stringify({ ...first, id: 5 })]).stream())).toMatchObject({ rowCount: 3003 });
+
+  const { jobs } = await store.job.list({});
+  const records = JSON.stringify(await Promise.all(jobs.map(({ id }) => store.job.show({ id }))));
+  expect(records).toContain("not kept");
+  expect(records).not.toContain("cret");
+});
+
+test("bad, failing or cancelled rows load nothing", async () => {
+  const { store, rows } = await newStore();
+  await store.source.load({ name: "t", rows: [{ n: 1 }] });
+  const replace = (given, fields, options) =>
+    store.source.load({ name: "t", rows: given, ifExists: "replace", ...fields }, options);
+  await refused(replace([{ n: 1 }, [2]]), "INVALID_INPUT", "Row 2 is not an object");
+  await refused(replace([{ n: 2 ** 60 }]), "INVALID_VALUE", 'Row 1 has in "n"', "bigint");
+  await refused(replace([{ n: new Date("never") }]), "INVALID_VALUE", "invalid Date");
+  await refused(replace([{ n: new Map() }]), "INVALID_VALUE", "a Map");
+  await refused(replace([{ n: 1 }, { n: "x" }], { types: { n: "BIGINT" } }), "INVALID_VALUE", '"rows", row 2');
+  await refused(replace([]), "INVALID_INPUT", "is empty");
+  await refused(replace([{ n: 1 }], { files: ["a.csv"] }), "INVALID_INPUT", "either");
+  async function* after(pause) {
+    yield { n: 2 };
+    await pause();
+  }
+  await refused(replace(after(() => Promise.reject(new Error("the feed broke")))), "INVALID_INPUT", "the feed broke");
+  const stop = new AbortController();
+  const forever = () => new Promise(() => stop.abort());
+  await refused(replace(after(forever), {}, { signal: stop.signal }), "CANCELLED");
+  expect(await rows("select * from t")).toEqual([{ n: 1 }]);
+  expect(await replace([{ n: 2 ** 60 }], { types: { n: "DOUBLE" } })).toMatchObject({ rowsLoaded: 1 });
 });

@@ -20,7 +20,11 @@ export async function inputOf({ command, fields, input }: Call): Promise<Record<
   }
   const whole = input === undefined ? {} : jsonIn(await textOf(input, "--input"), "--input");
   if (!isRecord(whole)) throw usageError(`--input takes one JSON object, such as '{"name": "sales"}', or @file, or -.`);
-  for (const field of given) whole[field.name] = await valueOf(field, fields.get(field.name) ?? []);
+  for (const field of given) {
+    const own = fields.get(field.name) ?? [];
+    const streams = field.name === command.operation.bulk && own.length === 1 && own[0] === "-";
+    whole[field.name] = streams ? process.stdin : await valueOf(field, own);
+  }
   return whole;
 }
 

@@ -22,15 +22,26 @@ import type { StoreContext } from "../store-access.ts";
 import { prepareAppend } from "./append.ts";
 import { ChangedFile, describeChanges } from "./changed-files.ts";
 import { sourceFields } from "./define.ts";
+import { rowsInput, withSpooled } from "./given-rows.ts";
 import { readIncoming } from "./incoming.ts";
-import { filesOf, identifyFile, type LoadedFile } from "./loaded-files.ts";
+import { filesOf, identifyFile, type LoadedFile, type RecordedFile } from "./loaded-files.ts";
 import { retypingWarnings, stillInForce, toRemember } from "./remembered.ts";
 import { SOURCE, type Source, sourceTime } from "./source.ts";
 import { writeAppend, writeTable } from "./write.ts";
 
 const LoadInput = z.strictObject({
   ...sourceFields,
-  files: z.array(z.string().min(1)).min(1).max(100_000).describe("CSV, Parquet or JSON Lines files, folders or globs"),
+  files: z
+    .array(z.string().min(1))
+    .min(1)
+    .max(100_000)
+    .optional()
+    .describe("CSV, Parquet or JSON Lines files, folders or globs"),
+  rows: rowsInput
+    .optional()
+    .describe(
+      "Rows as objects, in place of files. The library also takes an iterable or a stream, and the command line - for standard input",
+    ),
   ifExists: z.enum(["fail", "append", "replace"]).default("fail").describe("What to do when the source exists"),
   confirm: confirmInput.confirm.describe("Let an append replace the rows of files that have changed since their load"),
   ...fileOptionsInput,
@@ -50,6 +61,9 @@ const LoadOutput = z.object({
   columns: columnsOutput,
   warnings: warningsOutput,
 });
+
+/** A file to read. One that only holds given rows has no path or hash to be known by. */
+type GivenFile = Partial<LoadedFile> & { readonly written: string };
 
 async function checkMayLoad(
   db: Session,
@@ -94,7 +108,7 @@ async function load(
   db: Session,
   definitions: Definitions,
   input: LoadInput,
-  given: readonly (LoadedFile & { readonly written: string })[],
+  given: readonly GivenFile[],
 ): Promise<z.output<typeof LoadOutput>> {
   const { dialect } = db;
   const { name, current } = definitions.claim(SOURCE, input.name);
@@ -102,8 +116,9 @@ async function load(
   await checkMayLoad(db, input, current, place);
   const appending = current && input.ifExists === "append" ? current : undefined;
   const earlier = appending && (await filesOf(db, appending.id));
-  const files = given.filter(({ path, sha256 }) => !earlier?.get(path)?.some((file) => file.sha256 === sha256));
-  const counts = { files: files.length, filesSkipped: given.length - files.length };
+  const loadsOf = ({ path }: GivenFile): RecordedFile[] => (path === undefined ? [] : (earlier?.get(path) ?? []));
+  const files = given.filter((file) => !loadsOf(file).some(({ sha256 }) => sha256 === file.sha256));
+  const counts = { files: input.rows ? 0 : files.length, filesSkipped: given.length - files.length };
   const untouched = async (source: Source): Promise<z.output<typeof LoadOutput>> => ({
     name: definitions.label(source),
     ...counts,
@@ -117,6 +132,12 @@ async function load(
     warnings: [],
   });
   if (appending && files.length === 0) return untouched(appending);
+  if (files.length === 0) {
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `"rows" is empty, so it has no columns to make a table of. Nothing was loaded. Give at least one row.`,
+    );
+  }
   const paths = files.map(({ written }) => written);
   // A load that does not mention the time column keeps it: dropping it would let processes see the future.
   const column = input.time ?? current?.spec.time?.column;
@@ -141,7 +162,7 @@ async function load(
   );
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
-  const replaced = files.map(({ path }) => earlier?.get(path) ?? []);
+  const replaced = files.map(loadsOf);
   const target = { sourceId: source.id, place, time, files };
   const changed = append ? await describeChanges(db, target, append, replaced) : [];
   if (appending && changed.length > 0 && !input.confirm) {
@@ -202,7 +223,7 @@ function present(result: z.output<typeof LoadOutput>): Block[] {
   }
   return [
     show.text(
-      `Loaded ${plural(rowsLoaded, "row")} from ${plural(files, "file")} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
+      `Loaded ${plural(rowsLoaded, "row")}${files > 0 ? ` from ${plural(files, "file")}` : ""} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
     ),
     ...(filesSkipped > 0 ? [show.text(`Left out ${plural(filesSkipped, "file")} that it had loaded already.`)] : []),
     ...(changed.length > 0
@@ -218,7 +239,7 @@ function present(result: z.output<typeof LoadOutput>): Block[] {
 
 export const sourceLoad = defineOperation({
   name: "source.load",
-  summary: "Load files into a source table",
+  summary: "Load files or rows into a source table",
   description:
     "All the files load, or none do. Name the time column, so that each run sees only the rows from before its instant. " +
     "An append skips files that it has loaded. If one has changed, it only previews until confirmed, and then replaces that file's rows. " +
@@ -226,22 +247,38 @@ export const sourceLoad = defineOperation({
   effect: "write",
   job: true,
   positional: ["name", "files"],
+  bulk: "rows",
   input: LoadInput,
   output: LoadOutput,
   examples: [
     { name: "sales", files: ["retail/*.csv"], time: "InvoiceDate" },
     { name: "sales", files: ["2011-04-01.csv"], ifExists: "append" },
+    { name: "shops", rows: [{ shop: 1, city: "Leeds" }] },
   ],
-  async run(input, { store, paths, progress }: StoreContext) {
+  async run(input, context: StoreContext) {
+    const { store, paths, progress } = context;
+    const loadFrom = (given: readonly GivenFile[], format = input.format): Promise<z.output<typeof LoadOutput>> =>
+      store.write({ domain: input.domain, files: given.map(({ written }) => written) }, (db, definitions) =>
+        load(db, definitions, { ...input, format }, given),
+      );
+    if (input.rows && !input.files) {
+      return withSpooled(input.rows, input, context, (spool) => {
+        progress({ done: 0, total: 1, message: "Loading the rows" });
+        return loadFrom(spool ? [{ written: spool.path }] : [], spool?.format);
+      });
+    }
+    if (!input.files || input.rows) {
+      throw new AlmanacError("INVALID_INPUT", `Give either "files" or "rows" to load.`, { fields: ["files"] });
+    }
     const files = await paths.expand(input.files, DATA_FILES);
     progress({ done: 0, total: 1, message: `Loading ${plural(files.length, "file")}` });
     // Reading the store's own file would drop this program's lock on it.
     if (files.some((file) => realPath(file) === realPath(store.engine.location))) {
       throw new AlmanacError("INVALID_FILE", `${store.engine.location} is the store itself. Name only data files.`);
     }
-    const given: (LoadedFile & { written: string })[] = [];
+    const given: GivenFile[] = [];
     for (const written of files) given.push({ ...(await identifyFile(written)), written });
-    return store.write({ domain: input.domain, files }, (db, definitions) => load(db, definitions, input, given));
+    return loadFrom(given);
   },
   present,
 });
