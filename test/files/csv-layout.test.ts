@@ -93,6 +93,12 @@ describe("what could be read two ways is refused, and an option settles it", () 
     expect((await read(path, { headerLine: 3 })).rows).toEqual([[1], [2]]);
   });
 
+  test("a remark that a spreadsheet padded to the table's width", async () => {
+    const path = csv(`${CLEAN},,\nChecked by Anna,,\n`);
+    expect(await failure(read(path))).toMatch(/"Checked by Anna,,".*"footerRows" to 1/);
+    expect(await read(path, { footerRows: 1 })).toEqual(RESULT);
+  });
+
   test("a row of totals at the end of a large gzip file", async () => {
     const path = file("a.csv.gz", gzipSync(`id,name,price\n${manyRows(5000)}Total,,7500\n`));
     expect(await failure(read(path))).toContain(`${path} ends with "Total,,7500"`);

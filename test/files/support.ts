@@ -40,6 +40,11 @@ export function read(paths: string | string[], { declared, widen, time, ...optio
   });
 }
 
+export function warningsOf(paths: string | string[], options: FileOptions = {}) {
+  const files = [paths].flat();
+  return inSession(files, async (session) => (await session.readFiles({ paths: files, options })).warnings?.join("\n"));
+}
+
 /** The type and the values of a column `v` that holds these cells. */
 export async function column(cells: string[], reading: Reading = {}, delimiter = ",") {
   const lines = cells.map((cell) => `x${delimiter}${cell.includes(delimiter) ? `"${cell}"` : cell}\n`);

@@ -29,6 +29,8 @@ export interface Spine extends Anchor {
   readonly values: readonly Sql[];
   /** The staged table as an item of a WITH clause, for showing a query over it. */
   readonly definition: Sql;
+  /** About how its files were read. */
+  readonly warnings?: readonly string[] | undefined;
 }
 
 export function looksLikeFile(spine: string): boolean {
@@ -103,7 +105,7 @@ export async function readSpine(db: Session, definitions: Definitions, request: 
       `Map the key to its column with "keys", as in ${key.name}=column.`,
     );
   const staged = await stageSpine(db, rows, keys, keyColumn, "the spine");
-  return { ...staged, time: await timeOf(db, staged, timeColumn) };
+  return { ...staged, time: await timeOf(db, staged, timeColumn), warnings: rows.warnings };
 }
 
 type Staged = Omit<Spine, "time"> & { readonly title: string; valueOf(column: Column): Sql };

@@ -67,7 +67,8 @@ async function prepare(
   const columns = [...spine.columns, ...selection.columns];
 
   const summary = async (written?: FileWritten): Promise<Summary> => {
-    const { processes, warnings } = await report(written?.nulls);
+    const { processes, warnings: ofCoverage } = await report(written?.nulls);
+    const warnings = [...(spine.warnings ?? []), ...ofCoverage];
     const used = selection.participants.flatMap(({ reader }, index) =>
       definitions.versions(reader.process).filter(({ version }) => processes[index]?.versions.includes(version)),
     );

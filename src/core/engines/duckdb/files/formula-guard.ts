@@ -4,7 +4,7 @@ import { type Sql, sql } from "../../../sql/fragment.ts";
  * A spreadsheet runs a CSV cell that starts like a formula, unless an apostrophe stands before it.
  * Text that has such apostrophes already gets one more, so that reading can always take exactly one off.
  */
-const FORMULA = String.raw`'*[-=+@\t\r]`;
+const FORMULA = String.raw`'*[-=+@－＝＋＠\t\r\n]`;
 
 export function guardName(name: string): string {
   return name.replace(new RegExp(`^${FORMULA}`), "'$&");

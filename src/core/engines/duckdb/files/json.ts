@@ -8,6 +8,7 @@ import {
   cell,
   checkColumnCount,
   FILE,
+  lackingWarnings,
   locateRow,
   pathList,
   type RawColumn,
@@ -25,6 +26,12 @@ interface Field {
   /** As written, with any surrounding spaces. */
   readonly key: string;
   readonly outline: Outline;
+}
+
+interface JsonFile {
+  readonly path: string;
+  readonly records: number;
+  readonly columns: readonly Field[];
 }
 
 /** The parser would round a long number to a double, and give a small one an exponent. In quotes both stay as written. */
@@ -59,22 +66,34 @@ export async function jsonTable(session: Session, paths: readonly string[]): Pro
   return {
     paths,
     columns: united,
+    warnings: [...lackingWarnings(united, files), ...files.flatMap(wrappedTableWarnings).slice(0, 1)],
     rows: sql`select ${FILE}, ${united.map(({ value }) => value)}
       from (select ${FILE}, json_extract_string(${exact}, [${pointers}]) as found from (${records}))`,
   };
 }
 
-async function fieldsOfFiles(
-  session: Session,
-  records: Sql,
-  paths: readonly string[],
-): Promise<{ path: string; columns: Field[] }[]> {
+/** A web API wraps its records, as in {"data": [...]}, and pandas by default writes an object for each column. */
+function wrappedTableWarnings({ path, records, columns }: JsonFile): string[] {
+  if (records !== 1) return [];
+  const isObject = (outline: Outline | undefined): boolean => typeof outline === "object" && !Array.isArray(outline);
+  const list = columns.find(({ outline }) => Array.isArray(outline) && typeof outline[0] === "object");
+  if (!list && !columns.every(({ outline }) => isObject(outline))) return [];
+  const advice = list
+    ? `If its rows are the items of "${list.name}", save that list alone.`
+    : `If it is a table, save it as an array of objects; in pandas that is orient="records".`;
+  return [`${path} is one JSON object, and was read as one row. ${advice}`];
+}
+
+async function fieldsOfFiles(session: Session, records: Sql, paths: readonly string[]): Promise<JsonFile[]> {
   // Merging outlines is slow, so only one record of each shape takes part.
-  const found = await selectRows<{ path: string; outline: string; objects: boolean }>(
+  const found = await selectRows<{ path: string; outline: string; objects: boolean; count: number }>(
     session,
     sql`select path, cast(json_group_structure(example) as varchar) as outline,
-        bool_and(json_type(example) = 'OBJECT') as objects
-      from (select ${FILE} as path, first(json) as example from (${records}) group by path, json_structure(json))
+        bool_and(json_type(example) = 'OBJECT') as objects, cast(sum(alike) as bigint) as count
+      from (
+        select ${FILE} as path, first(json) as example, count(*) as alike
+        from (${records}) group by path, json_structure(json)
+      )
       group by path order by list_position([${paths}], path)`,
   );
   if (found.some(({ objects }) => !objects)) {
@@ -85,7 +104,7 @@ async function fieldsOfFiles(
   const leading = await session.query(sql`select json_keys(json) from (${records}) limit ${ORDERING_RECORDS}`);
   const order = [...new Set(leading.rows.flat(2) as string[])];
   return found
-    .map(({ path, outline }) => {
+    .map(({ path, outline, count }) => {
       const parsed = JSON.parse(outline) as Outline;
       const outlines = new Map(typeof parsed === "string" ? [] : Object.entries(parsed));
       checkColumnCount(path, outlines.size);
@@ -96,7 +115,7 @@ async function fieldsOfFiles(
         key,
         outline: outlines.get(key) ?? "NULL",
       }));
-      return { path, columns };
+      return { path, records: count, columns };
     })
     .filter(({ columns }) => columns.length > 0);
 }

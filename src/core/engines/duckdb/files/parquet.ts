@@ -7,6 +7,7 @@ import { inMicroseconds } from "../precision.ts";
 import {
   cell,
   FILE,
+  lackingWarnings,
   pathList,
   type RawColumn,
   type RawTable,
@@ -57,7 +58,7 @@ export async function parquetTable(session: Session, paths: readonly string[]): 
     });
   }
   const columns = uniteColumns(scans);
-  return { paths, columns, rows: stackScans(columns, scans) };
+  return { paths, columns, warnings: lackingWarnings(columns, scans), rows: stackScans(columns, scans) };
 }
 
 /** Taken from the schema, because a scan renames the second of two names that differ only in case. */

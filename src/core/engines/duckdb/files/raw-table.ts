@@ -25,6 +25,7 @@ export interface RawTable {
   readonly rows: Sql;
   /** The values that `FILE` takes, in order. */
   readonly paths: readonly string[];
+  readonly warnings: readonly string[];
   /** What stands between cells, which says something about the decimal mark. */
   readonly delimiter?: string | undefined;
   /** Undoes the format's own escapes in a column that stays text. */
@@ -80,9 +81,30 @@ export function checkColumnCount(path: string, count: number): void {
   );
 }
 
+interface FileColumns<Column> {
+  readonly path: string;
+  readonly columns: readonly Column[];
+}
+
+/** A renamed column would otherwise become two half-empty ones unnoticed. Only the first file with gaps is named. */
+export function lackingWarnings(
+  united: readonly RawColumn[],
+  files: readonly FileColumns<{ readonly name: string }>[],
+): string[] {
+  for (const { path, columns } of files) {
+    const present = new Set(columns.map(({ name }) => fold(name)));
+    const lacking = united.filter(({ name, unnamed }) => !unnamed && !present.has(fold(name))).map(({ name }) => name);
+    if (lacking.length === 0) continue;
+    return [
+      `The files' columns differ: ${path} lacks ${quoteList(lacking)}, so its rows have NULL there. If a column was renamed, give it one name in every file.`,
+    ];
+  }
+  return [];
+}
+
 /** The columns of several files, matched by name whatever the case, each as first written. */
 export function uniteColumns<Column extends { readonly name: string }>(
-  files: readonly { readonly path: string; readonly columns: readonly Column[] }[],
+  files: readonly FileColumns<Column>[],
 ): Column[] {
   const united = new Map<string, Column>();
   for (const { path, columns } of files) {

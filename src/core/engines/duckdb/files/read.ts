@@ -27,7 +27,8 @@ export async function readFiles(session: Session, reading: FileReading, scratch:
   const files = new ReadableFiles(scratch);
   try {
     const paths = await files.pathsFor(reading.paths, format, options);
-    return await readTable(session, format, { ...reading, paths, options });
+    const rows = await readTable(session, format, { ...reading, paths, options });
+    return { ...rows, warnings: rows.warnings?.map((warning) => files.withOriginals(warning)) };
   } catch (error) {
     throw files.reworded(error);
   }

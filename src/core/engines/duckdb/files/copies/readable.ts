@@ -26,14 +26,16 @@ export class ReadableFiles {
     return readable;
   }
 
+  withOriginals(text: string): string {
+    return [...this.#originals].reduce((result, [copy, path]) => result.replaceAll(copy, () => path), text);
+  }
+
   /** The failure, naming the user's files and not their copies. */
   reworded(error: unknown): unknown {
     if (!(error instanceof AlmanacError) || this.#originals.size === 0) return error;
-    const restore = (text: string): string =>
-      [...this.#originals].reduce((result, [copy, path]) => result.replaceAll(copy, () => path), text);
     const { file } = error.details;
-    const details = typeof file === "string" ? { ...error.details, file: restore(file) } : error.details;
-    return new AlmanacError(error.code, restore(error.message), details, error.cause);
+    const details = typeof file === "string" ? { ...error.details, file: this.withOriginals(file) } : error.details;
+    return new AlmanacError(error.code, this.withOriginals(error.message), details, error.cause);
   }
 
   async #pathFor(path: string, format: FileFormat, options: FileOptions): Promise<string> {

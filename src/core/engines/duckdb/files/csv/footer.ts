@@ -14,6 +14,7 @@ const MAX_NOTES = 10;
 const TOTAL = /^((grand |sub)?totals?|totale|totaal|sum|summe|gesamt|合计|合計)\s*:?$/i;
 const SIGN_OFF =
   /^(```|(source|notes?):|(generated|exported|printed) (by|on|at)\b|end of\b|\(?\d+ (rows?|records?)\b)/i;
+const WORDS = /\p{L}.* |\s.*\p{L}|```/u;
 const AMOUNT = /^[-+]?[\d., ]+$/;
 
 /**
@@ -33,7 +34,7 @@ export function findFooter(path: string, records: readonly CsvRecord[], width: n
     );
   }
   const lastRow = last[count];
-  if (given === undefined && lastRow && looksLikeSummary(lastRow, width)) {
+  if (given === undefined && lastRow && (looksLikeSummary(lastRow, width) || standsAlone(lastRow, records))) {
     throw new AlmanacError(
       "INVALID_FILE",
       `${path} ends with ${shown(lastRow.text)}, which looks like a total or a note, not like data. Set the option "footerRows" to ${count + 1} to leave it out, or to ${count} to keep it.`,
@@ -50,7 +51,7 @@ function countNotes(last: readonly CsvRecord[], records: readonly CsvRecord[], w
   if (width === 1) return 0;
   const isNote = (record: CsvRecord): boolean => {
     const [text = "", ...others] = record.cells;
-    if (others.join("") !== "" || !/\p{L}.* |\s.*\p{L}|```/u.test(text.slice(0, 200))) return false;
+    if (others.join("") !== "" || !WORDS.test(text.slice(0, 200))) return false;
     const above = records[records.indexOf(record) - 1];
     const setApart = above !== undefined && isBlank(above);
     return others.length === 0
@@ -61,6 +62,15 @@ function countNotes(last: readonly CsvRecord[], records: readonly CsvRecord[], w
     0,
     last.slice(0, MAX_NOTES + 1).findIndex((record) => !isNote(record)),
   );
+}
+
+/** A spreadsheet pads a note to the table's width. An empty row above it, and a fuller row above that, give it away. */
+function standsAlone(record: CsvRecord, records: readonly CsvRecord[]): boolean {
+  const above = records.slice(0, records.indexOf(record));
+  const [label = "", ...others] = filledCells(record);
+  const previous = above.findLast((row) => !isBlank(row));
+  if (others.length > 0 || !previous || previous === above.at(-1) || !WORDS.test(label.slice(0, 200))) return false;
+  return record.cells.length > 1 && above.some((row) => filledCells(row).length > 1);
 }
 
 function looksLikeSummary(record: CsvRecord, width: number): boolean {

@@ -7,6 +7,7 @@ import {
   cell,
   FILE,
   type FileRun,
+  lackingWarnings,
   MAX_LINE_BYTES,
   pathList,
   type RawTable,
@@ -32,7 +33,8 @@ export async function csvTable(session: Session, paths: readonly string[], optio
     // A row limit is counted per file, so such a file shares no scan.
     return { ...layout, alone: layout.footer.rows > 0 && path };
   });
-  const columns = uniteColumns(runs.map(({ layout, paths: [path] }) => ({ path, columns: layout.columns })));
+  const headers = runs.map(({ layout, paths: [path] }) => ({ path, columns: layout.columns }));
+  const columns = uniteColumns(headers);
   for (const run of runs) {
     const { lineEnd, footer } = run.layout;
     if (lineEnd === undefined) await checkLinesAreRows(session, run);
@@ -48,6 +50,7 @@ export async function csvTable(session: Session, paths: readonly string[], optio
   return {
     paths,
     columns,
+    warnings: lackingWarnings(columns, headers),
     delimiter: runs[0]?.layout.delimiter,
     rows: stack(runs.map((run) => [run, scanOf(run, SKIP_MALFORMED)])),
     finishText: unguardText,

@@ -73,7 +73,12 @@ async function settleConvention(context: ChoiceContext, search: ColumnSearch): P
   throw failure("AMBIGUOUS_DATE", search, found, advice);
 }
 
-export function leftAsTextWarnings({ column, spoiler }: ColumnSearch): string[] {
+export function leftAsTextWarnings({ column, dressedAmount, spoiler }: ColumnSearch): string[] {
+  if (dressedAmount !== undefined) {
+    return [
+      `The column "${column.name}" was read as text, since it has amounts written like ${shown(dressedAmount)}. Save them as plain numbers, or set the option "types" to VARCHAR for it and convert them in SQL.`,
+    ];
+  }
   if (!spoiler) return [];
   return [
     `The column "${column.name}" was read as text because of ${shown(spoiler.value)}, though its first values are mostly ${spoiler.type}. Set the option "types" for it: to ${spoiler.type} to find the rows to correct, or to VARCHAR if it is text.`,

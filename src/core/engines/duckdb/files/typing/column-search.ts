@@ -4,7 +4,7 @@ import { cast, raw, type Sql, sql } from "../../../../sql/fragment.ts";
 import { type Dialect, isNumeric } from "../../../dialect.ts";
 import { cell, holdsText, type RawColumn } from "../raw-table.ts";
 import type { Expectation } from "./expectations.ts";
-import { declaredNumbers, inferredNumbers } from "./numbers.ts";
+import { declaredNumbers, inferredNumbers, keySpellings } from "./numbers.ts";
 import { isBlankWord, isUnusual, matcher, misfits, type Spelling } from "./spelling.ts";
 import { asType, timeSpellings } from "./times.ts";
 
@@ -126,6 +126,12 @@ export class ColumnSearch {
       .toSorted((a, b) => suited(b) - suited(a));
   }
 
+  /** A value that stands for them all, where those seen are numbers with a currency, a percent sign or brackets. */
+  get dressedAmount(): string | undefined {
+    const isAmount = (text: string): boolean => /^[-+(\p{Sc} ]*\d[\d.,\s]*[-)%\p{Sc}\s]*$/u.test(text.slice(0, 50));
+    return this.#seen.every(isAmount) ? this.#seen.find((text) => /[%\p{Sc}(]|-$/u.test(text)) : undefined;
+  }
+
   /** For a column that stays text: a value that kept it from the type that most of the values seen have. */
   get spoiler(): { readonly value: string; readonly type: string } | undefined {
     const [spelling] = this.nearest;
@@ -153,7 +159,8 @@ export class ColumnSearch {
     if (type === undefined) {
       const times = timeSpellings(isTime, options);
       if (isTime || this.column.holds === "strings") return [NO_VALUES, ...times];
-      return [NO_VALUES, ...inferredNumbers(this.#seen, options), BOOLEAN, ...times];
+      const keys = this.#seen.some((text) => text.endsWith(".0")) ? keySpellings(this.column.name) : [];
+      return [NO_VALUES, ...keys, ...inferredNumbers(this.#seen, options), BOOLEAN, ...times];
     }
     const kind = this.#dialect.kindOf(type);
     if (kind === "text") return [{ ...NO_VALUES, type, pattern: String.raw`[\s\S]*`, usual: undefined }];

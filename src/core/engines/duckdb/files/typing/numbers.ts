@@ -28,6 +28,7 @@ const NOTATIONS: readonly Notation[] = [
     plain: (text) => sql`translate(${text}, ${`−,.${SPACERS}`}, '-.')`,
   },
 ];
+const KEY_NAME = /(^|[^a-z])(id|key|no|nr|number|code)$/i;
 const DECIMAL_DIGITS = 38;
 const USUAL_BIGINT = String.raw`-?(?:0|[1-9]\d{0,17})`;
 /** Numbers below a million with up to 17 digits, which is how programs print doubles. */
@@ -90,6 +91,13 @@ function fitsDouble(plain: Sql): Sql {
     when regexp_full_match(${plain}, ${PRINTED_DOUBLE}) then true
     when ${plain} = cast(${number} as varchar) then true
     else ${digitsOf(plain)} = ${digitsOf(sql`cast(${number} as varchar)`)} end`;
+}
+
+/** pandas writes a column of integers that has gaps as 17850.0. Amounts look the same, so the name must say it is a key. */
+export function keySpellings(column: string): Spelling[] {
+  if (!KEY_NAME.test(column.replace(/(?<=[a-z])(?=[A-Z])/g, "_"))) return [];
+  const pattern = String.raw`${USUAL_BIGINT}(?:\.0)?`;
+  return [{ type: "BIGINT", pattern, usual: pattern, convert: (text) => sql`try_cast(${text} as bigint)` }];
 }
 
 /** Narrowest first. The decimal's scale comes from the values seen so far. */

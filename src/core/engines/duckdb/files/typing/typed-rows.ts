@@ -30,7 +30,7 @@ export async function typedRows(session: Session, table: RawTable, reading: File
 
   const context = { session, table, options: reading.options, decimal: evidentDecimalMark(searches) };
   const typed: (Column & { value: Sql })[] = [];
-  const warnings: string[] = [];
+  const warnings = [...table.warnings];
   for (const plan of plans) {
     const { column, search } = plan;
     const spelling = search && (await chooseSpelling(context, search));
