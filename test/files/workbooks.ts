@@ -25,7 +25,7 @@ export function workbook(sheets: Record<string, unknown[][]>, properties = "") {
   const each = (xml) => Object.keys(sheets).map(xml).join("");
   const parts = {
     "xl/workbook.xml": `<workbook xmlns:r="${base}"><workbookPr ${properties}/><sheets>${each((name, n) => `<sheet name="${name}" sheetId="${n + 1}" r:id="r${n}"/>`)}</sheets></workbook>`,
-    "xl/_rels/workbook.xml.rels": `<Relationships>${each((_, n) => `<Relationship Id="r${n}" Type="${base}/worksheet" Target="worksheets/sheet${n}.xml"/>`)}</Relationships>`,
+    "xl/_rels/workbook.xml.rels": `<Relationships>${each((name, n) => `<Relationship Id="r${n}" Type="${base}/${name === "Chart" ? "chartsheet" : "worksheet"}" Target="worksheets/sheet${n}.xml"/>`)}</Relationships>`,
     "xl/styles.xml": `<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>`,
     ...Object.fromEntries(Object.values(sheets).map((rows, n) => [`xl/worksheets/sheet${n}.xml`, sheetXml(rows)])),
   };

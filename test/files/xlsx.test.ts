@@ -32,7 +32,7 @@ test("options count the sheet's rows, and leave real numbers alone", async () =>
 });
 
 test("the one sheet with data is read, and one of several must be named", async () => {
-  expect(await read(xlsx({ Empty: [], Sales: TABLE }))).toEqual(RESULT);
+  expect(await read(xlsx({ Empty: [], Chart: [], Sales: TABLE }))).toEqual(RESULT);
   const path = xlsx({ Notes: [["Read me"]], Sales: TABLE });
   expect(await failure(read(path))).toMatch(/data in 2 sheets. Set the option "sheet" to "Notes" or "Sales"/);
   expect(await failure(read(path, { sheet: "Sails" }))).toMatch(/no sheet "Sails"/);

@@ -51,16 +51,14 @@ function textOf(cell: Cell, decimal: FileOptions["decimal"]): string {
   if (cell === null) return "";
   // The CSV reader takes one guarding apostrophe off.
   if (typeof cell === "string") return cell.startsWith("'") ? guardName(cell) : cell;
-  if (typeof cell === "boolean") return String(cell);
+  if (typeof cell === "boolean" || typeof cell === "bigint") return String(cell);
   if (cell instanceof Date) return timeText(cell.getTime());
   // The option is meant for numbers that were typed as text, and must not change the real ones.
-  return numberText(cell.digits).replace(".", decimal === "comma" ? "," : ".");
+  return numberText(cell).replace(".", decimal === "comma" ? "," : ".");
 }
 
 /** Cells hold doubles. With an exponent, a long one is not taken for an exact decimal. */
-function numberText(digits: string): string {
-  if (/^-?\d+$/.test(digits)) return digits;
-  const value = Number(digits);
+function numberText(value: number): string {
   return Number.isSafeInteger(value) || String(value).length <= 16 ? String(value) : value.toExponential();
 }
 

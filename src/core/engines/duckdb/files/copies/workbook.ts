@@ -4,7 +4,7 @@ import readSheets from "read-excel-file/universal";
 import { AlmanacError } from "../../../../../kernel/errors.ts";
 
 /** A workbook is held in memory, at several times the size of its XML. */
-const MAX_BYTES = 250_000_000;
+const MAX_BYTES = 200_000_000;
 /** The parser fills the gaps between cells, so one far-off cell can cost more than a full sheet. */
 const MAX_CELLS = 20_000_000;
 const MAX_ROWS = 1_048_576;
@@ -17,11 +17,7 @@ const FILLED_CELL = /<(?:\w+:)?c\s[^<>]*?\br\s*=\s*["']([A-Z]+)(\d+)["'][^<>]*(?
 const ERROR_OR_ISO_DATE = /(<(?:\w+:)?c\s[^<>]*?\bt=)"[ed]"/g;
 const BARE_FORMULA = /<c (r="\w+")(?![^<>]*t="str")[^<>]*><f\b[^<>]*(?:\/>|>[^<]*<\/f>)(?:<v ?\/>|<v><\/v>)?<\/c>/g;
 
-/** A number as the file spells it. */
-export interface Digits {
-  readonly digits: string;
-}
-export type Cell = string | boolean | Date | Digits | null;
+export type Cell = string | boolean | Date | number | bigint | null;
 
 export interface Sheet {
   readonly name: string;
@@ -34,10 +30,10 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
   try {
     const sheets = await readSheets(zipSync(checkedParts(path, packed), { level: 0 }), {
       trim: false,
-      parseNumber: (digits): Digits => ({ digits }),
+      parseNumber: (digits) => (/^-?\d{16,}$/.test(digits) ? BigInt(digits) : Number(digits)),
     });
-    // The package's types say `typeof Date` where it gives a date.
-    return sheets.map(({ sheet, data }) => ({ name: sheet, rows: data as Cell[][] }));
+    // The package's types say `typeof Date` where it gives a date, and omit that a chart's sheet has no data.
+    return sheets.map(({ sheet, data }) => ({ name: sheet, rows: (data as Cell[][] | undefined) ?? [] }));
   } catch (error) {
     if (error instanceof AlmanacError) throw error;
     const cause = error instanceof Error ? error.message.slice(0, 200) : "unknown fault";
