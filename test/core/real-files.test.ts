@@ -16,3 +16,18 @@ test("a workbook and a packed Windows file load as the clean file does", async (
   const row = { id: 1, day: "2024-03-14", note: "5 €" };
   expect(await rows("select id, day, note from sales")).toEqual([row, row]);
 });
+
+test("a dirty cell is reported by a load and by a spine, and lists read workbooks too", async () => {
+  const { store, write, load } = await newStore();
+  const dirty = [expect.stringContaining('"amount" was read as text because of "ten"')];
+  expect((await load("sales", "id,amount\n1.0,5\n2.0,ten\n3.0,7\n")).warnings).toEqual(dirty);
+  const rows = [1, 2, 3].map((id) => [id, days(45_365 + id), id === 2 ? "ten" : id]);
+  const file = write("spine.xlsx", workbook({ Sheet1: [["ID", "ts", "amount"], ...rows] }));
+  expect(await store.calendar.define({ name: "days", file, time: "ts" })).toMatchObject({ count: 3 });
+  expect(await store.segments.define({ name: "parts", file })).toMatchObject({ count: 3 });
+  await store.process.define({ name: "twice", entity: ["id"], sql: "select id, 2 * id as doubled from sales" });
+  await store.process.run({ names: ["twice"], at: "2024-03-01" });
+  const joined = await store.dataset.join({ spine: file, time: "ts", features: ["doubled"] });
+  expect(joined.rows.map(({ doubled }) => doubled)).toEqual([2, 4, 6]);
+  expect(joined.warnings).toEqual(expect.arrayContaining(dirty));
+});

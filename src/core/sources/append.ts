@@ -58,7 +58,7 @@ export async function prepareAppend(db: Session, place: TableName, reading: File
   }
   const { fileColumn } = incoming;
   const select = sql`select ${fileColumn ? [...values, fileColumn] : values} from ${id(NEW_ROWS)}`;
-  return { columns, select, fileColumn, stored, widenings, widened };
+  return { columns, select, fileColumn, stored, widenings, widened, warnings: incoming.warnings };
 }
 
 function checkSameColumns({ name }: TableName, stored: readonly Column[], incoming: readonly Column[]): void {

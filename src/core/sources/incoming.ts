@@ -11,10 +11,11 @@ export interface Incoming {
   readonly select: Sql;
   /** The position of each row's file, from 0. There is none for a single file. */
   readonly fileColumn: Sql | undefined;
+  readonly warnings?: readonly string[] | undefined;
 }
 
 export async function readIncoming(db: Session, reading: FileReading): Promise<Incoming> {
   if (reading.paths.length === 1) return { ...(await db.readFiles(reading)), fileColumn: undefined };
-  const { columns, select } = await db.readFiles({ ...reading, fileColumn: FILE_COLUMN });
-  return { columns: columns.slice(0, -1), select, fileColumn: id(FILE_COLUMN) };
+  const { columns, select, warnings } = await db.readFiles({ ...reading, fileColumn: FILE_COLUMN });
+  return { columns: columns.slice(0, -1), select, fileColumn: id(FILE_COLUMN), warnings };
 }

@@ -191,6 +191,7 @@ async function load(
   const warnings = broken.map(
     ({ reader, problem }) => `The ${reader.kind} "${after.label(reader)}" no longer compiles: ${problem}`,
   );
+  warnings.push(...(rows.warnings ?? []));
   if (current && !append) warnings.push(...retypingWarnings(current.spec.columns, rows.columns));
   if (current) warnings.push(...(await outdatedWarnings(db, after, source)));
   if (!time && !current && timeLike.length > 0) {

@@ -4,7 +4,7 @@ import readSheets from "read-excel-file/universal";
 import { AlmanacError } from "../../../../../kernel/errors.ts";
 
 /** A workbook is held in memory, at several times the size of its XML. */
-const MAX_BYTES = 200_000_000;
+const MAX_BYTES = 100_000_000;
 /** The parser fills the gaps between cells, so one far-off cell can cost more than a full sheet. */
 const MAX_CELLS = 20_000_000;
 const MAX_ROWS = 1_048_576;
@@ -36,6 +36,9 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
     return sheets.map(({ sheet, data }) => ({ name: sheet, rows: (data as Cell[][] | undefined) ?? [] }));
   } catch (error) {
     if (error instanceof AlmanacError) throw error;
+    // The parser recurses once for each slice of a sheet, and takes thinner slices on a busy machine.
+    if (error instanceof RangeError && error.message.includes("call stack"))
+      throw tooLarge(path, "outgrew the parser's stack");
     const cause = error instanceof Error ? error.message.slice(0, 200) : "unknown fault";
     const message = `${path} cannot be read as an xlsx workbook (${cause}). Save it again as .xlsx without a password, or set the option "format" if it is something else.`;
     throw new AlmanacError("INVALID_FILE", message, { file: path }, error);
