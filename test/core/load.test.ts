@@ -66,6 +66,20 @@ test("a correction may widen a column, and follow a deletion by another program,
   expect(await amounts()).toEqual([1.5, 4, 30]);
 });
 
+test("duplicates are dropped on request and counted, and stay while any file has them", async () => {
+  const drop = { duplicates: "drop", confirm: true };
+  const { rows, append, amounts } = await folderStore(
+    { a: day(1, 3, 1, 3, ""), b: day(1, 1, 2, "") },
+    { time: "at", ...drop },
+  );
+  expect((await rows("select amount from sales")).map(({ amount }) => amount)).toEqual([3, 1, null, 2]);
+  expect(await append({ c: day(1, 2, 4, 4) }, drop)).toMatchObject({ rowsRead: 3, rowsLoaded: 1, rowsSetAside: 2 });
+  expect(await append({ a: day(1, 5) }, drop)).toMatchObject({ rowsRemoved: 1, rowsLoaded: 1 });
+  expect(await amounts()).toEqual([1, 2, 4, 5, null]);
+  await append({ b: day(1) }, drop);
+  expect(await amounts()).toEqual([2, 4, 5]);
+});
+
 test("rows load exactly, from arrays, iterables and streams, and no job keeps them", async () => {
   const { store, rows, write } = await newStore();
   const at = new Date("2024-03-01T10:00:00.123Z");

@@ -9,7 +9,7 @@ import type { LoadTarget } from "./write.ts";
 
 export const ChangedFile = z.object({
   path: z.string(),
-  rowsBefore: z.number().describe("Its rows in the source, which go"),
+  rowsBefore: z.number().describe("Its rows in the source, which go unless another file has them too"),
   rowsAfter: z.number().describe("The rows that it has now"),
 });
 

@@ -43,6 +43,10 @@ const LoadInput = z.strictObject({
       "Rows as objects, in place of files. The library also takes an iterable or a stream, and the command line - for standard input",
     ),
   ifExists: z.enum(["fail", "append", "replace"]).default("fail").describe("What to do when the source exists"),
+  duplicates: z
+    .enum(["keep", "drop"])
+    .default("keep")
+    .describe("Whether to drop a row that equals an earlier one, or one that the source has"),
   confirm: confirmInput.confirm.describe("Let an append replace the rows of files that have changed since their load"),
   ...fileOptionsInput,
 });
@@ -54,7 +58,9 @@ const LoadOutput = z.object({
   filesSkipped: z.number().describe("Files that an append left out, since the source has their rows already"),
   changed: z.array(ChangedFile).describe("Files of an append that were loaded before with other contents"),
   applied: z.boolean().describe("False for a preview: files have changed, and nothing is loaded without confirm"),
+  rowsRead: z.number().describe("Always rowsLoaded plus rowsSetAside"),
   rowsLoaded: z.number(),
+  rowsSetAside: z.number().describe("The duplicates that were dropped"),
   rowsRemoved: z.number().describe("The earlier rows of the changed files"),
   rowCount: z.number(),
   time: z.string().optional(),
@@ -124,7 +130,9 @@ async function load(
     ...counts,
     changed: [],
     applied: true,
+    rowsRead: 0,
     rowsLoaded: 0,
+    rowsSetAside: 0,
     rowsRemoved: 0,
     rowCount: await countRows(db, table(place)),
     time: source.spec.time?.column,
@@ -163,7 +171,7 @@ async function load(
   const edits = descriptionEdits(await loadDescriptions(db), [[docKey(source), input.description]]);
 
   const replaced = files.map(loadsOf);
-  const target = { sourceId: source.id, place, time, files };
+  const target = { sourceId: source.id, place, time, files, duplicates: input.duplicates };
   const changed = append ? await describeChanges(db, target, append, replaced) : [];
   if (appending && changed.length > 0 && !input.confirm) {
     const names = quoteList(
@@ -175,7 +183,7 @@ async function load(
     return { ...(await untouched(appending)), changed, applied: false, warnings: [warning] };
   }
 
-  const rowsLoaded = await db.transaction(async () => {
+  const { rowsRead, rowsLoaded, rowsRemoved } = await db.transaction(async () => {
     const written = await (append ? writeAppend(db, target, append, replaced.flat()) : writeTable(db, target, rows));
     await saveDefinition(db, source);
     await saveDescriptions(db, edits);
@@ -199,14 +207,15 @@ async function load(
       `No time column was named, so every run will see all of these rows. If ${quoteList(timeLike, "or")} says when a row came to be, name it with: almanac source define ${shellWord(after.label(source))} --time ${shellWord(timeLike[0] ?? "")}`,
     );
   }
-  const rowsRemoved = changed.reduce((total, file) => total + file.rowsBefore, 0);
   const rowCount = append ? await countRows(db, table(place)) : rowsLoaded;
   return {
     name: after.label(source),
     ...counts,
     changed,
     applied: true,
+    rowsRead,
     rowsLoaded,
+    rowsSetAside: rowsRead - rowsLoaded,
     rowsRemoved,
     rowCount,
     time: time?.column,
@@ -226,6 +235,9 @@ function present(result: z.output<typeof LoadOutput>): Block[] {
     show.text(
       `Loaded ${plural(rowsLoaded, "row")}${files > 0 ? ` from ${plural(files, "file")}` : ""} into ${name}${rowCount === rowsLoaded ? "" : `, which now has ${plural(rowCount, "row")}`}.`,
     ),
+    ...(result.rowsSetAside > 0
+      ? [show.text(`Dropped ${plural(result.rowsSetAside, "duplicate")} of ${plural(result.rowsRead, "row")} read.`)]
+      : []),
     ...(filesSkipped > 0 ? [show.text(`Left out ${plural(filesSkipped, "file")} that it had loaded already.`)] : []),
     ...(changed.length > 0
       ? [show.text(`Removed ${plural(rowsRemoved, "earlier row")} of ${plural(changed.length, "changed file")}.`)]

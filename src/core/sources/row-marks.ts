@@ -3,13 +3,13 @@ import { plural } from "../../kernel/text.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
-import { id, type Sql, sql, table } from "../sql/fragment.ts";
+import { countWhere, id, type Sql, sql, table } from "../sql/fragment.ts";
 import { countRows, selectRows } from "../sql/rows.ts";
 import { dayOf, SOURCE_DAYS } from "./digests.ts";
 import type { SourceTime } from "./source.ts";
 
 /**
- * The hash of each loaded row, by the file that it came from. Rows are known by their values, so the source's table
+ * The hash of each row read, dropped duplicates too, by the file that it came from. Rows are known by their values, so the source's table
  * needs no column of ours, and it may be reordered, restored from a dump or have rows deleted.
  */
 export const SOURCE_ROWS = new CatalogTable("source_rows", {
@@ -45,18 +45,24 @@ export class RowMarks {
    * Marks new rows, and adds their digests from the same hashes.
    *
    * @param file - Each row's file, counted from `firstId`, which is above every id in use.
+   * @returns A query for each file's `file_id` and `row_count`, good until the next call.
    */
   async add(
     { rows, columns, time }: { rows: Sql; columns: readonly Column[]; time: SourceTime | undefined },
     file: Sql,
     firstId: number,
-  ): Promise<void> {
+  ): Promise<Sql> {
     const { dialect } = this.#db;
     await this.#insert(sql`select ${firstId} + ${file} as file_id, ${dayOf(dialect, time)} as "day",
       ${this.#hash(columns)} as hash from ${rows} as t`);
+    await this.#db.stage(
+      STAGED,
+      sql`select file_id, "day", count(*) as row_count, sum(hash) as digest
+        from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by file_id, "day"`,
+    );
     await this.#db.execute(sql`insert into ${SOURCE_DAYS}
-      select ${this.#sourceId}, "day", count(*), cast(sum(hash) as varchar)
-      from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by "day"`);
+      select ${this.#sourceId}, "day", sum(row_count), cast(sum(digest) as varchar) from ${id(STAGED)} group by "day"`);
+    return sql`select file_id, sum(row_count) as row_count from ${id(STAGED)} group by file_id`;
   }
 
   /** Before columns change their types, and so rows their hashes. `after` is each column's value to be. */
@@ -101,28 +107,28 @@ export class RowMarks {
     );
   }
 
-  /** Deletes the files' rows and marks. An equal row from another file stays. */
-  async removeRows(columns: readonly Column[], files: readonly { readonly id: number }[]): Promise<void> {
+  /** Deletes the files' marks and rows, and gives the number of those. A row that another file has too stays. */
+  async removeRows(columns: readonly Column[], files: readonly { readonly id: number }[]): Promise<number> {
     const [hash, rows, marks] = [this.#hash(columns), table(this.#place), this.#marks(among(files))];
     const cells = columns.map((_, index) => id(`c${index}`));
-    // Nothing tells equal rows apart, so all of them go, and those beyond the files' share come back.
-    await this.#db.stage(
+    const others = sql`select hash, ${countWhere(sql`not ${among(files)}`)} as copies from ${this.#marks(sql`1 = 1`)} as m
+      where hash in (select own.hash from ${marks} as own) group by hash`;
+    // Nothing tells equal rows apart, so all of them go, and as many as other files have come back.
+    const kept = await this.#db.stage(
       STAGED,
       sql`select ${cells} from (
-          select ${valuesOf(columns)}, m.copies, row_number() over (partition by m.hash) from ${rows} as t
-          join (select hash, count(*) as copies from ${marks} as m group by hash) as m on m.hash = ${hash}
-        ) as equal (${cells}, copies, nth) where nth > copies`,
+          select ${valuesOf(columns)}, m.copies, row_number() over (partition by m.hash)
+          from ${rows} as t join (${others}) as m on m.hash = ${hash}
+        ) as equal (${cells}, copies, nth) where nth <= copies`,
+    );
+    const deleted = await this.#db.execute(
+      sql`delete from ${rows} as t where ${hash} in (select m.hash from ${marks} as m)`,
     );
     await this.#db.execute(
-      sql`delete from ${rows} as t where ${hash} in (select m.hash from ${marks} as m)`,
       sql`insert into ${rows} select * from ${id(STAGED)}`,
       sql`delete from ${SOURCE_ROWS} where ${this.#ours} and ${among(files)}`,
     );
-  }
-
-  /** A query for `file_id` and `row_count`. */
-  countsFrom(firstId: number): Sql {
-    return sql`select file_id, count(*) as row_count from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by file_id`;
+    return deleted - kept;
   }
 
   get #ours(): Sql {

@@ -1,6 +1,7 @@
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
-import { id, type Sql, sql, table } from "../sql/fragment.ts";
+import { id, nothing, type Sql, sql, table } from "../sql/fragment.ts";
+import { countRows } from "../sql/rows.ts";
 import type { Append } from "./append.ts";
 import { recordDigests } from "./digests.ts";
 import type { Incoming } from "./incoming.ts";
@@ -14,27 +15,43 @@ export interface LoadTarget {
   readonly time: SourceTime | undefined;
   /** In the order in which they were read. */
   readonly files: readonly Partial<LoadedFile>[];
+  readonly duplicates: "keep" | "drop";
 }
 
-/** Inside a transaction: makes the source's table anew, and gives its number of rows. */
-export async function writeTable(db: Session, target: LoadTarget, incoming: Incoming): Promise<number> {
-  const { sourceId, place } = target;
+export interface Written {
+  readonly rowsRead: number;
+  readonly rowsLoaded: number;
+  readonly rowsRemoved: number;
+}
+
+const ALL_ROWS = "almanac_all_rows";
+
+/** Inside a transaction: makes the source's table anew. */
+export async function writeTable(db: Session, target: LoadTarget, incoming: Incoming): Promise<Written> {
+  const { sourceId, place, time } = target;
   await new RowMarks(db, sourceId, place).clear();
   await forgetFiles(db, sourceId);
+  if (target.duplicates === "drop") {
+    const rowsRead = await db.stage(ALL_ROWS, incoming.select);
+    const rowsLoaded = await db.replaceTable(place, firstCopies(db, incoming, id(ALL_ROWS)));
+    await recordOrigins(db, target, incoming, id(ALL_ROWS));
+    await recordDigests(db, sourceId, { rows: table(place), time });
+    return { rowsRead, rowsLoaded, rowsRemoved: 0 };
+  }
   const written = await db.replaceTable(place, incoming.select);
   await recordOrigins(db, target, incoming, table(place));
   // Dropping a column rewrites nothing, where staging the rows to tell their files would copy them all.
   if (incoming.fileColumn) await db.execute(sql`alter table ${table(place)} drop column ${incoming.fileColumn}`);
-  return written;
+  return { rowsRead: written, rowsLoaded: written, rowsRemoved: 0 };
 }
 
-/** Inside a transaction: adds the rows in place of those of the `replaced` files, and gives their number. */
+/** Inside a transaction: adds the rows in place of those of the `replaced` files. */
 export async function writeAppend(
   db: Session,
   target: LoadTarget,
   append: Append,
   replaced: readonly RecordedFile[],
-): Promise<number> {
+): Promise<Written> {
   const { sourceId, place, time } = target;
   const { columns, select, widenings } = append;
   const marks = new RowMarks(db, sourceId, place);
@@ -43,15 +60,32 @@ export async function writeAppend(
     await marks.retype(append.stored, append.widened);
     await db.execute(...widenings);
   }
+  let rowsRemoved = 0;
   if (replaced.length > 0) {
-    await marks.removeRows(columns, replaced);
+    rowsRemoved = await marks.removeRows(columns, replaced);
     await forgetFiles(db, sourceId, replaced);
   }
+  const [rows, drops] = [sql`(${select})`, target.duplicates === "drop"];
   const names = columns.map(({ name }) => id(name));
-  const written = await db.execute(sql`insert into ${table(place)} select ${names} from (${select}) as t`);
-  await recordOrigins(db, target, append, sql`(${select})`);
-  if (widenings.length + replaced.length > 0) await recordDigests(db, sourceId, { rows: table(place), time });
-  return written;
+  const added = drops ? firstCopies(db, append, rows, place) : sql`select ${names} from ${rows} as t`;
+  const rowsLoaded = await db.execute(sql`insert into ${table(place)} ${added}`);
+  const rowsRead = drops ? await countRows(db, sql`${rows} as t`) : rowsLoaded;
+  await recordOrigins(db, target, append, rows);
+  if (widenings.length + replaced.length > 0 || rowsLoaded < rowsRead) {
+    await recordDigests(db, sourceId, { rows: table(place), time });
+  }
+  return { rowsRead, rowsLoaded, rowsRemoved };
+}
+
+/** Each distinct row once, in order, but none that the table `besides` has. */
+function firstCopies({ dialect }: Session, { columns }: Incoming, rows: Sql, besides?: TableName): Sql {
+  const of = (alias: string): Sql[] => columns.map(({ name }) => id(alias, name));
+  const hash = (alias: string): Sql => dialect.rowHashes.of(of(alias));
+  const position = id("almanac row number");
+  const isNew =
+    besides && sql`where not exists (select 1 from ${table(besides)} as s where ${hash("s")} = ${hash("t")})`;
+  return sql`select ${of("t")} from (select ${of("r")}, row_number() over () as ${position} from ${rows} as r) as t
+    ${isNew ?? nothing} group by ${of("t")} order by min(${position})`;
 }
 
 async function recordOrigins(
@@ -62,7 +96,7 @@ async function recordOrigins(
 ): Promise<void> {
   const marks = new RowMarks(db, sourceId, place);
   const firstId = await nextFileId(db, sourceId);
-  await marks.add({ rows, columns, time }, fileColumn ?? sql`0`, firstId);
+  const counts = await marks.add({ rows, columns, time }, fileColumn ?? sql`0`, firstId);
   const numbered = files.map((file, position) => ({ ...file, id: firstId + position }));
-  await recordFiles(db, sourceId, numbered, marks.countsFrom(firstId));
+  await recordFiles(db, sourceId, numbered, counts);
 }
