@@ -5,6 +5,9 @@ import { newStore, refused } from "../support/store.ts";
 const day = (number, ...amounts) =>
   ["k,amount,at", ...amounts.map((amount) => `a,${amount},2024-03-0${number} 12:00:00`), ""].join("\n");
 
+/** Such a file is read from a copy, and its rows must still count as its own. */
+const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
+
 async function folderStore(files, fields = { time: "at" }) {
   const made = await newStore();
   const put = (changes) => Object.entries(changes).map(([name, text]) => made.write(`days/${name}.csv`, text));
@@ -58,7 +61,7 @@ test("equal rows of other files stay, through widening and with no time column",
 });
 
 test("a correction may widen a column, and follow a deletion by another program, but not an edit", async () => {
-  const { append, amounts, outside } = await folderStore({ a: day(1, 1, 2), b: day(1, 3, 4) });
+  const { append, amounts, outside } = await folderStore({ a: day(1, 1, 2), b: utf16(day(1, 3, 4)) });
   await outside("delete from sales where amount = 2");
   expect(await append({ a: day(1, 1.5) }, { confirm: true })).toMatchObject({ rowsRemoved: 1, rowCount: 3 });
   await outside("update sales set amount = 30 where amount = 3");

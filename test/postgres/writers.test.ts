@@ -23,7 +23,7 @@ const program = (url, folder, me) => `
   await store.process.define({ name: "own${me}", entity: ["k"], sql: ${JSON.stringify(historySql(me * 100))} });
   let computed = 0;
   for (let round = 0; round < ${APPENDS}; round++) {
-    const file = ${JSON.stringify(`${folder}/${me}.csv`)};
+    const file = ${JSON.stringify(`${folder}/${me}-`)} + round + ".csv";
     writeFileSync(file, "writer,round\\n${me}," + round + "\\n");
     await store.source.load({ name: "log", files: [file], ifExists: "append" });
     await store.docs.set({ target: "own${me}", description: "Round " + round + " of ${me}" });
