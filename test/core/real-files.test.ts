@@ -31,3 +31,10 @@ test("a dirty cell is reported by a load and by a spine, and lists read workbook
   expect(joined.rows.map(({ doubled }) => doubled)).toEqual([2, 4, 6]);
   expect(joined.warnings).toEqual(expect.arrayContaining(dirty));
 });
+
+test("each sheet of a workbook is appended once", async () => {
+  const { store, write, rows } = await newStore();
+  const files = [write("year.xlsx", workbook({ Jan: [["n"], [1]], Feb: [["n"], [2]] }))];
+  for (const sheet of ["Jan", "Feb", "jan"]) await store.source.load({ name: "t", files, sheet, ifExists: "append" });
+  expect(await rows("select n from t order by n")).toEqual([{ n: 1 }, { n: 2 }]);
+});

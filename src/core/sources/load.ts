@@ -24,7 +24,7 @@ import { ChangedFile, describeChanges } from "./changed-files.ts";
 import { sourceFields } from "./define.ts";
 import { rowsInput, withSpooled } from "./given-rows.ts";
 import { readIncoming } from "./incoming.ts";
-import { filesOf, identifyFile, type LoadedFile, type RecordedFile } from "./loaded-files.ts";
+import { filesOf, identifyFile, type LoadedFile, type RecordedFile, sheetPath } from "./loaded-files.ts";
 import { retypingWarnings, stillInForce, toRemember } from "./remembered.ts";
 import { SOURCE, type Source, sourceTime } from "./source.ts";
 import { writeAppend, writeTable } from "./write.ts";
@@ -123,7 +123,8 @@ async function load(
   const appending = current && input.ifExists === "append" ? current : undefined;
   const earlier = appending && (await filesOf(db, appending.id));
   const loadsOf = ({ path }: GivenFile): RecordedFile[] => (path === undefined ? [] : (earlier?.get(path) ?? []));
-  const files = given.filter((file) => !loadsOf(file).some(({ sha256 }) => sha256 === file.sha256));
+  const sheets = given.map((file) => ({ ...file, path: file.path && sheetPath(file.path, input.sheet, earlier) }));
+  const files = sheets.filter((file) => !loadsOf(file).some(({ sha256 }) => sha256 === file.sha256));
   const counts = { files: input.rows ? 0 : files.length, filesSkipped: given.length - files.length };
   const untouched = async (source: Source): Promise<z.output<typeof LoadOutput>> => ({
     name: definitions.label(source),

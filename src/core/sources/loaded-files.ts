@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { groupBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { realPath } from "../../kernel/paths.ts";
+import { fold } from "../../kernel/text.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
 import { cast, type Sql, sql } from "../sql/fragment.ts";
@@ -40,6 +41,16 @@ export async function filesOf(db: Session, sourceId: number): Promise<Map<string
   const select = sql`select file_id as id, path, sha256, row_count as "rowCount" from ${SOURCE_FILES}
     where source_id = ${sourceId} and path is not null`;
   return groupBy(await selectRows<RecordedFile>(db, select), ({ path }) => path);
+}
+
+/**
+ * What a file's rows are recorded under. Each named sheet of a workbook counts as a file of its own. A sheet that
+ * went unnamed was the only one, so it is taken for the same as a named one, and is not loaded twice.
+ */
+export function sheetPath(path: string, sheet: string | undefined, earlier?: ReadonlyMap<string, unknown>): string {
+  if (earlier?.has(path) || !/\.xls[xm]$/i.test(path)) return path;
+  if (sheet !== undefined) return `${path}#${fold(sheet.trim())}`;
+  return [...(earlier?.keys() ?? [])].find((loaded) => loaded.startsWith(`${path}#`)) ?? path;
 }
 
 export async function nextFileId(db: Session, sourceId: number): Promise<number> {
