@@ -16,6 +16,7 @@ test.each([
   [["1.5", "#DIV/0!", "2.5"], /because of "#DIV\/0!".*DOUBLE/],
   [["$5", "$7.50"], /amounts written like "\$5"/],
   [["3", "(7)"], /amounts written like "\(7\)"/],
+  [["１２.５", "-３"], /amounts written like "１２.５"/],
   [["90210", "10001", "02134"], /^$/],
   [["Ann", "Bo", "7"], /^$/],
 ])("a column of %j", async (cells, warning) => {

@@ -126,10 +126,11 @@ export class ColumnSearch {
       .toSorted((a, b) => suited(b) - suited(a));
   }
 
-  /** A value that stands for them all, where those seen are numbers with a currency, a percent sign or brackets. */
+  /** A value that stands for them all, where those seen are numbers with a currency, a percent sign, brackets or wide digits. */
   get dressedAmount(): string | undefined {
-    const isAmount = (text: string): boolean => /^[-+(\p{Sc} ]*\d[\d.,\s]*[-)%\p{Sc}\s]*$/u.test(text.slice(0, 50));
-    return this.#seen.every(isAmount) ? this.#seen.find((text) => /[%\p{Sc}(]|-$/u.test(text)) : undefined;
+    const isAmount = (text: string): boolean =>
+      /^[-+(\p{Sc} ]*[\d０-９][\d０-９.,．，\s]*[-)%\p{Sc}\s]*$/u.test(text.slice(0, 50));
+    return this.#seen.every(isAmount) ? this.#seen.find((text) => /[%\p{Sc}(０-９]|-$/u.test(text)) : undefined;
   }
 
   /** For a column that stays text: a value that kept it from the type that most of the values seen have. */
