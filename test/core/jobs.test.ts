@@ -56,17 +56,20 @@ test("another program can read during a backfill, sees only whole runs, and can 
   expect((await store.job.show({ id })).status).toBe("cancelled");
 });
 
-test("after kill -9 the store opens with whole runs only, and the same command finishes the job", async () => {
+test("after kill -9 the store opens with whole runs only, and a second backfill goes on from them", async () => {
   const context = await countingStore();
-  const { child, done } = startAlmanac(backfillArguments(context, 60));
+  // Long enough never to end before it is seen.
+  const { child, done } = startAlmanac(backfillArguments(context, 5000));
   const { id } = await runningJob(context.store, 2);
   child.kill("SIGKILL");
   await done;
   expect((await context.store.job.show({ id })).status).toBe("interrupted");
-  const kept = await expectWholeRuns(context, 60);
-  const { stdout } = await almanac([...backfillArguments(context, 60), "--json"]);
-  expect(JSON.parse(stdout)).toMatchObject({ skipped: kept, computed: 60 - kept });
-  expect(await expectWholeRuns(context, 60)).toBe(60);
+  const kept = (await context.store.run.list({ status: "succeeded" })).total;
+  const days = kept + 20;
+  await expectWholeRuns(context, days);
+  const { stdout } = await almanac([...backfillArguments(context, days), "--json"]);
+  expect(JSON.parse(stdout)).toMatchObject({ skipped: kept, computed: 20 });
+  expect(await expectWholeRuns(context, days)).toBe(days);
 });
 
 test("calls on two stores of one database interleave in one program", async () => {
