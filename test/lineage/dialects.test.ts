@@ -42,3 +42,17 @@ test("the SQL of other systems is traced, and what cannot be is said", async () 
   await refused(trace("mysql", "select ((("), "INVALID_SQL", "unknown");
   await refused(trace("mysql", "drop table t"), "INVALID_SQL", "unknown");
 });
+
+test("a field of a stored struct is named beside its column, and one of a struct that the query made is not", async () => {
+  const { store } = await newStore();
+  const { columns } = await store.sql.lineage({
+    sql: `with w as (select a.x.y + t.b.z as n, {'x': k} as s, * replace ({'x': k} as a) from t where a.hidden > 0)
+      select n, s.x as made, a.x as replaced from w`,
+    schemas,
+  });
+  expect(columns).toEqual([
+    { name: "n", from: ["t.a", "t.b"], fields: ["t.a.x.y", "t.b.z"] },
+    { name: "made", from: ["t.k"] },
+    { name: "replaced", from: ["t.k"] },
+  ]);
+});

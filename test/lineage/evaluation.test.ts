@@ -22,21 +22,21 @@ async function edgesFound(store, item) {
     return known ? [[table, Object.keys(known[1]).filter((column) => !column.includes("."))]] : [];
   });
   const traced = await store.sql.lineage({ sql, dialect, schemas: Object.fromEntries(schemas) });
-  return traced.columns.flatMap(({ name, from }) =>
-    from.map((origin) => {
+  return traced.columns.flatMap(({ name, from, fields = [] }) =>
+    [...from.filter((column) => !fields.some((field) => field.startsWith(`${column}.`))), ...fields].map((origin) => {
       const table = traced.tables.findLast((candidate) => origin.startsWith(`${candidate}.`));
       return `${name} <- ${theirName(table, item)}${origin.slice(table.length)}`.toLowerCase();
     }),
   );
 }
 
-async function evaluate(store, cases, spellColumn) {
+async function evaluate(store, cases) {
   const counts = { right: 0, found: 0, expected: 0 };
   const misses = [];
   for (const item of cases) {
     const expected = new Set<string>(
       (item.column_lineage ?? []).flatMap(({ column, upstreams }) =>
-        upstreams.map((from) => `${column} <- ${from.table}.${spellColumn(from.column)}`.toLowerCase()),
+        upstreams.map((from) => `${column} <- ${from.table}.${from.column}`.toLowerCase()),
       ),
     );
     const failed = (error) => (misses.push(`${item.name}: ${error.message}`), []);
@@ -57,18 +57,15 @@ test("column edges on DataHub's SELECTs, each in its own dialect", async (contex
   const selects = lines.map((line) => JSON.parse(line)).filter((item) => item.query_type === "SELECT");
   const hasSchemas = (item) => Object.keys(item.schemas).length > 0;
   const { store } = await newStore();
-  const report = async (title, cases, spellColumn = (column) => column) => {
-    const { right, found, expected, precision, recall, misses } = await evaluate(store, cases, spellColumn);
+  const report = async (title, cases) => {
+    const { right, found, expected, precision, recall, misses } = await evaluate(store, cases);
     const figures = `precision ${precision.toFixed(3)} (${right}/${found}), recall ${recall.toFixed(3)} (${right}/${expected})`;
     console.log([`${cases.length} queries ${title}: ${figures}`, ...misses].join("\n  "));
     return Math.min(precision, recall);
   };
-  const wholeColumn = (column) => column.split(".")[0];
-  await report("with schemas, a struct's fields apart", selects.filter(hasSchemas));
   await report(
     "without schemas",
     selects.filter((item) => !hasSchemas(item)),
-    wholeColumn,
   );
-  expect(await report("with schemas", selects.filter(hasSchemas), wholeColumn)).toBeGreaterThanOrEqual(0.9);
+  expect(await report("with schemas", selects.filter(hasSchemas))).toBeGreaterThanOrEqual(0.9);
 });

@@ -25,6 +25,10 @@ const Traced = z.object({
     z.object({
       name: z.string(),
       from: z.array(z.string()).describe("The columns in its expression, as table.column"),
+      fields: z
+        .array(z.string())
+        .optional()
+        .describe("The fields of those that it reads by name, as table.column.field"),
       origins: z.array(z.string()).optional().describe("Where those get their values, when that is further upstream"),
       conditions: Conditions.optional().describe("What only picks the rows of its subqueries"),
       unknown: z.array(z.string()).optional().describe("Why it may come from more"),
@@ -53,9 +57,11 @@ function report(shape: Shape, tables: readonly string[], nameOf: (key: string) =
   const columns = listed(shape).map(({ name, flow }, index) => {
     const uses = spelled(flow);
     const conditions = uses.filter(({ role }) => role !== "value");
+    const fields = [...new Set(flow.fields.map(({ table, column }) => `${nameOf(table)}.${column}`))].toSorted();
     return {
       name: name || `_col_${index}`,
       from: uses.filter(({ role }) => role === "value").map(({ column }) => column),
+      ...(fields.length > 0 && { fields }),
       ...(conditions.length > 0 && { conditions }),
       ...(flow.unknown.length > 0 && { unknown: flow.unknown }),
     };

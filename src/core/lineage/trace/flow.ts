@@ -16,10 +16,13 @@ export interface Use {
 /** What flows into a column, or into the choice of rows. It never changes. */
 export class Flow {
   static readonly NONE = new Flow(new Map(), new Set());
+  /** The fields of its value columns that it reads by name, each with `column.field` as its column. */
+  readonly fields: readonly Use[];
   readonly #uses: ReadonlyMap<string, Use>;
   readonly #unknown: ReadonlySet<string>;
 
-  private constructor(uses: ReadonlyMap<string, Use>, unknown: ReadonlySet<string>) {
+  private constructor(uses: ReadonlyMap<string, Use>, unknown: ReadonlySet<string>, fields: readonly Use[] = []) {
+    this.fields = fields;
     this.#uses = uses;
     this.#unknown = unknown;
   }
@@ -38,6 +41,7 @@ export class Flow {
     return new Flow(
       new Map(filled.flatMap((flow) => [...flow.#uses])),
       new Set(filled.flatMap((flow) => flow.unknown)),
+      [...new Set(filled.flatMap((flow) => flow.fields))],
     );
   }
 
@@ -52,6 +56,12 @@ export class Flow {
 
   get size(): number {
     return this.#uses.size + this.#unknown.size;
+  }
+
+  /** Of a stored column: the same, for a field inside it. */
+  inField(path: readonly string[]): Flow {
+    const fields = this.uses.map((use) => ({ ...use, column: [use.column, ...path].join(".") }));
+    return new Flow(this.#uses, this.#unknown, fields);
   }
 
   /** The same, once its value serves another purpose. */

@@ -46,7 +46,7 @@ export function tableShape(table: string, columns: readonly string[] | undefined
       ? Flow.of([{ table, column, role: "value" }], ["a star reads a table whose columns are not known"])
       : Flow.of([{ table, column, role: "value" }]);
   return {
-    columns: (columns ?? []).map((name) => ({ name, flow: flowOf(name) })),
+    columns: (columns ?? []).map((name) => ({ name, flow: flowOf(name), isStored: true })),
     rows: Flow.of([{ table, role: "rows" }]),
     rest: columns ? undefined : flowOf,
   };

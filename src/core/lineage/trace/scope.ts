@@ -41,6 +41,11 @@ export function findTable(scope: Scope, path: Path): Shape | undefined {
   return tableIn(scope, path) ?? (scope.outer && findTable(scope.outer, path));
 }
 
+/** A struct that the query made has fields of its own naming, which say nothing of those of its inputs. */
+function fieldOf({ flow, isStored }: Pick<TracedColumn, "flow" | "isStored">, path: Path): Flow {
+  return isStored && path.length > 0 ? flow.inField(path) : flow;
+}
+
 /**
  * What a dotted name reads: `table.column`, else a column, an alias or a whole row, from the innermost query outwards.
  * Any parts after the column are its fields.
@@ -51,14 +56,14 @@ export function findName(scope: Scope, path: Path): Flow | undefined {
     for (let length = 1; length < path.length; length++) {
       const table = tableIn(level, path.slice(0, length));
       const flow = table && flowNamed(table, path[length] ?? "");
-      if (flow) return flow;
+      if (flow) return fieldOf(columnNamed(table.columns, path[length] ?? "") ?? { flow }, path.slice(length + 1));
     }
     const column =
       columnNamed(level.inputs.columns, first) ??
       (path.length === 1 || !findTable(scope, [first])
         ? level.outputs?.findLast(({ name }) => sameName(name, first))
         : undefined);
-    if (column) return column.flow;
+    if (column) return fieldOf(column, path.slice(1));
   }
   const row = path.length === 1 ? findTable(scope, path) : undefined;
   return row && (row.rest ? row.rest(first) : wholeRow(row));

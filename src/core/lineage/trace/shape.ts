@@ -6,6 +6,8 @@ export interface TracedColumn {
   /** Empty where the engine makes one up. */
   readonly name: string;
   readonly flow: Flow;
+  /** It is a table's own column, and not made from one. */
+  readonly isStored?: boolean;
   /** What the FROM clause calls its table. */
   readonly owner?: string | undefined;
 }
