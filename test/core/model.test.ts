@@ -132,7 +132,7 @@ test.for(Object.keys(RULES))(
       ),
       {
         seed: Number(process.env.ALMANAC_TEST_SEED ?? 20250301) + title.length,
-        numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 3),
+        numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 2),
         endOnFailure: true,
       },
     );

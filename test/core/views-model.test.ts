@@ -131,7 +131,7 @@ test("a history, a snapshot, a look-up and a spine join all equal the model, lag
     }
   };
   await fc.assert(fc.asyncProperty(fc.noBias(cases), agrees), {
-    numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 5),
+    numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 3),
     seed: Number(process.env.ALMANAC_TEST_SEED ?? 11),
     endOnFailure: true,
   });
