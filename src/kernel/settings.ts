@@ -64,14 +64,17 @@ function fileLayers({ config = process.env.ALMANAC_CONFIG, discover }: SettingSo
     const values = withoutSecrets(readJsonObject(file, `{ "store": "shop.duckdb" }`), file);
     layers.push({ origin: file, folder, values });
   }
-  if (existsSync(envFile)) {
-    layers.push({ origin: envFile, folder, values: fromVariables(parseEnv(readText(envFile)) as Values) });
-  }
+  layers.push({ origin: envFile, folder, values: fromVariables(readEnvFile(envFile)) });
   return layers;
 }
 
 function readText(file: string): string {
   return new TextDecoder().decode(readFileSync(file));
+}
+
+/** A missing file has no variables. */
+export function readEnvFile(file: string): Record<string, string | undefined> {
+  return existsSync(file) ? (parseEnv(readText(file)) as Record<string, string>) : {};
 }
 
 export function readJsonObject(file: string, example: string): Values {

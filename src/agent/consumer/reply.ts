@@ -25,6 +25,9 @@ export const isBuiltIn = (intent: string): intent is Intent => intents.some((kno
 export const Citation = Hit.pick({ kind: true, name: true });
 export type Citation = z.infer<typeof Citation>;
 
+export const eachOnce = (citations: readonly Citation[]): Citation[] =>
+  uniqueBy(citations, ({ kind, name }) => `${kind} ${name}`);
+
 /** Enough of a catalog object to look it up again. */
 export const Subject = Hit.pick({ kind: true, name: true, parent: true });
 export type Subject = z.infer<typeof Subject>;
@@ -118,7 +121,7 @@ export class Draft {
   finish(focus?: Partial<Focus>): Reply {
     return {
       answer: this.#paragraphs.join("\n\n"),
-      citations: uniqueBy(this.#citations, ({ kind, name }) => `${kind} ${name}`),
+      citations: eachOnce(this.#citations),
       focus,
     };
   }

@@ -3,7 +3,7 @@ import { fold, sameName } from "../../kernel/text.ts";
 import { search } from "../../vector/search.ts";
 import { CODE_WORD, WORD } from "../code-words.ts";
 import type { Catalog } from "../consumer/catalog.ts";
-import type { Citation } from "../consumer/reply.ts";
+import { type Citation, eachOnce } from "../consumer/reply.ts";
 
 /** An answer with more names than this is no answer, and each costs a search. */
 const MOST_NAMES = 200;
@@ -88,7 +88,7 @@ export async function groundingOf(
     if (asked.has(fold(name)) && !returned.has(fold(name))) grounding.unknown.push(name);
     else (isGiven ? grounding.others : grounding.invented).push(name);
   }
-  return { ...grounding, citations: uniqueBy(grounding.citations, ({ kind, name }) => `${kind} ${name}`) };
+  return { ...grounding, citations: eachOnce(grounding.citations) };
 }
 
 /** As elsewhere, a whole name goes before a bare one, and a feature before a source's column. */

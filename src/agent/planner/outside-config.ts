@@ -1,9 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { parseEnv } from "node:util";
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { readJsonObject } from "../../kernel/settings.ts";
+import { readEnvFile, readJsonObject } from "../../kernel/settings.ts";
 import { validate } from "../../kernel/validate.ts";
 
 /** The file cannot hold a secret, nor send a server one that was meant for something else. */
@@ -41,7 +39,7 @@ export function readOutsideServers(file: string): OutsideServer[] {
   const example = `{ "servers": { "wiki": { "url": "https://…", "tools": ["find_page"] } } }`;
   const { servers } = validate(File, readJsonObject(file, example), `Invalid servers in ${file}`);
   const envFile = join(dirname(file), ".env");
-  const variables = { ...(existsSync(envFile) && parseEnv(readFileSync(envFile, "utf8"))), ...process.env };
+  const variables = { ...readEnvFile(envFile), ...process.env };
 
   return Object.entries(servers).map(([name, { url: address, tools, bearer, basic, headers: own, plainHttp }]) => {
     const refuse = (why: string): never => {
