@@ -1,10 +1,10 @@
 import { AlmanacError, hasCode } from "../kernel/errors.ts";
+import { isLoopback } from "../kernel/loopback.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import type { Caller } from "../mcp/http.ts";
 import type { AuditLog } from "./audit.ts";
 import type { Authenticator } from "./auth.ts";
 import type { Exchange } from "./exchange.ts";
-import { isLoopback } from "./origins.ts";
 import { RateLimiter } from "./rate.ts";
 
 const EXPOSED_RATE_LIMIT = 10_000;

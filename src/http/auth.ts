@@ -1,12 +1,12 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { type Access, accessLevels, lowerOf, permits } from "../kernel/access.ts";
 import { AlmanacError, hasCode } from "../kernel/errors.ts";
+import { isLoopback } from "../kernel/loopback.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import type { Caller } from "../mcp/http.ts";
 import type { Exchange } from "./exchange.ts";
 import { HttpError } from "./failure.ts";
 import type { JwtVerifier } from "./jwt.ts";
-import { isLoopback } from "./origins.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 const MIN_TOKEN_LENGTH = 32;

@@ -1,7 +1,7 @@
 import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { z } from "zod";
 import { AlmanacError } from "../kernel/errors.ts";
-import { isLoopback } from "./origins.ts";
+import { isLoopback } from "../kernel/loopback.ts";
 
 /** No HMAC: with it, anyone who has the public key could sign. */
 const ALGORITHMS = ["RS", "PS", "ES"].flatMap((family) => [256, 384, 512].map((bits) => `${family}${bits}`));

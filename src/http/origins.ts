@@ -1,18 +1,7 @@
-import { BlockList, isIP } from "node:net";
 import { AlmanacError } from "../kernel/errors.ts";
+import { isLoopback } from "../kernel/loopback.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import type { Exchange } from "./exchange.ts";
-
-const loopback = new BlockList();
-loopback.addSubnet("127.0.0.0", 8);
-loopback.addAddress("::1", "ipv6");
-
-/** For a name or an address, with or without its brackets. No other name is trusted to stay on this machine. */
-export function isLoopback(host: string): boolean {
-  const bare = host.replace(/^\[(.*)\]$/, "$1").toLowerCase();
-  const family = isIP(bare);
-  return family === 0 ? bare === "localhost" : loopback.check(bare, family === 4 ? "ipv4" : "ipv6");
-}
 
 /** Of `name`, `name:port` or `[address]:port`. */
 function hostnameOf(host: string): string | undefined {

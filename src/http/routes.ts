@@ -1,5 +1,6 @@
 import { type App, operations } from "../app.ts";
 import { AlmanacError } from "../kernel/errors.ts";
+import { isLoopback } from "../kernel/loopback.ts";
 import type { Operation } from "../kernel/operation.ts";
 import { packageVersion } from "../kernel/package-info.ts";
 import type { Settings } from "../kernel/settings-table.ts";
@@ -14,7 +15,7 @@ import { type Exchange, JSON_TYPE } from "./exchange.ts";
 import { healthCheck } from "./health.ts";
 import type { Metrics } from "./metrics.ts";
 import { openApiDocument } from "./openapi.ts";
-import { isLoopback, type OriginCheck } from "./origins.ts";
+import type { OriginCheck } from "./origins.ts";
 import { answerWith } from "./web-bridge.ts";
 
 const POINTER = `Almanac ${packageVersion}

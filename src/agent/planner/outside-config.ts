@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { isLocalName } from "../../kernel/loopback.ts";
+import { isLoopback } from "../../kernel/loopback.ts";
 import { readEnvFile, readJsonObject } from "../../kernel/settings.ts";
 import { validate } from "../../kernel/validate.ts";
 
@@ -59,7 +59,7 @@ export function readOutsideServers(file: string): OutsideServer[] {
       }),
     };
     const url = new URL(address);
-    if (secrets.length > 0 && url.protocol === "http:" && !isLocalName(url.hostname) && !plainHttp) {
+    if (secrets.length > 0 && url.protocol === "http:" && !isLoopback(url.hostname) && !plainHttp) {
       refuse(`would be sent credentials unencrypted. Use https://, or add "plainHttp": true.`);
     }
     return { name, url, tools, headers, secrets };

@@ -15,13 +15,13 @@ import { bindQuery } from "../sql/binder.ts";
 import { id, raw, sql } from "../sql/fragment.ts";
 import { type NameScope, sameTable, tableLabel } from "../sql/resolve.ts";
 import { parseSetup } from "../sql/setup.ts";
-import { engineOf, type WithVariants } from "../sql/variants.ts";
+import { type WithVariants } from "../sql/variants.ts";
 import type { StoreContext } from "../store-access.ts";
 import { dbaOf } from "./capability.ts";
 import { Inliner } from "./inline.ts";
 
 function withSql(db: Session, { sqlFor }: WithVariants, text: string): WithVariants {
-  return { sql: text, sqlFor: sqlFor && { ...sqlFor, [engineOf(db.dialect)]: text } };
+  return { sql: text, sqlFor: sqlFor && { ...sqlFor, [db.dialect.name]: text } };
 }
 
 /** The input that defines it anew, unless only views of the database under it must change. */

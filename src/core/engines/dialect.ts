@@ -14,6 +14,8 @@ export interface SetupCall {
   statement(into: string, inputs: readonly string[]): Sql;
 }
 
+export type EngineName = "duckdb" | "postgres" | "teradata";
+
 export interface TableName {
   readonly schema: string;
   readonly name: string;
@@ -33,8 +35,7 @@ export function isNumeric(kind: TypeKind): boolean {
 
 /** How an engine spells what engines spell differently. Nothing here knows about history. */
 export interface Dialect {
-  /** As `@polyglot-sql/sdk` knows it. */
-  readonly name: string;
+  readonly name: EngineName;
   /** For a dialect that it reads only in part: a query in forms that it does read, if any mean just the same. */
   readonly standardText?: (query: string) => string | undefined;
   /**

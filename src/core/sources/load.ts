@@ -164,7 +164,7 @@ async function attemptLoad(
   definitions: Definitions,
   input: LoadInput,
   given: readonly GivenFile[],
-  { read = readIncoming, narrow, alongside, rereads = false, onProgress }: LoadHooks,
+  { read: ownReader, narrow, alongside, rereads = false, onProgress }: LoadHooks,
   unproven: boolean,
 ): Promise<LoadOutput> {
   const { dialect } = db;
@@ -211,7 +211,8 @@ async function attemptLoad(
   const inclusive = input.inclusive ?? current?.spec.time?.inclusive;
   const remembered = current && stillInForce(current.spec, input);
   const { batchSize, connections } = input;
-  const asRead = !appending && read === readIncoming && !input.keys && input.duplicates === "keep";
+  const read = ownReader ?? readIncoming;
+  const asRead = !appending && !ownReader && !input.keys && input.duplicates === "keep";
   const reading = {
     bulk: { batchSize, connections, onProgress, ...(asRead && { becomes: place, unproven }) },
     paths,
@@ -219,7 +220,7 @@ async function attemptLoad(
     remembered,
     time: column === undefined ? undefined : { column, required: true },
   };
-  const readsFilesAsTheyAre = read === readIncoming && !narrow;
+  const readsFilesAsTheyAre = !ownReader && !narrow;
   const tracesDuplicates = input.duplicates === "drop" && readsFilesAsTheyAre;
   const sieve = new Sieve(db, definitions, input, {
     name,

@@ -4,16 +4,15 @@ import { CALENDAR, type Calendar } from "../calendars/calendar.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import type { QualifiedName } from "../catalog/names.ts";
 import { DATASET, type Dataset } from "../datasets/dataset.ts";
-import type { SetupCall, TableName } from "../engines/dialect.ts";
-import type { Column, ParsedQuery, Place, Relation, Session, Span, Trial } from "../engines/engine.ts";
+import type { TableName } from "../engines/dialect.ts";
+import type { ParsedQuery, Place, Relation, Session, Span } from "../engines/engine.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { SEGMENTS, type Segments } from "../segments/segments.ts";
 import type { DigestInput } from "../sources/digests.ts";
 import { SOURCE, type Source, type SourceTime, type Window, withinWindow } from "../sources/source.ts";
-import { compileBindings } from "./bindings.ts";
-import { allOf, cast, fromNowhere, id, join, raw, type Sql, sql, table } from "./fragment.ts";
+import { id, join, raw, type Sql, sql, table } from "./fragment.ts";
 import { type NameScope, resolveName, sameTable, sourceBehind, tableLabel } from "./resolve.ts";
-import { parseSetup, type Setup } from "./setup.ts";
+import { type SetupTable, SetupTables } from "./setup-tables.ts";
 
 /** What the open places of a bound query are filled with, for one instant. */
 export interface Bindings {
@@ -22,8 +21,8 @@ export interface Bindings {
   readonly previous?: Sql | undefined;
   /** The times of a source that show, unless all do. `lookback` holds only for the outermost of nested sources. */
   window(time: SourceTime, outermost: boolean, source: Source): Window | undefined;
-  /** Stands in for the condition that keeps a source's rows within their window. */
-  readonly filter?: (time: SourceTime, window: Window) => Sql;
+  /** The query is not to be run: definitions are being compared. */
+  readonly forShape?: boolean;
   /** A query for the rows of a folder source. `readFolders` gives it, and must come first. */
   readonly folderRows?: ((source: Source) => Sql) | undefined;
   /** A query for the process's keys and features. */
@@ -78,17 +77,7 @@ export interface BoundQuery {
   readonly setup: readonly SetupTable[];
 }
 
-interface SetupTable {
-  /** What the SQL calls it. */
-  readonly name: string;
-  readonly stagedAs: string;
-  /** Of a table that a call makes, a query with its columns and no rows. */
-  readonly render: Template;
-  /** The statement that makes it. */
-  readonly call?: Sql;
-}
-
-type Template = (bindings: Bindings) => Sql;
+export type Template = (bindings: Bindings) => Sql;
 
 interface Scope extends NameScope {
   /** The sources being expanded, outermost first. */
@@ -123,11 +112,9 @@ export async function bindQuery(
 ): Promise<BoundQuery> {
   const binder = new Binder(db, definitions);
   const scope = { domain: self?.domain ?? definitions.domain, self, within: [], depth: 0, declared: self?.declares };
-  const steps = parseSetup(db.dialect, setup);
-  if (db.calls && steps.some(({ call }) => call)) await db.calls.onTrial((apart) => binder.setUp(steps, scope, apart));
-  else await binder.setUp(steps, scope);
+  await binder.setup.add(setup, async (select) => binder.query(await db.parse(select), scope));
   const parsed = await db.parse(text);
-  return { parsed, reads: binder.reads, render: await binder.query(parsed, scope, place), setup: binder.setup };
+  return { parsed, reads: binder.reads, render: await binder.query(parsed, scope, place), setup: binder.setup.all };
 }
 
 /** The query that reads a table or view named as `name` or `schema.name`. */
@@ -150,7 +137,7 @@ class Binder {
     usesAt: false,
     usesPrevious: false,
   };
-  readonly setup: SetupTable[] = [];
+  readonly setup: SetupTables;
   readonly #db: BindingSession;
   readonly #definitions: Definitions;
   #references = 0;
@@ -158,56 +145,9 @@ class Binder {
   #rewritten = 0;
 
   constructor(db: BindingSession, definitions: Definitions) {
+    this.setup = new SetupTables(db);
     this.#db = db;
     this.#definitions = definitions;
-  }
-
-  async setUp(steps: readonly Setup[], scope: Scope, trial?: Trial): Promise<void> {
-    for (const [index, step] of steps.entries()) {
-      const { name, selects, call } = step;
-      const stagedAs = `almanac_setup_${index}`;
-      if (!call) {
-        this.setup.push({ name, stagedAs, render: await this.query(await this.#db.parse(selects.join()), scope) });
-        continue;
-      }
-      const apart = required(trial, "a place to try a call");
-      const inputs: SetupTable[] = [];
-      for (const [at, input] of call.inputs.entries()) {
-        inputs.push(await this.#input(input, required(selects[at], "a query"), `${stagedAs}_${at}`, scope, apart));
-      }
-      const statement = call.statement(
-        stagedAs,
-        inputs.map((input) => input.stagedAs),
-      );
-      const columns = await apart.call(stagedAs, statement);
-      this.setup.push({ name, stagedAs, call: statement, render: resultOf(call, columns, inputs) });
-    }
-  }
-
-  /** A call takes names and no queries, so the rows that it may see are staged for it. */
-  async #input(
-    { path, layered }: SetupCall["inputs"][number],
-    select: string,
-    stagedAs: string,
-    scope: Scope,
-    trial: Trial,
-  ): Promise<SetupTable> {
-    const own = this.#own(path);
-    if (own?.call) return own;
-    if (layered) {
-      throw new AlmanacError(
-        "TIME_LEAK",
-        `"${path.join(".")}" is read as an ART, but no earlier set-up statement makes it, so it cannot follow $at. Make it in a set-up statement.`,
-      );
-    }
-    const staged = { name: "", stagedAs, render: await this.query(await this.#db.parse(select), scope) };
-    await trial.table(stagedAs, await this.#db.describe(staged.render(compileBindings(this.#db.dialect))));
-    this.setup.push(staged);
-    return staged;
-  }
-
-  #own(path: readonly string[]): SetupTable | undefined {
-    return this.setup.findLast(({ name }) => sameName(name, path.join(".")));
   }
 
   async query(written: ParsedQuery, scope: Scope, place: Place = "nested"): Promise<Template> {
@@ -254,9 +194,8 @@ class Binder {
   }
 
   async #reference(path: readonly string[], scope: Scope): Promise<Template> {
-    const own = scope.depth === 0 ? this.#own(path) : undefined;
-    if (own)
-      return (bindings) => (bindings.setUp ? id(own.stagedAs) : sql`(${bindings.setupRows ?? own.render(bindings)})`);
+    const own = scope.depth === 0 && this.setup.rowsOf(path);
+    if (own) return own;
     // A bare name in a view means what it did in the session that made the view.
     if (path.length === 1) this.#rewritten++;
     const found = await resolveName(this.#db, this.#definitions, path, scope);
@@ -328,7 +267,7 @@ class Binder {
     }
     return (bindings) => {
       const window = spec.time && bindings.window(spec.time, outermost, source);
-      const visible = spec.time && window && (bindings.filter ?? withinWindow)(spec.time, window);
+      const visible = spec.time && window && (bindings.forShape ? shapeOfFilter : withinWindow)(spec.time, window);
       return visible ? sql`(select * from ${rows(bindings)} as ${id(source.name)} where ${visible})` : rows(bindings);
     };
   }
@@ -393,7 +332,7 @@ class Binder {
     const expanded = await this.#subquery(definition, { ...scope, viewSchema: name.schema, depth: scope.depth + 1 });
     const byName = this.#db.dialect.grantsViews && sameTable(scope.declared, name) && this.#rewritten === before;
     // Where definitions are compared, its text still counts.
-    return byName ? (bindings) => (bindings.filter ? expanded(bindings) : table(name)) : expanded;
+    return byName ? (bindings) => (bindings.forShape ? expanded(bindings) : table(name)) : expanded;
   }
 
   async #subquery(text: string, scope: Scope): Promise<Template> {
@@ -402,15 +341,9 @@ class Binder {
   }
 }
 
-/** Stands in for what a call makes. Where definitions are compared, it says how each column comes about. */
-function resultOf(call: SetupCall, columns: readonly Column[], inputs: readonly SetupTable[]): Template {
-  return (bindings) => {
-    const values = columns.map(({ name, type }) => sql`${bindings.filter ? name : cast(null, type)} as ${id(name)}`);
-    const origin = bindings.filter
-      ? [sql`${call.shape} = ''`, ...inputs.map(({ render }) => sql`exists (${render(bindings)})`)]
-      : [sql`1 = 0`];
-    return sql`select ${values} ${fromNowhere} where ${allOf(origin)}`;
-  };
+/** A time filter shows only its settings, so that it counts as no use of its column. */
+function shapeOfFilter(time: SourceTime): Sql {
+  return sql`${JSON.stringify(time)} is not null`;
 }
 
 export function refusePrevious(): never {

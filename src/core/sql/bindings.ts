@@ -106,7 +106,6 @@ export function compileBindings(dialect: Dialect): Bindings {
   };
 }
 
-/** For comparing definitions: a time filter shows only its settings, so that it counts as no use of its column. */
 export function shapeBindings(dialect: Dialect): Bindings {
-  return { ...compileBindings(dialect), filter: (time) => sql`${JSON.stringify(time)} is not null` };
+  return { ...compileBindings(dialect), forShape: true };
 }

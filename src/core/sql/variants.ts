@@ -15,14 +15,10 @@ export interface WithVariants {
   readonly sqlFor?: Variants | undefined;
 }
 
-export function engineOf({ name }: Pick<Dialect, "name">): keyof Variants {
-  return name.replace("postgresql", "postgres") as keyof Variants;
-}
-
 /** Picks an engine's SQL. The general SQL that it takes the place of is kept, for a store on another engine. */
 export function sqlOn(dialect: Pick<Dialect, "name">, { sql, sqlFor = {} }: WithVariants): WithVariants {
   const given = Object.fromEntries(Object.entries(sqlFor).map(([engine, text]) => [engine, text?.trim()])) as Variants;
-  const [general, own] = [sql?.trim(), given[engineOf(dialect)]];
+  const [general, own] = [sql?.trim(), given[dialect.name]];
   if (own === undefined)
     return { sql: given.others ?? general, sqlFor: Object.keys(given).length > 0 ? given : undefined };
   return { sql: own, sqlFor: general === undefined || general === own ? given : { others: general, ...given } };

@@ -2,7 +2,7 @@ import { createPrivateKey } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { parse } from "node:path";
 import { z } from "zod";
-import { isLocalName } from "../../kernel/loopback.ts";
+import { isLoopback } from "../../kernel/loopback.ts";
 import { type Settings, variableOf } from "../../kernel/settings-table.ts";
 import { quoteList } from "../../kernel/text.ts";
 
@@ -93,7 +93,7 @@ export class Credentials {
 
 export function safeForSecrets(url: string): string {
   const { protocol, hostname, origin } = new URL(url);
-  if (protocol === "https:" || isLocalName(hostname)) return url;
+  if (protocol === "https:" || isLoopback(hostname)) return url;
   throw new Error(`${origin} would be sent a credential in the clear, so it must use https://`);
 }
 

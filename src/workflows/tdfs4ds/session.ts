@@ -20,7 +20,7 @@ export function overriding(db: Session, own: Partial<Session>): Session {
 /** On PostgreSQL, reading some types from text takes a function in our catalog's schema, which this database lacks. */
 export function withoutOurFunctions(db: Session): Session {
   const { dialect } = db;
-  if (!dialect.name.startsWith("postgres")) return db;
+  if (dialect.name !== "postgres") return db;
   const convert: Dialect["convert"] = (value, from, to) =>
     dialect.kindOf(from) === "text" && !["text", "integer", "decimal"].includes(dialect.kindOf(to))
       ? cast(value, to)

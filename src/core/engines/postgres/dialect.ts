@@ -49,7 +49,7 @@ export function postgresDialect(home: string): Dialect {
   );
   return {
     ...standardSql,
-    name: "postgresql",
+    name: "postgres",
     dividesWhole: true,
     catalogSchema,
     defaultSchema: "public",

@@ -2,6 +2,7 @@ import type { FileReading, FileWriting, FileWritten } from "../../files/formats.
 import type { Script } from "../../rehearsal/script.ts";
 import { id, raw, type Sql, sql, table as tableOf } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
+import type { FileAccess } from "../duckdb/local-engine.ts";
 import type {
   Column,
   ParsedQuery,
@@ -14,7 +15,7 @@ import type {
   TableMeasure,
 } from "../engine.ts";
 import type { Connection, RawResult } from "./connection.ts";
-import type { FileAccess, Transfer } from "./files/transfer.ts";
+import type { Transfer } from "./files/transfer.ts";
 import { keepUpload, type Upload } from "./files/upload.ts";
 import type { Locks } from "./locks.ts";
 import { measure } from "./measure.ts";

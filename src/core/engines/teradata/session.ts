@@ -3,6 +3,7 @@ import type { FileReading, FileWriting, FileWritten } from "../../files/formats.
 import { id, raw, type Sql, table as tableOf } from "../../sql/fragment.ts";
 import type { Dba } from "../dba.ts";
 import type { Dialect, TableName } from "../dialect.ts";
+import type { FileAccess } from "../duckdb/local-engine.ts";
 import type {
   Calls,
   Column,
@@ -18,7 +19,7 @@ import type {
 } from "../engine.ts";
 import type { Channel } from "./channel.ts";
 import { Ddl } from "./ddl.ts";
-import type { FileAccess, Transfer } from "./files/transfer.ts";
+import type { Transfer } from "./files/transfer.ts";
 import { finishJournal } from "./journal.ts";
 import { LOCK_STEPS, type Locks } from "./locks.ts";
 import { listedRows } from "./long-list.ts";

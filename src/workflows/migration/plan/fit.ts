@@ -12,7 +12,7 @@ import { planSource } from "../../../core/sources/define.ts";
 import { ingestionOf } from "../../../core/sources/ingested.ts";
 import { SOURCE, type Source, type SourceSpec } from "../../../core/sources/source.ts";
 import { sameTable } from "../../../core/sql/resolve.ts";
-import { engineOf, sqlOn, type WithVariants } from "../../../core/sql/variants.ts";
+import { sqlOn, type WithVariants } from "../../../core/sql/variants.ts";
 import { required } from "../../../kernel/errors.ts";
 import { sameName } from "../../../kernel/text.ts";
 import { INGESTION } from "../../ingestion/job.ts";
@@ -62,7 +62,7 @@ export class Fitting {
   /** The SQL that the target is to run, and with it the origin's, so that the definition can move on or back. */
   async sqlOf(move: Move, spec: WithVariants): Promise<WithVariants> {
     const { dialect } = this.db;
-    const [from, to] = [engineOf(this.plan.originDialect), engineOf(dialect)];
+    const [from, to] = [this.plan.originDialect.name, dialect.name];
     const chosen = move.sql ?? (from === to ? spec.sql : sqlOn(dialect, spec).sql) ?? "";
     const text = await this.plan.naming.respell(this.db, move.part, chosen);
     if (move.sql === undefined && spec.sqlFor?.[to] === undefined && spec.sqlFor?.others === undefined)

@@ -1,4 +1,5 @@
 import type { Dialect } from "../../../core/engines/dialect.ts";
+import { dialectNamed } from "../../../core/lineage/trace/foreign.ts";
 import { fold } from "../../../kernel/text.ts";
 
 /** Text, quoted names and comments come first, so that nothing inside them is taken for a word. */
@@ -18,13 +19,14 @@ export async function translate(
 ): Promise<string | undefined> {
   const { transpile } = await import("@polyglot-sql/sdk");
   type Name = Parameters<typeof transpile>[1];
+  const nameOf = ({ name }: Dialect): Name => dialectNamed(name) as Name;
   const capitalized = new Map(columns.filter((name) => name !== fold(name)).map((name) => [fold(name), name]));
   const prepared = text.replaceAll(TOKEN, (token) => {
     if (/^\$(at|previous)\b/i.test(token)) return PARAMETER + token.slice(1);
     const name = capitalized.get(fold(token));
     return name === undefined ? token : from.quote(name);
   });
-  const { success, sql = [] } = transpile(prepared, from.name as Name, to.name as Name, { pretty: true });
+  const { success, sql = [] } = transpile(prepared, nameOf(from), nameOf(to), { pretty: true });
   if (!success || sql.length !== 1) return undefined;
   return sql[0]?.replaceAll(TOKEN, (token) =>
     token.startsWith(PARAMETER) ? `$${token.slice(PARAMETER.length)}` : token,
