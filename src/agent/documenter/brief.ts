@@ -6,8 +6,8 @@ import { DefinitionReader } from "../../core/docs/reading/reader.ts";
 import type { PlanStep } from "../../core/engines/engine.ts";
 import { Lineage } from "../../core/lineage/graph.ts";
 import { readsOf, type UpstreamReads } from "../../core/lineage/reads.ts";
+import { Subject } from "../../core/optimizer/subject.ts";
 import { PROCESS } from "../../core/processes/process.ts";
-import { queryPlanOf } from "../../core/processes/query-plan.ts";
 import { SOURCE } from "../../core/sources/source.ts";
 import { prepareQuery } from "../../core/sql/ad-hoc.ts";
 import { selectAllFrom } from "../../core/sql/binder.ts";
@@ -15,6 +15,7 @@ import { toObjects } from "../../core/sql/rows.ts";
 import { inChunks } from "../../kernel/collections.ts";
 import { required } from "../../kernel/errors.ts";
 import { fold, sameName } from "../../kernel/text.ts";
+import { now } from "../../kernel/time.ts";
 import type { Grounds } from "./claims.ts";
 import { columnsOf, type Target } from "./targets.ts";
 
@@ -84,7 +85,9 @@ export class Briefer {
       let plan: string[] | undefined;
       for (const target of targets) {
         if (target.subject === "plan" && isA(PROCESS, definition)) {
-          const steps = await queryPlanOf(this.#view.db, this.#view.definitions, definition);
+          const { db, definitions } = this.#view;
+          const select = await new Subject(db, definitions, definition, [now()]).select();
+          const steps = await db.guarded(() => db.plan(select));
           plan = steps.flatMap((step) => linesOf(step)).slice(0, MOST.planSteps);
           grounds.set(target.key, joined(whole, { names: plan, windows: [] }));
         } else if (target.subject === "column") {

@@ -52,6 +52,13 @@ export interface Relation extends TableName {
   readonly overlaps?: readonly TableName[] | undefined;
 }
 
+/** What a table declares, and its engine enforces. Columns are spelled as the table spells them. */
+export interface Constraints {
+  readonly notNull: readonly string[];
+  /** No two rows agree in all columns of one of these, unless one of those is NULL. */
+  readonly uniqueKeys: readonly (readonly string[])[];
+}
+
 export interface TableMeasure {
   /** With its indexes. Missing where the engine cannot say. */
   readonly bytes?: number | undefined;
@@ -192,6 +199,8 @@ export interface Session {
   parse(text: string): Promise<ParsedQuery>;
   /** Finds a table or view, whatever the letter case. */
   relation(name: TableName): Promise<Relation | undefined>;
+  /** @param table - As `relation` gave it. */
+  constraints(table: TableName): Promise<Constraints>;
   /** Every table and view outside the catalog's schema. */
   relations(): Promise<Relation[]>;
   /** Every view outside the catalog's schema, materialized ones too, with its definition. */

@@ -3,7 +3,7 @@ import { plural, quoteList, sameName } from "../../kernel/text.ts";
 import type { Column, Session, Value } from "../engines/engine.ts";
 import { type Layout, slotName } from "../history/values-table.ts";
 import { readFolders } from "../sources/folders/reader.ts";
-import type { Bindings } from "../sql/binder.ts";
+import type { Bindings, BoundQuery } from "../sql/binder.ts";
 import { anyOf, cast, endsInBlank, id, integer, join, nothing, recast, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 import { countRows, selectRows } from "../sql/rows.ts";
@@ -23,6 +23,13 @@ export interface Staged {
   readonly rows: readonly number[];
 }
 
+export async function runSetup(db: Session, { setup }: BoundQuery, bindings: Bindings): Promise<void> {
+  for (const { stagedAs, render, call } of setup) {
+    if (call) await required(db.calls, "an engine with calls").stage(stagedAs, call);
+    else await db.stage(stagedAs, render(bindings));
+  }
+}
+
 /** Runs the set-up statements, and gives the query with its columns named and typed as in the table of values. */
 export async function computedRows(
   db: Session,
@@ -33,10 +40,7 @@ export async function computedRows(
   const { dialect } = db;
   const { process, query, columns } = compiled;
   const bindings = { ...(given.folderRows ? {} : await readFolders(db, query.reads, [given])), ...given, setUp: true };
-  for (const { stagedAs, render, call } of query.setup) {
-    if (call) await required(db.calls, "an engine with calls").stage(stagedAs, call);
-    else await db.stage(stagedAs, render(bindings));
-  }
+  await runSetup(db, query, bindings);
 
   const positions = new Map(columns.map(({ name }, index) => [name, index]));
   const valueOf = (name: string): Sql => id("q", `c${positions.get(name)}`);

@@ -26,21 +26,28 @@ export async function newestTime(
 ): Promise<Instant | undefined> {
   const { time } = source.spec;
   if (!time) return undefined;
-  if (!source.spec.folder) {
-    const text = selectAllFrom(db, `${source.domain}.${source.name}`);
-    return newestAmong(db, await prepareQuery(db, definitions, text, at), time);
-  }
+  if (!source.spec.folder) return timeAmong(db, sql`max`, await rowsOf(db, definitions, source, at), time);
   const window = at === undefined ? undefined : visibleWindow(time, at);
   for await (const rows of FolderReader.of(db, source).newestFirst(window)) {
     const seen = window ? sql`select * from (${rows}) as f where ${withinWindow(time, window)}` : rows;
-    const newest = await newestAmong(db, seen, time);
+    const newest = await timeAmong(db, sql`max`, seen, time);
     if (newest !== undefined) return newest;
   }
   return undefined;
 }
 
-async function newestAmong(db: Session, rows: Sql, time: SourceTime): Promise<Instant | undefined> {
-  const select = sql`select max(${cast(id(time.column), db.dialect.types.timestamp)}) as newest from (${rows}) as t`;
-  const { newest } = await db.guarded(() => selectRow<{ newest: string | null }>(db, select));
-  return newest === null ? undefined : parseEnd(newest);
+/** The time of a source's oldest row. It reads all of a folder. */
+export async function oldestTime(db: Session, definitions: Definitions, source: Source): Promise<Instant | undefined> {
+  const { time } = source.spec;
+  return time && timeAmong(db, sql`min`, await rowsOf(db, definitions, source), time);
+}
+
+function rowsOf(db: Session, definitions: Definitions, source: Source, at?: Instant): Promise<Sql> {
+  return prepareQuery(db, definitions, selectAllFrom(db, `${source.domain}.${source.name}`), at);
+}
+
+async function timeAmong(db: Session, extreme: Sql, rows: Sql, time: SourceTime): Promise<Instant | undefined> {
+  const select = sql`select ${extreme}(${cast(id(time.column), db.dialect.types.timestamp)}) as "found" from (${rows}) as t`;
+  const { found } = await db.guarded(() => selectRow<{ found: string | null }>(db, select));
+  return found === null ? undefined : parseEnd(found);
 }

@@ -5,7 +5,7 @@ import { type Definitions, isDraft } from "../catalog/definitions.ts";
 import type { Place, Session } from "../engines/engine.ts";
 import { readFolders } from "../sources/folders/reader.ts";
 import { bindQuery, refusePrevious } from "./binder.ts";
-import { Surroundings } from "./bindings.ts";
+import { Surroundings, withWholeSources } from "./bindings.ts";
 import type { Sql } from "./fragment.ts";
 
 /**
@@ -42,6 +42,6 @@ export async function prepareQuery(
     );
   }
   const bindings = (await Surroundings.load(db, definitions, reads)).bindings({ at: at ?? now() });
-  const seen = at === undefined ? { ...bindings, window: () => undefined, rowOf: () => undefined } : bindings;
+  const seen = at === undefined ? withWholeSources(bindings) : bindings;
   return render({ ...seen, ...(await readFolders(db, reads, [seen])) });
 }

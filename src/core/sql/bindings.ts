@@ -82,6 +82,11 @@ export class Surroundings {
   }
 }
 
+/** With no time filters, and with calendars and segments at their cursors. */
+export function withWholeSources(bindings: Bindings): Bindings {
+  return { ...bindings, window: () => undefined, rowOf: () => undefined };
+}
+
 /** Fixed, so that compiling gives the same text each time; and odd, so that no user's literal equals it. */
 const COMPILE_INSTANT = parseInstant("2001-02-03T04:05:06.789012");
 

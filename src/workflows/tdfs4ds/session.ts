@@ -84,6 +84,7 @@ export function presenting(
     plan: async (select) => db.plan(await ready(select)),
     stage: async (name, select, layout) => db.stage(name, await ready(select), layout),
     measure: async () => ({ statistics: "automatic" }),
+    constraints: (name) => db.constraints(views.get(relationKey(name)) ?? name),
     viewDefinition: async (select) => db.viewDefinition(await ready(select)),
     writeFile: async (rows: RowSource, writing) => db.writeFile({ ...rows, select: await ready(rows.select) }, writing),
     transaction: within((work) => db.transaction(work)),

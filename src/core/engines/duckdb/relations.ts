@@ -2,7 +2,7 @@ import { fold, sameName } from "../../../kernel/text.ts";
 import { id, type Sql, sql } from "../../sql/fragment.ts";
 import { selectRow, selectRows } from "../../sql/rows.ts";
 import type { TableName } from "../dialect.ts";
-import type { Relation, Session } from "../engine.ts";
+import type { Constraints, Relation, Session } from "../engine.ts";
 
 const NAME = String.raw`(?:"(?:[^"]|"")*"|[^\s".,()]+)`;
 const PROBE = "almanac_probe";
@@ -77,4 +77,16 @@ function selectOf(ddl: string): string {
   const [head = "", columns] = VIEW_HEAD.exec(ddl) ?? [];
   const select = ddl.slice(head.length).replace(/;\s*$/, "");
   return columns === undefined ? select : `select * from (${select}) as v ${columns}`;
+}
+
+export async function constraintsOf(db: Session, { schema, name }: TableName): Promise<Constraints> {
+  const rows = await selectRows<{ kind: string; columns: string[] }>(
+    db,
+    sql`select constraint_type as kind, constraint_column_names as "columns" from duckdb_constraints()
+      where database_name = current_database() and schema_name = ${schema} and table_name = ${name}
+      order by constraint_index`,
+  );
+  const columnsOf = (...kinds: string[]): string[][] =>
+    rows.filter(({ kind }) => kinds.includes(kind)).map(({ columns }) => columns);
+  return { notNull: columnsOf("NOT NULL").flat(), uniqueKeys: columnsOf("PRIMARY KEY", "UNIQUE") };
 }

@@ -7,6 +7,7 @@ import { id, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type {
   Column,
+  Constraints,
   ParsedQuery,
   PlanStep,
   Relation,
@@ -21,7 +22,7 @@ import { measure } from "./measure.ts";
 import { parseQuery } from "./parse.ts";
 import { planOf } from "./plan.ts";
 import { withProgress } from "./progress.ts";
-import { RelationIndex, viewDefinition } from "./relations.ts";
+import { constraintsOf, RelationIndex, viewDefinition } from "./relations.ts";
 import { Scratch } from "./scratch.ts";
 import { encodeValue } from "./values.ts";
 
@@ -147,6 +148,10 @@ export class DuckDBSession implements Session {
 
   relation(name: TableName): Promise<Relation | undefined> {
     return (this.#index ??= new RelationIndex(this)).find(name);
+  }
+
+  constraints(name: TableName): Promise<Constraints> {
+    return constraintsOf(this, name);
   }
 
   relations(): Promise<Relation[]> {

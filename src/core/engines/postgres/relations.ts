@@ -1,7 +1,8 @@
+import { groupBy } from "../../../kernel/collections.ts";
 import { raw, type Sql, sql } from "../../sql/fragment.ts";
 import { selectRow, selectRows } from "../../sql/rows.ts";
 import type { TableName } from "../dialect.ts";
-import type { Relation, Session } from "../engine.ts";
+import type { Constraints, Relation, Session } from "../engine.ts";
 import { SEARCH_PATH } from "./server.ts";
 
 const RELATIONS = sql`pg_class c join pg_namespace n on n.oid = c.relnamespace`;
@@ -102,4 +103,25 @@ function overlapsOf(db: Session, relation: number): Promise<TableName[]> {
       select n.nspname as "schema", c.relname as "name" from ${RELATIONS}
       where c.oid in (select id from above union select id from below) and c.oid <> ${relation} order by 1, 2`,
   );
+}
+
+/** A partial index, or one on expressions, gives no key. Neither heirs nor a foreign table's rows are held to anything. */
+export async function constraintsOf(db: Session, { schema, name }: TableName): Promise<Constraints> {
+  const columns = sql`${RELATIONS} join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped`;
+  const isIt = sql`n.nspname = ${schema} and c.relname = ${name}
+    and (c.relkind = 'p' or c.relkind in ('r', 'm') and not c.relhassubclass)`;
+  const notNull = await selectRows<{ name: string }>(
+    db,
+    sql`select a.attname as "name" from ${columns} where ${isIt} and a.attnotnull order by a.attnum`,
+  );
+  const keys = await selectRows<{ key: string; name: string }>(
+    db,
+    sql`select i.indexrelid as "key", a.attname as "name" from ${columns}
+      join pg_index i on i.indrelid = c.oid and a.attnum = any (i.indkey[0:i.indnkeyatts - 1])
+      where ${isIt} and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null order by 1, a.attnum`,
+  );
+  return {
+    notNull: notNull.map((column) => column.name),
+    uniqueKeys: [...groupBy(keys, ({ key }) => key).values()].map((key) => key.map((column) => column.name)),
+  };
 }

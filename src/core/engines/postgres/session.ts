@@ -5,6 +5,7 @@ import type { Dialect, TableName } from "../dialect.ts";
 import type { FileAccess } from "../duckdb/local-engine.ts";
 import type {
   Column,
+  Constraints,
   ParsedQuery,
   PlanStep,
   Relation,
@@ -21,7 +22,7 @@ import type { Locks } from "./locks.ts";
 import { measure } from "./measure.ts";
 import { StandIns } from "./names.ts";
 import { readPlan } from "./plan.ts";
-import { findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
+import { constraintsOf, findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
 import type { Lease } from "./server.ts";
 import { ANALYZE_FROM_ROWS, replaceTable, sampleStatistics, tune } from "./tables.ts";
 import type { TypeCatalog } from "./type-catalog.ts";
@@ -143,6 +144,10 @@ export class PostgresSession implements Session {
 
   relation(name: TableName): Promise<Relation | undefined> {
     return findRelation(this, name);
+  }
+
+  constraints(name: TableName): Promise<Constraints> {
+    return constraintsOf(this, name);
   }
 
   relations(): Promise<Relation[]> {

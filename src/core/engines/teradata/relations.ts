@@ -1,7 +1,8 @@
+import { groupBy } from "../../../kernel/collections.ts";
 import { sameName } from "../../../kernel/text.ts";
 import { anyOf, raw, type Sql, sql } from "../../sql/fragment.ts";
 import type { TableName } from "../dialect.ts";
-import type { Relation } from "../engine.ts";
+import type { Constraints, Relation } from "../engine.ts";
 import type { Channel } from "./channel.ts";
 import { CATALOG_SCHEMA } from "./dialect.ts";
 import { askDictionary, type Entry, entryAt, findEntries, isAt, isNamed } from "./dictionary.ts";
@@ -119,4 +120,23 @@ async function definitionsOf({ names, direct }: Channel, views: readonly Entry[]
     }
   }
   return definitions;
+}
+
+/** Primary keys and UNIQUE constraints are unique indexes in the dictionary. */
+export async function constraintsOf({ names, direct }: Channel, table: TableName): Promise<Constraints> {
+  await names.load();
+  const isIt = isAt(names.current(table));
+  const notNull = await askDictionary<{ name: string }>(
+    direct,
+    sql`select ColumnName as "name" from DBC.ColumnsV where ${isIt} and Nullable = 'N' order by ColumnId`,
+  );
+  const keys = await askDictionary<{ key: number; name: string }>(
+    direct,
+    sql`select IndexNumber as "key", ColumnName as "name" from DBC.IndicesV
+      where ${isIt} and UniqueFlag = 'Y' order by IndexNumber, ColumnPosition`,
+  );
+  return {
+    notNull: notNull.map(({ name }) => name),
+    uniqueKeys: [...groupBy(keys, ({ key }) => key).values()].map((key) => key.map(({ name }) => name)),
+  };
 }

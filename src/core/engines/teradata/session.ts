@@ -7,6 +7,7 @@ import type { FileAccess } from "../duckdb/local-engine.ts";
 import type {
   Calls,
   Column,
+  Constraints,
   Labels,
   ParsedQuery,
   PlanStep,
@@ -25,7 +26,7 @@ import { LOCK_STEPS, type Locks } from "./locks.ts";
 import { listedRows } from "./long-list.ts";
 import { COLLECT_FROM_ROWS, collectStatistics, measure, tune } from "./measure.ts";
 import { readPlan } from "./plan.ts";
-import { findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
+import { constraintsOf, findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
 import { retrying } from "./server.ts";
 import { Transaction } from "./transaction.ts";
 import { onTrial } from "./trial.ts";
@@ -150,6 +151,10 @@ export class TeradataSession implements Session {
 
   relation(name: TableName): Promise<Relation | undefined> {
     return findRelation(this.#channel, name);
+  }
+
+  constraints(name: TableName): Promise<Constraints> {
+    return constraintsOf(this.#channel, name);
   }
 
   relations(): Promise<Relation[]> {
