@@ -161,6 +161,13 @@ export interface Session {
   execute(...statements: Sql[]): Promise<number>;
   /** Stops reading after `limit` rows. */
   query(select: Sql, limit?: number): Promise<ResultSet>;
+  /**
+   * A guarded query that the engine stops after that long; Teradata counts whole seconds. The session stays usable.
+   * Not inside `transaction` or `guarded`.
+   *
+   * @throws {AlmanacError} `TIMEOUT`.
+   */
+  queryWithin(select: Sql, milliseconds: number): Promise<ResultSet>;
   /** Compiles a query without running it. */
   describe(select: Sql): Promise<Column[]>;
   /** How the engine would run a query. */

@@ -1,5 +1,5 @@
 import type { DuckDBConnection, DuckDBPreparedStatement } from "@duckdb/node-api";
-import { throwIfCancelled } from "../../../kernel/errors.ts";
+import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
 import { type BulkReading, UnprovenRows } from "../../files/bulk.ts";
 import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
 import type { Script } from "../../rehearsal/script.ts";
@@ -86,6 +86,23 @@ export class DuckDBSession implements Session {
       const rows = result.convertRows(encodeValue).slice(0, limit);
       result.closeSync();
       return { columns, rows };
+    });
+  }
+
+  queryWithin(select: Sql, milliseconds: number): Promise<ResultSet> {
+    return this.guarded(async () => {
+      let insisting: NodeJS.Timeout | undefined;
+      const timer = setTimeout(() => (insisting = this.#keepInterrupting()), milliseconds);
+      try {
+        return await this.query(select);
+      } catch (error) {
+        throwIfCancelled(this.#signal);
+        if (!insisting) throw error;
+        throw new AlmanacError("TIMEOUT", `The query was stopped after ${Math.round(milliseconds)} ms.`);
+      } finally {
+        clearTimeout(timer);
+        clearInterval(insisting);
+      }
     });
   }
 
@@ -253,13 +270,17 @@ export class DuckDBSession implements Session {
     }
   }
 
+  /** An interrupt that arrives just before the query starts is forgotten. */
+  #keepInterrupting(): NodeJS.Timeout {
+    return setInterval(() => this.#connection.interrupt(), INTERRUPT_EVERY_MS);
+  }
+
   /** Preparing refuses a second statement, so nothing can ride along behind a semicolon. */
   async #prepared<T>(statement: Sql, use: (prepared: DuckDBPreparedStatement) => T | Promise<T>): Promise<T> {
     throwIfCancelled(this.#signal);
     let timer: NodeJS.Timeout | undefined;
-    // An interrupt that arrives just before the query starts is forgotten, so keep sending it.
     const interrupt = (): void => {
-      timer = setInterval(() => this.#connection.interrupt(), INTERRUPT_EVERY_MS);
+      timer = this.#keepInterrupting();
     };
     this.#signal?.addEventListener("abort", interrupt);
     let prepared: DuckDBPreparedStatement | undefined;

@@ -39,6 +39,13 @@ interface Parts extends Lease {
   readonly borrow: (count: number) => Promise<Connection[]>;
 }
 
+interface Sending {
+  readonly guarded: boolean;
+  readonly commits: boolean;
+  /** The milliseconds that a guarded statement may take. */
+  readonly within?: number | undefined;
+}
+
 /** A superuser can read the server's files even in a read-only transaction. This role can read tables only. */
 const READER = "pg_read_all_data";
 
@@ -76,6 +83,10 @@ export class PostgresSession implements Session {
 
   query(select: Sql, limit?: number): Promise<ResultSet> {
     return this.#select(select, limit, this.#guarded);
+  }
+
+  queryWithin(select: Sql, milliseconds: number): Promise<ResultSet> {
+    return this.#select(select, undefined, true, milliseconds);
   }
 
   /** Under LIMIT 0 the server plans the query, and never starts it. */
@@ -206,11 +217,11 @@ export class PostgresSession implements Session {
     return `set transaction read only${role}`;
   }
 
-  async #select(select: Sql, limit: number | undefined, guarded: boolean): Promise<ResultSet> {
+  async #select(select: Sql, limit: number | undefined, guarded: boolean, within?: number): Promise<ResultSet> {
     // As a subquery, nothing but a plain SELECT parses.
     const whole =
       limit === undefined && !guarded ? select : sql`select * from (${select}\n) as q limit ${limit ?? null}`;
-    const { fields, rows } = await this.#send(whole.render(this.#lenient), { guarded, commits: false });
+    const { fields, rows } = await this.#send(whole.render(this.#lenient), { guarded, commits: false, within });
     const types = await this.#parts.types.spell(this.#connection, fields);
     const encoders = types.map(encoderOf);
     return {
@@ -221,21 +232,22 @@ export class PostgresSession implements Session {
     };
   }
 
-  #send(text: string, { guarded, commits }: { guarded: boolean; commits: boolean }): Promise<RawResult> {
-    if (guarded) return this.#restricted(() => this.#connection.statement(text));
+  #send(text: string, { guarded, commits, within }: Sending): Promise<RawResult> {
+    if (guarded) return this.#restricted(() => this.#connection.statement(text), within);
     // A failure must not end a rehearsal's transaction.
     if (this.#parts.rehearsal) return this.#scratchWork(() => this.#connection.statement(text));
     return this.#connection.statement(text, { commits });
   }
 
   /** A guarded statement is always rolled back, and so is any setting that it changed. */
-  async #restricted<T>(send: () => Promise<T>): Promise<T> {
+  async #restricted<T>(send: () => Promise<T>, within?: number): Promise<T> {
+    const timeLimit = within === undefined ? "" : `; set local statement_timeout = ${Math.max(1, Math.ceil(within))}`;
     const [begin, end] =
       this.#inTransaction || this.#parts.rehearsal
         ? ["savepoint guard", "rollback to guard; release guard"]
         : ["begin", "rollback"];
     try {
-      await this.#connection.script(`${begin}; ${this.#restrictions}`);
+      await this.#connection.script(`${begin}; ${this.#restrictions}${timeLimit}`);
       return await send();
     } finally {
       await this.#connection.undo(end);

@@ -50,6 +50,11 @@ export class Channel {
     return this.#send(select, ({ locking, text }) => this.connection.run(locking + text, { limit }));
   }
 
+  queryWithin(select: Sql, seconds: number): Promise<ResultSet> {
+    const timeLimit = `{fn teradata_request_timeout(${seconds})}`;
+    return this.#send(select, ({ locking, text }) => this.connection.run(timeLimit + locking + text));
+  }
+
   describe(select: Sql): Promise<Column[]> {
     return this.#send(select, ({ text, tables }) =>
       this.connection.prepare(text).catch(async (error: unknown) => {

@@ -81,6 +81,11 @@ export class TeradataSession implements Session {
     return { columns, rows };
   }
 
+  async queryWithin(select: Sql, milliseconds: number): Promise<ResultSet> {
+    const { columns, rows } = await this.#channel.queryWithin(select, Math.max(1, Math.ceil(milliseconds / 1000)));
+    return { columns, rows };
+  }
+
   describe(select: Sql): Promise<Column[]> {
     return this.#channel.describe(select);
   }
