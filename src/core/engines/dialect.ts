@@ -1,5 +1,6 @@
 import type { Duration, Instant } from "../../kernel/time.ts";
 import type { Sql, SqlPart } from "../sql/fragment.ts";
+import type { Phrase } from "../sql/phrases/phrase.ts";
 import type { Column, TableLayout } from "./engine.ts";
 
 /** A function that takes tables by their names and makes another, as those of Teradata's UAF do. */
@@ -38,6 +39,8 @@ export interface Dialect {
   readonly name: EngineName;
   /** For a dialect that it reads only in part: a query in forms that it does read, if any mean just the same. */
   readonly standardText?: (query: string) => string | undefined;
+  /** Reads one query, and throws an `AlmanacError` at syntax that it does not know. Use `readPhrases`. */
+  readonly phrases: (query: string) => Phrase;
   /**
    * Reads a set-up statement that calls a function on whole tables. `undefined` for any other statement.
    *

@@ -1,5 +1,6 @@
 import { sameName } from "../../../kernel/text.ts";
 import { cast, id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
+import { readPostgresLike } from "../../sql/phrases/postgres-queries.ts";
 import { type Dialect, isNumeric, type TypeKind } from "../dialect.ts";
 import { standardSql } from "../standard-sql.ts";
 import { inMicroseconds } from "./precision.ts";
@@ -51,6 +52,7 @@ export function duckdbDialect(database: string): Dialect {
   return {
     ...standardSql,
     name: "duckdb",
+    phrases: readPostgresLike,
     dividesWhole: false,
     catalogSchema: "almanac_catalog",
     defaultSchema: "main",

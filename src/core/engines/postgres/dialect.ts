@@ -3,6 +3,7 @@ import { fold } from "../../../kernel/text.ts";
 import { DAY, SECOND } from "../../../kernel/time.ts";
 import { DEFAULT_DOMAIN } from "../../catalog/names.ts";
 import { id, raw, Sql, sql, table } from "../../sql/fragment.ts";
+import { readPostgresLike } from "../../sql/phrases/postgres-queries.ts";
 import type { Dialect } from "../dialect.ts";
 import { standardSql } from "../standard-sql.ts";
 import { convert, createTryCast, TRY_CAST } from "./convert.ts";
@@ -50,6 +51,7 @@ export function postgresDialect(home: string): Dialect {
   return {
     ...standardSql,
     name: "postgres",
+    phrases: readPostgresLike,
     dividesWhole: true,
     catalogSchema,
     defaultSchema: "public",

@@ -10,6 +10,7 @@ import { convert, inUnicode, inUtc, spelled } from "./convert.ts";
 import { Ddl } from "./ddl.ts";
 import { HASH_TYPE, hashOf } from "./hashes.ts";
 import { readArt } from "./sql/art.ts";
+import { readSelect } from "./sql/read.ts";
 import { exactStandard } from "./sql/standard.ts";
 import { ONE_ROW, textRows } from "./text-rows.ts";
 import { kindOf, rangeOf, spellType, storedType, TYPES, textType } from "./types.ts";
@@ -102,6 +103,7 @@ function firstRows(select: Sql, count: number): Sql {
 export function teradataDialect({ database }: Databases): Dialect {
   return {
     name: "teradata",
+    phrases: (query) => readSelect(query).root,
     standardText: exactStandard,
     readCall: readArt,
     dividesWhole: true,

@@ -1,7 +1,7 @@
 import { fold } from "../../../kernel/text.ts";
 import type { Span } from "../../engines/engine.ts";
 
-/** For engines whose own parser we cannot call: a tree that holds every token of a query, and so its exact places. */
+/** A tree that holds every token of a query, and so its exact places. */
 export interface Token {
   readonly kind: "word" | "quoted" | "string" | "number" | "parameter" | "symbol";
   readonly text: string;
@@ -13,7 +13,7 @@ export interface Token {
 }
 
 export type Kind =
-  /** `[with] [temporal] (select | set | nested) [order]` */
+  /** `[with] [temporal] (select | values | set | nested) [order] [top]` */
   | "query"
   /** A query in parentheses. */
   | "nested"
@@ -24,11 +24,15 @@ export type Kind =
   | "select"
   /** DISTINCT, or whatever else compares whole rows. */
   | "distinct"
+  /** TOP, or LIMIT with its OFFSET. */
   | "top"
+  | "values"
+  /** The WINDOW clause. */
+  | "windows"
   /** `expression [alias]` */
   | "item"
   | "from"
-  /** WHERE, HAVING or QUALIFY. */
+  /** WHERE, HAVING or QUALIFY, and the WHERE in a call's FILTER. */
   | "filter"
   | "groups"
   | "order"
@@ -56,9 +60,11 @@ export type Kind =
   | "parameter"
   /** A bare word that stands for a value, such as CURRENT_DATE. */
   | "keyword"
-  /** `path (arguments) [window]` */
+  /** `path (arguments) [FILTER (filter)] [window]` */
   | "call"
   | "method"
+  /** `names expression`. Its parameters look like columns in the expression. */
+  | "lambda"
   | "window"
   /** Operands with the operators of one rank between them. */
   | "operation"

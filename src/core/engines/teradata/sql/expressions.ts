@@ -1,5 +1,5 @@
-import type { Cursor } from "../../../sql/phrases/cursor.ts";
-import { alias, CLOCK_WORDS, dottedName, FUNCTION_DATABASES, name, SESSION_WORDS, seesName } from "./names.ts";
+import { StandardQueries } from "../../../sql/phrases/standard-queries.ts";
+import { alias, CLOCK_WORDS, dottedName, FUNCTION_DATABASES, NAMES, name, SESSION_WORDS, seesName } from "./names.ts";
 import { castTarget, conversion, intervalUnits, opensWithType, UNITS } from "./types.ts";
 
 const CONSTANTS = /^(null|until_changed|until_closed|sampleid)$/;
@@ -12,85 +12,34 @@ const COMPARISONS = "= <> ^= != < <= > >= eq ne lt le gt ge overlaps contains me
   .concat("immediately precedes", "immediately succeeds");
 /** From the loosest to the tightest. */
 const RANKS = [["p_intersect", "ldiff", "rdiff", "p_normalize"], ["||"], ["+", "-"], ["*", "/", "mod"], ["**"]];
-const FRAME_WORDS = ["between", "and", "unbounded", "preceding", "following", "current row"];
 
-/** The grammar of values and conditions. */
-export abstract class Expressions {
-  protected readonly c: Cursor;
+/** Teradata's values and conditions, where they are not the standard's. */
+export abstract class Expressions extends StandardQueries {
+  protected readonly names = NAMES;
+  protected readonly ranks = RANKS;
+  protected readonly comparisons = [...COMPARISONS, "not ="];
+  protected readonly states = ["null", "until_changed", "until_closed"];
+  protected readonly matchers = ["in", "like"];
+  protected readonly casts = ["cast", "trycast"];
 
-  constructor(cursor: Cursor) {
-    this.c = cursor;
-  }
-
-  /** Whether a query in parentheses comes next. */
-  protected abstract seesNested(): boolean;
-  protected abstract nested(): void;
-
-  protected expression(): void {
-    this.#chain(["or"], () => this.#chain(["and"], () => this.#condition()));
-  }
-
-  protected expressions(): void {
-    this.c.list(() => this.expression());
-  }
-
-  /** An expression that is no condition. */
-  protected value(rank = 0): void {
-    const operators = RANKS[rank];
-    if (operators) this.#chain(operators, () => this.value(rank + 1));
-    else this.#signed();
-  }
-
-  protected sortKeys(): void {
-    this.c.list(() => {
-      this.expression();
-      this.c.accept("asc", "desc");
-      this.c.accept("nulls first", "nulls last");
-    });
-  }
-
-  #chain(operators: readonly string[], operand: () => void): void {
-    const mark = this.c.mark();
-    do operand();
-    while (this.c.accept(...operators));
-    if (this.c.mark() > mark + 1) this.c.close("operation", mark);
-  }
-
-  #condition(): void {
+  protected castTarget(): void {
     const { c } = this;
-    const mark = c.mark();
-    if (c.accept("not", "exists")) return void c.phrase("other", () => this.#condition(), mark);
-    this.value();
-    const quantified = (): void => {
-      c.accept("any", "all", "some");
-      this.value();
-    };
-    if (c.accept(...COMPARISONS, "not =")) c.phrase("operation", quantified, mark);
-    else if (c.accept("is not", "is")) {
-      if (c.accept("distinct from")) this.value();
-      else c.expect("null", "until_changed", "until_closed");
-      c.close("other", mark);
-    } else if (c.accept("between", "not between")) {
-      this.value();
-      c.expect("and");
-      c.phrase("other", () => this.value(), mark);
-    } else if (c.accept("in", "not in", "like", "not like")) {
-      quantified();
-      if (c.accept("escape")) this.value();
-      c.close("other", mark);
-    }
+    castTarget(c);
+    if (!c.accept("at local", "at source time zone", "at source") && c.accept("at time zone", "at")) this.#zone();
   }
 
-  #signed(): void {
+  protected ownPrimary(): void {
     const { c } = this;
-    const mark = c.mark();
-    if (c.accept("+", "-")) return void c.phrase("other", () => this.#signed(), mark);
-    const isEnclosed = c.key() === "(";
-    this.#primary();
-    for (let count = 0; this.#suffix(mark, isEnclosed); count++) if (count > 100) c.fail("fewer casts in a row");
+    const key = c.key();
+    if (CONSTANTS.test(key) || ((CLOCK_WORDS.test(key) || SESSION_WORDS.test(key)) && c.key(1) !== ".")) this.keyword();
+    else this.#named();
   }
 
-  #suffix(mark: number, isEnclosed: boolean): boolean {
+  protected override afterSortKeys(): void {
+    if (this.c.accept("reset when")) this.expression();
+  }
+
+  protected suffix(mark: number, isEnclosed: boolean): boolean {
     const { c } = this;
     const seesUnits = UNITS.includes(c.key()) && (isEnclosed || c.key(1) === "(" || c.key(1) === "to");
     if (c.wouldRead(() => conversion(c))) c.phrase("conversion", () => conversion(c), mark);
@@ -109,25 +58,10 @@ export abstract class Expressions {
 
   #zone(): void {
     this.c.accept("+", "-");
-    this.#primary();
+    this.primary();
   }
 
-  #primary(): void {
-    const { c } = this;
-    const [key, kind] = [c.key(), c.peek()?.kind];
-    if (kind === "parameter") c.phrase("parameter", () => c.take());
-    else if (kind === "number") c.phrase("literal", () => c.take());
-    else if (this.#seesLiteral()) c.phrase("literal", () => this.#literal());
-    else if (this.seesNested()) c.phrase("other", () => this.nested());
-    else if (key === "(") c.phrase("parentheses", () => c.enclosed(() => this.#enclosed()));
-    else if (key === "case") c.phrase("other", () => this.#case());
-    else if (c.sees("cast (") || c.sees("trycast (")) c.phrase("cast", () => this.#cast());
-    else if (CONSTANTS.test(key) || ((CLOCK_WORDS.test(key) || SESSION_WORDS.test(key)) && c.key(1) !== ".")) {
-      c.phrase("keyword", () => c.take() && c.key() === "(" && c.peek(1)?.kind === "number" && this.arguments(""));
-    } else this.#named();
-  }
-
-  #seesLiteral(): boolean {
+  protected seesLiteral(): boolean {
     const { c } = this;
     if (c.key() === "interval") return c.peek(/^[+-]$/.test(c.key(1)) ? 2 : 1)?.kind === "string";
     return (
@@ -136,7 +70,7 @@ export abstract class Expressions {
     );
   }
 
-  #literal(): void {
+  protected literal(): void {
     const { c } = this;
     const isInterval = c.key() === "interval";
     while (c.peek()?.kind !== "string") c.take();
@@ -145,33 +79,9 @@ export abstract class Expressions {
     if (isInterval && !intervalUnits(c)) c.fail("a unit after the quotes, as in INTERVAL '30' DAY");
   }
 
-  #enclosed(): void {
-    if (this.c.key() !== ")") this.expressions();
+  protected override inParentheses(): void {
+    super.inParentheses();
     if (this.c.accept("returns")) castTarget(this.c);
-  }
-
-  #case(): void {
-    const { c } = this;
-    c.expect("case");
-    if (c.key() !== "when") this.expression();
-    while (c.accept("when")) {
-      this.expression();
-      c.expect("then");
-      this.expression();
-    }
-    if (c.accept("else")) this.expression();
-    c.expect("end");
-  }
-
-  #cast(): void {
-    const { c } = this;
-    c.take();
-    c.enclosed(() => {
-      this.expression();
-      c.expect("as");
-      castTarget(c);
-      if (!c.accept("at local", "at source time zone", "at source") && c.accept("at time zone", "at")) this.#zone();
-    });
   }
 
   /** A column, a call, or a method of a column. */
@@ -194,52 +104,14 @@ export abstract class Expressions {
       return void c.close("column", mark);
     }
     c.phrase("path", () => (isKeyword ? c.take() : dottedName(c)));
-    c.phrase("call", () => this.#call(last), mark);
+    c.phrase("call", () => this.call(last), mark);
   }
 
-  #call(called: string): void {
+  protected override argument(called: string): void {
     const { c } = this;
-    this.arguments(called);
-    c.accept("ignore nulls", "respect nulls");
-    if (c.accept("within group")) c.enclosed(() => this.#window());
-    if (c.key() === "over") c.phrase("window", () => c.take() && c.enclosed(() => this.#window()));
-  }
-
-  protected arguments(called: string): void {
-    const { c } = this;
-    c.enclosed(() => {
-      if (c.key() === ")" || c.accept("*")) return;
-      if (called === "extract") {
-        c.take("word");
-        c.expect("from");
-      } else if (called === "position") {
-        this.value();
-        c.expect("in");
-      } else if (called === "trim") {
-        c.accept("both", "leading", "trailing");
-        c.accept("from");
-      } else c.accept("distinct", "all", "unique");
-      c.list(() => this.#argument(called));
-      if (c.accept("order by")) this.sortKeys();
-    });
-  }
-
-  #argument(called: string): void {
-    const { c } = this;
-    this.expression();
-    if ((called === "trim" || called === "substring") && c.accept("from")) this.value();
-    if (called === "substring" && c.accept("for")) this.value();
+    super.argument(called);
     if (called.startsWith("translate") && c.accept("using") && c.take("word")) c.accept("with error");
     if (c.key() === "as") alias(c);
     c.accept("asc", "desc", "ignore nulls", "respect nulls");
-  }
-
-  #window(): void {
-    const { c } = this;
-    if (c.accept("partition by")) this.expressions();
-    if (c.accept("order by")) this.sortKeys();
-    if (c.accept("reset when")) this.expression();
-    if (!c.accept("rows", "range")) return;
-    while (c.key() !== ")") if (!c.accept(...FRAME_WORDS)) this.value();
   }
 }

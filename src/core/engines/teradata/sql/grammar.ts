@@ -2,68 +2,55 @@ import type { Phrase } from "../../../sql/phrases/phrase.ts";
 import { notAllowed, notOneSelect, writesInWith } from "../../refusals.ts";
 import { Expressions } from "./expressions.ts";
 import { checkOperator, checkOption, checkTableFunction } from "./guard.ts";
-import { alias, dottedName, name, nameList, seesName } from "./names.ts";
+import { alias, dottedName, name, seesName } from "./names.ts";
 import { castTarget } from "./types.ts";
 
-const SET_OPERATORS = ["union", "intersect", "except", "minus"];
-const JOINS = ["", "inner ", "cross ", "left ", "right ", "full ", "left outer ", "right outer ", "full outer "].map(
-  (side) => `${side}join`,
-);
 const DIMENSIONS = ["validtime", "transactiontime"];
 const WRITES = /^(insert|ins|update|upd|delete|del|merge)$/;
 
 /** The grammar of Teradata's SELECT. What it does not know it refuses, so nothing is read unseen. */
 export class Grammar extends Expressions {
+  protected readonly setOperators = ["union", "intersect", "except", "minus"];
+
   query(): Phrase {
     const { c } = this;
     return c.phrase("query", () => {
       this.#temporal();
-      if (c.key() === "with") c.phrase("with", () => this.#with());
+      this.with();
       this.#temporal();
-      const mark = c.mark();
-      this.#branch(true);
-      while (c.accept(...SET_OPERATORS)) {
-        c.accept("all", "distinct");
-        this.#branch(false);
-      }
-      if (c.mark() > mark + 1) c.close("set", mark);
-      this.#order();
+      this.branches();
+      this.order();
       if (/^(limit|offset|fetch)$/.test(c.key())) {
         c.refuse(`Teradata has no ${c.key().toUpperCase()} (write SELECT TOP n, or QUALIFY with row_number())`);
       }
     });
   }
 
-  /** Whether a query starts here, and not merely an expression or a join that begins with one. */
-  seesQuery(ahead = 0): boolean {
+  protected opensQuery(ahead: number): boolean {
+    return /^(select|sel|with)$/.test(this.c.key(ahead)) || this.#seesTemporal(ahead);
+  }
+
+  protected beforeDefined(): void {
+    if (WRITES.test(this.c.key(1))) throw writesInWith();
+  }
+
+  protected override item(): void {
     const { c } = this;
-    if (c.key(ahead) !== "(") return /^(select|sel|with)$/.test(c.key(ahead)) || this.#seesTemporal(ahead);
-    return [...SET_OPERATORS, "order", ")"].includes(c.key(c.past(ahead))) && this.seesQuery(ahead + 1);
+    if (this.seesStar()) return void c.phrase("star", () => this.star());
+    super.item();
+    const mark = c.mark();
+    if (c.accept("title")) c.phrase("attribute", () => c.take("string"), mark);
   }
 
-  protected seesNested(): boolean {
-    return this.c.key() === "(" && this.seesQuery(1);
-  }
-
-  protected nested(): void {
-    this.c.phrase("nested", () => this.c.enclosed(() => this.query()));
-  }
-
-  #with(): void {
+  protected ownClause(mark: number): void {
     const { c } = this;
-    c.expect("with");
-    c.list(() => {
-      c.phrase("definition", () => {
-        c.accept("recursive");
-        c.phrase("alias", () => {
-          name(c);
-          if (c.key() === "(") nameList(c);
-        });
-        c.expect("as");
-        if (WRITES.test(c.key(1))) throw writesInWith();
-        this.nested();
-      });
-    });
+    if (c.accept("sample")) c.phrase("sample", () => this.#sample(), mark);
+    else if (c.accept("expand on")) c.phrase("expand", () => this.#expand(), mark);
+  }
+
+  protected override joinCondition(): void {
+    if (this.c.key() === "using") this.c.refuse("Teradata has no JOIN … USING (write ON a.key = b.key)");
+    super.joinCondition();
   }
 
   #seesTemporal(ahead = 0): boolean {
@@ -105,7 +92,7 @@ export class Grammar extends Expressions {
   }
 
   /** @param takesOrder - After the last branch of a set operation, ORDER BY is the whole's. */
-  #branch(takesOrder: boolean): void {
+  protected branch(takesOrder: boolean): void {
     const { c } = this;
     if (c.key() === "(") return this.nested();
     if (WRITES.test(c.key())) throw notOneSelect();
@@ -118,11 +105,11 @@ export class Grammar extends Expressions {
       if (c.mark() > mark) c.close("distinct", mark);
       c.accept("all");
       if (c.key() === "top") c.phrase("top", () => this.#top());
-      c.list(() => c.phrase("item", () => this.#item()));
+      this.items();
       if (c.key() === "into") throw notAllowed("SELECT INTO stores its result. Only reading is allowed here.");
-      if (c.key() === "from") c.phrase("from", () => c.take() && c.list(() => this.#joined()));
+      this.from();
       // Teradata takes these in any order.
-      while (this.#clause() || (takesOrder && this.#order()));
+      while (this.clause() || (takesOrder && this.order()));
     });
   }
 
@@ -131,43 +118,6 @@ export class Grammar extends Expressions {
     this.c.take("number");
     this.c.accept("percent");
     this.c.accept("with ties");
-  }
-
-  #item(): void {
-    const { c } = this;
-    let ahead = 0;
-    while (seesName(c, ahead) && c.key(ahead + 1) === ".") ahead += 2;
-    if (c.key(ahead) === "*") {
-      c.phrase("star", () => {
-        while (!c.accept("*")) c.take();
-      });
-    } else {
-      this.expression();
-      alias(c);
-      const mark = c.mark();
-      if (c.accept("title")) c.phrase("attribute", () => c.take("string"), mark);
-    }
-  }
-
-  #clause(): boolean {
-    const { c } = this;
-    const mark = c.mark();
-    if (c.accept("where", "having", "qualify")) c.phrase("filter", () => this.expression(), mark);
-    else if (c.accept("group by")) c.phrase("groups", () => c.list(() => this.#group()), mark);
-    else if (c.accept("sample")) c.phrase("sample", () => this.#sample(), mark);
-    else if (c.accept("expand on")) c.phrase("expand", () => this.#expand(), mark);
-    return c.mark() > mark;
-  }
-
-  #order(): boolean {
-    const mark = this.c.mark();
-    return this.c.accept("order by") && Boolean(this.c.phrase("order", () => this.sortKeys(), mark));
-  }
-
-  #group(): void {
-    const mark = this.c.mark();
-    if (this.c.accept("grouping sets")) this.c.phrase("other", () => this.value(), mark);
-    else this.expression();
   }
 
   #sample(): void {
@@ -196,29 +146,10 @@ export class Grammar extends Expressions {
     if (c.accept("for")) this.value();
   }
 
-  /** As in the standard, `a join b join c on x on y` joins b to c first. */
-  #joined(): void {
+  protected source(): void {
     const { c } = this;
     const mark = c.mark();
-    this.#source();
-    while (JOINS.some((join) => c.sees(join))) {
-      const isCross = c.key() === "cross";
-      c.accept(...JOINS);
-      if (isCross) this.#source();
-      else {
-        c.phrase("join", () => this.#joined());
-        if (c.key() === "using") c.refuse("Teradata has no JOIN … USING (write ON a.key = b.key)");
-        c.expect("on");
-        this.expression();
-      }
-    }
-    if (c.mark() > mark + 1) c.close("join", mark);
-  }
-
-  #source(): void {
-    const { c } = this;
-    const mark = c.mark();
-    if (c.key() === "(" && !this.seesNested()) c.phrase("join", () => c.enclosed(() => this.#joined()));
+    if (c.key() === "(" && !this.seesNested()) c.phrase("join", () => c.enclosed(() => this.joined()));
     else if (c.sees("table (")) c.phrase("function", () => this.#tableFunction());
     else if (seesName(c) && c.key(c.key(1) === "." ? 3 : 1) === "(") c.phrase("operator", () => this.#operator());
     else this.#table();

@@ -1,11 +1,12 @@
 import { Cursor } from "../../../sql/phrases/cursor.ts";
 import { type Phrase, spanOf, spell } from "../../../sql/phrases/phrase.ts";
 import { findReferences, type References } from "../../../sql/phrases/references.ts";
+import { blank } from "../../../sql/phrases/tokens.ts";
 import { emptySql, notAllowed, notOneSelect, withinStack } from "../../refusals.ts";
 import { Grammar } from "./grammar.ts";
 import { checkQuery } from "./guard.ts";
 import { dottedName } from "./names.ts";
-import { blank, tokensIn } from "./tokens.ts";
+import { tokensIn } from "./tokens.ts";
 
 export interface Reading extends References {
   /** Comments and LOCKING are blanked, so that the driver and the server see only what was checked here. */

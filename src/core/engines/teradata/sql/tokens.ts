@@ -1,9 +1,10 @@
 import type { Token } from "../../../sql/phrases/phrase.ts";
+import { type Patterns, splitTokens } from "../../../sql/phrases/tokens.ts";
 import { notAllowed, refuseNul, syntaxError } from "../../refusals.ts";
 
 const WORD = String.raw`[\p{L}\p{M}\p{N}_$#]`;
 /** Comments do not nest. A backslash is an ordinary character in a string. */
-const PATTERNS: readonly (readonly [Token["kind"] | "space" | "comment", RegExp])[] = [
+const PATTERNS: Patterns = [
   ["space", /[ \t\r\n\f]+/y],
   ["comment", /--[^\r\n]*|\/\*.*?\*\//sy],
   ["string", new RegExp(`(?:u&|[ng])?'[^']*(?:''[^']*)*'(?!')(?:x(?:[bc][fv]?|i[1248]?)?(?!${WORD}))?`, "iuy")],
@@ -17,31 +18,7 @@ const PATTERNS: readonly (readonly [Token["kind"] | "space" | "comment", RegExp]
 /** Splits SQL as Teradata does, lazily. Any character with a meaning that is not known here is refused, unless `lenient`. */
 export function* tokensIn(text: string, { lenient = false } = {}): Generator<Token> {
   refuseNul(text);
-  let before = "";
-  for (let start = 0; start < text.length; ) {
-    const [kind, found] = matchAt(text, start) ?? (lenient ? ["symbol", text.charAt(start)] : refuse(text, start));
-    if (kind === "space" || kind === "comment") before += blank(found);
-    else {
-      const key = kind === "word" || kind === "symbol" ? found.toLowerCase() : "";
-      yield { kind, text: found, key, start, before };
-      before = "";
-    }
-    start += found.length;
-  }
-}
-
-/** White space of the same length, on the same lines. */
-export function blank(text: string): string {
-  return text.replaceAll(/[^\t\r\n]/g, " ");
-}
-
-function matchAt(text: string, start: number): [(typeof PATTERNS)[number][0], string] | undefined {
-  for (const [kind, pattern] of PATTERNS) {
-    pattern.lastIndex = start;
-    const [found] = pattern.exec(text) ?? [];
-    if (found) return [kind, found];
-  }
-  return undefined;
+  yield* splitTokens(text, PATTERNS, (start) => (lenient ? ["symbol", text.charAt(start)] : refuse(text, start)));
 }
 
 function refuse(text: string, start: number): never {
