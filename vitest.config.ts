@@ -17,7 +17,7 @@ const onTeradata = {
 const wholeTeradataSuite = ["test/{core,teradata,examples}/**/*.test.ts", "test/workflows/{ingestion,tdfs4ds}.test.ts"];
 // The stand-in is slow, so `npm test` runs only a part on it. Any file can still be run by its path.
 const quickTeradataSuite = [
-  "test/teradata/{dialect,logon,plan,pool,rules,stand-in}.test.ts",
+  "test/teradata/{dialect,logon,pool,rules,stand-in}.test.ts",
   "test/core/point-in-time.test.ts",
 ];
 const namesFiles = process.argv.some((argument) => argument.startsWith("test/"));

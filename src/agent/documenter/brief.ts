@@ -3,9 +3,9 @@ import { type Definition, isA } from "../../core/catalog/definitions.ts";
 import { DATASET } from "../../core/datasets/dataset.ts";
 import { docKey, isAuthored } from "../../core/docs/descriptions.ts";
 import { DefinitionReader } from "../../core/docs/reading/reader.ts";
-import type { PlanStep } from "../../core/engines/engine.ts";
 import { Lineage } from "../../core/lineage/graph.ts";
 import { readsOf, type UpstreamReads } from "../../core/lineage/reads.ts";
+import { planLines } from "../../core/optimizer/explain/lines.ts";
 import { Subject } from "../../core/optimizer/subject.ts";
 import { PROCESS } from "../../core/processes/process.ts";
 import { SOURCE } from "../../core/sources/source.ts";
@@ -36,11 +36,6 @@ const joined = (...grounds: Grounds[]): Grounds => ({
   names: grounds.flatMap(({ names }) => names),
   windows: grounds.flatMap(({ windows }) => windows),
 });
-
-function linesOf({ operation, table, rows, inputs }: PlanStep, depth = 0): string[] {
-  const line = [operation, table && `on ${table}`, rows !== undefined && `(${rows} rows)`].filter(Boolean).join(" ");
-  return [`${"-".repeat(depth)}${line}`, ...inputs.flatMap((input) => linesOf(input, depth + 1))];
-}
 
 /** Gathers, within one session, what is known of objects: for the model to read, and for its texts to be checked against. */
 export class Briefer {
@@ -87,8 +82,7 @@ export class Briefer {
         if (target.subject === "plan" && isA(PROCESS, definition)) {
           const { db, definitions } = this.#view;
           const select = await new Subject(db, definitions, definition, [now()]).select();
-          const steps = await db.guarded(() => db.plan(select));
-          plan = steps.flatMap((step) => linesOf(step)).slice(0, MOST.planSteps);
+          plan = planLines(await db.guarded(() => db.plan(select))).slice(0, MOST.planSteps);
           grounds.set(target.key, joined(whole, { names: plan, windows: [] }));
         } else if (target.subject === "column") {
           const { name, type } = required(

@@ -6,6 +6,7 @@ import type { Sql } from "../sql/fragment.ts";
 import type { Outline } from "../sql/outline.ts";
 import type { Dba } from "./dba.ts";
 import type { Dialect, TableName } from "./dialect.ts";
+import type { Plan, PlanOptions } from "./plans/plan.ts";
 
 /**
  * A value as every surface gives it. Integers past 2^53, decimals, NaN and the infinities are exact strings;
@@ -70,15 +71,6 @@ export interface TableMeasure {
   readonly skewPercent?: number | undefined;
   /** Whether that is more than chance would give, and enough to matter. */
   readonly skewed?: boolean | undefined;
-}
-
-/** One operator of a query plan. Conditions are left out, since engines fill them with values from the data. */
-export interface PlanStep {
-  readonly operation: string;
-  readonly table?: string | undefined;
-  /** The planner's estimate. */
-  readonly rows?: number | undefined;
-  readonly inputs: readonly PlanStep[];
 }
 
 /** Offsets into `ParsedQuery.text`; the end is excluded. */
@@ -171,7 +163,7 @@ export interface Session {
   /** Compiles a query without running it. */
   describe(select: Sql): Promise<Column[]>;
   /** How the engine would run a query. */
-  plan(select: Sql): Promise<PlanStep[]>;
+  plan(select: Sql, options?: PlanOptions): Promise<Plan>;
   /**
    * All or nothing, where the engine can do that. Calls may nest: the outermost decides. After a deadlock, an engine
    * may do the work again from its start.

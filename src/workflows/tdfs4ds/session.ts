@@ -81,7 +81,7 @@ export function presenting(
     },
     query: async (select, limit) => db.query(await ready(select), limit),
     describe: async (select) => db.describe(await ready(select)),
-    plan: async (select) => db.plan(await ready(select)),
+    plan: async (select, options) => db.plan(await ready(select), options),
     stage: async (name, select, layout) => db.stage(name, await ready(select), layout),
     measure: async () => ({ statistics: "automatic" }),
     constraints: (name) => db.constraints(views.get(relationKey(name)) ?? name),

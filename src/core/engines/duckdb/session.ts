@@ -9,13 +9,13 @@ import type {
   Column,
   Constraints,
   ParsedQuery,
-  PlanStep,
   Relation,
   ResultSet,
   RowSource,
   Session,
   TableMeasure,
 } from "../engine.ts";
+import type { Plan, PlanOptions } from "../plans/plan.ts";
 import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
 import { measure } from "./measure.ts";
@@ -115,8 +115,8 @@ export class DuckDBSession implements Session {
     );
   }
 
-  plan(select: Sql): Promise<PlanStep[]> {
-    return planOf(this, select);
+  plan(select: Sql, options?: PlanOptions): Promise<Plan> {
+    return planOf(this, select, options);
   }
 
   transaction<T>(work: () => Promise<T>): Promise<T> {

@@ -7,7 +7,6 @@ import type {
   Column,
   Constraints,
   ParsedQuery,
-  PlanStep,
   Relation,
   ResultSet,
   RowSource,
@@ -15,6 +14,7 @@ import type {
   TableLayout,
   TableMeasure,
 } from "../engine.ts";
+import type { Plan, PlanOptions } from "../plans/plan.ts";
 import type { Connection, RawResult } from "./connection.ts";
 import type { Transfer } from "./files/transfer.ts";
 import { keepUpload, type Upload } from "./files/upload.ts";
@@ -94,10 +94,14 @@ export class PostgresSession implements Session {
     return (await this.#select(select, 0, true)).columns;
   }
 
-  async plan(select: Sql): Promise<PlanStep[]> {
-    const explain = sql`explain (format json) select * from (${select}\n) as q`.render(this.#lenient);
+  async plan(select: Sql, options?: PlanOptions): Promise<Plan> {
+    // Only VERBOSE tells which subqueries of a select list are hashed, and the schemas of tables.
+    const analyze = options?.analyze ? sql`true` : sql`false`;
+    const explain = sql`explain (analyze ${analyze}, verbose, format json) select * from (${select}\n) as q`.render(
+      this.#lenient,
+    );
     const { rows } = await this.#send(explain, { guarded: true, commits: false });
-    return readPlan(String(rows[0]?.[0]));
+    return readPlan(JSON.parse(String(rows[0]?.[0])));
   }
 
   transaction<T>(work: () => Promise<T>): Promise<T> {

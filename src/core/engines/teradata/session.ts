@@ -10,7 +10,6 @@ import type {
   Constraints,
   Labels,
   ParsedQuery,
-  PlanStep,
   Relation,
   ResultSet,
   RowSource,
@@ -18,6 +17,7 @@ import type {
   TableLayout,
   TableMeasure,
 } from "../engine.ts";
+import type { Plan } from "../plans/plan.ts";
 import type { Channel } from "./channel.ts";
 import { Ddl } from "./ddl.ts";
 import type { Transfer } from "./files/transfer.ts";
@@ -25,7 +25,7 @@ import { finishJournal } from "./journal.ts";
 import { LOCK_STEPS, type Locks } from "./locks.ts";
 import { listedRows } from "./long-list.ts";
 import { COLLECT_FROM_ROWS, collectStatistics, measure, tune } from "./measure.ts";
-import { readPlan } from "./plan.ts";
+import { readPlan } from "./plan/read.ts";
 import { constraintsOf, findRelation, listRelations, listViews, viewDefinition, viewsOver } from "./relations.ts";
 import { retrying } from "./server.ts";
 import { Transaction } from "./transaction.ts";
@@ -90,8 +90,9 @@ export class TeradataSession implements Session {
     return this.#channel.describe(select);
   }
 
-  async plan(select: Sql): Promise<PlanStep[]> {
-    return readPlan((await this.#channel.explain(select)).rows.flat().filter((line) => typeof line === "string"));
+  async plan(select: Sql): Promise<Plan> {
+    const lines = (await this.#channel.explain(select)).rows.flat().filter((line) => typeof line === "string");
+    return readPlan(lines.join("\n"));
   }
 
   transaction<T>(work: () => Promise<T>): Promise<T> {
