@@ -1,22 +1,35 @@
 import { fold } from "../../../kernel/text.ts";
 import type { Dialect, TypeKind } from "../../engines/dialect.ts";
+import type { Column } from "../../engines/engine.ts";
 import { type Block, Blocks, type Source } from "../../sql/phrases/blocks.ts";
 import { type Edit, type Place, textOf } from "../../sql/phrases/edit.ts";
 import { everyPhrase, lastNameOf, nameIn, type Phrase, partOf, tokensOf } from "../../sql/phrases/phrase.ts";
+import { readPhrases } from "../../sql/phrases/read.ts";
 import { argumentsOf, bare, columnName, wordsOf } from "../../sql/phrases/terms.ts";
 import { type ColumnFacts, factsNamed, type TableFacts } from "../facts.ts";
+
+/** Compiles any text where the subject's names are known, and throws an `AlmanacError` if the engine refuses it. */
+type Describe = (text: string) => Promise<readonly Column[]>;
 
 /** One text as a rule sees it: its blocks, and what is declared of the tables in it. */
 export class Query extends Blocks {
   readonly text: string;
   readonly dialect: Dialect;
+  readonly describe: Describe;
   readonly #facts: readonly TableFacts[];
 
-  constructor(text: string, root: Phrase, dialect: Dialect, facts: readonly TableFacts[]) {
+  constructor(text: string, root: Phrase, dialect: Dialect, facts: readonly TableFacts[], describe: Describe) {
     super(root, (path) => factsNamed(facts, path)?.columns.map(({ name }) => name));
     this.text = text;
     this.dialect = dialect;
+    this.describe = describe;
     this.#facts = facts;
+  }
+
+  /** Another text over the same tables. */
+  reread(text: string): Query | undefined {
+    const root = readPhrases(text, this.dialect);
+    return root && new Query(text, root, this.dialect, this.#facts, this.describe);
   }
 
   textOf(place: Place, edits?: readonly Edit[]): string {

@@ -1,5 +1,6 @@
-import { uniqueBy } from "../../../kernel/collections.ts";
+import { memoized, uniqueBy } from "../../../kernel/collections.ts";
 import type { Session } from "../../engines/engine.ts";
+import { compileBindings } from "../../sql/bindings.ts";
 import { applyEdits } from "../../sql/phrases/edit.ts";
 import { readPhrases } from "../../sql/phrases/read.ts";
 import { factsOf } from "../facts.ts";
@@ -27,21 +28,22 @@ type Read = (text: string) => Query | undefined;
  * alone, since one that does harm must not sink the rest. None has been run. None for syntax that is not known.
  */
 export async function rewritesOf(
-  { dialect }: Session,
+  db: Session,
   subject: Subject,
   goal: Goal = "speed",
   among: readonly Rule[] = RULES,
 ): Promise<Rewrite[]> {
   if (subject.text.length > LONGEST_TEXT) return [];
   const facts = await factsOf(subject);
-  const read: Read = (text) => {
-    const root = readPhrases(text, dialect);
-    return root && new Query(text, root, dialect, facts);
-  };
-  const original = read(subject.text);
+  const { dialect } = db;
+  const describe = memoized(async (text: string) =>
+    db.describe((await subject.bind(text)).render(compileBindings(dialect))),
+  );
+  const root = readPhrases(subject.text, dialect);
+  const original = root && new Query(subject.text, root, dialect, facts, describe);
   if (!original) return [];
   const rules = among.filter(({ aim }) => aim === goal || aim === "both");
-  const all = rewrite(original, rules, read);
+  const all = await rewrite(original, rules);
   const used = rules.filter(({ name }) => all.rules.includes(name));
   // Rules that also simplify seldom do harm, so those that only aim at speed are the first to be left out.
   const [bold, mild] = [used.filter(({ aim }) => aim !== "both"), used.filter(({ aim }) => aim === "both")];
@@ -55,18 +57,18 @@ export async function rewritesOf(
   let found = [all];
   for (const subset of subsets) {
     if (found.length === MOST_REWRITES) break;
-    const next = rewrite(original, subset, read);
+    const next = await rewrite(original, subset);
     if (next.rules.length > 0) found = uniqueBy([...found, next], ({ sql }) => sql);
   }
   return used.length > 0 ? found : [];
 }
 
-function rewrite(original: Query, rules: readonly Rule[], read: Read): Rewrite {
+async function rewrite(original: Query, rules: readonly Rule[]): Promise<Rewrite> {
   const seen = new Set([original.text]);
   const used = new Set<Rule>();
   let query = original;
   for (let count = 0; count < MOST_STEPS; count++) {
-    const next = step(query, rules, (text) => (seen.has(text) ? undefined : read(text)));
+    const next = await step(query, rules, (text) => (seen.has(text) ? undefined : original.reread(text)));
     if (!next) break;
     query = next.query;
     seen.add(query.text);
@@ -75,9 +77,13 @@ function rewrite(original: Query, rules: readonly Rule[], read: Read): Rewrite {
   return { sql: query.text, rules: [...used].map(({ name }) => name), why: [...used].map(({ why }) => why).join(" ") };
 }
 
-function step(query: Query, rules: readonly Rule[], read: Read): { query: Query; rule: Rule } | undefined {
+async function step(
+  query: Query,
+  rules: readonly Rule[],
+  read: Read,
+): Promise<{ query: Query; rule: Rule } | undefined> {
   for (const rule of rules) {
-    for (const edits of rule.find(query)) {
+    for await (const edits of rule.find(query)) {
       const next = read(applyEdits(query.text, edits));
       if (next) return { query: next, rule };
     }

@@ -14,5 +14,5 @@ export interface Rule {
    * For each place where it applies, the edits that make one whole rewrite. Only the first is taken before the text is
    * read again, so they may overlap. A rule must not apply to its own result for ever.
    */
-  find(query: Query): Iterable<readonly Edit[]>;
+  find(query: Query): Iterable<readonly Edit[]> | AsyncIterable<readonly Edit[]>;
 }
