@@ -27,7 +27,9 @@ function renderBlock(block: Block, screen: Screen): string {
   if (block.kind === "fields") return renderFields(block.fields, screen);
   if (block.kind === "heading") return screen.paint("bold", safeLine(block.text));
   const text = safeText(block.text).trimEnd();
-  if (block.kind === "sql") return screen.paint("cyan", text);
+  if (block.language === "diff")
+    return text.replace(/^[-+].*/gm, (line) => screen.paint(line.startsWith("+") ? "green" : "red", line));
+  if (block.kind === "sql") return block.language ? text : screen.paint("cyan", text);
   const { width } = screen;
   return width === undefined ? text : text.replace(/.+/g, (line) => (TO_COPY.test(line) ? line : wrap(line, width)));
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname } from "node:path";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { type PathScope, realPath } from "../../kernel/paths.ts";
@@ -48,4 +48,28 @@ export async function writeAtomically<T>(
   } finally {
     await rm(draft.path, { force: true });
   }
+}
+
+/** Checks the name of a text file that is to be written, before the work that fills it. */
+export function outputPath(
+  written: string | undefined,
+  field: string,
+  extensions: readonly string[],
+  paths: PathScope,
+): string | undefined {
+  if (written === undefined) return undefined;
+  const path = paths.resolve(written);
+  if (!extensions.includes(extname(path).toLowerCase())) {
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `"${field}" must end in ${extensions.join(" or ")}, which ${path} does not.`,
+    );
+  }
+  paths.refuseUnseen(path);
+  return path;
+}
+
+export function saveText(path: string, text: string, mode = 0o666): Promise<void> {
+  const draft = { path: draftOf(path) };
+  return writeAtomically({ path, draft }, () => writeFile(draft.path, text, { mode }));
 }

@@ -1,10 +1,8 @@
-import { createHash } from "node:crypto";
+import { allow } from "../../kernel/document/html.ts";
 import { safeJson } from "../../kernel/safe-text.ts";
 import { factsOf, type Item, keyOf, type Link, SECTIONS, writtenBy } from "./item.ts";
 import { SCRIPT } from "./page-script.ts";
 import { STYLE } from "./page-style.ts";
-
-const allow = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 /** What the page's script shows. A link is the position of its item, or the bare name of what has none. */
 function pageData(items: readonly Item[]): unknown {

@@ -1,24 +1,7 @@
 import type { Described } from "../../core/browse/described.ts";
 import { groupBy } from "../../kernel/collections.ts";
-import { safeText } from "../../kernel/safe-text.ts";
+import { escaped, fenced } from "../../kernel/document/markdown.ts";
 import { factsOf, type Item, keyOf, type Link, SECTIONS, writtenBy } from "./item.ts";
-
-/** Text on one line, in which nothing is markup. An underscore inside a word is none, and is common in names. */
-export function escaped(text: string): string {
-  return safeText(text)
-    .replaceAll(/\s+/g, " ")
-    .trim()
-    .replaceAll(
-      /[\\`*[\]<>&|~#$@]|(?<![\p{L}\d])_|_(?![\p{L}\d])|^[-+=]|(?<=^\d+)[.)]|:(?=\/\/)|(?<=www)\./giu,
-      "\\$&",
-    );
-}
-
-export function fenced(sql: string): string {
-  const longest = (sql.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}sql\n${safeText(sql)}\n${fence}`;
-}
 
 function prose(described: Described, label = ""): string[] {
   if (described.description === undefined) return [];

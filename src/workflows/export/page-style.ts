@@ -1,17 +1,6 @@
-export const STYLE = `
-:root {
-  color-scheme: light dark;
-  --page: light-dark(#ffffff, #14161a);
-  --panel: light-dark(#f7f7f5, #1b1e23);
-  --hover: light-dark(#ecece8, #262a31);
-  --line: light-dark(#e2e2dd, #2e333b);
-  --text: light-dark(#1c1f24, #e4e6ea);
-  --quiet: light-dark(#646a73, #9aa1ac);
-  --accent: light-dark(#1f5fbf, #83b2ff);
-  --warning: light-dark(#8a5200, #f0b95b);
-  --mono: ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
-}
-:root[data-theme="light"] { color-scheme: light; }
+import { THEME } from "../../kernel/document/theme.ts";
+
+export const STYLE = `${THEME}:root[data-theme="light"] { color-scheme: light; }
 :root[data-theme="dark"] { color-scheme: dark; }
 * { box-sizing: border-box; }
 body { margin: 0; height: 100vh; display: grid; grid-template-columns: 22rem minmax(0, 1fr); background: var(--page); color: var(--text); font: 15px/1.55 Inter, system-ui, sans-serif; }

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { extname } from "node:path";
 import { formatOf } from "../../core/catalog/format.ts";
 import type { Engine } from "../../core/engines/engine.ts";
-import { draftOf, writeAtomically } from "../../core/files/output.ts";
+import { outputPath, saveText } from "../../core/files/output.ts";
 import { storeAccess } from "../../core/store-access.ts";
 import { init } from "../../core/store-operations.ts";
 import { describeOperation } from "../../kernel/describe.ts";
+import { renderDocument } from "../../kernel/document/render.ts";
 import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import type { Operation } from "../../kernel/operation.ts";
 import { realPath } from "../../kernel/paths.ts";
@@ -70,29 +71,6 @@ function towards(engine: Engine, effect: "read" | "write", context: MigrationCon
   return { ...context, store, state: engine.state, jobId: undefined };
 }
 
-function outputPath(
-  written: string | undefined,
-  field: string,
-  extensions: readonly string[],
-  { paths }: MigrationContext,
-): string | undefined {
-  if (written === undefined) return undefined;
-  const path = paths.resolve(written);
-  if (!extensions.includes(extname(path).toLowerCase())) {
-    throw new AlmanacError(
-      "INVALID_INPUT",
-      `"${field}" must end in ${extensions.join(" or ")}, which ${path} does not.`,
-    );
-  }
-  paths.refuseUnseen(path);
-  return path;
-}
-
-function save(path: string, text: string, mode = 0o666): Promise<void> {
-  const draft = { path: draftOf(path) };
-  return writeAtomically({ path, draft }, () => writeFile(draft.path, text, { mode }));
-}
-
 export async function runMigration(
   operation: Operation,
   input: MigrateInput,
@@ -106,8 +84,8 @@ export async function runMigration(
     );
   }
   const [report, script] = [
-    outputPath(input.report, "report", [".md", ".html"], context),
-    outputPath(input.script, "script", [".sh"], context),
+    outputPath(input.report, "report", [".md", ".html"], context.paths),
+    outputPath(input.script, "script", [".sh"], context.paths),
   ];
   const database = checkLocation(from ?? to ?? "", context);
   const other = isServerUrl(database) ? withSchema(locationToOpen({ database, passwordEnv })) : database;
@@ -121,7 +99,7 @@ export async function runMigration(
     const translation = reader.translation();
     return translation ? afterTakeOver(done, translation, request, context) : done;
   });
-  if (report !== undefined) await save(report, reportOf(outcome, /\.md$/i.test(report) ? "markdown" : "html"));
+  if (report !== undefined) await saveText(report, renderDocument(reportOf(outcome), report));
   if (script !== undefined) {
     // What was reviewed is what runs, whatever a later translator would offer.
     const accepted = outcome.translations
@@ -136,7 +114,7 @@ export async function runMigration(
       accept: undefined,
       confirm: true,
     });
-    await save(script, scriptOf(words, context), 0o777);
+    await saveText(script, scriptOf(words, context), 0o777);
   }
   return outcome;
 }

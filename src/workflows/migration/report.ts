@@ -1,7 +1,6 @@
+import type { Document } from "../../kernel/document/document.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
-import { safeText } from "../../kernel/safe-text.ts";
 import { plural } from "../../kernel/text.ts";
-import { escaped, fenced } from "../export/markdown.ts";
 import type { Outcome, Recheck } from "./request.ts";
 
 /** What the terminal, the Markdown and the HTML all show. */
@@ -54,49 +53,6 @@ function presentRechecks(rechecked: readonly Recheck[]): Block[] {
   ];
 }
 
-const cellText = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
-
-function markdownOf(block: Block): string {
-  const line = (cells: readonly unknown[]): string => `| ${cells.map((cell) => escaped(cellText(cell))).join(" | ")} |`;
-  if (block.kind === "table")
-    return [line(block.columns), `|${" --- |".repeat(block.columns.length)}`, ...block.rows.map(line)].join("\n");
-  if (block.kind === "fields")
-    return Object.entries(block.fields)
-      .map(([name, value]) => `- ${name}: ${escaped(cellText(value))}`)
-      .join("\n");
-  if (block.kind === "sql") return fenced(block.text);
-  return { heading: "## ", warning: "> **Warning:** ", text: "" }[block.kind] + escaped(block.text);
-}
-
-const element = (tag: string, value: unknown): string =>
-  `<${tag}>${safeText(cellText(value)).replaceAll(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</${tag}>`;
-
-function htmlOf(block: Block): string {
-  const line = (tag: string, cells: readonly unknown[]): string =>
-    `<tr>${cells.map((cell) => element(tag, cell)).join("")}</tr>`;
-  if (block.kind === "table")
-    return `<table>${[line("th", block.columns), ...block.rows.map((row) => line("td", row))].join("\n")}</table>`;
-  if (block.kind === "fields")
-    return `<dl>${Object.entries(block.fields)
-      .map(([name, value]) => element("dt", name) + element("dd", value))
-      .join("")}</dl>`;
-  return element({ heading: "h2", warning: "blockquote", text: "p", sql: "pre" }[block.kind], block.text);
-}
-
-const STYLE = `:root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
-body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem } table { border-collapse: collapse } dt { font-weight: bold }
-th, td { padding: .3rem .8rem; border-bottom: 1px solid #8884; text-align: left } pre { padding: 1rem; background: #8882; overflow: auto }
-blockquote { margin-left: 0; padding-left: 1rem; border-left: 4px solid #d90 }`;
-
-export function reportOf(outcome: Outcome, format: "markdown" | "html"): string {
-  const [title, blocks] = [outcome.applied ? "Migration" : "Migration plan", presentOutcome(outcome)];
-  if (format === "markdown") return `${[`# ${title}`, ...blocks.map(markdownOf)].join("\n\n")}\n`;
-  return `<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>${title}</title><style>${STYLE}</style>
-<h1>${title}</h1>
-${blocks.map(htmlOf).join("\n")}
-</html>
-`;
+export function reportOf(outcome: Outcome): Document {
+  return { title: outcome.applied ? "Migration" : "Migration plan", blocks: presentOutcome(outcome) };
 }
