@@ -24,6 +24,8 @@ import { lineageImpact } from "./lineage/impact.ts";
 import { lineageRebuild } from "./lineage/rebuild.ts";
 import { lineageShow } from "./lineage/show.ts";
 import { sqlLineage } from "./lineage/sql-operation.ts";
+import { sqlComplexity } from "./optimizer/complexity.ts";
+import { sqlRewrites } from "./optimizer/rewrites-operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
 import { processPlan } from "./processes/plan-operation.ts";
@@ -106,6 +108,8 @@ export const coreOperations = [
   segmentsRemove,
   sqlQuery,
   sqlLineage,
+  sqlRewrites,
+  sqlComplexity,
   lineageShow,
   lineageImpact,
   lineageRebuild,

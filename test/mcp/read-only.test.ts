@@ -108,6 +108,8 @@ const callsOn = ({ job, run }) => ({
   "entity.list": reads({}),
   "entity.show": reads({ name: "customer" }),
   "entity.remove": removal("customer"),
+  "sql.rewrites": reads({ process: "spend" }),
+  "sql.complexity": reads({ sql: SPEND_SQL }),
   "entity.erase": confirmed({ entity: "customer", key }),
   "domain.list": reads({}),
   "domain.show": reads({ name: "default" }),
