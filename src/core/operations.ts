@@ -25,6 +25,7 @@ import { lineageRebuild } from "./lineage/rebuild.ts";
 import { lineageShow } from "./lineage/show.ts";
 import { sqlLineage } from "./lineage/sql-operation.ts";
 import { sqlComplexity } from "./optimizer/complexity.ts";
+import { sqlExplain } from "./optimizer/explain/operation.ts";
 import { sqlRewrites } from "./optimizer/rewrites-operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
@@ -107,6 +108,7 @@ export const coreOperations = [
   segmentsShow,
   segmentsRemove,
   sqlQuery,
+  sqlExplain,
   sqlLineage,
   sqlRewrites,
   sqlComplexity,

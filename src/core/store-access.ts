@@ -1,6 +1,7 @@
 import type { Access } from "../kernel/access.ts";
 import { AlmanacError } from "../kernel/errors.ts";
 import type { CallContext, Caller } from "../kernel/operation.ts";
+import { millisecondsOf } from "../kernel/settings.ts";
 import { Definitions } from "./catalog/definitions.ts";
 import { checkFormat } from "./catalog/format.ts";
 import type { Engine, Session, SessionRequest } from "./engines/engine.ts";
@@ -57,4 +58,25 @@ export function storeAccess(
         return result;
       });
   return { engine, session, read: open("read"), write: open("write") };
+}
+
+/** A read that is stopped after `queryTimeout`. Waiting for the store does not count. */
+export function readWithinTimeout<T>(
+  { store, settings, signal }: StoreContext,
+  domain: string | undefined,
+  work: Work<T>,
+): Promise<T> {
+  const timeout = new AbortController();
+  const tooLong = `The query was stopped after ${settings.queryTimeout}. Narrow it, or raise the queryTimeout setting.`;
+  return store.read({ domain, signal: AbortSignal.any([signal, timeout.signal]) }, async (db, definitions) => {
+    const timer = setTimeout(
+      () => timeout.abort(new AlmanacError("TIMEOUT", tooLong)),
+      millisecondsOf(settings.queryTimeout),
+    );
+    try {
+      return await work(db, definitions);
+    } finally {
+      clearTimeout(timer);
+    }
+  });
 }

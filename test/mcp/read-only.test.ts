@@ -97,6 +97,7 @@ const callsOn = ({ job, run }) => ({
   "segments.show": reads({ name: "parts" }),
   "segments.remove": removal("parts"),
   "sql.query": reads({ sql: "select * from spend" }, { sql: "select * from sales", at }),
+  "sql.explain": reads({ sql: "select * from sales" }, { process: "spend", analyze: true }),
   "sql.lineage": reads({ sql: SPEND_SQL }),
   "lineage.show": reads({ name: "total_spend" }),
   "lineage.impact": reads({ name: "sales" }),

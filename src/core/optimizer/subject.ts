@@ -49,10 +49,10 @@ export class Subject {
 
   /** @throws {AlmanacError} `INVALID_INPUT` unless exactly one of `sql` and `process` is given. */
   static of(db: Session, definitions: Definitions, { sql: text, process, at }: SubjectInput): Subject {
-    const what = process === undefined ? text : definitions.find(PROCESS, process);
-    if (what === undefined || (process !== undefined && text !== undefined)) {
+    if ((text === undefined) === (process === undefined)) {
       throw new AlmanacError("INVALID_INPUT", `Give exactly one of "sql" and "process".`);
     }
+    const what = text ?? definitions.find(PROCESS, process ?? "");
     return new Subject(db, definitions, what, at?.map(parseInstant));
   }
 
@@ -87,16 +87,19 @@ export class Subject {
     return ordered(times.map((time) => increments.after(time - 1n)));
   }
 
-  /**
-   * What fills a bound text's open places, with the subject's lookbacks, segment and `$previous`. Without `at`, that is
-   * the last of `instants`; but a SELECT that needs no instant and was given none sees whole sources, as in `sql.query`.
-   */
-  async bindings({ reads }: BoundQuery, at?: Instant): Promise<Bindings> {
-    const whole = at === undefined && !this.process && !this.#given && !reads.usesAt;
-    const viewpoint = await this.#viewpoint(at ?? (whole ? undefined : (await this.instants(1)).at(-1)) ?? now());
+  /** The last of `instants`. None for a SELECT that needs none and was given none: it sees whole sources, as in `sql.query`. */
+  async defaultInstant({ reads }: BoundQuery): Promise<Instant | undefined> {
+    return this.process || this.#given || reads.usesAt ? (await this.instants(1)).at(-1) : undefined;
+  }
+
+  /** What fills a bound text's open places, with the subject's lookbacks, segment and `$previous`. */
+  async bindings(query: BoundQuery, given?: Instant): Promise<Bindings> {
+    const { reads } = query;
+    const at = given ?? (await this.defaultInstant(query));
+    const viewpoint = await this.#viewpoint(at ?? now());
     if (reads.usesPrevious && viewpoint.previous === undefined) refusePrevious();
     const timed = (await Surroundings.load(this.db, this.definitions, reads)).bindings(viewpoint);
-    const bindings = whole ? withWholeSources(timed) : timed;
+    const bindings = at === undefined ? withWholeSources(timed) : timed;
     return { ...bindings, ...(await readFolders(this.db, reads, [bindings])) };
   }
 

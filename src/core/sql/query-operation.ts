@@ -1,13 +1,11 @@
 import { z } from "zod";
-import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { millisecondsOf } from "../../kernel/settings.ts";
 import { fold, plural } from "../../kernel/text.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import type { Column } from "../engines/engine.ts";
 import { columnsOutput, domainInput, instantText, rowsOutput, sqlText } from "../schemas.ts";
-import type { StoreContext } from "../store-access.ts";
+import { readWithinTimeout, type StoreContext } from "../store-access.ts";
 import { prepareQuery } from "./ad-hoc.ts";
 import { toObjects } from "./rows.ts";
 
@@ -41,25 +39,12 @@ export const sqlQuery = defineOperation({
     { sql: "select count(*) as n from sales" },
     { sql: "select * from spend order by spend_30d desc", at: "2011-02-01", limit: 5 },
   ],
-  async run({ sql: text, at, limit, domain }, { store, settings, signal }: StoreContext) {
+  async run({ sql: text, at, limit, domain }, context: StoreContext) {
     const moment = at === undefined ? undefined : parseInstant(at);
-    const timeout = new AbortController();
-    const tooLong = `The query was stopped after ${settings.queryTimeout}. Narrow it, or raise the queryTimeout setting.`;
-    const found = await store.read(
-      { domain, signal: AbortSignal.any([signal, timeout.signal]) },
-      async (db, definitions) => {
-        const timer = setTimeout(
-          () => timeout.abort(new AlmanacError("TIMEOUT", tooLong)),
-          millisecondsOf(settings.queryTimeout),
-        );
-        try {
-          const select = await prepareQuery(db, definitions, text, moment, "alone");
-          return await db.guarded(() => db.query(select, limit + 1));
-        } finally {
-          clearTimeout(timer);
-        }
-      },
-    );
+    const found = await readWithinTimeout(context, domain, async (db, definitions) => {
+      const select = await prepareQuery(db, definitions, text, moment, "alone");
+      return db.guarded(() => db.query(select, limit + 1));
+    });
     const columns = withDistinctNames(found.columns);
     const rows = toObjects({ columns, rows: found.rows.slice(0, limit) });
     return { columns, rows, rowCount: rows.length, truncated: found.rows.length > limit };

@@ -65,6 +65,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "run.list": named("runs.process"),
     log: named("changes.name"),
     "sql.query": named(),
+    "sql.explain": named(),
     "sql.lineage": named(),
   }),
 );

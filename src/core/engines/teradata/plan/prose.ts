@@ -12,7 +12,7 @@ export interface Numbered {
 }
 
 /** A condition in parentheses, or the one that an index is read by. A list of columns may begin with a quote too. */
-const OPENING = /(?<!code of |COLUMN )\( ?"|(?<=index |index # ?\d{1,5} )"/gi;
+const OPENING = /(?<!code of |COLUMN )\( ?"|(?<=index |value of |index # ?\d{1,5} )"/gi;
 const MARK = /(?<=^| )(\d{1,4})([.)]) ?(?=[A-Za-z])/g;
 const OPENER = /^(?:(?:first|next|finally),? )?we /i;
 export const PARALLEL = /\bsteps in parallel\b/i;
@@ -46,7 +46,10 @@ function endOf(text: string, start: number, closing: RegExp, balanced: boolean):
   let [depth, quoted] = [0, false];
   for (let at = start; at < text.length; at++) {
     const character = text[at];
-    if (character === '"' && !quoted && depth <= 0) {
+    // A quote after a dot opens a name.
+    if (character === '"' && !quoted && /[a-z]\.$/i.test(text.slice(at - 2, at)))
+      at += text.slice(at + 1, at + 130).indexOf('"') + 1;
+    else if (character === '"' && !quoted && depth <= 0) {
       closing.lastIndex = at;
       if (closing.test(text)) return at;
     }

@@ -39,6 +39,9 @@ const STEP_TIME = new RegExp(`time for this step${DURATION}`, "i");
 const TOTAL_TIME = new RegExp(`total estimated time${DURATION}`, "i");
 const SECONDS: Readonly<Record<string, number>> = { h: 3600, m: 60, s: 1 };
 
+/** Of one step. Three is the most that is known. */
+const MOST_SPOOLS = 8;
+
 const KINDS: readonly (readonly [RegExp, StepKind])[] = [
   [/^retrieve/, "materialize"],
   [/join/, "join"],
@@ -108,7 +111,7 @@ function spoolsIn(text: string): Written[] {
       Object.assign(current, { rows: numberIn(rows), bytes: numberIn(bytes), confidence: stated });
     }
   }
-  return [...written.values()];
+  return [...written.values()].slice(0, MOST_SPOOLS);
 }
 
 /** Follows the spools: a step's inputs are its tables, and the steps that wrote what it reads. */
