@@ -70,7 +70,7 @@ export const settingsTable = {
   },
   queryTimeout: {
     type: "duration",
-    description: "How long sql.query may run, and any read that goes on as a job while nobody waits for it.",
+    description: "How long sql.query and sql.explain may run, and any read that goes on as a job while nobody waits for it.",
     default: "5 minutes",
   },
   memoryLimit: { type: "size", description: "Memory for the engine, such as 4GB. Larger work spills to disk." },

@@ -1,5 +1,11 @@
 import { expect, onTestFinished, test } from "vitest";
+import { engineOpener } from "../../src/app.ts";
+import { Definitions } from "../../src/core/catalog/definitions.ts";
+import { factsOf } from "../../src/core/optimizer/facts.ts";
+import { Subject } from "../../src/core/optimizer/subject.ts";
 import { openStore } from "../../src/index.ts";
+import { loadSettings } from "../../src/kernel/settings.ts";
+import { formatDay } from "../../src/kernel/time.ts";
 import { byEngine, engine, MOD, newStore, refused, series } from "../support/store.ts";
 
 /** 20,000 sales to 500 customers, in 20 shops and over two years. */
@@ -28,6 +34,8 @@ const SLOW = {
   "product-join: customers c": "select s.id, c.tier from sales s, customers c",
   "product-join: left join customers c on s.k = c.tier or s.shop = c.tier":
     "select s.id, c.tier from sales s left join customers c on s.k = c.tier or s.shop = c.tier",
+  "product-join: join customers c on c.tier > s.amount":
+    "select s.id, c.k from sales s join customers c on c.tier > s.amount",
   "fan-out: join sales b on a.shop = b.shop":
     "select a.k, sum(a.amount * b.amount) as x from sales a join sales b on a.shop = b.shop group by a.k",
   "per-row-subquery: select sum(amount) from sales s where s.k = c.k and s.amount > c.tier":
@@ -67,6 +75,9 @@ test.skipIf(engine === "teradata")(
 
     for (const [finding, sql] of Object.entries(SLOW)) {
       expect.soft(await found(sql), sql).toEqual([finding]);
+      // What people paste reads as what the engine gives us.
+      const plan = (await outside(`explain ${sql}`)).map((row) => Object.values(row).at(-1)).join("\n");
+      expect.soft(await found(`explain ${sql}`, { plan }), plan).toEqual([finding]);
     }
     for (const sql of WELL_WRITTEN) {
       for (const analyze of [false, true])
@@ -91,20 +102,6 @@ test.skipIf(engine === "teradata")(
     expect(counted.plan.join("\n")).toMatch(/scan on sales \(filter pushed, ~[\d,]+ rows, 206 rows in fact/);
     expect(JSON.stringify(counted)).not.toContain("secret");
     expect(counted.ms).toBeGreaterThan(0);
-
-    // What people paste reads as what the engine gives us.
-    for (const sql of Object.values(SLOW)) {
-      const live = await store.sql.explain({ sql });
-      const printed = (await outside(`explain ${sql}`)).map((row) => Object.values(row).at(-1)).join("\n");
-      const pasted = await store.sql.explain({ sql: `explain ${sql}`, plan: printed });
-      expect.soft(pasted.engine).toBe(engine);
-      expect
-        .soft(
-          pasted.findings.map(({ id, place }) => [id, place?.excerpt]),
-          printed,
-        )
-        .toEqual(live.findings.map(({ id, place }) => [id, place?.excerpt]));
-    }
   },
 );
 
@@ -139,4 +136,36 @@ test("only analyze runs the query, within the time limit, and bad input is refus
   await refused(store.sql.explain({ sql, at: ["2020-01-01", "2020-01-02"] }), "INVALID_INPUT", "one instant");
   await refused(store.sql.explain({ plan: "1) We do a SUM step.", analyze: true }), "INVALID_INPUT", "pasted");
   await refused(store.sql.explain({ plan: "hello" }), "INVALID_INPUT", "No step");
+});
+
+test("a subject binds any text as its process would be, and knows what its tables declare", async () => {
+  const { store, outside, load, path } = await newStore();
+  await outside("create table keyed (a integer not null, b integer not null, c integer, primary key (a, b))");
+  if (engine === "postgres") await outside("create unique index on keyed (c) where a > 0");
+  await load("sales", "k,ts\n1,2020-01-01 09:00\n1,2020-01-05 09:00\n2,2020-01-07 09:00", { time: "ts" });
+  const sql = "select k, count(*) as n from sales where ts >= $previous group by k";
+  await store.process.define({
+    name: "daily",
+    entity: ["k"],
+    sql,
+    incremental: true,
+    every: "1 day",
+    lookback: "3 days",
+  });
+
+  const opened = await engineOpener(loadSettings({ given: { store: path } }))(path);
+  onTestFinished(() => opened.close());
+  await opened.session({ mode: "read" }, async (db) => {
+    const subject = Subject.of(db, await Definitions.load(db, "default"), { process: "daily" });
+    expect((await subject.instants()).map(formatDay)).toEqual(["2020-01-04", "2020-01-06", "2020-01-08"]);
+    const other = await subject.select("select count(*) as n from sales where ts < $previous");
+    expect((await db.query(other)).rows).toEqual([[1]]);
+    const facts = await factsOf(subject, "select 1 from keyed, sales, keyed again");
+    expect(facts).toMatchObject([
+      { uniqueKeys: [["a", "b"]], columns: [{ notNull: true }, { notNull: true }, { name: "c", notNull: false }] },
+      { uniqueKeys: [], columns: [{ name: "k" }, { name: "ts" }] },
+    ]);
+    const reader = new Subject(db, subject.definitions, "select * from daily");
+    expect(await factsOf(reader)).toMatchObject([{ uniqueKeys: [["k"]] }]);
+  });
 });

@@ -193,6 +193,16 @@ test("findings of a Teradata plan have their places in its SQL, and come without
   }
 });
 
+test("what happens inside a view is placed at its name, and statistics are those of its table", async () => {
+  const plan = `1) We do an all-AMPs JOIN step from db.a in view v.pairs by way of an all-rows scan, which is joined to db.b in
+    view v.pairs with a condition of ("db.b in view v.pairs.x = 1"). db.a and db.b are joined using a product join, with a join condition of
+    ("(1=1)"). The result goes into Spool 1. The size of Spool 1 is estimated with no confidence to be 50,000,000 rows.`;
+  expect((await explain(plan, "locking row for access sel * from v.pairs")).findings).toMatchObject([
+    { id: "product-join", place: { column: 35, excerpt: "v.pairs" } },
+    { statements: ['collect summary statistics on "db"."a";', 'collect statistics column ("x") on "db"."b";'] },
+  ]);
+});
+
 test("a product with one duplicated row, or with a small table by its key, is no finding", async () => {
   const plan = (
     side,

@@ -4,7 +4,7 @@ import { namesIn } from "../plans/condition.ts";
 import { conditionIn, type Fields, meaningOf, nodesIn, numberIn, textIn } from "../plans/fields.ts";
 import type { Join, Plan, PlanOptions, PlanStep, StepKind } from "../plans/plan.ts";
 
-const UNSHOWN = /^(projection|result collector|explain analyze|query|)$/;
+const UNSHOWN = /^(projection|result collector|explain analyze|execute|query|)$/;
 const KINDS: readonly (readonly [RegExp, StepKind])[] = [
   [/^(rec )?cte scan|^delim scan/, "reuse"],
   [/delim join|^cte$/, "materialize"],
@@ -49,7 +49,8 @@ function stepsOf(node: Fields, made: Map<unknown, PlanStep | undefined>): PlanSt
   const kind = meaningOf(name, KINDS) ?? "other";
   const operation = `${inWords(info["Join Type"])} ${name}`.trim();
   const [table, schema] = namesIn(textIn(info.Table) ?? "").toReversed();
-  const rows = numberIn(node.intermediate_rows ?? node.operator_cardinality);
+  // A WITH passes rows on without counting them.
+  const rows = name === "cte" ? undefined : numberIn(node.intermediate_rows ?? node.operator_cardinality);
   const seconds = numberIn(node.timing ?? node.operator_timing);
   const join = (): Join => ({
     method: meaningOf(name, METHODS) ?? "other",

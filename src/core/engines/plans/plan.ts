@@ -57,6 +57,8 @@ export interface PlanStep {
   /** Teradata gives a table's alias here, if it has one. */
   readonly table?: string | undefined;
   readonly alias?: string | undefined;
+  /** The view that the table is read through, where the plan says. */
+  readonly view?: string | undefined;
   readonly access?: (typeof ACCESSES)[number] | undefined;
   /** On a scan, it has been pushed down to the table. */
   readonly filter?: Condition | undefined;

@@ -1,6 +1,6 @@
-import { fold } from "../../../kernel/text.ts";
+import { fold, sameName } from "../../../kernel/text.ts";
 import type { Span } from "../../engines/engine.ts";
-import type { PlanStep } from "../../engines/plans/plan.ts";
+import { everyStep, type PlanStep } from "../../engines/plans/plan.ts";
 import { type Block, Blocks, type Source } from "../../sql/phrases/blocks.ts";
 import { isWithin } from "../../sql/phrases/edit.ts";
 import { type Phrase, spanOf } from "../../sql/phrases/phrase.ts";
@@ -96,10 +96,16 @@ export class Sites {
   viewOf(step: PlanStep): Span | undefined {
     const view = this.tables.find((source) => {
       const { isView = false, tables = [] } = this.originOf(source) ?? {};
-      const names = new Set(tables.map(({ name }) => fold(name)));
-      return isView && step.inputs.every((input) => overlap(names, namesUnder(input)) > 0);
+      const isNamed = everyStep([step]).some((one) => sameName(one.view ?? "", source.path.at(-1) ?? ""));
+      const names = isNamed ? this.namesIn(source.phrase) : new Set(tables.map(({ name }) => fold(name)));
+      return (isView || isNamed) && step.inputs.every((input) => overlap(names, namesUnder(input)) > 0);
     });
     return view && spanOf(view.phrase);
+  }
+
+  /** Whether a join without a place is none of the user's. In a pasted plan it may be inside a view that is not known. */
+  accountsFor({ inputs }: PlanStep): boolean {
+    return this.#origins.length > 0 || inputs.every((input) => this.feeds(this.blocks.root, input));
   }
 
   #joinsIn({ sources, where }: Block): JoinSite[] {

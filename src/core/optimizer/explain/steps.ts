@@ -4,10 +4,14 @@ import { everyStep, type Plan, type PlanStep } from "../../engines/plans/plan.ts
 const tableNames = new WeakMap<PlanStep, ReadonlySet<string>>();
 
 /** What a step calls the table that it reads itself, in lower case. PostgreSQL numbers the aliases of partitions. */
-export function ownNames({ kind, table, alias }: PlanStep): string[] {
+export function ownNames({ kind, table, alias, view }: PlanStep): string[] {
   if (kind !== "scan" || table === undefined) return [];
   const parent = alias?.replace(/_\d{1,9}$/, "");
-  return [table, ...(parent !== undefined && table.startsWith(parent) ? [parent] : [])].map(fold);
+  return [
+    table,
+    ...(view === undefined ? [] : [view]),
+    ...(parent !== undefined && table.startsWith(parent) ? [parent] : []),
+  ].map(fold);
 }
 
 /** Those of all the tables that its rows come from. */

@@ -18,6 +18,9 @@ const SOURCE = new RegExp(
   String.raw`\b(?:from|joined to) ([\w ,()-]{1,100}? of )?(?:join index table )?(?:Spool (\d{1,9})( \(Last Use\))?|(${PATH}|${NAME}(?= by way of)))`,
   "giu",
 );
+const VIEW = new RegExp(` in view (${PATH})`, "iu");
+/** As in `db.t in view db.v.column`. */
+const COLUMN_IN_VIEW = new RegExp(String.raw` in view (?:${NAME}\.){1,2}`, "giu");
 const TARGET = new RegExp(String.raw`\b(?:into|to|of|from) (${PATH})`, "u");
 const LOCK = new RegExp(
   String.raw` (${PATH})(?: in view ${PATH})?(?: in \w{1,128})? for (access|read|write|exclusive)\b(?! use on| on a (?:reserved )?Row ?Hash)`,
@@ -122,7 +125,7 @@ class Reader {
   readonly #writers = new Map<number, PlanStep[]>();
 
   constructor(conditions: readonly string[]) {
-    this.#conditions = conditions;
+    this.#conditions = conditions.map((text) => text.replaceAll(COLUMN_IN_VIEW, "."));
   }
 
   read({ number, text }: Numbered): void {
@@ -168,7 +171,8 @@ class Reader {
       const isIndexed = /\bby way of (?:the |an? )?(?:[\w-]{1,20} ){0,3}?(?:index|hash value|row ?ids?)\b/i.test(text);
       const isPruned = /partition/i.test(partitions) && !/^all\b|^\d+ column partitions of/i.test(partitions);
       const access = isIndexed ? "index" : isPruned ? "partitions" : "full";
-      return { kind: "scan", operation: "retrieve", ...tableAt(path), access, filter, inputs: [] };
+      const { table: view } = tableAt(VIEW.exec(text)?.[1] ?? "");
+      return { kind: "scan", operation: "retrieve", ...tableAt(path), view, access, filter, inputs: [] };
     }
     const rows = this.#spool(Number(spool));
     // A spool's number is free again after its last use.

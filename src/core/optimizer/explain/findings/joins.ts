@@ -1,4 +1,5 @@
 import type { PlanStep } from "../../../engines/plans/plan.ts";
+import { comparisonsIn } from "../../../sql/phrases/terms.ts";
 import { spellRows } from "../lines.ts";
 import type { JoinSite } from "../sites.ts";
 import { chainFrom, isDuplicated, rowsOf } from "../steps.ts";
@@ -29,10 +30,20 @@ function productRemedy({ join }: PlanStep): string {
   return "Give the join an equality that holds whatever else does. Split an OR into joins under UNION ALL; for a running total or a rank, use a window function.";
 }
 
+/** One inequality alone keeps about half of all pairs, whatever the estimate says. Once counted, that is fan-out. */
+function isOpenRange(step: PlanStep, sites: Case["sites"]): boolean {
+  if (step.join?.method !== "range" || step.actual || /semi|anti/.test(step.join.kind)) return false;
+  return (
+    sites
+      ?.joinsOf(step)
+      .some(({ source: { on } }) => on && comparisonsIn(on).some(({ operator }) => operator.startsWith("<"))) ?? false
+  );
+}
+
 export function productJoins({ steps, sites }: Case): Found[] {
   const taken = new Set<JoinSite>();
   return steps.flatMap((step): Found[] => {
-    if (step.join?.method !== "product") return [];
+    if (!step.join || (step.join.method !== "product" && !isOpenRange(step, sites))) return [];
     const [left, right] = step.inputs.map(rowsOf);
     const smaller = Math.min(left ?? Infinity, right ?? Infinity);
     const pairs = left === undefined || right === undefined ? undefined : left * right;
@@ -45,7 +56,7 @@ export function productJoins({ steps, sites }: Case): Found[] {
     );
     const span = site?.span ?? sites?.viewOf(step);
     const isForgotten = site?.source.join === "from" && !step.join.condition;
-    if ((sites && !span) || (smaller <= SMALL_SIDE && !isForgotten)) return [];
+    if ((!span && sites?.accountsFor(step)) || (smaller <= SMALL_SIDE && !isForgotten)) return [];
     const condition = step.join.condition
       ? isKeyed
         ? ""
@@ -62,6 +73,7 @@ export function fanOuts({ steps, sites }: Case): Found[] {
   return steps.flatMap((step): Found[] => {
     const { join, actual, inputs } = step;
     if (!join || join.method === "product" || /semi|anti/.test(join.kind) || isDuplicated(step)) return [];
+    if (join.method === "range" && !actual) return [];
     const [rows, [left, right]] = [actual?.rows ?? step.rows, inputs.map(rowsOf)];
     if (rows === undefined || left === undefined || right === undefined) return [];
     const times = rows / Math.max(left, right, 1);
@@ -74,7 +86,7 @@ export function fanOuts({ steps, sites }: Case): Found[] {
         sites?.joinsOf(step).filter(({ isToOne }) => !isToOne),
         taken,
       )?.span ?? sites?.viewOf(step);
-    if (sites && !span) return [];
+    if (!span && sites?.accountsFor(step)) return [];
     const gives = actual ? "gave" : "is estimated to give";
     return [
       {

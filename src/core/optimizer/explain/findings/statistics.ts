@@ -22,7 +22,8 @@ function placeOf(
   const [source] = sites?.tablesOf(scan) ?? [];
   const { tables = [], histories = [] } = (source && sites?.originOf(source)) ?? {};
   const stored = tables.length === 1 ? tables[0] : tables.find(({ name }) => sameName(name, scan.table ?? ""));
-  const path = source && source.path.length > 1 ? source.path : [scan.schema, source?.path[0] ?? scan.table];
+  const written = scan.view === undefined ? (source?.path ?? []) : [];
+  const path = written.length > 1 ? written : [scan.schema, written[0] ?? scan.table];
   return {
     span: source && spanOf(source.phrase),
     target: stored?.spelled ?? quoted(...path),
