@@ -57,7 +57,7 @@ Explanation
 
 const linesOf = (text) => planLines(readPlan(text));
 const step = (text) => readPlan(`1) ${text}`).steps[0];
-const explain = (plan, sql = undefined) => explainPasted(plan, () => sql);
+const explain = (plan, sql) => explainPasted(plan, () => sql);
 
 test("Teradata's prose becomes a tree that follows the spools, without its values", () => {
   const plan = readPlan(EXPLAINED);
@@ -176,7 +176,8 @@ test("findings of a Teradata plan have their places in its SQL, and come without
   const { findings } = await explain(EXPLAINED, SQL);
   expect(
     findings.map(
-      ({ id, severity, steps, place }) => `${severity} ${id} [${steps}] ${place.line}:${place.column} ${place.excerpt}`,
+      ({ id, severity, steps, place }) =>
+        `${severity} ${id} [${steps.join()}] ${place.line}:${place.column} ${place.excerpt}`,
     ),
   ).toEqual([
     "high product-join [5] 4:1 cross join shop.days d",
@@ -273,7 +274,8 @@ test("no text breaks a reader", async () => {
   const json = fc.object({ key: keys, maxDepth: 4 }).map((value) => JSON.stringify(value));
   const survives = fc.asyncProperty(fc.oneof(mangled, mangled, json), async (text) => {
     expect(linesOf(text).join()).not.toMatch(/NaN|undefined/);
-    await explain(text, SQL).catch((error) => expect(error).toBeInstanceOf(AlmanacError));
+    const outcome = await explain(text, SQL).catch((error) => error);
+    expect(outcome instanceof AlmanacError || Array.isArray(outcome.findings)).toBe(true);
   });
   await fc.assert(survives, { seed: 9, numRuns: 300 });
 });
