@@ -6,7 +6,7 @@ import type { Grammar } from "./syntax.ts";
 export async function loadGrammar({ name, dividesWhole, standardText = (text) => text }: Dialect): Promise<Grammar> {
   const sdk = await import("@polyglot-sql/sdk");
   const dialect = required(
-    Object.values(sdk.Dialect).find((known: string) => known === name),
+    Object.values(sdk.Dialect).find((known: string) => known === (name === "postgres" ? "postgresql" : name)),
     `a grammar for ${name}`,
   );
   return {
