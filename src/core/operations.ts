@@ -24,6 +24,7 @@ import { lineageImpact } from "./lineage/impact.ts";
 import { lineageRebuild } from "./lineage/rebuild.ts";
 import { lineageShow } from "./lineage/show.ts";
 import { sqlLineage } from "./lineage/sql-operation.ts";
+import { sqlCompare } from "./optimizer/compare/operation.ts";
 import { sqlComplexity } from "./optimizer/complexity.ts";
 import { sqlExplain } from "./optimizer/explain/operation.ts";
 import { sqlRewrites } from "./optimizer/rewrites-operation.ts";
@@ -110,6 +111,7 @@ export const coreOperations = [
   sqlQuery,
   sqlExplain,
   sqlLineage,
+  sqlCompare,
   sqlRewrites,
   sqlComplexity,
   lineageShow,

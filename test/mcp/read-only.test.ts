@@ -98,6 +98,7 @@ const callsOn = ({ job, run }) => ({
   "segments.remove": removal("parts"),
   "sql.query": reads({ sql: "select * from spend" }, { sql: "select * from sales", at }),
   "sql.explain": reads({ sql: "select * from sales" }, { process: "spend", analyze: true }),
+  "sql.compare": reads({ process: "spend", b: SPEND_SQL, effort: "quick" }),
   "sql.lineage": reads({ sql: SPEND_SQL }),
   "lineage.show": reads({ name: "total_spend" }),
   "lineage.impact": reads({ name: "sales" }),

@@ -88,8 +88,12 @@ export class Subject {
   }
 
   /** The last of `instants`. None for a SELECT that needs none and was given none: it sees whole sources, as in `sql.query`. */
-  async defaultInstant({ reads }: BoundQuery): Promise<Instant | undefined> {
-    return this.process || this.#given || reads.usesAt ? (await this.instants(1)).at(-1) : undefined;
+  async defaultInstant(query: BoundQuery): Promise<Instant | undefined> {
+    return this.needsInstant(query) ? (await this.instants(1)).at(-1) : undefined;
+  }
+
+  needsInstant({ reads }: BoundQuery): boolean {
+    return this.process !== undefined || this.#given !== undefined || reads.usesAt;
   }
 
   /** What fills a bound text's open places, with the subject's lookbacks, segment and `$previous`. */

@@ -25,6 +25,8 @@ export interface Bindings {
   readonly forShape?: boolean;
   /** A query for the rows of a folder source. `readFolders` gives it, and must come first. */
   readonly folderRows?: ((source: Source) => Sql) | undefined;
+  /** What stands in for a stored table, beneath every view and time filter. */
+  readonly tableRows?: (name: TableName) => Sql;
   /** A query for the process's keys and features. */
   valuesOf(process: Process): Sql;
   /** A query for the one row that a calendar or segments stand at; without one, their view shows its cursor. */
@@ -207,14 +209,14 @@ class Binder {
     this.#rewritten++;
     if (isA(DATASET, definition)) {
       this.reads.datasets.add(definition);
-      return () => table(definition.spec.table);
+      return stored(definition.spec.table);
     }
     if (isA(CALENDAR, definition) || isA(SEGMENTS, definition)) {
       if (isA(CALENDAR, definition)) this.reads.calendars.add(definition);
       else this.reads.segments.add(definition);
       return (bindings) => {
         const row = bindings.rowOf(definition);
-        return row ? sql`(${row})` : table(definition.spec.table);
+        return row ? sql`(${row})` : stored(definition.spec.table)(bindings);
       };
     }
     if (!isA(PROCESS, definition)) {
@@ -322,7 +324,7 @@ class Binder {
       this.reads.undeclared.push({ table: name, covered: scope.within.length > 0 });
     }
     this.reads.tables.push({ key: `table:${name.schema}.${name.name}`, rows: table(name), outermost: false });
-    return () => table(name);
+    return stored(name);
   }
 
   /** A view's text takes its place, so that the sources under it are filtered. A source's own may need none of that. */
@@ -332,7 +334,9 @@ class Binder {
     const expanded = await this.#subquery(definition, { ...scope, viewSchema: name.schema, depth: scope.depth + 1 });
     const byName = this.#db.dialect.grantsViews && sameTable(scope.declared, name) && this.#rewritten === before;
     // Where definitions are compared, its text still counts.
-    return byName ? (bindings) => (bindings.forShape ? expanded(bindings) : table(name)) : expanded;
+    return byName
+      ? (bindings) => (bindings.forShape || bindings.tableRows ? expanded(bindings) : table(name))
+      : expanded;
   }
 
   async #subquery(text: string, scope: Scope): Promise<Template> {
@@ -344,6 +348,10 @@ class Binder {
 /** A time filter shows only its settings, so that it counts as no use of its column. */
 function shapeOfFilter(time: SourceTime): Sql {
   return sql`${JSON.stringify(time)} is not null`;
+}
+
+function stored(name: TableName): Template {
+  return ({ tableRows = table }) => tableRows(name);
 }
 
 export function refusePrevious(): never {

@@ -1,24 +1,12 @@
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { fold, plural } from "../../kernel/text.ts";
+import { plural } from "../../kernel/text.ts";
 import { parseInstant } from "../../kernel/time.ts";
-import type { Column } from "../engines/engine.ts";
 import { columnsOutput, domainInput, instantText, rowsOutput, sqlText } from "../schemas.ts";
 import { readWithinTimeout, type StoreContext } from "../store-access.ts";
 import { prepareQuery } from "./ad-hoc.ts";
-import { toObjects } from "./rows.ts";
-
-/** Rows are objects, so a repeated column name would hide a value: the repeats get `_2`, `_3` and so on. */
-function withDistinctNames(columns: readonly Column[]): Column[] {
-  const taken = new Set<string>();
-  return columns.map(({ name, type }) => {
-    let distinct = name;
-    for (let count = 2; taken.has(fold(distinct)); count++) distinct = `${name}_${count}`;
-    taken.add(fold(distinct));
-    return { name: distinct, type };
-  });
-}
+import { toObjects, withDistinctNames } from "./rows.ts";
 
 export const sqlQuery = defineOperation({
   name: "sql.query",

@@ -4,7 +4,7 @@ import { cast, type Sql, sql } from "./fragment.ts";
 /** Sums of floats differ in their last digits with the order in which they are added. Relative to the larger value. */
 export const TOLERANCE = 1e-9;
 /** A 32-bit float has only seven digits. */
-const SINGLE_TOLERANCE = 1e-5;
+export const SINGLE_TOLERANCE = 1e-5;
 /** What is left of a sum that cancels out has no right digits at all. */
 const NEAR_ZERO = 1e-12;
 

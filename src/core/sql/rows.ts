@@ -1,5 +1,6 @@
 import { required } from "../../kernel/errors.ts";
-import type { ResultSet, Session, Value } from "../engines/engine.ts";
+import { fold } from "../../kernel/text.ts";
+import type { Column, ResultSet, Session, Value } from "../engines/engine.ts";
 import { type Sql, sql } from "./fragment.ts";
 
 export function toObjects({ columns, rows }: ResultSet): Record<string, Value>[] {
@@ -18,4 +19,15 @@ export async function selectRow<Row>(session: Session, select: Sql): Promise<Row
 
 export async function countRows(session: Session, from: Sql): Promise<number> {
   return (await selectRow<{ n: number }>(session, sql`select count(*) as n from ${from}`)).n;
+}
+
+/** Rows are objects, so a repeated column name would hide a value: the repeats get `_2`, `_3` and so on. */
+export function withDistinctNames(columns: readonly Column[]): Column[] {
+  const taken = new Set<string>();
+  return columns.map(({ name, type }) => {
+    let distinct = name;
+    for (let count = 2; taken.has(fold(distinct)); count++) distinct = `${name}_${count}`;
+    taken.add(fold(distinct));
+    return { name: distinct, type };
+  });
 }

@@ -33,3 +33,8 @@ export function postgresTokens(text: string): Token[] {
   };
   return [...splitTokens(text, PATTERNS, refuse)];
 }
+
+/** For text that an engine has already accepted: a character that is not known here is a symbol. */
+export function lenientTokens(text: string): Token[] {
+  return [...splitTokens(text, PATTERNS, (start) => ["symbol", text.charAt(start)])];
+}

@@ -1,0 +1,263 @@
+import { fold } from "../../../kernel/text.ts";
+import {
+  DAY,
+  type Duration,
+  floorTo,
+  formatDay,
+  type Instant,
+  parseDuration,
+  parseInstant,
+  SECOND,
+  shift,
+} from "../../../kernel/time.ts";
+import { isNumeric } from "../../engines/dialect.ts";
+import type { Session } from "../../engines/engine.ts";
+import { flagOf, id, raw, sql } from "../../sql/fragment.ts";
+import { type Clues, PROBED } from "./clues.ts";
+import { type Cell, fit, isNumber, membersOf, type StandIn, type StandInColumn, timeIn } from "./database.ts";
+import { attempt, type Pair, packedRows } from "./pair.ts";
+
+/** The values that a column draws from. */
+export interface Pool {
+  readonly column: StandInColumn;
+  /** Shared by the columns that it is compared with. */
+  readonly family: string;
+  /** Whether the queries name it. */
+  readonly named: boolean;
+  /** Simplest first. */
+  readonly plain: readonly string[];
+  /** From the real rows, for text that has to have a certain form. */
+  readonly samples: readonly string[];
+  /** The literals that it meets, and their neighbours. */
+  readonly near: readonly string[];
+  /** All values, by which of the conditions on the column they meet. Those that meet most come first. */
+  readonly classes: readonly (readonly Cell[])[];
+  /** How many of the classes meet the most. */
+  readonly best: number;
+}
+
+export interface Pools {
+  readonly tables: readonly (readonly Pool[])[];
+  readonly numbers: readonly number[];
+  readonly durations: readonly Duration[];
+}
+
+const MOST_CANDIDATES = 1200;
+const MOST_CONDITIONS = 60;
+const SAMPLES = 8;
+const HOUR = 3600n * SECOND;
+const SOME_DAY = parseInstant("2020-01-15");
+const NUMBERS = ["1", "2", "3", "0", "-1", "1.5", "4", "0.25", "5", "-2.75", "7", "10", "12.375", "100"];
+const TEXTS = ["a", "b", "c", "A", "ab", "", "d", "b c d", " a"];
+const OF_OTHER_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
+  [/^TIME(?!STAMP)[^[]*$/, ["00:00:00", "08:30:00", "12:00:00", "23:59:59"]],
+  [/^INTERVAL$/, ["1 day", "2 days", "1 hour", "0 seconds", "40 days"]],
+  [/^UUID$/, [1, 2, 3, 4].map((n) => `00000000-0000-0000-0000-00000000000${n}`)],
+  [/^JSONB?$/, ["{}", '{"a": 1}', "[1, 2]", "1"]],
+  [/^(BLOB|BYTEA|CLOB.*)$/, ["a", "b", "c"]],
+  [
+    /^(\w*INT\w*|DOUBLE.*|FLOAT|REAL|DECIMAL.*|NUMERIC.*|VARCHAR|TEXT)\[\]$/,
+    ["[1]", "[]", "[1, 2]", "[2, 2, 3]", "[1, NULL]"],
+  ],
+];
+
+const range = (count: number): number[] => Array.from({ length: count }, (_, at) => at);
+const numbersIn = (literals: Iterable<string>): number[] => [...new Set([...literals].filter(isNumber).map(Number))];
+
+export async function poolsOf({ db, tables }: Pair, clues: Clues): Promise<Pools> {
+  const numbers = numbersIn(clues.literals);
+  const durations = durationsIn(clues, numbers);
+  const anchors = [...new Set([...clues.literals].flatMap((literal) => timeIn(literal) ?? []))];
+  const hasTimes = tables.some(({ columns }) => columns.some(({ kind }) => kind === "date" || kind === "timestamp"));
+  const times = hasTimes ? timesAround(anchors, durations, numbers, clues) : [];
+  const start = floorTo(anchors[0] ?? SOME_DAY, DAY);
+  const plainTimes = [DAY, 2n * DAY, 3n * DAY, DAY / 2n, 10n * DAY, 40n * DAY, 400n * DAY].map((ago) => start - ago);
+
+  const poolOf = async (column: StandInColumn, real: readonly string[]): Promise<Pool> => {
+    const { kind, type } = column;
+    const name = fold(column.name);
+    const family = clues.familyOf(name);
+    const fitted = (values: readonly (string | Instant)[]): string[] =>
+      [...new Set(values.flatMap((value) => fit(column, value) ?? []))].slice(0, MOST_CANDIDATES);
+    const met = [...clues.near].flatMap(([other, literals]) => (clues.familyOf(other) === family ? [...literals] : []));
+    const isTime = kind === "date" || kind === "timestamp";
+    const around = (literals: readonly string[]): string[] =>
+      isNumeric(kind) ? numbersAround(literals) : kind === "text" ? textsAround(literals) : [];
+    const samples = fitted(real);
+    const plain = fitted(
+      isTime
+        ? plainTimes
+        : isNumeric(kind)
+          ? NUMBERS
+          : kind === "boolean"
+            ? ["true", "false"]
+            : kind === "text"
+              ? (membersOf(type) ?? TEXTS)
+              : [...real, ...otherValues(db, type)],
+    );
+    const named = clues.words.has(name);
+    const near = named ? fitted(isTime ? times : around([...new Set(met)])) : [];
+    const all = [...new Set([...plain, ...near, ...(named ? fitted(around([...clues.literals].slice(0, 12))) : [])])];
+    const conditions = [...(clues.conditions.get(name) ?? [])].slice(0, MOST_CONDITIONS);
+    return { column, family, named, plain, samples, near, ...(await classify(db, column, all, conditions)) };
+  };
+
+  const pools: Pool[][] = [];
+  for (const table of tables) {
+    const rows = await samplesOf(db, table);
+    const own: Pool[] = [];
+    for (const [at, column] of table.columns.entries())
+      own.push(
+        await poolOf(
+          column,
+          rows.flatMap((row) => row[at] ?? []),
+        ),
+      );
+    pools.push(own);
+  }
+  return { tables: pools, numbers, durations };
+}
+
+function otherValues({ dialect }: Session, type: string): readonly string[] {
+  const values = OF_OTHER_TYPES.find(([pattern]) => pattern.test(type))?.[1] ?? [];
+  return type.endsWith("[]") && dialect.name !== "duckdb" ? values.map((list) => `{${list.slice(1, -1)}}`) : values;
+}
+
+async function samplesOf(db: Session, { columns, real }: StandIn): Promise<Cell[][]> {
+  const texts = columns.map(({ name, type }, at) => sql`${db.dialect.asText(id("r", name), type)} as ${id(`c${at}`)}`);
+  const found = await attempt(db, db.dialect.firstRows(sql`select ${texts} from ${real} as r`, SAMPLES));
+  return found.error === undefined ? (found.rows as Cell[][]) : [];
+}
+
+/** The engine itself says which conditions each value meets, so no function or pattern is beyond us. */
+async function classify(
+  db: Session,
+  column: StandInColumn,
+  values: readonly string[],
+  conditions: readonly string[],
+): Promise<Pick<Pool, "classes" | "best">> {
+  const cells: Cell[] = column.notNull || conditions.length === 0 ? [...values] : [...values, null];
+  const columns = [
+    { name: "place", type: "INTEGER" },
+    { name: PROBED, type: column.type },
+  ];
+  const marks = cells.map(() => "");
+  const mark = async (some: readonly string[]): Promise<void> => {
+    const flags = some.map((condition, at) => sql`${flagOf(raw(condition))} as ${id(`f${at}`)}`);
+    const rows = packedRows(
+      db,
+      { columns },
+      cells.map((cell, at) => [String(at), cell]),
+    );
+    const found = await attempt(db, sql`select "place", ${flags} from (${rows}) as probed`);
+    if (found.error === undefined)
+      for (const [place, ...met] of found.rows) marks[Number(place)] += (met as number[]).join("");
+    else if (some.length > 1) for (const condition of some) await mark([condition]);
+  };
+  if (conditions.length > 0) await mark(conditions);
+  const classes = new Map<string, Cell[]>();
+  for (const [at, cell] of cells.entries()) {
+    const key = `${marks[at]}${cell === null ? " null" : ""}`;
+    classes.set(key, [...(classes.get(key) ?? []), cell]);
+  }
+  // IS NULL mostly asks about the far side of an outer join, so NULL is never the best value.
+  const score = (key: string): number => (key.endsWith("null") ? -1 : key.replaceAll("0", "").length);
+  const ranked = [...classes].toSorted(([a], [b]) => score(b) - score(a));
+  const best = ranked.filter(([key]) => score(key) === score(ranked[0]?.[0] ?? "")).length;
+  return { classes: ranked.map(([, members]) => members), best };
+}
+
+function numbersAround(literals: readonly string[]): string[] {
+  const numbers = numbersIn(literals);
+  const few = numbers.slice(0, 5);
+  return [
+    ...literals,
+    ...numbers.flatMap((n) => [n, n + 1, n - 1, n + 0.25, n - 0.25, n + 0.01, n - 0.01, -n, n / 2, n * 2]),
+    ...few.flatMap((n) => few.flatMap((m) => (n === m ? [] : [n + m, n - m, n * m, n / m]))),
+  ].map((value) => (typeof value === "number" ? String(Number(value.toPrecision(15))) : value));
+}
+
+function textsAround(literals: readonly string[]): string[] {
+  const texts = literals.flatMap((literal) => {
+    const filled = (any: string): string =>
+      literal
+        .replaceAll(/%|\.[*+]/g, any)
+        .replaceAll("_", "x")
+        .replaceAll(/^\^|\$$/g, "");
+    return [...new Set([literal, filled(""), filled("x")])];
+  });
+  const few = texts.filter((text) => !text.includes("%")).slice(0, 4);
+  return [
+    ...texts,
+    ...texts.flatMap((text) => [
+      text.toUpperCase(),
+      text.toLowerCase(),
+      `${text}x`,
+      `x${text}`,
+      `${text} `,
+      [...text].slice(0, -1).join(""),
+    ]),
+    ...few.flatMap((first) => few.map((second) => first + second)),
+    ...numbersIn(literals)
+      .filter((n) => n < 60)
+      .flatMap((n) => [n - 1, n, n + 1].map((length) => "abcdefghij".repeat(6).slice(0, length))),
+    ...numbersIn(literals)
+      .filter((n) => n < 20)
+      .flatMap((n) => few.map((text) => "x".repeat(Math.max(0, n - 1)) + text)),
+  ];
+}
+
+/** Intervals as written, and each whole number in days and in any other unit that the queries name. */
+function durationsIn({ quantities, words, literals }: Clues, numbers: readonly number[]): Duration[] {
+  const units = ["hour", "minute", "second", "week", "month", "year"].filter(
+    (unit) => words.has(unit) || literals.has(unit),
+  );
+  if (words.has("epoch")) units.push("second");
+  const texts = [...quantities, ...["day", ...units].flatMap((unit) => numbers.map((n) => `${n} ${unit}`))];
+  const durations = new Map<string, Duration>();
+  for (const text of texts.filter((quantity) => /^-?\d+ *[a-z]/i.test(quantity))) {
+    try {
+      const duration = parseDuration(text.replace("-", ""));
+      durations.set(`${duration.months} ${duration.micros}`, duration);
+    } catch {
+      // A number before a word that is no unit.
+    }
+  }
+  return [...durations.values()];
+}
+
+function timesAround(
+  written: readonly Instant[],
+  durations: readonly Duration[],
+  numbers: readonly number[],
+  { words }: Clues,
+): Instant[] {
+  const years = numbers
+    .filter((n) => Number.isInteger(n) && n > 1900 && n < 2200)
+    .map((year) => parseInstant(`${year}-01-01`));
+  const anchors = [...written, ...years];
+  if (anchors.length === 0) anchors.push(SOME_DAY);
+  const startsOf = (time: Instant): Instant[] => {
+    const day = formatDay(time);
+    const monday = floorTo(time - 4n * DAY, 7n * DAY) + 4n * DAY;
+    return [parseInstant(`${day.slice(0, 8)}01`), parseInstant(`${day.slice(0, 5)}01-01`), monday];
+  };
+  const starts = [...words].some((word) => /trunc|last_day/.test(word)) ? anchors.flatMap(startsOf) : [];
+  const edges = [...anchors, ...anchors.map((time) => floorTo(time, DAY)), ...starts].flatMap((time) => [
+    time,
+    ...durations.flatMap((duration) => [shift(time, duration, -1), shift(time, duration, 1)]),
+  ]);
+  // For conditions on the hour, the weekday, the day or the month.
+  const calendar = anchors
+    .slice(0, 2)
+    .map((time) => floorTo(time, DAY))
+    .flatMap((day) => [
+      ...range(24).map((hour) => day - DAY + BigInt(hour) * HOUR),
+      ...range(31).map((ago) => day - BigInt(ago) * DAY),
+      ...range(25).map((month) => shift(day, { months: 1, micros: 0n }, month - 12)),
+    ]);
+  const distinct = [...new Set(edges)];
+  const beside = (offsets: readonly bigint[]): Instant[] =>
+    offsets.flatMap((offset) => distinct.map((edge) => edge + offset));
+  return [...beside([0n, -1n, 1n]), ...calendar, ...beside([DAY, -DAY, SECOND, DAY / 2n])];
+}
