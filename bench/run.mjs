@@ -1,4 +1,4 @@
-// Usage: npm run bench [-- --scale 10] [--rounds 5] [--only join] [--load-rows 1000000]
+// Usage: npm run bench [-- --scale 10] [--rounds 5] [--only join] [--load-rows 1000000] [--queries FOLDER_OR_FILE]
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
@@ -10,13 +10,21 @@ import { http } from "./http.mjs";
 import { loading } from "./load.mjs";
 import { mcp } from "./mcp.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
+import { optimizing } from "./optimize.mjs";
 import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
 const { values } = parseArgs({
-  options: { scale: text("1"), rounds: text("5"), only: text(""), dist: text("dist"), "load-rows": text("10000000") },
+  options: {
+    scale: text("1"),
+    rounds: text("5"),
+    only: text(""),
+    dist: text("dist"),
+    "load-rows": text("10000000"),
+    queries: text(""),
+  },
 });
 const [scale, rounds] = [Number(values.scale), Number(values.rounds)];
 const entry = pathToFileURL(resolve(values.dist, "index.js")).href;
@@ -156,6 +164,7 @@ try {
   if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
   if (wanted("search")) await searching({ openStore, folder, features: 10_000 * scale });
   if (wanted("start")) await startUp();
+  if (wanted("optimize")) await optimizing({ openStore, folder, only: values.queries, rounds });
   await store.close();
 } finally {
   rmSync(folder, { recursive: true, force: true });

@@ -24,6 +24,9 @@ import { lineageImpact } from "./lineage/impact.ts";
 import { lineageRebuild } from "./lineage/rebuild.ts";
 import { lineageShow } from "./lineage/show.ts";
 import { sqlLineage } from "./lineage/sql-operation.ts";
+import { processRevert } from "./optimizer/accept/revert.ts";
+import { processRewrite } from "./optimizer/accept/rewrite.ts";
+import { sqlTry } from "./optimizer/accept/trial.ts";
 import { sqlCompare } from "./optimizer/compare/operation.ts";
 import { sqlComplexity } from "./optimizer/complexity.ts";
 import { sqlExplain } from "./optimizer/explain/operation.ts";
@@ -75,6 +78,8 @@ export const coreOperations = [
   processPlan,
   processConfirmed,
   processAudit,
+  processRewrite,
+  processRevert,
   processList,
   processShow,
   processRemove,
@@ -112,6 +117,7 @@ export const coreOperations = [
   sqlExplain,
   sqlLineage,
   sqlCompare,
+  sqlTry,
   sqlRewrites,
   sqlComplexity,
   lineageShow,

@@ -36,6 +36,8 @@ export const errorCodes = {
   UPSTREAM_FAILED: ["conflict", "A process reads another whose last attempt for that instant failed."],
   UPSTREAM_RUNNING: ["conflict", "A process reads another that a job is still computing."],
   RULES_CHANGED: ["conflict", "How a process's runs combine cannot change while it has runs."],
+  VERSION_CHANGED: ["conflict", "A process has another version than the one that a rewrite was made for."],
+  REWRITE_REFUSED: ["conflict", "A rewrite differs from its original, is slower, or could not be judged."],
   EMPTY_RUN: ["conflict", "A run returned nothing where the one before had rows."],
   MIXED_VERSIONS: ["conflict", "A training set would mix two definitions of a feature."],
   SPINE_CHANGED: ["conflict", "The spine that a receipt names has other rows now, and no copy of it was found."],

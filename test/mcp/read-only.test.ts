@@ -63,6 +63,8 @@ const callsOn = ({ job, run }) => ({
   "process.plan": reads({ at, script: true }),
   "process.confirmed": reads({ name: "spend" }),
   "process.audit": reads({ name: "spend" }),
+  "process.rewrite": writes({ name: "spend", version: 1, sql: `${SPEND_SQL}, customer`, confirm: true }),
+  "process.revert": confirmed({ name: "pair" }),
   "process.list": reads({}),
   "process.show": reads({ name: "spend" }),
   "process.remove": removal("spend"),
@@ -100,6 +102,7 @@ const callsOn = ({ job, run }) => ({
   "sql.explain": reads({ sql: "select * from sales" }, { process: "spend", analyze: true }),
   "sql.compare": reads({ process: "spend", b: SPEND_SQL, effort: "quick" }),
   "sql.lineage": reads({ sql: SPEND_SQL }),
+  "sql.try": reads({ process: "spend", candidate: SPEND_SQL.replace("sum(", "max(") }),
   "lineage.show": reads({ name: "total_spend" }),
   "lineage.impact": reads({ name: "sales" }),
   "lineage.rebuild": writes({}),
@@ -141,6 +144,7 @@ async function fullShop() {
   const made = await shop();
   const { store, load, write, folder } = made;
   const labelled = { ...trainingSet, spine: join(folder, "labels.csv") };
+  await store.process.define({ name: "pair", entity: ["k"], sql: "select 1 as k, 0 as first, 3 as second" });
   await store.process.define({ name: "pair", entity: ["k"], sql: "select 1 as k, 2 as first, 3 as second" });
   await store.dataset.snapshot({ name: "today", features: ["spend"] });
   await store.dataset.join({ ...labelled, out: join(folder, "train.csv") });

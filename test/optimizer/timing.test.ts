@@ -71,7 +71,7 @@ test("an original that hits the limit twice is not run again, and gives a lower 
 });
 
 test("a far slower candidate is cut off", async () => {
-  expect(await simulated(100, 1e9)).toMatchObject({ outcome: "slower", bound: "at_most", candidateMs: 500, pairs: 1 });
+  expect(await simulated(100, 1e9)).toMatchObject({ outcome: "slower", bound: "at_most", candidateMs: 1000, pairs: 1 });
   expect(await simulated(100, 200)).toMatchObject({ outcome: "slower" });
 });
 

@@ -55,7 +55,9 @@ async function causeOf(process: ProcessFacts, catalog: Catalog): Promise<Cause |
   const last = lastAttempts.find(({ status, at }) => status === "succeeded" && at === process.lastRunAt);
   const sqlThen = process.versions.find(({ version }) => version === last?.version)?.sql;
   const isPlanned = Boolean(lane?.outdated) || !lane?.upToDate;
-  if (last && sqlThen !== process.sql && isPlanned) return { kind: "sqlChanged", ranVersion: last.version };
+  const isRewritten = process.versions.slice(last?.version).every(({ madeBy }) => madeBy?.kind === "rewrite");
+  if (last && sqlThen !== process.sql && !isRewritten && isPlanned)
+    return { kind: "sqlChanged", ranVersion: last.version };
   if (lane?.missing) return { kind: "due", count: lane.missing, from: lane.from };
   if (lane?.outdated) return { kind: "dataChanged", count: lane.outdated, from: lane.from };
   return behind[0] && { kind: "upstream", upstream: behind[0] };

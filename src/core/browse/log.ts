@@ -5,12 +5,14 @@ import { pageInput, pageOutput, paginate, showPage } from "../../kernel/paging.t
 import { show } from "../../kernel/presentation.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import { formatBriefly, parseInstant } from "../../kernel/time.ts";
-import { DEFINITIONS, type Definitions } from "../catalog/definitions.ts";
+import { DEFINITIONS, type Definitions, isA } from "../catalog/definitions.ts";
 import { splitName } from "../catalog/names.ts";
 import { STEPS, type StepAction, stepActions } from "../catalog/steps.ts";
 import { DOCS, readDocKey } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
 import { RUNS } from "../history/runs.ts";
+import { PROCESS } from "../processes/process.ts";
+import { type MadeBy, spellMadeBy } from "../processes/rewrites.ts";
 import { instantText } from "../schemas.ts";
 import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
@@ -74,7 +76,15 @@ function subjectsOf(definitions: Definitions, { objectId, kind, name }: Row, des
   return described.flatMap((key) => describedSubject(definitions, key));
 }
 
-function detailOf({ detail, runAt, undoes }: Row, others: readonly Subject[]): string | undefined {
+function madeByOf(definitions: Definitions, { action, objectId, version }: Row): MadeBy | undefined {
+  const object = action === "define" && objectId !== null ? definitions.latest(objectId) : undefined;
+  return isA(PROCESS, object) ? definitions.versions(object)[(version ?? 0) - 1]?.spec.madeBy : undefined;
+}
+
+function detailOf(definitions: Definitions, row: Row, others: readonly Subject[]): string | undefined {
+  const { detail, runAt, undoes } = row;
+  const madeBy = madeByOf(definitions, row);
+  if (madeBy) return spellMadeBy(madeBy);
   if (undoes !== null) return `takes back run ${undoes}`;
   if (runAt !== null) return `at ${formatBriefly(parseInstant(runAt))}`;
   return others.length > 0 ? `also ${quoteList(others.map(({ name }) => name))}` : (detail ?? undefined);
@@ -102,7 +112,7 @@ async function readEntries(
     if (!subject && (subjects.length > 0 || !wanted(undefined))) return [];
     const { step, time, action, version, runId } = row;
     const others = subjects.filter((other) => other !== subject);
-    const about = { kind: subject?.kind, name: subject?.name, detail: detailOf(row, others) };
+    const about = { kind: subject?.kind, name: subject?.name, detail: detailOf(definitions, row, others) };
     return [{ step, time, action, ...about, version: version ?? undefined, runId: runId ?? undefined }];
   });
 }

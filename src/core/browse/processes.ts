@@ -6,6 +6,7 @@ import { sameName } from "../../kernel/text.ts";
 import { docKey, planKey } from "../docs/descriptions.ts";
 import { ObjectDefinition } from "../docs/reading/schema.ts";
 import { PROCESS, settingFields, settingsOf } from "../processes/process.ts";
+import { MadeBy, spellMadeBy } from "../processes/rewrites.ts";
 import { definitionOutput, relativesOutput, type Scalar, valueOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { describedFields, describedOutput, withMarks } from "./described.ts";
@@ -96,7 +97,9 @@ export const processShow = defineOperation({
     ),
     inputs: relativesOutput,
     usedBy: relativesOutput,
-    versions: z.array(z.object({ version: z.number(), definedAt: z.string(), sql: z.string() })),
+    versions: z.array(
+      z.object({ version: z.number(), definedAt: z.string(), sql: z.string(), madeBy: MadeBy.optional() }),
+    ),
     ...runSpanOutput,
   }),
   examples: [{ name: "spend" }],
@@ -122,7 +125,7 @@ export const processShow = defineOperation({
         usedBy: view.readers(process),
         versions: view.definitions
           .versions(process)
-          .map((v) => ({ version: v.version, definedAt: v.committedAt, sql: v.spec.sql })),
+          .map((v) => ({ version: v.version, definedAt: v.committedAt, sql: v.spec.sql, madeBy: v.spec.madeBy })),
         ...(await view.runSpans([process]))(process.id),
       };
     }),
@@ -133,6 +136,7 @@ export const processShow = defineOperation({
       definition: process.definition.text,
       plan: process.plan && withMarks(process.plan).description,
       version: `${process.version}, defined ${process.definedAt}`,
+      "made by": process.versions.slice(-1).flatMap(({ madeBy }) => (madeBy ? spellMadeBy(madeBy) : []))[0],
       entity: process.entity.map(({ name, type }) => `${name} ${type}`),
       reads: spellRelatives(process.inputs),
       ...settingsOf({ spec: { ...process, setup: undefined } }),

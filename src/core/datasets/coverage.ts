@@ -220,7 +220,7 @@ function warningsOf(
   }
   if (outdated !== undefined) {
     warnings.push(
-      `${plural(outdated, "row")} took values from runs of "${process}" that are out of date, since what they read has changed. Join again after: almanac refresh`,
+      `${plural(outdated, "row")} took values from runs of "${process}" that are out of date, since what they read has changed or their SQL was reverted. Join again after: almanac refresh`,
     );
   }
   const tooLate = offset?.isLead ? afterLastRun : 0;

@@ -15,14 +15,10 @@ import { bindQuery } from "../sql/binder.ts";
 import { id, raw, sql } from "../sql/fragment.ts";
 import { type NameScope, sameTable, tableLabel } from "../sql/resolve.ts";
 import { parseSetup } from "../sql/setup.ts";
-import { type WithVariants } from "../sql/variants.ts";
+import { withSql } from "../sql/variants.ts";
 import type { StoreContext } from "../store-access.ts";
 import { dbaOf } from "./capability.ts";
 import { Inliner } from "./inline.ts";
-
-function withSql(db: Session, { sqlFor }: WithVariants, text: string): WithVariants {
-  return { sql: text, sqlFor: sqlFor && { ...sqlFor, [db.dialect.name]: text } };
-}
 
 /** The input that defines it anew, unless only views of the database under it must change. */
 async function redefinition(db: Session, inliner: Inliner, definition: Process | Source): Promise<object | undefined> {
@@ -34,11 +30,13 @@ async function redefinition(db: Session, inliner: Inliner, definition: Process |
     const setup: string[] = [];
     for (const statement of spec.setup ?? []) setup.push(await inlinedSetup(db, inliner, statement, scope));
     if (text === spec.sql && setup.every((statement, index) => statement === spec.setup?.[index])) return undefined;
-    return { ...fieldsOf(definition), view: undefined, ...withSql(db, spec, text), setup: spec.setup && setup };
+    return { ...fieldsOf(definition), view: undefined, ...withSql(db.dialect, spec, text), setup: spec.setup && setup };
   }
   const before = textOf(db, definition);
   const text = await inliner.query(before, scope);
-  return text === before ? undefined : { name: `${domain}.${definition.name}`, ...withSql(db, definition.spec, text) };
+  return text === before
+    ? undefined
+    : { name: `${domain}.${definition.name}`, ...withSql(db.dialect, definition.spec, text) };
 }
 
 async function inlinedSetup(db: Session, inliner: Inliner, statement: string, scope: NameScope): Promise<string> {

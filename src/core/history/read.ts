@@ -1,10 +1,11 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
 import { END_OF_TIME, earliest, type Instant, parseDuration, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
+import { type Definitions, isDraft } from "../catalog/definitions.ts";
 import { knownAfter, STEPS } from "../catalog/steps.ts";
 import { type Dialect, isNumeric } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import type { Feature, Process } from "../processes/process.ts";
+import { asWritten, isWithdrawn } from "../processes/rewrites.ts";
 import { allOf, anyOf, cast, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 import { freshPeriods, livesTable, standingTable } from "./confirmations.ts";
@@ -48,7 +49,13 @@ export class HistoryReader {
         // On a server, a new version may have been defined and run since the definitions were read.
         const newest = Math.max(process.version, versions.at(-1)?.version ?? 0);
         const timeline = new Timeline(process, runs.get(process.id)?.filter(({ version }) => version <= newest) ?? []);
-        return [process.id, new HistoryReader(db.dialect, process, versions, timeline, horizon)];
+        // A revert takes nothing back from what was known before it.
+        const seen = versions.map((one) =>
+          one.spec.madeBy?.kind === "revert" && !isDraft(one) && !isKnown(one.step, parseInstant(one.committedAt))
+            ? { ...one, spec: { ...one.spec, madeBy: undefined } }
+            : one,
+        );
+        return [process.id, new HistoryReader(db.dialect, process, seen, timeline, horizon)];
       }),
     );
   }
@@ -64,9 +71,10 @@ export class HistoryReader {
     this.#lives = lived?.lives ?? this.spans.map(({ run }) => ({ run, from: START_OF_TIME, to: END_OF_TIME }));
   }
 
-  /** The feature as one version of the process had it, if it did. */
+  /** The feature as one version of the process had it, if it did. A reverted rewrite is a definition of its own. */
   featureIn(version: number, { id: featureId }: Feature): Feature | undefined {
-    return this.#versions[version - 1]?.spec.features.find((feature) => feature.id === featureId);
+    const found = this.#versions[version - 1]?.spec.features.find((feature) => feature.id === featureId);
+    return found && isWithdrawn(this.#versions, version, found) ? asWritten(found) : found;
   }
 
   /** The versions whose runs stand, or whose runs speak for one instant. */

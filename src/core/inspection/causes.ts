@@ -3,6 +3,7 @@ import { quoteList } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import type { Run } from "../history/runs.ts";
+import { ownShape } from "../processes/rewrites.ts";
 import { tableLabel } from "../sql/resolve.ts";
 import type { Replay } from "./replay.ts";
 
@@ -48,7 +49,7 @@ export class Diagnosis {
           "The SQL gave different rows twice in a row. Look for random(), a sample, or a first row or a limit without a full order.",
       });
     }
-    const redefined = replay.features.filter(({ before, after }) => before.shape !== after.shape);
+    const redefined = replay.features.filter(({ before, after }) => ownShape(before) !== ownShape(after));
     if (redefined.length > 0) {
       const names = quoteList(redefined.map(({ before }) => before.name));
       causes.push({

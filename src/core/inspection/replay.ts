@@ -7,7 +7,7 @@ import { holds } from "../history/holds.ts";
 import type { Run } from "../history/runs.ts";
 import { keyNames, Layout } from "../history/values-table.ts";
 import type { CompiledProcess } from "../processes/compile.ts";
-import { purgedName } from "../processes/features.ts";
+import { withoutPurged } from "../processes/features.ts";
 import { Inputs } from "../processes/inputs.ts";
 import { recompile } from "../processes/lanes.ts";
 import { type Process, recordsStatements } from "../processes/process.ts";
@@ -36,8 +36,7 @@ export class Replay {
   #inputsAsTheyAre: Inputs | undefined;
 
   static async open(db: Session, definitions: Definitions, stored: Process): Promise<Replay> {
-    const features = stored.spec.features.filter((feature) => purgedName(feature) === undefined);
-    const version = { ...stored, spec: { ...stored.spec, features, waitFor: undefined } };
+    const version = withoutPurged({ ...stored, spec: { ...stored.spec, waitFor: undefined } });
     const compiled = await recompile(db, definitions, version);
     return new Replay(db, definitions, version, compiled, await Inputs.load(db, definitions, compiled));
   }

@@ -3,7 +3,7 @@ import { AlmanacError, required } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import { parseDuration } from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
+import { type Definitions, isDraft } from "../catalog/definitions.ts";
 import { checkDistinctNames, findColumn, type QualifiedName } from "../catalog/names.ts";
 import { isNumeric } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
@@ -15,7 +15,16 @@ import { id, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 import { sameTable, tableLabel } from "../sql/resolve.ts";
 import { sqlOn, variantsField } from "../sql/variants.ts";
-import { type Feature, type Key, PROCESS, type Process, settingFields, settingsOf } from "./process.ts";
+import {
+  type Feature,
+  type Key,
+  PROCESS,
+  type Process,
+  type ProcessSpec,
+  settingFields,
+  settingsOf,
+} from "./process.ts";
+import { withAcceptedShape } from "./rewrites.ts";
 import { checkRulesKept, checkSettings } from "./settings.ts";
 import { lookbackOf } from "./viewpoint.ts";
 
@@ -116,27 +125,26 @@ export async function compileProcess(
 
   const { tables, sources, processes, calendars, segments, undeclared, usesAt } = query.reads;
   const [slices] = segments;
-  const process = definitions.draft(
-    PROCESS,
-    name,
-    {
-      ...settings,
-      sql: text,
-      sqlFor,
-      view: fields.view,
-      keys,
-      features,
-      segments: slices?.id,
-      temporal:
-        usesAt ||
-        settings.incremental === true ||
-        processes.size + calendars.size > 0 ||
-        slices?.spec.dated !== undefined ||
-        tables.some(({ time }) => time),
-      undeclared: [...new Set(undeclared.filter(({ covered }) => !covered).map(({ table }) => tableLabel(db, table)))],
-    },
-    [...sources, ...processes, ...calendars, ...segments].map((input) => input.id),
-  );
+  const spec: ProcessSpec = {
+    ...settings,
+    sql: text,
+    sqlFor,
+    view: fields.view,
+    keys,
+    features,
+    segments: slices?.id,
+    temporal:
+      usesAt ||
+      settings.incremental === true ||
+      processes.size + calendars.size > 0 ||
+      slices?.spec.dated !== undefined ||
+      tables.some(({ time }) => time),
+    undeclared: [...new Set(undeclared.filter(({ covered }) => !covered).map(({ table }) => tableLabel(db, table)))],
+  };
+  const needs = [...sources, ...processes, ...calendars, ...segments].map((input) => input.id);
+  // How a version came about is no reason for another, and says nothing of the next.
+  const same = definitions.draft(PROCESS, name, { ...spec, madeBy: current?.spec.madeBy }, needs);
+  const process = isDraft(same) ? definitions.draft(PROCESS, name, spec, needs) : same;
   if (current) await checkRulesKept(db, definitions, current, process);
   return { process, query, columns };
 }
@@ -247,7 +255,14 @@ function featuresOf(
     const type = dialect.storedType(queryType);
     const featureId = numberOf(ids, fold(name));
     const slot = numberOf(slots, `${featureId} ${type}`);
-    return { id: featureId, name, type, slot, ...hashesOf(name), default: defaults.get(name) };
+    return withAcceptedShape(versions, {
+      id: featureId,
+      name,
+      type,
+      slot,
+      ...hashesOf(name),
+      default: defaults.get(name),
+    });
   });
 }
 

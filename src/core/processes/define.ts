@@ -22,6 +22,7 @@ import { byColumn, compileProcess, fieldsOf, type ProcessFields, processFields }
 import { duplicateWarnings } from "./duplicates.ts";
 import { optionChanges } from "./option-changes.ts";
 import { PROCESS, type Process, type ProcessSpec } from "./process.ts";
+import { losesRewrite } from "./rewrites.ts";
 
 export const ProcessInput = z.strictObject({
   ...processFields,
@@ -48,7 +49,7 @@ function timelessWarnings(definitions: Definitions, process: Process): string[] 
 }
 
 /** Under the name of a removed process, the definition continues that one's history, so it must fit it. */
-async function compileDefinition(
+export async function compileDefinition(
   db: Session,
   definitions: Definitions,
   fields: ProcessFields,
@@ -147,6 +148,11 @@ export async function planProcess(
             `"${definitions.label(process)}" no longer has ${lost.join(", ")}: a definition replaces the one before it whole. To keep that, give it again.`,
           ]
         : []),
+      ...(previous && losesRewrite(previous, process)
+        ? [
+            `"${definitions.label(process)}" goes back to SQL that a rewrite had replaced. To keep the rewrite, put its SQL in the definition: almanac process show ${shellWord(definitions.label(process))}`,
+          ]
+        : []),
       ...layoutWarnings(db, definitions, process),
       ...duplicateWarnings(definitions, process),
       ...temporaryWarnings(definitions.label(process), reads),
@@ -165,7 +171,7 @@ export async function saveProcess(db: Session, after: Definitions, process: Proc
   await refreshViews(db, after, process);
 }
 
-function differences(previous: Process | undefined, next: Process): string[] {
+export function differences(previous: Process | undefined, next: Process): string[] {
   if (!isDraft(next)) return [];
   const [before, after] = [previous?.spec.features ?? [], next.spec.features];
   const earlier = new Map(before.map((feature) => [feature.id, feature]));

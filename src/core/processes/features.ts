@@ -31,6 +31,12 @@ export function purgedName({ purged }: PurgedFeature): string | undefined {
   return purged;
 }
 
+/** An earlier version as it can be compiled today. */
+export function withoutPurged(version: Process): Process {
+  const features = version.spec.features.filter((feature) => purgedName(feature) === undefined);
+  return { ...version, spec: { ...version.spec, features } };
+}
+
 /** The features that earlier versions had and this one lacks, unless purged. Their values are still stored. */
 export function formerFeatures(definitions: Definitions, process: Process): FeatureRef[] {
   const current = new Set(process.spec.features.map(({ id }) => id));

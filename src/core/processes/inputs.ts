@@ -13,6 +13,7 @@ import type { TableInput } from "../sql/binder.ts";
 import { Surroundings, type Viewpoint, windowAt } from "../sql/bindings.ts";
 import type { CompiledProcess } from "./compile.ts";
 import { computationOf, type Process, spellFor } from "./process.ts";
+import { ranWithdrawn } from "./rewrites.ts";
 
 /** The failures that no run has made good: each is at or before `at`, and later than the run in force. */
 export function openFailures(timeline: Timeline, failures: readonly Failure[], at: Instant): Failure[] {
@@ -83,6 +84,22 @@ export class Inputs {
     for (const calendar of query.reads.calendars)
       revisions[`calendar:${calendar.id}`] = this.surroundings.position(calendar, viewpoint.at);
     return JSON.stringify(revisions, Object.keys(revisions).toSorted());
+  }
+
+  /**
+   * What a run recorded, to set against `revisionAt`. An input that a rewrite has shown to be needless is left out, and
+   * the SQL of a reverted rewrite equals no other.
+   */
+  revisionOf({ inputs, version }: Pick<Run, "inputs" | "version">, viewpoint: Viewpoint): string {
+    const { process } = this.#compiled;
+    const versions = this.#definitions.versions(process);
+    const isRewritten = process.spec.features.some(({ rewritten }) => rewritten !== undefined);
+    const withdrawn = ranWithdrawn(versions, version);
+    if (!isRewritten && !withdrawn) return inputs;
+    const recorded = JSON.parse(inputs || "{}") as Record<string, unknown>;
+    if (withdrawn) return JSON.stringify({ ...recorded, sql: "withdrawn" });
+    const today = JSON.parse(this.revisionAt(viewpoint)) as Record<string, unknown>;
+    return recorded.sql === today.sql ? JSON.stringify(recorded, Object.keys(today)) : inputs;
   }
 
   /**

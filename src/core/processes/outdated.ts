@@ -12,6 +12,7 @@ import { sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import { upstreamRevision } from "./inputs.ts";
 import { PROCESS, type Process } from "./process.ts";
+import { ranWithdrawn } from "./rewrites.ts";
 import { viewpointOf } from "./viewpoint.ts";
 
 /** For each of these processes and those upstream: what it reads that has changed since its first run, if anything. */
@@ -23,8 +24,10 @@ async function changedInputs(
   const { graph } = definitions;
   const all = processes.flatMap((process) => [...graph.upstream(process), process]);
   const family = uniqueBy(all, ({ id }) => id);
+  const hasWithdrawals = (one: Definition): boolean =>
+    isA(PROCESS, one) && definitions.versions(one).some(({ spec }) => spec.madeBy?.kind === "revert");
   const changed = new Map<Process, Definition[]>();
-  if (family.length < 2) return changed;
+  if (family.length < 2 && !family.some(hasWithdrawals)) return changed;
   const rows = await selectRows<{ id: number; firstRun: number | null; last: number }>(
     db,
     sql`select object_id as id, min(case when action = 'run' then step end) as "firstRun", max(step) as "last" from ${STEPS}
@@ -35,6 +38,7 @@ async function changedInputs(
     const since = steps.get(process.id)?.firstRun ?? Number.POSITIVE_INFINITY;
     const upstream = graph.upstream(process);
     if (
+      hasWithdrawals(process) ||
       upstream.some(({ id }) => (steps.get(id)?.last ?? 0) > since) ||
       [...changed.keys()].some((other) => upstream.some(({ id }) => id === other.id))
     )
@@ -44,7 +48,8 @@ async function changedInputs(
 }
 
 /**
- * By process id, the standing runs that read rows or values which have changed since, or that read such a run.
+ * By process id, the standing runs that read rows or values which have changed since, that used a rewrite which has
+ * been reverted, or that read such a run.
  *
  * It reads only the catalog, so it knows of loaded sources with a time column and of processes, and of no other table.
  * Where nothing upstream has changed since a process first ran, it costs one small query.
@@ -74,6 +79,7 @@ export async function outdatedSpans(
   for (const [process, upstream] of suspects) {
     const versions = definitions.versions(process);
     const isOutdated = ({ at, inputs, version }: Run): boolean => {
+      if (ranWithdrawn(versions, version)) return true;
       const recorded = JSON.parse(inputs) as Record<string, unknown>;
       const differs = (key: string, today: () => unknown): boolean => key in recorded && recorded[key] !== today();
       const viewpoint = viewpointOf(versions[version - 1]?.spec ?? {}, at);

@@ -4,6 +4,7 @@ import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { Column } from "../engines/engine.ts";
 import { columnName, durationText, instantText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
 import type { Variants } from "../sql/variants.ts";
+import type { MadeBy } from "./rewrites.ts";
 
 const labels = z.array(z.string().min(1).max(256)).max(100).optional();
 
@@ -72,6 +73,8 @@ export interface Feature extends Column {
   readonly slot: number;
   /** A hash of the part of the query that computes it. Versions that share it define the feature alike. */
   readonly shape: string;
+  /** Under an accepted rewrite: the hash of the SQL as it is now, while `shape` stays that of the SQL it stands for. */
+  readonly rewritten?: string | undefined;
   /** As `shape`, but blind to names and aliases. Features that share it are duplicates. */
   readonly likeness: string;
   readonly default?: Scalar | undefined;
@@ -90,6 +93,7 @@ export interface ProcessSpec extends Readonly<ProcessSettings> {
   readonly temporal: boolean;
   /** Tables that it reads and that are no sources. */
   readonly undeclared: readonly string[];
+  readonly madeBy?: MadeBy | undefined;
 }
 
 export type Process = Definition<ProcessSpec>;

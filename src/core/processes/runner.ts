@@ -120,8 +120,10 @@ export class Runner {
     if (openFailures(this.timeline, failures, task.at).length > 0) return "failed";
     if (!here) return "missing";
     const viewpoint = this.#viewpoint(task);
-    if (isImported(here) || here.inputs === this.#inputs.revisionAt(viewpoint)) return here;
-    return task.keepsPast && this.#inputs.differsOnlyInUntimed(here.inputs, viewpoint) ? here : "outdated";
+    if (isImported(here)) return here;
+    const recorded = this.#inputs.revisionOf(here, viewpoint);
+    if (recorded === this.#inputs.revisionAt(viewpoint)) return here;
+    return task.keepsPast && this.#inputs.differsOnlyInUntimed(recorded, viewpoint) ? here : "outdated";
   }
 
   /**

@@ -10,6 +10,12 @@ export const adminOnConfirm = {
   effectOf: ({ confirm }: { readonly confirm: boolean }): Access => (confirm ? "admin" : "read"),
 } as const;
 
+/** For one that previews, and on `confirm` changes the store but deletes nothing. */
+export const writeOnConfirm = {
+  effect: "write",
+  effectOf: ({ confirm }: { readonly confirm: boolean }): Access => (confirm ? "write" : "read"),
+} as const;
+
 /** A session that can write only on `confirm`. */
 export function sessionFor(confirm: boolean, { store }: StoreContext): StoreAccess["read"] {
   return (options, work) => (confirm ? store.write(options, work) : store.read(options, work));

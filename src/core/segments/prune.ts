@@ -9,6 +9,7 @@ import { checkPosition } from "../lists/cursor.ts";
 import { planList, saveList } from "../lists/list.ts";
 import { checkOneWay } from "../lists/origin.ts";
 import { PROCESS } from "../processes/process.ts";
+import { writeOnConfirm } from "../removal/confirmed.ts";
 import { columnName, domainInput, objectName, scalar } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { SEGMENTS_LIST } from "./kind.ts";
@@ -73,8 +74,7 @@ export const segmentsPrune = defineOperation({
   description:
     "The plan is shown first, and carried out with confirm. A dropped segment is run no more, " +
     "so its entities keep their last values until its runs are undone.",
-  effect: "write",
-  effectOf: ({ confirm }) => (confirm ? "write" : "read"),
+  ...writeOnConfirm,
   positional: ["name"],
   input: PruneInput,
   output: PlanResult,

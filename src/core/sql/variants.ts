@@ -23,3 +23,8 @@ export function sqlOn(dialect: Pick<Dialect, "name">, { sql, sqlFor = {} }: With
     return { sql: given.others ?? general, sqlFor: Object.keys(given).length > 0 ? given : undefined };
   return { sql: own, sqlFor: general === undefined || general === own ? given : { others: general, ...given } };
 }
+
+/** With other SQL for this engine. What it says for the others stays. */
+export function withSql(dialect: Pick<Dialect, "name">, { sqlFor }: WithVariants, text: string): WithVariants {
+  return { sql: text, sqlFor: sqlFor && { ...sqlFor, [dialect.name]: text } };
+}

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { confirmWhole } from "../../core/removal/confirmed.ts";
+import { confirmWhole, writeOnConfirm } from "../../core/removal/confirmed.ts";
 import { domainInput, warningsOutput } from "../../core/schemas.ts";
 import type { StoreContext } from "../../core/store-access.ts";
 import { defineOperation } from "../../kernel/operation.ts";
@@ -14,8 +14,7 @@ export const apply = defineOperation({
   description:
     "Each .sql file starts with a YAML header between --- lines. All are compiled first, and the plan is shown; " +
     "with confirm, every change lands or none does. What has no file is left alone, and nothing is computed.",
-  effect: "write",
-  effectOf: ({ confirm }) => (confirm ? "write" : "read"),
+  ...writeOnConfirm,
   positional: ["dir"],
   input: z.strictObject({
     dir: z.string().min(1).describe("The folder of .sql files, sub-folders included; or one file"),

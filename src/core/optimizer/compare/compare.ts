@@ -18,8 +18,8 @@ export interface CompareOptions {
   readonly effort?: keyof typeof ROUNDS | undefined;
   /** What need not agree of the columns, which are always matched by position. */
   readonly ignore?: readonly Ignorable[] | undefined;
-  /** False keeps the queries off the real rows. */
-  readonly realData?: boolean | undefined;
+  /** False keeps the queries off the real rows. A function is asked once generated rows have shown no difference. */
+  readonly realData?: boolean | (() => Promise<boolean>) | undefined;
   /** No statement starts after it. One that is running stops only with the session's signal. */
   readonly timeLimitMs?: number | undefined;
   readonly onProgress?: ((progress: Progress) => void) | undefined;
@@ -104,6 +104,7 @@ export async function compareQueries(
     steps.push(...pairs.map((pair) => () => compareRealData(pair, tally, () => searchAt(pair))));
   for (const [done, step] of steps.entries()) {
     if (!tally.goOn() || (done === generated && tally.failure)) break;
+    if (done === generated && typeof realData === "function" && !(await realData())) break;
     onProgress?.({
       done,
       total: steps.length,

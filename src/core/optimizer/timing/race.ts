@@ -12,7 +12,7 @@ export type Contender = (limitMs: number) => Promise<number | undefined>;
 
 /** A candidate is stopped once it has taken this many times the original's last run, and at least this long. */
 const CUT_OFF_RATIO = 5;
-const CUT_OFF_FROM_MS = 250;
+const CUT_OFF_FROM_MS = 1000;
 
 /** One stop may be a cold cache or a stall of the machine. After this many in a row, it is the query. */
 const STOPS_BELIEVED = 2;

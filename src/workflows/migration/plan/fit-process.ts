@@ -77,7 +77,10 @@ export async function fitProcess(fitting: Fitting, move: Move, compile = fitting
   const last = required(versions.at(-1), "a version");
   const current = { ...last, spec: next.spec, needs: next.needs };
   return computationOf(last) === computationOf(next)
-    ? { ...fitted, versions: [...versions.slice(0, -1), current] }
+    ? {
+        ...fitted,
+        versions: [...versions.slice(0, -1), { ...current, spec: { ...next.spec, madeBy: last.spec.madeBy } }],
+      }
     : { ...fitted, versions: [...versions, { ...current, version: last.version + 1 }] };
 }
 

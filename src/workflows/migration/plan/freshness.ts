@@ -40,10 +40,9 @@ export async function judgeRuns(db: Session, survey: Survey, process: Process, w
       const kept = stored as Freshness;
       return [id, inert ? kept : { ...kept, changed: ["sql", ...Object.keys(kept.recorded)] }];
     }
-    const recorded = stored as Revisions;
-    const today = JSON.parse(
-      inputs?.revisionAt(viewpointOf(versions[version - 1]?.spec ?? {}, at)) ?? "{}",
-    ) as Revisions;
+    const viewpoint = viewpointOf(versions[version - 1]?.spec ?? {}, at);
+    const recorded = JSON.parse(inputs?.revisionOf({ inputs: text, version }, viewpoint) || text || "{}") as Revisions;
+    const today = JSON.parse(inputs?.revisionAt(viewpoint) ?? "{}") as Revisions;
     const keys = new Set(["sql", ...Object.keys(recorded), ...Object.keys(today)]);
     return [id, { recorded, changed: [...keys].filter((key) => !(key in recorded) || recorded[key] !== today[key]) }];
   });
