@@ -27,14 +27,14 @@ const teradataShapes = join(tmpdir(), `almanac-teradata-shapes-${process.pid}.js
 
 // The property tests run again with more cases, from another seed.
 const long = {
-  include: ["test/long/*.test.ts", "test/core/{model,views-model}.test.ts"],
+  include: ["test/long/*.test.ts", "test/core/{aggregation-rules,model,views-model}.test.ts"],
   testTimeout: 900_000,
   env: { ALMANAC_TEST_CASES: "12", ALMANAC_TEST_SEED: "4242" },
 };
 
 // DuckDB runs these, or their like, in `npm test`.
 const slowOnPostgres = [
-  "test/core/{calendars,documenter,folder-sources,jobs,model,refresh,removal,segments,views-model}.test.ts",
+  "test/core/{aggregation-rules,calendars,documenter,folder-sources,jobs,model,refresh,removal,segments,views-model}.test.ts",
   "test/postgres/migration.test.ts",
   "test/agent/threads.test.ts",
   "test/workflows/{ingestion,migration,tdfs4ds}.test.ts",

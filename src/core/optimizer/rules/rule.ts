@@ -10,6 +10,8 @@ export interface Rule {
   readonly aim: Goal | "both";
   /** One sentence for the user: what it does, and why that helps. */
   readonly why: string;
+  /** It rewrites every place in one go, and is not tried again on what other rules make of that. */
+  readonly once?: boolean;
   /**
    * For each place where it applies, the edits that make one whole rewrite. Only the first is taken before the text is
    * read again, so they may overlap. A rule must not apply to its own result for ever.

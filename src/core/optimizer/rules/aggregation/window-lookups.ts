@@ -1,0 +1,132 @@
+import type { Source } from "../../../sql/phrases/blocks.ts";
+import { type Edit, replace } from "../../../sql/phrases/edit.ts";
+import { type Phrase, phrasesOf } from "../../../sql/phrases/phrase.ts";
+import { bare, conjunctsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
+import { asConjunct, fixStars } from "./clauses.ts";
+import { atFirst, type Draft, type Step, selectText } from "./draft.ts";
+import { isAskedPerGroup, isCorrelated, isPick, type Link, type Lookup, lookupsOf, operand } from "./lookups.ts";
+import { measureText, orEmpty, restricted, stemOf, toMeasure } from "./measures.ts";
+import { Outputs, Scan, sharedFilter } from "./scan.ts";
+
+/** Answers the subqueries that read the same table as their block from windows over that table. */
+export const windowLookups: Step = (draft) =>
+  atFirst(draft.blocks.all, (outer) => {
+    const lookups = lookupsOf(draft, outer).filter((lookup) => isCorrelated(lookup) && !isAskedPerGroup(draft, lookup));
+    const sources = outer.sources.filter((source) => source.name !== "" && !draft.blocks.isNullable(source));
+    return atFirst(lookups.length > 0 ? sources : [], async (source) => {
+      const scan = new Scan(draft, outer, source);
+      const wanted = conjunctsOf(outer.where)
+        .filter((one) => readsOnly(draft, one, source))
+        .map((one) => scan.condition(one));
+      const windows = new Map<Lookup, string>();
+      for (const lookup of lookups.filter((one) => one.scan.key === scan.key)) {
+        const window = await windowOf(draft, lookup, source, scan);
+        if (window !== undefined) windows.set(lookup, window);
+      }
+      // With equalities alone, a join to the groups is cheaper than a sort.
+      if (![...windows.keys()].some(({ bounds }) => bounds.length > 0)) return undefined;
+      const { where, beyond } = sharedFilter(
+        [...windows.keys()].map(({ filters }) => filters),
+        wanted,
+      );
+      const outputs = new Outputs(draft);
+      const name = draft.nameOf(source);
+      const edits = [...windows].flatMap(([lookup, window]): Edit[] => {
+        // A partition of NULLs, or a NULL in order, finds rows where the comparison finds none.
+        const compared = [...lookup.keys, ...lookup.bounds.slice(0, 1)].map(({ inner }) =>
+          operand(draft, inner, lookup.scan.write(inner)),
+        );
+        const guard = [
+          ...compared.map((value) => `${value} is not null`),
+          ...lookup.gates.map((gate) => asConjunct(gate, scan.write(gate))),
+        ];
+        const column = (call: string, stem: string): string =>
+          `${name}.${outputs.add(`case when ${guard.join(" and ")} then ${call} over (${window}) end`, stem)}`;
+        const filter = beyond(lookup.filters);
+        if (isPick(lookup))
+          return filter
+            ? []
+            : [replace(lookup.phrase, column(`last_value(${lookup.scan.write(lookup.value)})`, "nearest"))];
+        const values = lookup.aggregates.map((aggregate) => {
+          const measure = restricted(toMeasure(aggregate, lookup.scan.write), filter);
+          return orEmpty(aggregate, column(measureText(measure), stemOf(measure)));
+        });
+        return [replace(lookup.phrase, lookup.finish(values))];
+      });
+      const stars = edits.length > 0 && (await fixStars(draft, outer, source));
+      const query = selectText({ select: [`${name}.*`, ...outputs.items], from: scan.from, where });
+      return stars ? [...stars, ...edits, replace(source.phrase, `(${query}) as ${name}`)] : undefined;
+    });
+  });
+
+function readsOnly(draft: Draft, phrase: Phrase, source: Source): boolean {
+  return ownPhrases(phrase, "nested").length === 0 && Boolean(draft.sourcesIn(phrase)?.every((one) => one === source));
+}
+
+/** What stands in OVER (…) for the rows that a lookup finds. */
+async function windowOf(draft: Draft, lookup: Lookup, source: Source, scan: Scan): Promise<string | undefined> {
+  const { keys, bounds, tangled, gates } = lookup;
+  const isOwn = [...[...keys, ...bounds].map(({ outer }) => outer), ...gates].every((one) =>
+    readsOnly(draft, one, source),
+  );
+  if (!isOwn || tangled.length > 0 || keys.some(({ inner, outer }) => lookup.scan.keyOf(inner) !== scan.keyOf(outer)))
+    return undefined;
+  if (!isPick(lookup) && draft.dialect.name !== "duckdb" && lookup.aggregates.some(({ isDistinct }) => isDistinct))
+    return undefined;
+  const partition = keys.length > 0 ? [`partition by ${keys.map(({ outer }) => scan.write(outer)).join(", ")}`] : [];
+  const [bound] = bounds;
+  if (!bound) return isPick(lookup) ? undefined : partition.join("");
+  const time = lookup.scan.keyOf(bound.inner);
+  const [upper, lower] = ["<", ">"].map((sign) => bounds.find(({ operator }) => operator.replace("=", "") === sign));
+  const isFramed =
+    [upper, lower].filter(Boolean).length === bounds.length &&
+    bounds.every(({ inner }) => lookup.scan.keyOf(inner) === time);
+  // Rows are sorted so that the frame looks back, and never reaches the NULLs at the end.
+  const [far, near] = upper ? [lower, upper] : [undefined, lower];
+  if (!isFramed || !near || draft.dialect.name === "teradata") return undefined;
+  if (isPick(lookup)) {
+    const [key, other] = lookup.order;
+    const isNearest = key && lookup.scan.keyOf(key.value) === time && key.direction.includes("desc") === Boolean(upper);
+    if (!isNearest || other || lookup.position > 1 || lookup.block.isGrouped) return undefined;
+  }
+  const isHere = ({ outer }: Link): boolean => scan.keyOf(outer) === time;
+  const edge = async (link: Link): Promise<string | undefined> => {
+    if (isHere(link)) return "current row";
+    const [base, offset] = phrasesOf(link.outer).map(bare);
+    const sign = wordsOf(link.outer);
+    if (!base || offset?.kind !== "literal" || !/^[-+]$/.test(sign) || scan.keyOf(base) !== time) return undefined;
+    const looksBack = (sign === "-") === Boolean(upper);
+    const inward = link.operator.endsWith("=") ? "" : looksBack === (link === far) ? "-" : "+";
+    const distance = distanceOf(
+      draft,
+      await draft.typeOf(draft.write(base), lookup.outer),
+      draft.write(offset),
+      inward,
+    );
+    return distance && `${distance} ${looksBack ? "preceding" : "following"}`;
+  };
+  const [start, end] = [far ? await edge(far) : "unbounded preceding", await edge(near)];
+  if (!start || !end) return undefined;
+  const skipsPeers = bounds.some((link) => isHere(link) && !link.operator.endsWith("="));
+  const frame =
+    skipsPeers && !far
+      ? "groups between unbounded preceding and 1 preceding"
+      : `range between ${start} and ${end}${skipsPeers ? " exclude group" : ""}`;
+  return [...partition, `order by ${lookup.scan.write(bound.inner)}${upper ? "" : " desc"} nulls last`, frame].join(
+    " ",
+  );
+}
+
+/** @param nudge - A frame includes its ends, so a strict comparison adds or takes the type's smallest step. */
+function distanceOf({ dialect }: Draft, type: string, offset: string, nudge: string): string | undefined {
+  const kind = dialect.kindOf(type);
+  if (offset.includes("-")) return undefined;
+  if (/^\d+$/.test(offset) && (kind === "integer" || kind === "date")) {
+    const count = Number(offset) + (nudge ? Number(`${nudge}1`) : 0);
+    return count < 0 ? undefined : kind === "date" ? `interval '${count}' day` : String(count);
+  }
+  if (!/^interval\b/i.test(offset) || !/date|timestamp/.test(kind) || /_ns$/i.test(type)) return undefined;
+  // A month before 31 March at nine is earlier than a month before 30 March at ten. Only DuckDB lets a frame move back.
+  if (kind === "timestamp" && dialect.name !== "duckdb" && /mon|quarter|year/i.test(offset)) return undefined;
+  return nudge ? `(${offset} ${nudge} interval '1 microsecond')` : offset;
+}
