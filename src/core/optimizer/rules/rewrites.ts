@@ -2,7 +2,9 @@ import { memoized, uniqueBy } from "../../../kernel/collections.ts";
 import type { Session } from "../../engines/engine.ts";
 import { compileBindings } from "../../sql/bindings.ts";
 import { applyEdits } from "../../sql/phrases/edit.ts";
+import { type Phrase, partOf } from "../../sql/phrases/phrase.ts";
 import { readPhrases } from "../../sql/phrases/read.ts";
+import { fingerprint } from "../../sql/phrases/terms.ts";
 import { factsOf } from "../facts.ts";
 import type { Subject } from "../subject.ts";
 import { RULES } from "./all-rules.ts";
@@ -44,23 +46,25 @@ export async function rewritesOf(
   if (!original) return [];
   const rules = among.filter(({ aim }) => aim === goal || aim === "both");
   const all = await rewrite(original, rules);
-  const used = rules.filter(({ name }) => all.rules.includes(name));
-  // Rules that also simplify seldom do harm, so those that only aim at speed are the first to be left out.
-  const [bold, mild] = [used.filter(({ aim }) => aim !== "both"), used.filter(({ aim }) => aim === "both")];
-  const without = (rule: Rule): Rule[] => rules.filter((other) => other !== rule);
-  const subsets = [
-    ...bold.map(without),
-    ...bold.map((rule) => [rule]),
-    ...mild.map(without),
-    ...mild.map((rule) => [rule]),
-  ];
+  if (all.rules.length === 0) return [];
   let found = [all];
-  for (const subset of subsets) {
+  for (const subset of subsetsOf(rules, all.rules)) {
     if (found.length === MOST_REWRITES) break;
     const next = await rewrite(original, subset);
     if (next.rules.length > 0) found = uniqueBy([...found, next], ({ sql }) => sql);
   }
-  return used.length > 0 ? found : [];
+  return found;
+}
+
+/** Rules that also simplify seldom do harm, so those with one aim are the first to be left out, or tried alone. */
+function subsetsOf(rules: readonly Rule[], applied: readonly string[]): Rule[][] {
+  const used = rules.filter(({ name, clearsUp }) => applied.includes(name) && !clearsUp);
+  const without = (rule: Rule): Rule[] => rules.filter((other) => other !== rule);
+  const alone = (rule: Rule): Rule[] => rules.filter((other) => other === rule || other.clearsUp);
+  return [used.filter(({ aim }) => aim !== "both"), used.filter(({ aim }) => aim === "both")].flatMap((some) => [
+    ...some.map(without),
+    ...some.map(alone),
+  ]);
 }
 
 async function rewrite(original: Query, rules: readonly Rule[]): Promise<Rewrite> {
@@ -85,8 +89,20 @@ async function step(
   for (const rule of rules) {
     for await (const edits of rule.find(query)) {
       const next = read(applyEdits(query.text, edits));
-      if (next) return { query: next, rule };
+      if (next && keepsNames(query, next)) return { query: next, rule };
     }
   }
   return undefined;
+}
+
+/** Engines name a column that has no alias by its expression, so no rule may make or change one. */
+function keepsNames(before: Query, after: Query): boolean {
+  const unnamed = (query: Query, phrase: Phrase | undefined): string[] => {
+    if (phrase?.kind !== "select")
+      return phrase ? unnamed(query, partOf(phrase, "select", "set", "nested", "query")) : [];
+    const items = query.blockOf(phrase)?.items ?? [];
+    return items.flatMap(({ name, value }) => (name !== undefined || value.kind === "star" ? [] : fingerprint(value)));
+  };
+  const known = unnamed(before, before.root);
+  return unnamed(after, after.root).every((spelling) => known.includes(spelling));
 }

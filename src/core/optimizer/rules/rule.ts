@@ -8,6 +8,8 @@ export interface Rule {
   /** In kebab-case. */
   readonly name: string;
   readonly aim: Goal | "both";
+  /** Whether it clears up after other rules, and so is never left out. */
+  readonly clearsUp?: boolean;
   /** One sentence for the user: what it does, and why that helps. */
   readonly why: string;
   /** It rewrites every place in one go, and is not tried again on what other rules make of that. */

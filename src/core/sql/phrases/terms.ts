@@ -45,7 +45,14 @@ export interface Comparison {
   readonly right: Phrase;
 }
 
-const MIRRORED: Record<Comparator, Comparator> = { "=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
+export const MIRRORED: Record<Comparator, Comparator> = {
+  "=": "=",
+  "<>": "<>",
+  "<": ">",
+  "<=": ">=",
+  ">": "<",
+  ">=": "<=",
+};
 const SPELLINGS = new Map(Object.entries({ "==": "=", "!=": "<>", "^=": "<>" }));
 const isComparator = (words: string): words is Comparator => Object.hasOwn(MIRRORED, words);
 
