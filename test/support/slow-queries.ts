@@ -117,6 +117,18 @@ export const SLOW: [rule: string, sql: string, standard?: "standard"][] = [
     "standard",
   ],
   [
+    "grouped-subqueries",
+    `select p.id, (select sum(qty) from sale s where s.who = p.id
+       and s.sold = (select max(sold) from sale t where t.who = p.id)) as last_order from person p`,
+  ],
+  [
+    "window-subqueries",
+    `select who, (select count(*) from sale b where b.who = a.who and b.sold < a.sold) as n,
+       (select qty from sale b where b.who = a.who and b.sold < a.sold order by sold desc, qty limit 1) as before_this
+     from sale a`,
+    "standard",
+  ],
+  [
     "window-joins",
     `select a.who, a.sold, ${EVERY}, sum(a.qty) as own from sale a join sale b on a.who = b.who and b.sold <= a.sold group by 1, 2`,
     "standard",

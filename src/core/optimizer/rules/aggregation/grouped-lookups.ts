@@ -41,7 +41,7 @@ type Some<T> = readonly [T, ...T[]];
 
 /** Answers the subqueries of a block from joined subqueries: one for all those that find their rows in the same way. */
 export const groupLookups: Step = (draft) =>
-  atFirst(draft.blocks.all, async (outer) => {
+  atFirst(draft.blocks.all.toReversed(), async (outer) => {
     const lookups = lookupsOf(draft, outer).filter((lookup) => isAnswerable(draft, lookup));
     const [joins, edits]: [string[], Edit[]] = [[], []];
     for (const [first, ...others] of groupBy(lookups, (lookup) => kindOf(draft, lookup)).values()) {

@@ -29,6 +29,27 @@ export const pinLookups: Step = (draft) =>
     });
   });
 
+/** A subquery two levels down that reads the outermost row reads the equal column of the level between instead. */
+export const shortenReach: Step = (draft) =>
+  atFirst(draft.blocks.all, (block) =>
+    atFirst(conjunctsOf(block.where).flatMap(comparisonsIn), async ({ left, operator, right }) => {
+      const [near, far] = [draft.blocks.sourceOf(left), draft.blocks.sourceOf(right)];
+      const outer = far && draft.blocks.ownerOf(far);
+      if (operator !== "=" || !near?.name || !block.sources.includes(near) || !far || !outer || outer === block)
+        return undefined;
+      const uses = draft.columnsFrom([far], block.where).filter((column) => {
+        const around = draft.blocks.around(column);
+        const between = around.slice(0, around.indexOf(block));
+        const isHidden = between.some(({ sources }) => sources.some(({ name }) => name === near.name));
+        return between.length > 0 && !isHidden && draft.blocks.same(column, right);
+      });
+      if (uses.length === 0) return undefined;
+      const type = await draft.typeOf(draft.write(left), block);
+      if (type !== (await draft.typeOf(draft.write(right), outer))) return undefined;
+      return uses.map((column) => replace(column, `${draft.nameOf(near)}.${lastWord(left)}`));
+    }),
+  );
+
 /** Moves a block's grouping into a subquery, so that what it asks for each group can be joined to the groups. */
 export const groupFirst: Step = (draft) =>
   atFirst(

@@ -8,7 +8,7 @@ import { groupSides } from "./group-before-join.ts";
 import { groupLookups } from "./grouped-lookups.ts";
 import { joinsToLookups } from "./joins-to-lookups.ts";
 import { shareScans } from "./one-pass.ts";
-import { groupFirst, pinLookups } from "./prepare-lookups.ts";
+import { groupFirst, pinLookups, shortenReach } from "./prepare-lookups.ts";
 import { splitAlternatives } from "./split-or-join.ts";
 import { windowLookups } from "./window-lookups.ts";
 
@@ -69,7 +69,7 @@ export const AGGREGATION_RULES: readonly Rule[] = [
   inSteps(
     "grouped-subqueries",
     "Subqueries that were asked for each row are answered together by one grouped pass, which is then joined.",
-    [pinLookups, groupFirst, groupLookups],
+    [shortenReach, pinLookups, groupFirst, groupLookups],
     [groupLookups],
   ),
   inSteps(

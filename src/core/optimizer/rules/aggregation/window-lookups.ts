@@ -4,7 +4,16 @@ import { type Phrase, phrasesOf } from "../../../sql/phrases/phrase.ts";
 import { bare, conjunctsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
 import { asConjunct, fixStars } from "./clauses.ts";
 import { atFirst, type Draft, type Step, selectText } from "./draft.ts";
-import { isAskedPerGroup, isCorrelated, isPick, type Link, type Lookup, lookupsOf, operand } from "./lookups.ts";
+import {
+  isAskedPerGroup,
+  isCorrelated,
+  isPick,
+  type Link,
+  type Lookup,
+  lookupsOf,
+  operand,
+  type Pick,
+} from "./lookups.ts";
 import { measureText, orEmpty, restricted, stemOf, toMeasure } from "./measures.ts";
 import { Outputs, Scan, sharedFilter } from "./scan.ts";
 
@@ -44,9 +53,7 @@ export const windowLookups: Step = (draft) =>
           `${name}.${outputs.add(`case when ${guard.join(" and ")} then ${call} over (${window}) end`, stem)}`;
         const filter = beyond(lookup.filters);
         if (isPick(lookup))
-          return filter
-            ? []
-            : [replace(lookup.phrase, column(`last_value(${lookup.scan.write(lookup.value)})`, "nearest"))];
+          return filter ? [] : [replace(lookup.phrase, column(pickCall(draft, lookup) ?? "", "nearest"))];
         const values = lookup.aggregates.map((aggregate) => {
           const measure = restricted(toMeasure(aggregate, lookup.scan.write), filter);
           return orEmpty(aggregate, column(measureText(measure), stemOf(measure)));
@@ -61,6 +68,17 @@ export const windowLookups: Step = (draft) =>
 
 function readsOnly(draft: Draft, phrase: Phrase, source: Source): boolean {
   return ownPhrases(phrase, "nested").length === 0 && Boolean(draft.sourcesIn(phrase)?.every((one) => one === source));
+}
+
+/** The window function that picks the row from its frame. Only DuckDB can sort a frame anew. */
+function pickCall({ dialect }: Draft, { scan, value, order, bounds, position, block }: Pick): string | undefined {
+  const [key, other] = order;
+  if (!key || position > 1 || block.isGrouped) return undefined;
+  const looksBack = bounds.some(({ operator }) => operator.startsWith("<"));
+  const isByBound = bounds.every(({ inner }) => scan.keyOf(inner) === scan.keyOf(key.value));
+  if (!other && isByBound && key.direction.includes("desc") === looksBack) return `last_value(${scan.write(value)})`;
+  const sorted = order.map((one) => scan.write(one.value) + one.direction).join(", ");
+  return dialect.name === "duckdb" ? `first_value(${scan.write(value)} order by ${sorted})` : undefined;
 }
 
 /** What stands in OVER (…) for the rows that a lookup finds. */
@@ -84,11 +102,7 @@ async function windowOf(draft: Draft, lookup: Lookup, source: Source, scan: Scan
   // Rows are sorted so that the frame looks back, and never reaches the NULLs at the end.
   const [far, near] = upper ? [lower, upper] : [undefined, lower];
   if (!isFramed || !near || draft.dialect.name === "teradata") return undefined;
-  if (isPick(lookup)) {
-    const [key, other] = lookup.order;
-    const isNearest = key && lookup.scan.keyOf(key.value) === time && key.direction.includes("desc") === Boolean(upper);
-    if (!isNearest || other || lookup.position > 1 || lookup.block.isGrouped) return undefined;
-  }
+  if (isPick(lookup) && !pickCall(draft, lookup)) return undefined;
   const isHere = ({ outer }: Link): boolean => scan.keyOf(outer) === time;
   const edge = async (link: Link): Promise<string | undefined> => {
     if (isHere(link)) return "current row";
