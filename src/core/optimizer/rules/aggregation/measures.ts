@@ -1,6 +1,6 @@
 import type { Block } from "../../../sql/phrases/blocks.ts";
 import { lastNameOf, type Phrase, partOf, says, tokensOf } from "../../../sql/phrases/phrase.ts";
-import { argumentsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
+import { argumentsOf, bare, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
 import type { Draft } from "./draft.ts";
 
 /** These skip a row whose first argument is NULL, do not depend on order, and but for `count` give NULL for no rows. */
@@ -68,7 +68,9 @@ export const hasParts = ({ name, isDistinct }: Kind): boolean =>
 /** Whether a row of NULLs, as an outer join makes, adds nothing to it. */
 export function skipsEmptyRows({ values: [value] }: Aggregate): boolean {
   const keepsNull = (phrase: Phrase): boolean =>
-    /column|literal|parentheses|cast|conversion|type/.test(phrase.kind) || /^[-+*/ ]+$/.test(wordsOf(phrase));
+    /column|literal|cast|conversion|type/.test(phrase.kind) ||
+    bare(phrase) !== phrase ||
+    /^[-+*/ ]+$/.test(wordsOf(phrase));
   return ownPhrases(value, "column").length > 0 && ownPhrases(value).every(keepsNull);
 }
 
