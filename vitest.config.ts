@@ -91,7 +91,7 @@ export default defineConfig({
         ...onPostgres,
         ...long,
         include: [...long.include, ...slowOnPostgres],
-        exclude: ["test/long/{ask-evaluation,install,mcp-conformance,search-recall}.test.ts"],
+        exclude: ["test/long/{ask-evaluation,install,mcp-conformance,search-recall,sql-mutants,sql-pairs}.test.ts"],
       }),
     ],
   },
