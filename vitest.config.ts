@@ -25,9 +25,12 @@ const realTeradata = { include: wholeTeradataSuite, testTimeout: 900_000, hookTi
 // The statements that one project makes, for a later one to parse.
 const teradataShapes = join(tmpdir(), `almanac-teradata-shapes-${process.pid}.jsonl`);
 
+// These search for counterexamples at length, on every engine.
+const onlyLong = ["test/core/rewrites.test.ts"];
+
 // The property tests run again with more cases, from another seed.
 const long = {
-  include: ["test/long/*.test.ts", "test/core/{aggregation-rules,model,views-model}.test.ts"],
+  include: ["test/long/*.test.ts", "test/core/{aggregation-rules,model,views-model}.test.ts", ...onlyLong],
   testTimeout: 900_000,
   env: { ALMANAC_TEST_CASES: "12", ALMANAC_TEST_SEED: "4242" },
 };
@@ -58,7 +61,10 @@ export default defineConfig({
       "./worker-script.ts": resolve("test/support/teradata-script.ts"),
     },
     projects: [
-      project("quick", { include: ["test/**/*.test.ts"], exclude: ["test/long/**", "test/{postgres,teradata}/**"] }),
+      project("quick", {
+        include: ["test/**/*.test.ts"],
+        exclude: ["test/long/**", "test/{postgres,teradata}/**", ...onlyLong],
+      }),
       project("postgres", {
         ...onPostgres,
         include: [
@@ -66,7 +72,7 @@ export default defineConfig({
           "test/http/parquet.test.ts",
           "test/workflows/origins-database.test.ts",
         ],
-        exclude: slowOnPostgres,
+        exclude: [...slowOnPostgres, ...onlyLong],
       }),
       project("teradata", {
         ...onTeradata,
@@ -91,7 +97,9 @@ export default defineConfig({
         ...onPostgres,
         ...long,
         include: [...long.include, ...slowOnPostgres],
-        exclude: ["test/long/{ask-evaluation,install,mcp-conformance,search-recall,sql-mutants,sql-pairs}.test.ts"],
+        exclude: [
+          "test/long/{ask-evaluation,install,mcp-conformance,rewrites,search-recall,sql-mutants,sql-pairs}.test.ts",
+        ],
       }),
     ],
   },

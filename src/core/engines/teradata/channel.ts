@@ -1,4 +1,4 @@
-import { AlmanacError } from "../../../kernel/errors.ts";
+import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { didYouMean } from "../../../kernel/text.ts";
 import { id, raw, type Sql, sql } from "../../sql/fragment.ts";
 import type { TableName } from "../dialect.ts";
@@ -50,9 +50,16 @@ export class Channel {
     return this.#send(select, ({ locking, text }) => this.connection.run(locking + text, { limit }));
   }
 
-  queryWithin(select: Sql, seconds: number): Promise<ResultSet> {
+  async queryWithin(select: Sql, seconds: number): Promise<ResultSet> {
     const timeLimit = `{fn teradata_request_timeout(${seconds})}`;
-    return this.#send(select, ({ locking, text }) => this.connection.run(timeLimit + locking + text));
+    const deadline = performance.now() + seconds * 1000;
+    try {
+      return await this.#send(select, ({ locking, text }) => this.connection.run(timeLimit + locking + text));
+    } catch (error) {
+      // The driver aborts the request, and the server reports that as it would any other abort.
+      if (!hasCode(error, "QUERY_FAILED") || performance.now() < deadline) throw error;
+      throw new AlmanacError("TIMEOUT", `The query was stopped after ${seconds} s.`, {}, error);
+    }
   }
 
   describe(select: Sql): Promise<Column[]> {

@@ -64,7 +64,9 @@ export const processRewrite = defineOperation({
       },
     );
     const { verdict, reason, comparison, timing } = trial;
-    if ((verdict !== "recommended" && verdict !== "no_gain") || !comparison || !timing) {
+    // A plan that states no cost says nothing against a rewrite.
+    const isUncosted = timing?.basis === "plan_cost" && timing.outcome === "unknown";
+    if (!(verdict === "recommended" || verdict === "no_gain" || isUncosted) || !comparison || !timing) {
       const message = `The rewrite is refused. ${reason} Nothing was changed. To change what "${input.name}" computes, use: almanac process define`;
       throw new AlmanacError("REWRITE_REFUSED", message, trial);
     }
@@ -85,8 +87,12 @@ export const processRewrite = defineOperation({
         ...(await confirmWhole(db, [step], input.confirm, context)),
         version: process.version,
         trial,
-        warnings:
-          current.spec.view === undefined ? [] : [`"${name}" then no longer follows the view "${current.spec.view}".`],
+        warnings: [
+          ...(trial.realData ? [] : [`The real rows were not compared. To do that, and time both, set "execute".`]),
+          ...(current.spec.view === undefined
+            ? []
+            : [`"${name}" then no longer follows the view "${current.spec.view}".`]),
+        ],
       };
     });
   },
