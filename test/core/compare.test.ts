@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { byEngine, duckdb, engine, newStore, refused } from "../support/store.ts";
+import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
 async function shop() {
   const made = await newStore();
@@ -25,10 +25,8 @@ describe("sql.compare", () => {
     expect(found).toMatchObject({ verdict: "different", reason: "The results differ on a database of 2 rows." });
     expect(rowsIn(found)).toMatchObject({ emp: [{ pay: 1234 }], dept: [{ name: expect.stringMatching(/^r.d/) }] });
     expect(found.counterexample).toMatchObject({ a: { rowCount: 0 }, b: { rowCount: 1 } });
-    if (engine === "duckdb") {
-      const [a, b] = found.counterexample.script.split(";\n");
-      expect([await duckdb(a), await duckdb(b)]).toEqual([[], found.counterexample.b.rows]);
-    }
+    const [a, b] = found.counterexample.script.split(";\n");
+    expect([await rows(a), await rows(b)]).toEqual([[], found.counterexample.b.rows]);
     expect(await rows("select count(*) as n from emp")).toEqual([{ n: 2 }]);
 
     expect(await compare("select id from emp", "select id as nr from emp")).toMatchObject({
@@ -59,6 +57,14 @@ describe("sql.compare", () => {
     expect((await compare("select id from emp", "select id from emp", { timeLimit: "0s" })).reason).toContain(
       "time limit",
     );
+  });
+
+  test.skipIf(engine === "teradata")("keeps foreign keys", async () => {
+    const { compare, outside } = await shop();
+    await outside("create table desk (nr integer, dept integer references dept (id))");
+    const joined = "select nr from desk join dept on dept.id = desk.dept";
+    expect((await compare(joined, "select nr from desk where dept is not null")).verdict).toBe("no_difference_found");
+    expect(rowsIn(await compare(joined, "select nr from desk"))).toMatchObject({ desk: [{ dept: null }], dept: [] });
   });
 
   test("puts generated rows beneath a process's time filter, and tries the real ones", async () => {

@@ -58,6 +58,14 @@ export interface Constraints {
   readonly notNull: readonly string[];
   /** No two rows agree in all columns of one of these, unless one of those is NULL. */
   readonly uniqueKeys: readonly (readonly string[])[];
+  /** Only those that the engine enforces. */
+  readonly foreignKeys?: readonly ForeignKey[];
+}
+
+export interface ForeignKey {
+  readonly columns: readonly string[];
+  readonly parent: TableName;
+  readonly parentColumns: readonly string[];
 }
 
 export interface TableMeasure {

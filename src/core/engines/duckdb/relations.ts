@@ -80,13 +80,17 @@ function selectOf(ddl: string): string {
 }
 
 export async function constraintsOf(db: Session, { schema, name }: TableName): Promise<Constraints> {
-  const rows = await selectRows<{ kind: string; columns: string[] }>(
+  const rows = await selectRows<{ kind: string; columns: string[]; parent: string; parentColumns: string[] }>(
     db,
-    sql`select constraint_type as kind, constraint_column_names as "columns" from duckdb_constraints()
+    sql`select constraint_type as kind, constraint_column_names as "columns", referenced_table as parent,
+      referenced_column_names as "parentColumns" from duckdb_constraints()
       where database_name = current_database() and schema_name = ${schema} and table_name = ${name}
       order by constraint_index`,
   );
   const columnsOf = (...kinds: string[]): string[][] =>
     rows.filter(({ kind }) => kinds.includes(kind)).map(({ columns }) => columns);
-  return { notNull: columnsOf("NOT NULL").flat(), uniqueKeys: columnsOf("PRIMARY KEY", "UNIQUE") };
+  const foreignKeys = rows
+    .filter(({ kind }) => kind === "FOREIGN KEY")
+    .map(({ columns, parent, parentColumns }) => ({ columns, parent: { schema, name: parent }, parentColumns }));
+  return { notNull: columnsOf("NOT NULL").flat(), uniqueKeys: columnsOf("PRIMARY KEY", "UNIQUE"), foreignKeys };
 }

@@ -120,7 +120,20 @@ export async function constraintsOf(db: Session, { schema, name }: TableName): P
       join pg_index i on i.indrelid = c.oid and a.attnum = any (i.indkey[0:i.indnkeyatts - 1])
       where ${isIt} and i.indisunique and i.indisvalid and i.indpred is null and i.indexprs is null order by 1, a.attnum`,
   );
+  const references = await selectRows<{ key: string; own: string; theirs: string } & TableName>(
+    db,
+    sql`select f.oid as "key", a.attname as own, b.attname as theirs, pn.nspname as "schema", p.relname as "name"
+      from ${columns} join pg_constraint f on f.conrelid = c.oid and a.attnum = any (f.conkey)
+      join pg_class p on p.oid = f.confrelid join pg_namespace pn on pn.oid = p.relnamespace
+      join pg_attribute b on b.attrelid = p.oid and b.attnum = f.confkey[array_position(f.conkey, a.attnum)]
+      where ${isIt} and f.contype = 'f' and f.convalidated and f.conparentid = 0 order by 1, a.attnum`,
+  );
   return {
+    foreignKeys: [...groupBy(references, ({ key }) => key).values()].map((key) => ({
+      columns: key.map(({ own }) => own),
+      parent: { schema: key[0]?.schema ?? "", name: key[0]?.name ?? "" },
+      parentColumns: key.map(({ theirs }) => theirs),
+    })),
     notNull: notNull.map((column) => column.name),
     uniqueKeys: [...groupBy(keys, ({ key }) => key).values()].map((key) => key.map((column) => column.name)),
   };

@@ -10,7 +10,7 @@ import { about, bindPair, type Pair } from "./pair.ts";
 import { compareRealData } from "./real-data.ts";
 import type { Comparison, Counterexample, Evidence } from "./report.ts";
 import { columnDifference, type Ignorable } from "./results.ts";
-import { note, Search, type Tally } from "./search.ts";
+import { isHardToReach, note, Search, type Tally } from "./search.ts";
 import { orderIn, textOf } from "./terms.ts";
 
 export interface CompareOptions {
@@ -62,7 +62,7 @@ export async function compareQueries(
   } = options;
   const deadline = performance.now() + timeLimitMs;
   const evidence = noEvidence(seed);
-  const tally: Tally = { evidence, goOn: () => performance.now() < deadline };
+  const tally: Tally = { evidence, realData: realData !== false, goOn: () => performance.now() < deadline };
   const queries = [await about(0, () => subject.bind()), await about(1, () => subject.bind(other))];
   const pairs: Pair[] = [];
   for (const at of await instantsFor(subject, queries)) pairs.push(await bindPair(subject, queries, at));
@@ -91,6 +91,10 @@ export async function compareQueries(
   const steps = [
     async () => (await searchAt(main)).open(),
     ...Array.from({ length: rounds }, () => async () => (await searchAt(main)).round()),
+    ...Array.from(
+      { length: 2 * rounds - 2 },
+      () => async () => (isHardToReach(evidence) ? (await searchAt(main)).round() : undefined),
+    ),
     ...pairs
       .slice(0, -1)
       .slice(0, Math.floor(rounds / 5))
@@ -103,7 +107,7 @@ export async function compareQueries(
   if (realData && unlike === undefined)
     steps.push(...pairs.map((pair) => () => compareRealData(pair, tally, () => searchAt(pair))));
   for (const [done, step] of steps.entries()) {
-    if (!tally.goOn() || (done === generated && tally.failure)) break;
+    if (!tally.goOn() || (done > 1 && tally.failure)) break;
     if (done === generated && typeof realData === "function" && !(await realData())) break;
     onProgress?.({
       done,

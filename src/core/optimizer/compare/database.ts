@@ -16,6 +16,12 @@ export interface StandInColumn extends Column {
   readonly notNull: boolean;
 }
 
+export interface Reference {
+  readonly columns: readonly number[];
+  readonly parent: number;
+  readonly parentColumns: readonly number[];
+}
+
 /** A table, process or folder that the queries read, whose rows are replaced. */
 export interface StandIn {
   readonly label: string;
@@ -24,6 +30,8 @@ export interface StandIn {
   readonly columns: readonly StandInColumn[];
   /** Each as the positions of its columns. */
   readonly keys: readonly (readonly number[])[];
+  /** Its foreign keys to other stand-ins, by position. */
+  readonly references: readonly Reference[];
   /** Its own rows, as an item of FROM. */
   readonly real: Sql;
 }
@@ -42,6 +50,18 @@ export function withCell(database: Database, table: number, row: number, column:
 export function keyIn(row: Row, key: readonly number[]): string | undefined {
   const cells = key.map((column) => row[column] ?? null);
   return cells.includes(null) ? undefined : JSON.stringify(cells.map((cell) => fold(cell ?? "").trimEnd()));
+}
+
+export function isOrphan(database: Database, row: Row, { columns, parent, parentColumns }: Reference): boolean {
+  const fathers = (other: Row): boolean => columns.every((own, at) => row[own] === other[parentColumns[at] ?? -1]);
+  return columns.every((own) => row[own] !== null) && !database[parent]?.some(fathers);
+}
+
+export function withoutOrphans(tables: readonly StandIn[], database: Database): Database {
+  const kept = database.map((rows, table) =>
+    rows.filter((row) => !tables[table]?.references.some((reference) => isOrphan(database, row, reference))),
+  );
+  return rowCount(kept) === rowCount(database) ? database : withoutOrphans(tables, kept);
 }
 
 export function keepsConstraints(tables: readonly StandIn[], database: Database): boolean {

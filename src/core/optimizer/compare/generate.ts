@@ -5,11 +5,13 @@ import {
   type Cell,
   type Database,
   fit,
+  isOrphan,
   keyIn,
   type Row,
   type StandIn,
   timeIn,
   withCell,
+  withoutOrphans,
   withRows,
 } from "./database.ts";
 import type { Pool, Pools } from "./pools.ts";
@@ -70,7 +72,7 @@ export class Generator {
       tame: this.#chance(0.15),
       mingled: this.#chance(0.15),
     };
-    return this.#draw(mood, () => (this.#chance(0.06) ? 0 : most - this.#below(Math.ceil(most / 1.5))));
+    return this.#adopted(this.#draw(mood, () => (this.#chance(0.06) ? 0 : most - this.#below(Math.ceil(most / 1.5)))));
   }
 
   /** Databases with a row for each of the queries' larger counts, and one more. */
@@ -90,7 +92,7 @@ export class Generator {
       if (!steps.has(family)) steps.set(family, varies ? this.pick([1, 1, -1]) : 0);
       return steps.get(family) ?? 0;
     };
-    return this.#draw(mood, () => 1).map(([first], table) => {
+    const database = this.#draw(mood, () => 1).map(([first], table) => {
       if (!first) return [];
       const pools = this.#poolsOf(table);
       const rows = Array.from({ length: all || table === long ? count : 1 }, (_, n) =>
@@ -98,6 +100,7 @@ export class Generator {
       );
       return this.#keyed(table, rows);
     });
+    return this.#adopted(database);
   }
 
   /** A database that differs by a cell or a row, so that a row which met every condition now misses one. */
@@ -113,7 +116,7 @@ export class Generator {
       next = this.#withOtherCell(withRows(database, table, [...rows, rows[row] ?? []]), table, rows.length);
     else next = this.#withOtherCell(database, table, row);
     next = withRows(next, table, this.#keyed(table, next[table] ?? []));
-    return this.#chance(0.4) ? this.changed(next) : next;
+    return this.#chance(0.4) ? this.changed(next) : this.#adopted(next);
   }
 
   shuffled(database: Database): Database {
@@ -234,6 +237,23 @@ export class Generator {
     if (cell === null) return pool.column.notNull ? this.#early(pool.plain) : null;
     if (pool.column.kind === "other") return pool.plain.includes(cell) ? cell : this.#early(pool.plain);
     return fit(pool.column, cell) ?? this.#early(pool.plain);
+  }
+
+  /** Points each row whose foreign key leads nowhere at a row that is there, or else drops it. */
+  #adopted(given: Database): Database {
+    let database = given;
+    for (const [table, { references }] of this.#tables.entries()) {
+      for (const reference of references) {
+        const parents = database[reference.parent] ?? [];
+        const rows = (database[table] ?? []).map((row) => {
+          if (parents.length === 0 || !isOrphan(database, row, reference)) return row;
+          const parent = this.pick(parents);
+          return row.map((cell, at) => parent[reference.parentColumns[reference.columns.indexOf(at)] ?? -1] ?? cell);
+        });
+        database = withRows(database, table, this.#keyed(table, rows));
+      }
+    }
+    return withoutOrphans(this.#tables, database);
   }
 
   /** Moves a row that repeats a key to a free one, or else drops it. */

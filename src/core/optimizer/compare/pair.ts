@@ -1,7 +1,7 @@
 import { AlmanacError, hasCode, required } from "../../../kernel/errors.ts";
-import { fold } from "../../../kernel/text.ts";
+import { fold, sameName } from "../../../kernel/text.ts";
 import type { Instant } from "../../../kernel/time.ts";
-import type { Column, Constraints, Session, Value } from "../../engines/engine.ts";
+import type { Column, Constraints, ForeignKey, Session, Value } from "../../engines/engine.ts";
 import type { Bindings, BoundQuery } from "../../sql/binder.ts";
 import { cast, fromNowhere, id, join, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { tableLabel } from "../../sql/resolve.ts";
@@ -136,18 +136,25 @@ class StandIns {
 
   async described(): Promise<StandIn[]> {
     const { db } = this.#subject;
-    const tables: StandIn[] = [];
+    const tables: (Omit<StandIn, "references"> & { foreignKeys: readonly ForeignKey[] })[] = [];
     for (const [label, { alias, real, constraints }] of this.#found) {
-      const { notNull, uniqueKeys } = await constraints();
+      const { notNull, uniqueKeys, foreignKeys = [] } = await constraints();
       const columns = (await db.describe(sql`select * from ${real} as r`)).map((column) => ({
         ...column,
         kind: db.dialect.kindOf(column.type),
         notNull: notNull.includes(column.name),
       }));
-      const keys = uniqueKeys.map((key) => key.map((name) => columns.findIndex((column) => column.name === name)));
-      tables.push({ label, alias, real, columns, keys });
+      const keys = uniqueKeys.map((key) => positionsOf(columns, key));
+      tables.push({ label, alias, real, columns, keys, foreignKeys });
     }
-    return tables;
+    return tables.map(({ foreignKeys, ...own }) => ({
+      ...own,
+      references: foreignKeys.flatMap((key) => {
+        const parent = tables.findIndex(({ label }) => sameName(label, tableLabel(db, key.parent)));
+        const parentColumns = positionsOf(tables[parent]?.columns ?? [], key.parentColumns);
+        return parent < 0 ? [] : { columns: positionsOf(own.columns, key.columns), parent, parentColumns };
+      }),
+    }));
   }
 
   #alias(label: string, real: Sql, constraints: () => Promise<Constraints>): Sql {
@@ -156,6 +163,13 @@ class StandIns {
     this.#found.set(label, found);
     return id(found.alias);
   }
+}
+
+function positionsOf(columns: readonly Column[], names: readonly string[]): number[] {
+  return names.map((name) => {
+    const exact = columns.findIndex((column) => column.name === name);
+    return exact >= 0 ? exact : columns.findIndex((column) => sameName(column.name, name));
+  });
 }
 
 /** A query whose stand-ins have these rows. Nothing is made in the database. */

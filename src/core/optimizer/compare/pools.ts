@@ -64,7 +64,7 @@ const OF_OTHER_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
 const range = (count: number): number[] => Array.from({ length: count }, (_, at) => at);
 const numbersIn = (literals: Iterable<string>): number[] => [...new Set([...literals].filter(isNumber).map(Number))];
 
-export async function poolsOf({ db, tables }: Pair, clues: Clues): Promise<Pools> {
+export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: boolean): Promise<Pools> {
   const numbers = numbersIn(clues.literals);
   const durations = durationsIn(clues, numbers);
   const anchors = [...new Set([...clues.literals].flatMap((literal) => timeIn(literal) ?? []))];
@@ -104,7 +104,7 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues): Promise<Pools
 
   const pools: Pool[][] = [];
   for (const table of tables) {
-    const rows = await samplesOf(db, table);
+    const rows = realData ? await samplesOf(db, table) : [];
     const own: Pool[] = [];
     for (const [at, column] of table.columns.entries())
       own.push(
@@ -195,7 +195,7 @@ function textsAround(literals: readonly string[]): string[] {
       `${text}x`,
       `x${text}`,
       `${text} `,
-      [...text].slice(0, -1).join(""),
+      text.replace(/.$/su, ""),
     ]),
     ...few.flatMap((first) => few.map((second) => first + second)),
     ...numbersIn(literals)

@@ -2,7 +2,7 @@ import { fold } from "../../../kernel/text.ts";
 import type { Column, Value } from "../../engines/engine.ts";
 import { allOf, anyOf, cast, flagOf, id, raw, recast, type Sql, sql, typedColumns } from "../../sql/fragment.ts";
 import { countRows } from "../../sql/rows.ts";
-import type { Cell, Database, StandIn } from "./database.ts";
+import { type Cell, type Database, type StandIn, withoutOrphans } from "./database.ts";
 import { attempt, type Outcome, over, type Pair, type Side } from "./pair.ts";
 import { type Counterexample, instantOf, SHOWN_ROWS, scriptOf, shownResult } from "./report.ts";
 import { toleranceOf } from "./results.ts";
@@ -37,7 +37,8 @@ export async function compareRealData(
   }
   const search = await searchAt();
   const database = await cutDown(pair, search, tally, found.error !== undefined);
-  const lead = database && (await search.judge.trial(database));
+  const valid = database && withoutOrphans(pair.tables, database);
+  const lead = valid && (await search.judge.trial(valid));
   if (lead?.differs) return search.follow(lead, "real");
 
   const hasFloats = pair.tables.some(({ columns }) =>
@@ -48,7 +49,7 @@ export async function compareRealData(
   if (failures.length > 0) return whole;
   if (picker >= 0)
     tally.doubt ??= `The results on the real rows differ, but that may come from ties. ${tieIn(picker).replace("is not", "may not be")}`;
-  else if (hasFloats && lead) note(evidence, ROUNDING);
+  else if (hasFloats && lead && valid === database) note(evidence, ROUNDING);
   else if (hasFloats && whole.a.rowCount === whole.b.rowCount) {
     tally.doubt ??= "The results on the real rows differ, but that may come from the order in which floats are added.";
   } else return whole;

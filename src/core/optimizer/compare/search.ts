@@ -21,11 +21,13 @@ const MOST_FALSE_LEADS = 4;
 /** What the searches of one comparison share. */
 export interface Tally {
   readonly evidence: Evidence;
+  /** Whether real rows may be read. */
+  readonly realData: boolean;
   /** False once the time is up. */
   readonly goOn: () => boolean;
   /** Why finding no difference would not be a pass. */
   doubt?: string | undefined;
-  /** Rows on which only one query fails. The search goes on, since differing rows say more. */
+  /** Rows on which only one query fails. The search goes on for a round, since differing rows say more. */
   failure?: Counterexample | undefined;
 }
 
@@ -48,7 +50,7 @@ export class Search {
       pair.sides.map(({ terms }) => terms),
       columns,
     );
-    return new Search(pair, clues, await poolsOf(pair, clues), tally, seed);
+    return new Search(pair, clues, await poolsOf(pair, clues, tally.realData), tally, seed);
   }
 
   private constructor(pair: Pair, clues: Clues, pools: Pools, tally: Tally, seed: number) {
@@ -119,7 +121,8 @@ export class Search {
   #next(): Database {
     const generator = this.#generator;
     const known = [...this.#fruitful.values()];
-    return known.length > 0 && generator.pick([true, false])
+    return known.length > 0 &&
+      generator.pick([true, false, ...(isHardToReach(this.#tally.evidence) ? [true, true] : [])])
       ? generator.changed(generator.pick(known))
       : generator.fresh();
   }
@@ -212,6 +215,9 @@ export class Search {
 
 export const ROUNDING =
   "Some results differed only as floats do when they are added in another order. That was not counted.";
+
+/** Queries with many conditions give rows on few databases. They get more rounds, and more changes to those few. */
+export const isHardToReach = ({ informative, databases }: Evidence): boolean => informative < 0.6 * databases;
 
 export function note({ notes }: Evidence, text: string): void {
   if (!notes.includes(text)) notes.push(text);

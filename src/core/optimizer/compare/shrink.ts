@@ -1,4 +1,4 @@
-import { type Cell, type Database, fit, keepsConstraints, type StandIn, withRows } from "./database.ts";
+import { type Cell, type Database, fit, keepsConstraints, type StandIn, withoutOrphans, withRows } from "./database.ts";
 import { fails, type Judge, type Trial } from "./judge.ts";
 import type { Pool, Pools } from "./pools.ts";
 
@@ -77,7 +77,8 @@ function isInKey(tables: readonly StandIn[], { column }: Pool): boolean {
   return tables.some(({ columns, keys }) => keys.some((key) => key.includes(columns.indexOf(column))));
 }
 
-async function stillDiffering(judge: Judge, found: Trial, database: Database): Promise<Trial | undefined> {
+async function stillDiffering(judge: Judge, found: Trial, given: Database): Promise<Trial | undefined> {
+  const database = withoutOrphans(judge.pair.tables, given);
   const trial = keepsConstraints(judge.pair.tables, database) ? await judge.trial(database) : undefined;
   return trial?.differs && fails(trial) === fails(found) ? trial : undefined;
 }
