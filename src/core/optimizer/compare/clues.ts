@@ -30,13 +30,24 @@ export class Clues {
   readonly conditions = new Map<string, Set<string>>();
   readonly #columns: ReadonlySet<string>;
   readonly #aliases = new Map<string, Term[][]>();
+  /** For each query, its conditions after their columns' names. */
+  readonly #probes: Set<string>[] = [];
   readonly #links = new Map<string, string>();
 
   constructor(queries: readonly (readonly Term[])[], columns: readonly string[]) {
     this.#columns = new Set(columns.map(fold));
     const levels = queries.flatMap(levelsOf);
     for (const level of levels) this.#readAliases(level);
-    for (const level of levels) this.#readLevel(level);
+    for (const query of queries) {
+      this.#probes.push(new Set());
+      for (const level of levelsOf(query)) this.#readLevel(level);
+    }
+  }
+
+  /** Whether one query has a condition on the column that the other lacks. */
+  isDisputed(column: string): boolean {
+    const conditions = [...(this.conditions.get(column) ?? [])];
+    return conditions.some((condition) => this.#probes.some((own) => !own.has(`${column} ${condition}`)));
   }
 
   /** The same for columns that are compared with each other, however indirectly. */
@@ -82,7 +93,9 @@ export class Clues {
     }
     const [column] = columns;
     const probe = column !== undefined && columns.length === 1 ? this.#asProbe(terms, 0) : undefined;
-    if (column !== undefined && probe?.includes(PROBED)) addTo(this.conditions, column, [probe]);
+    if (column === undefined || !probe?.includes(PROBED)) return;
+    addTo(this.conditions, column, [probe]);
+    this.#probes.at(-1)?.add(`${column} ${probe}`);
   }
 
   /** Notes which literals stand near which columns, and gives the columns. */

@@ -32,7 +32,7 @@ export interface Pool {
   readonly near: readonly string[];
   /** All values, by which of the conditions on the column they meet. Those that meet most come first. */
   readonly classes: readonly (readonly Cell[])[];
-  /** How many of the classes meet the most. */
+  /** How many of the classes are worth aiming at. */
   readonly best: number;
 }
 
@@ -99,7 +99,15 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: bool
     const near = named ? fitted(isTime ? times : around([...new Set(met)])) : [];
     const all = [...new Set([...plain, ...near, ...(named ? fitted(around([...clues.literals].slice(0, 12))) : [])])];
     const conditions = [...(clues.conditions.get(name) ?? [])].slice(0, MOST_CONDITIONS);
-    return { column, family, named, plain, samples, near, ...(await classify(db, column, all, conditions)) };
+    return {
+      column,
+      family,
+      named,
+      plain,
+      samples,
+      near,
+      ...(await classify(db, column, all, conditions, clues.isDisputed(name))),
+    };
   };
 
   const pools: Pool[][] = [];
@@ -135,6 +143,7 @@ async function classify(
   column: StandInColumn,
   values: readonly string[],
   conditions: readonly string[],
+  disputed: boolean,
 ): Promise<Pick<Pool, "classes" | "best">> {
   const cells: Cell[] = column.notNull || conditions.length === 0 ? [...values] : [...values, null];
   const columns = [
@@ -163,7 +172,9 @@ async function classify(
   // IS NULL mostly asks about the far side of an outer join, so NULL is never the best value.
   const score = (key: string): number => (key.endsWith("null") ? -1 : key.replaceAll("0", "").length);
   const ranked = [...classes].toSorted(([a], [b]) => score(b) - score(a));
-  const best = ranked.filter(([key]) => score(key) === score(ranked[0]?.[0] ?? "")).length;
+  // Where the queries test a column differently, the values that miss one condition are those that tell them apart.
+  const enough = Math.max(0, score(ranked[0]?.[0] ?? "") - (disputed ? 1 : 0));
+  const best = ranked.filter(([key]) => score(key) >= enough).length;
   return { classes: ranked.map(([, members]) => members), best };
 }
 
@@ -186,6 +197,9 @@ function textsAround(literals: readonly string[]): string[] {
         .replaceAll(/^\^|\$$/g, "");
     return [...new Set([literal, filled(""), filled("x")])];
   });
+  const later = literals.map((literal) =>
+    literal.replace(/[ -}]$/, (last) => String.fromCodePoint((last.codePointAt(0) ?? 0) + 1)),
+  );
   const few = texts.filter((text) => !text.includes("%")).slice(0, 4);
   return [
     ...texts,
@@ -197,6 +211,7 @@ function textsAround(literals: readonly string[]): string[] {
       `${text} `,
       text.replace(/.$/su, ""),
     ]),
+    ...later.flatMap((text) => [text, `x${text}`]),
     ...few.flatMap((first) => few.map((second) => first + second)),
     ...numbersIn(literals)
       .filter((n) => n < 60)

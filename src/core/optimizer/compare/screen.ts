@@ -1,4 +1,4 @@
-import { groupBy } from "../../../kernel/collections.ts";
+import { groupBy, inChunks } from "../../../kernel/collections.ts";
 import { hasCode } from "../../../kernel/errors.ts";
 import type { Value } from "../../engines/engine.ts";
 import { id, raw, sql } from "../../sql/fragment.ts";
@@ -25,6 +25,28 @@ export function canScreen({ db, tables, sides }: Pair): boolean {
  * @returns The rows for each database, or `undefined` if the statement fails.
  */
 export async function screen(
+  pair: Pair,
+  text: string,
+  databases: readonly Database[],
+): Promise<Value[][][] | undefined> {
+  const results: Value[][][] = [];
+  for (const chunk of inChunks(databases, databasesAtOnce(pair, text))) {
+    const found = await screenAtOnce(pair, text, chunk);
+    if (!found) return undefined;
+    results.push(...found);
+  }
+  return results;
+}
+
+/** DuckDB may join the rows of all databases before it matches their numbers, at a cost that grows with each table. */
+function databasesAtOnce({ db, tables }: Pair, text: string): number {
+  const tokens = flatten(termsIn(text));
+  const reads = tokens.filter((token) => tables.some(({ alias }) => alias === nameOf(token))).length;
+  const joined = reads - tokens.filter(({ key }) => /^(union|intersect|except)$/.test(key)).length;
+  return db.dialect.name !== "duckdb" || joined <= 2 ? 160 : joined === 3 ? 32 : joined === 4 ? 16 : 8;
+}
+
+async function screenAtOnce(
   { db, tables }: Pair,
   text: string,
   databases: readonly Database[],
