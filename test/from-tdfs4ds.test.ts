@@ -60,7 +60,7 @@ test.for([
   ["| `check_configuration` | `doctor` |", "doctor does not exist"],
   ["| `run` | `process.run(at, order)` |", "process.run has no option order"],
   ["| `run` | `process.run(onFailure: raise)` |", "onFailure of process.run cannot be raise"],
-  ["| `optimize_query` | `process.define(steps: optimize)` |", "steps of process.define cannot be optimize"],
+  ["| `document` | `process.define(steps: document)` |", "steps of process.define cannot be document"],
   ["| `force_compute` | `force` |", "force does not exist"],
   ["| `SCHEMA` | `ALMANAC_DATABASE` |", "ALMANAC_DATABASE does not exist"],
   ["| `launch_app` | `almanac app` |", "almanac app does not exist"],

@@ -70,7 +70,8 @@ export const settingsTable = {
   },
   queryTimeout: {
     type: "duration",
-    description: "How long sql.query and sql.explain may run, and any read that goes on as a job while nobody waits for it.",
+    description:
+      "How long sql.query and sql.explain may run, and any read that goes on as a job while nobody waits for it.",
     default: "5 minutes",
   },
   memoryLimit: { type: "size", description: "Memory for the engine, such as 4GB. Larger work spills to disk." },
@@ -104,6 +105,11 @@ export const settingsTable = {
     choices: ["off", "on"],
     description: "Whether process.define and apply go on to document and index what they changed.",
     default: "off",
+  },
+  maxCandidates: {
+    type: "count",
+    description: "The most rewrites that the optimizer asks a chat model for, repairs included.",
+    default: 4,
   },
   modelRows: {
     type: "choice",

@@ -4,6 +4,8 @@ import { join } from "node:path";
 
 /** The collection of the agent's threads. */
 export const THREADS = "threads";
+/** The collection of the optimizer's reports. */
+export const REPORTS = "reports";
 
 /**
  * Small JSON records that programs sharing a store can all see: job status, stop requests, threads.

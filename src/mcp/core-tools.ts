@@ -55,7 +55,7 @@ export const routingTools = {
   [FIND]: {
     description:
       "Find an operation for a task that no other tool does: list things, explain or profile values, make labels, " +
-      "snapshots, calendars and segments, refresh, audit, undo, document, remove, and more. " +
+      "snapshots, calendars and segments, refresh, audit, undo, optimize, document, remove, and more. " +
       `Gives its whole input schema and examples, for ${CALL}. A tool's name gives that tool's further fields.`,
     inputSchema: {
       type: "object",

@@ -20,7 +20,7 @@ const toFileOrTable = (input) => ({
 });
 
 /** For every operation, the calls that must work at `read`, and those that must be refused. */
-const callsOn = ({ job, run }) => ({
+const callsOn = ({ job, run, report }) => ({
   info: reads({}),
   log: reads({}),
   refresh: writes({}),
@@ -115,6 +115,13 @@ const callsOn = ({ job, run }) => ({
   "entity.remove": removal("customer"),
   "sql.rewrites": reads({ process: "spend" }),
   "sql.complexity": reads({ sql: SPEND_SQL }),
+  "sql.optimize": {
+    ...reads({ process: "spend", apply: true }),
+    ...writes({ process: "spend", out: "report.md" }, { process: "spend", apply: true, confirm: true }),
+  },
+  "sql.simplify": { ...reads({ sql: SPEND_SQL }), ...writes({ process: "spend", out: "report.html" }) },
+  "sql.report": confirmed({ id: report, apply: true }),
+  "sql.reports": reads({}),
   "entity.erase": confirmed({ entity: "customer", key }),
   "domain.list": reads({}),
   "domain.show": reads({ name: "default" }),
@@ -138,6 +145,13 @@ const callsOn = ({ job, run }) => ({
   "job.cancel": writes({ id: job }),
   "job.resume": writes({ id: job }),
 });
+
+const callsFor = async (store) =>
+  callsOn({
+    job: (await store.job.list({})).jobs[0].id,
+    run: (await store.run.list({})).runs[0].id,
+    report: (await store.sql.optimize({ process: "spend" })).id,
+  });
 
 /** A shop with one of everything, and with things that were removed and could be restored. */
 async function fullShop() {
@@ -178,7 +192,7 @@ async function rowsInServer({ outside }) {
 test("at read, every operation works or is refused, and the store and the user's files stay as they were", async () => {
   const made = await fullShop();
   const { store, folder } = made;
-  const calls = callsOn({ job: (await store.job.list({})).jobs[0].id, run: (await store.run.list({})).runs[0].id });
+  const calls = await callsFor(store);
   const served = operations.filter(({ terminalOnly }) => !terminalOnly).map(({ name }) => name);
   expect(Object.keys(calls).toSorted()).toEqual(served.toSorted());
 
@@ -213,8 +227,7 @@ test("at read, every operation works or is refused, and the store and the user's
 test("with printSql, every call that writes gives its script, and the store, its jobs and the files stay as they were", async () => {
   const made = await fullShop();
   const { store, folder } = made;
-  const { jobs } = await store.job.list({});
-  const calls = callsOn({ job: jobs[0].id, run: (await store.run.list({})).runs[0].id });
+  const calls = await callsFor(store);
   const everything = async () => [
     contentsOf(folder),
     await store.job.list({}),

@@ -50,7 +50,7 @@ function unknownIn(prose) {
     ...spans.filter((span) => /^[A-Z]+(_[A-Z]+)+$/.test(span) && !capitals.has(span)),
     ...spans.filter((span) => isTool(span) && !tools.includes(span)),
     ...all(/`store\.([\w.]+)\(/g).filter((name) => !operations.some((operation) => operation.name === name)),
-    ...all(/\b((?:fs|ca)-[a-z]+)\b/g).filter((name) => !skills.some((skill) => skill.name === name)),
+    ...all(/\b((?:fs|ca|qo-skill)-[a-z]+)\b/g).filter((name) => !skills.some((skill) => skill.name === name)),
   ];
 }
 

@@ -11,8 +11,8 @@ const cell = (value: unknown): string =>
   asData(typeof value === "string" ? value : (JSON.stringify(value) ?? ""), 200).replaceAll("|", String.raw`\|`);
 const row = (cells: readonly unknown[]): string => `| ${cells.map(cell).join(" | ")} |`;
 
-function write(draft: Draft, block: Block): void {
-  if (block.kind === "sql") return draft.quoteSql(block.text);
+export function writeBlock(draft: Draft, block: Block): void {
+  if (block.kind === "sql") return draft.quoteSql(block.text, block.language);
   if (block.kind === "fields") {
     return draft.say(
       Object.entries(block.fields)
@@ -41,7 +41,7 @@ export function customAnswerer(custom: CustomAnswer): Answerer {
     const topic = spell(question.topic) || spell(question.tokens);
     const call = async (draft: Draft, slots: Record<string, string> = {}): Promise<void> => {
       const given = filled(input, new Map(Object.entries({ "{topic}": topic, ...slots }))) as typeof input;
-      for (const block of operation.present(await catalog(operation, given))) write(draft, block);
+      for (const block of operation.present(await catalog(operation, given))) writeBlock(draft, block);
     };
     if (/"\{(name|table)\}"/.test(JSON.stringify(input))) {
       const answer = aboutSubject((subject, draft) => {

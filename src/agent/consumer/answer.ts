@@ -1,10 +1,12 @@
 import type { CallContext } from "../../kernel/operation.ts";
+import { goalOf } from "../optimizer/goals.ts";
 import { customAnswerer } from "./answer-custom.ts";
 import { datasetAnswerer } from "./answer-dataset.ts";
 import { answerExplain } from "./answer-explain.ts";
 import { answerFreshness } from "./answer-freshness.ts";
 import { answerLineage, answerUsage } from "./answer-lineage.ts";
 import { answerNone } from "./answer-none.ts";
+import { optimizerAnswerer } from "./answer-optimizer.ts";
 import { answerSearch } from "./answer-search.ts";
 import { type Answerer, aboutSubject } from "./answer-subject.ts";
 import { answerSummary } from "./answer-summary.ts";
@@ -34,6 +36,8 @@ export function answererOf(
     none: answerNone,
   };
   if (isBuiltIn(intent)) return builtIn[intent];
+  const goal = goalOf(intent);
+  if (goal) return optimizerAnswerer(goal, context, domain);
   const custom = lessons.findLast((lesson) => lesson.intent === intent)?.answer;
   return custom ? customAnswerer(custom) : answerNone;
 }

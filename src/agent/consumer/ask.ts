@@ -6,6 +6,7 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { shellWord } from "../../kernel/text.ts";
+import { goalOf } from "../optimizer/goals.ts";
 import { Proposal } from "./proposal.ts";
 import { blocksOf, Citation, intents } from "./reply.ts";
 
@@ -49,7 +50,14 @@ export const ask = defineOperation({
     const { intent, reply } = await (await import("./graph.ts")).takeTurn(request, context);
     const { answer, citations, proposal, byModel, warnings = [] } = reply;
     const extras = { ...(proposal && { proposal }), ...(byModel && { model: context.settings.model }) };
-    return { answer, intent, citations, ...extras, thread: request.thread, warnings: [...warnings] };
+    return {
+      answer,
+      intent: goalOf(intent) ? "explain" : intent,
+      citations,
+      ...extras,
+      thread: request.thread,
+      warnings: [...warnings],
+    };
   },
   present({ answer, citations, proposal, thread, warnings }) {
     const inThread = `--thread ${shellWord(thread)}`;

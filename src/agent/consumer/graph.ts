@@ -86,7 +86,7 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
       "understand",
       "build",
     ])
-    // An intent of a user's own says how it is answered.
+    // The optimizer, and an intent of a user's own, say how they answer.
     .addConditionalEdges("understand", ({ intent }) => (hasChat(settings) && isBuiltIn(intent) ? "plan" : "answer"), [
       "plan",
       "answer",

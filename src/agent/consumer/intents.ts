@@ -2,6 +2,8 @@ import { z } from "zod";
 import type { Operation } from "../../kernel/operation.ts";
 import { didYouMean } from "../../kernel/text.ts";
 import { invalidSkill, type Skill } from "../../skills/skill-file.ts";
+import { intentOf } from "../optimizer/goals.ts";
+import { goalServedBy } from "../optimizer/playbook.ts";
 import { SAME_AGAIN, UNANSWERABLE } from "./own-examples.ts";
 import { isBuiltIn } from "./reply.ts";
 
@@ -51,16 +53,22 @@ function answerOf(skill: Skill, operations: readonly Operation[]): CustomAnswer 
   );
 }
 
+function examplesOf({ file, metadata }: Skill): string[] {
+  const examples = linesOf(metadata?.examples ?? "");
+  if (examples.length > 0 && examples.length <= MOST_EXAMPLES) return examples;
+  throw invalidSkill(file, `"metadata.examples" must hold 1 to ${MOST_EXAMPLES} questions, one a line`);
+}
+
 function lessonOf(skill: Skill, operations: readonly Operation[]): Lesson[] {
   const { intent, examples: text, operation } = skill.metadata ?? {};
+  const goal = goalServedBy(skill);
+  if (goal)
+    return text === undefined ? [] : [{ name: skill.name, intent: intentOf(goal), examples: examplesOf(skill) }];
   if (intent === undefined) return [];
   if (!/^[a-z][a-z0-9_-]{0,63}$/.test(intent)) {
     throw invalidSkill(skill.file, `"metadata.intent" must be one word in lower case, such as owners`);
   }
-  const examples = linesOf(text ?? "");
-  if (examples.length === 0 || examples.length > MOST_EXAMPLES) {
-    throw invalidSkill(skill.file, `"metadata.examples" must hold 1 to ${MOST_EXAMPLES} questions, one a line`);
-  }
+  const examples = examplesOf(skill);
   if (isBuiltIn(intent) && operation !== undefined) {
     throw invalidSkill(skill.file, `"metadata.operation" is for a new intent, and "${intent}" is built in`);
   }

@@ -1,12 +1,14 @@
 import { EVERYTHING, type Hit, type SearchKind } from "../../vector/hits.ts";
 import { search } from "../../vector/search.ts";
 import { isNumber } from "../../vector/words.ts";
+import { goalOf, intentOf } from "../optimizer/goals.ts";
 import type { Catalog } from "./catalog.ts";
 import { type Details, detailsOf } from "./dataset-details.ts";
 import { intentAgain, referentsOf } from "./follow-up.ts";
 import { AGAIN } from "./intents.ts";
 import { isPlain, type Mention } from "./mentions.ts";
 import { Words } from "./question-words.ts";
+import { quotedQueryIn } from "./quoted-query.ts";
 import { type Focus, isBuiltIn, type Subject } from "./reply.ts";
 import type { Router, Vectors } from "./router.ts";
 import { resolveSubject } from "./subject.ts";
@@ -26,6 +28,8 @@ export interface Question {
   readonly focus: Focus;
   /** Of a dataset that it asks for. */
   readonly details: Details;
+  /** The SELECT that it brings, for the optimizer. */
+  readonly sql?: string;
 }
 
 interface Helpers {
@@ -60,7 +64,7 @@ function kindOf(intent: string, tokens: readonly Token[], topic: readonly Token[
 /** "How do planes fly?" is worded as a question about a feature is. Only the catalog tells them apart. */
 async function doubtOf(question: Question, catalog: Catalog): Promise<number> {
   const { intent, tokens, topic, mentions } = question;
-  if (!isBuiltIn(intent) && intent !== AGAIN) return 0;
+  if (!isBuiltIn(intent) && intent !== AGAIN && !goalOf(intent)) return 0;
   const isOfStore = tokens.some(({ isIdentifier, kind, text }) => isIdentifier || kind || OF_STORE.test(text));
   if (isOfStore || mentions.some(isPlain)) return tokens.some(({ text }) => isNumber(text)) ? 0 : EVIDENCE.ofStore;
   if (topic.length === 0 || question.referents.length > 0) return 0;
@@ -80,7 +84,7 @@ async function isUnlikely(question: Question, catalog: Catalog): Promise<boolean
 }
 
 /** Finds the names in a question, routes it, and links it to what the thread has in focus. */
-export async function understand(text: string, focus: Focus, { catalog, router, vectors }: Helpers): Promise<Question> {
+async function route(text: string, focus: Focus, { catalog, router, vectors }: Helpers): Promise<Question> {
   const hits = await candidatesFor(text, catalog);
   const whole = new Words(text, hits, router);
   const scores = await router.score(whole.pieces(), vectors);
@@ -105,4 +109,15 @@ export async function understand(text: string, focus: Focus, { catalog, router, 
   if (intent !== "dataset") return { ...first, intent };
   const { rest, ...details } = detailsOf(text);
   return read(intent, new Words(rest, hits, router), details);
+}
+
+export async function understand(text: string, focus: Focus, helpers: Helpers): Promise<Question> {
+  const quoted = quotedQueryIn(text);
+  if (quoted) {
+    const question = await route(quoted.rest, focus, helpers);
+    const intent = question.intent === "explain" && quoted.isSetApart ? intentOf("explain") : question.intent;
+    const isOfQuery = quoted.isSetApart || !question.mentions.some(isPlain);
+    if (goalOf(intent) && isOfQuery) return { ...question, intent, sql: quoted.sql };
+  }
+  return route(text, focus, helpers);
 }

@@ -61,7 +61,7 @@ export interface Reply {
 
 /** The most names in one list. */
 export const MOST_OFFERED = 10;
-const SQL_FENCE = /^(`{3,})sql\n([\s\S]*?)\n\1$/m;
+const SQL_FENCE = /^(`{3,})(sql|diff|text)\n([\s\S]*?)\n\1$/m;
 
 export const named = (kind: SearchKind, names: readonly string[]): Citation[] => names.map((name) => ({ kind, name }));
 
@@ -105,10 +105,10 @@ export class Draft {
     if (paragraph !== "") this.#paragraphs.push(paragraph);
   }
 
-  quoteSql(sql: string): void {
+  quoteSql(sql: string, language = "sql"): void {
     const longest = Math.max(2, ...(sql.match(/`+/g) ?? []).map(({ length }) => length));
     const fence = "`".repeat(longest + 1);
-    this.say(`${fence}sql\n${sql.trim()}\n${fence}`);
+    this.say(`${fence}${language}\n${language === "sql" ? sql.trim() : sql}\n${fence}`);
   }
 
   /** Adds a list under its heading, unless it is empty. Only the items that are shown get written, and so cited. */
@@ -129,9 +129,8 @@ export class Draft {
 
 /** Splits an answer into its prose and its SQL. */
 export function blocksOf(answer: string): Block[] {
-  return answer
-    .split(SQL_FENCE)
-    .flatMap((part, at) =>
-      at % 3 === 1 || part.trim() === "" ? [] : at % 3 === 2 ? show.sql(part) : show.text(part.trim()),
-    );
+  return answer.split(SQL_FENCE).flatMap((part, at, parts) => {
+    if (at % 4 === 3) return { diff: show.diff(part), text: show.lines([part]) }[parts[at - 1] ?? ""] ?? show.sql(part);
+    return at % 4 === 0 && part.trim() !== "" ? show.text(part.trim()) : [];
+  });
 }

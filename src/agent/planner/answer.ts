@@ -9,7 +9,7 @@ import type { Proposal } from "../consumer/proposal.ts";
 import { asData as asText, MOST_OFFERED, type Reply, type Subject } from "../consumer/reply.ts";
 import { asData, plan } from "./graph.ts";
 import type { Outside } from "./outside-tools.ts";
-import { proposalTool, storeTools } from "./store-tools.ts";
+import { optimizerTools, proposalTool, storeTools } from "./store-tools.ts";
 
 const INSTRUCTIONS = `You answer questions about a temporal feature store. A process is SQL that gives one row for each entity at an instant. Its columns are features, named process.feature. Sources hold raw rows, and datasets put features side by side.
 
@@ -64,7 +64,7 @@ export async function answerByModel({ question, domain, memory, draft }: Asked, 
     draft: draft.answer,
     needsEvidence: draft.citations.length > 0,
   };
-  const tools = [...storeTools(context, domain), proposing, ...outside.tools];
+  const tools = [...storeTools(context, domain), ...optimizerTools(context, domain), proposing, ...outside.tools];
   const planner = { chat, tools, catalog: catalogOf(context.invoke, domain), signal, progress };
   const { text, citations, unknown, others } = await plan(task, planner).finally(outside.close);
 

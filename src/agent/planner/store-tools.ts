@@ -1,10 +1,16 @@
+import { z } from "zod";
 import { datasetSnapshot } from "../../core/datasets/view-operations.ts";
+import { sqlExplain } from "../../core/optimizer/explain/operation.ts";
+import { objectName } from "../../core/schemas.ts";
 import { featureGet } from "../../core/serving/get.ts";
 import { describeOperation } from "../../kernel/describe.ts";
-import type { CallContext, Operation } from "../../kernel/operation.ts";
+import { AlmanacError, hasCode } from "../../kernel/errors.ts";
+import { type CallContext, call, type Operation } from "../../kernel/operation.ts";
 import { toInputSchema } from "../../kernel/portable-schema.ts";
 import { validate } from "../../kernel/validate.ts";
 import { type Proposal, propose } from "../consumer/proposal.ts";
+import { adviceOf, nextStep } from "../optimizer/advice.ts";
+import { sqlOptimize, sqlSimplify } from "../optimizer/operations.ts";
 import type { Tool } from "./tool.ts";
 
 /** A list, not a rule: an operation that is added later must not send rows to a model unseen. */
@@ -43,6 +49,33 @@ export function storeTools({ operations, settings, invoke }: CallContext, domain
       ...specOf(operation),
       call: (input) => invoke(operation.name, "domain" in operation.input.shape ? { domain, ...input } : input),
     }));
+}
+
+/** For processes only, and with the result in short: a model's own SQL, a counterexample or a failure could show it rows. */
+export function optimizerTools({ invoke }: CallContext, domain: string | undefined): Tool[] {
+  const input = z.strictObject({ process: objectName });
+  const tool = (
+    operation: Operation,
+    summary: string,
+    run: (subject: z.infer<typeof input>) => Promise<unknown>,
+  ): Tool => ({
+    name: operation.name.replaceAll(".", "_"),
+    ...specOf({ ...operation, input, summary, description: "It changes nothing." }),
+    call: (given) =>
+      run({ ...validate(input, given, "Invalid input"), ...(domain && { domain }) }).catch((error: unknown) => {
+        throw hasCode(error, "QUERY_FAILED") ? new AlmanacError(error.code, "The process's query fails.") : error;
+      }),
+  });
+  const advise = (operation: typeof sqlOptimize | typeof sqlSimplify, summary: string): Tool =>
+    tool(operation, summary, async (subject) => {
+      const advice = adviceOf(await call(invoke, operation, subject));
+      return { ...advice, tellTheUser: nextStep(advice) };
+    });
+  return [
+    tool(sqlExplain, "Find why a process is slow, from its query plan", (subject) => call(invoke, sqlExplain, subject)),
+    advise(sqlOptimize, "Look for faster SQL for a process"),
+    advise(sqlSimplify, "Look for simpler SQL for a process"),
+  ];
 }
 
 /** Builds nothing: it hands the call to `keep`, for the user to approve. */

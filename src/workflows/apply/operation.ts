@@ -38,11 +38,7 @@ export const apply = defineOperation({
     if (!confirm) return result;
     return {
       ...result,
-      ...(await followUp(
-        { steps: later, domain },
-        result.plan.map(({ name }) => name),
-        context,
-      )),
+      ...(await followUp({ steps: later, domain }, result.plan, context)),
     };
   },
   present: (output) => [...presentPlan(output), ...show.warnings(output.warnings), ...showFollowUp(output)],

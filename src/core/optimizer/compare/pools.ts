@@ -14,7 +14,16 @@ import { isNumeric } from "../../engines/dialect.ts";
 import type { Session } from "../../engines/engine.ts";
 import { flagOf, id, raw, sql } from "../../sql/fragment.ts";
 import { type Clues, PROBED } from "./clues.ts";
-import { type Cell, fit, isNumber, membersOf, type StandIn, type StandInColumn, timeIn } from "./database.ts";
+import {
+  type Cell,
+  type Database,
+  fit,
+  isNumber,
+  membersOf,
+  type StandIn,
+  type StandInColumn,
+  timeIn,
+} from "./database.ts";
 import { attempt, type Pair, packedRows } from "./pair.ts";
 
 /** The values that a column draws from. */
@@ -63,6 +72,17 @@ const OF_OTHER_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
 
 const range = (count: number): number[] => Array.from({ length: count }, (_, at) => at);
 const numbersIn = (literals: Iterable<string>): number[] => [...new Set([...literals].filter(isNumber).map(Number))];
+
+/** Whether a value of a generated database may be a sample of the real rows, or made from one. */
+export function borrowsValues({ tables }: Pools, database: Database): boolean {
+  const isMadeUp = ({ column: { kind }, plain, near, classes, samples }: Pool, cell: Cell): boolean => {
+    if (cell === null || isNumeric(kind) || ["date", "timestamp", "boolean"].includes(kind)) return true;
+    return [...plain, ...near, ...classes.flat()].includes(cell) && (kind === "text" || !samples.includes(cell));
+  };
+  return tables.some((pools, table) =>
+    database[table]?.some((row) => pools.some((pool, at) => !isMadeUp(pool, row[at] ?? null))),
+  );
+}
 
 export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: boolean): Promise<Pools> {
   const numbers = numbersIn(clues.literals);

@@ -18,6 +18,7 @@ const resultOutput = z.object({
 
 const counterexampleOutput = z.object({
   origin: z.enum(["generated", "real"]).describe("Where its rows came from"),
+  borrows: z.boolean().optional().describe("Whether generated rows may hold values from the real ones"),
   shrunk: z.boolean().describe("False for real data that could not be cut down: no tables, and only rows that differ"),
   at: z.string().optional(),
   tables: z.array(z.object({ name: z.string(), columns: columnsOutput, rows: rowsOutput })),

@@ -4,7 +4,7 @@ import { type Database, rowCount } from "./database.ts";
 import { Generator } from "./generate.ts";
 import { fails, Judge, type Trial } from "./judge.ts";
 import type { Outcome, Pair } from "./pair.ts";
-import { type Pools, poolsOf } from "./pools.ts";
+import { borrowsValues, type Pools, poolsOf } from "./pools.ts";
 import { type Counterexample, counterexampleOf, type Evidence } from "./report.ts";
 import { canScreen, screen } from "./screen.ts";
 import { withFewerRows, withPlainerValues } from "./shrink.ts";
@@ -99,7 +99,11 @@ export class Search {
     // Shrinking makes ties, so each earlier stage gets its turn.
     for (const trial of new Set([await withPlainerValues(judge, small, this.#pools, tally.goOn), small, lead])) {
       if (!(await this.#holds(trial, true))) continue;
-      const found = await counterexampleOf(judge, trial, origin);
+      const shown = await counterexampleOf(judge, trial, origin);
+      const found =
+        shown && origin === "generated" && borrowsValues(this.#pools, trial.database)
+          ? { ...shown, borrows: true }
+          : shown;
       if (!found) tally.doubt ??= "A difference was seen, but it did not show again when it was run a second time.";
       else if (fails(trial)) tally.failure = found;
       return fails(trial) ? undefined : found;

@@ -51,9 +51,13 @@ function explanationOf(plan: Plan, query: Query | undefined): Explanation {
   };
 }
 
-/** The plan of a subject's own text, at the last of its instants, and what the rules find in it. */
-export async function explainSubject(subject: Subject, options: PlanOptions = {}): Promise<Explanation> {
-  const { db, text, process } = subject;
+/** The plan of a subject's text or of a rewrite of it, at the last of its instants, and what the rules find in it. */
+export async function explainSubject(
+  subject: Subject,
+  options: PlanOptions = {},
+  text = subject.text,
+): Promise<Explanation> {
+  const { db, process } = subject;
   const at = await subject.defaultInstant(await subject.bind());
   const select = await subject.select(text, at, { place: "alone" });
   const plan = await db.guarded(() => db.plan(select, options));

@@ -42,8 +42,7 @@ export function presentExplanation({ engine, at, plan, cost, ms, findings, notes
   ];
   return [
     show.heading(about.filter(Boolean).join(", ")),
-    // Indented lines are never wrapped.
-    show.text(plan.map((line) => `  ${line}`).join("\n")),
+    show.lines(plan.map((line) => `  ${line}`)),
     show.text(notes.join("\n")),
     ...findings.flatMap(presentFinding),
     show.text(findings.length > 0 ? `${plural(findings.length, "finding")}.` : "No rule finds anything to improve."),

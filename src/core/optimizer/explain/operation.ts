@@ -2,6 +2,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { defineOperation } from "../../../kernel/operation.ts";
 import { PROCESS } from "../../processes/process.ts";
+import { sqlText } from "../../schemas.ts";
 import { readWithinTimeout, type StoreContext } from "../../store-access.ts";
 import { Subject, type SubjectInput, subjectInput } from "../subject.ts";
 import { type Explanation, explanationOutput, presentExplanation } from "./explanation.ts";
@@ -36,6 +37,7 @@ export const sqlExplain = defineOperation({
   input: z.strictObject({
     ...subjectInput,
     at: subjectInput.at.describe("The instant to plan it at; a process's last run when left out"),
+    candidate: sqlText.optional().describe("A rewrite to plan in its place, bound as it is"),
     plan: z
       .string()
       .max(PLAN_LENGTH_LIMIT)
@@ -51,9 +53,10 @@ export const sqlExplain = defineOperation({
     { process: "spend" },
     { sql: "select customer_id, count(*) as n from sales group by customer_id", analyze: true },
   ],
-  async run({ plan, analyze, ...input }, context: StoreContext) {
+  async run({ plan, analyze, candidate, ...input }, context: StoreContext) {
     if (plan !== undefined) {
-      if (analyze || input.at) refuse(`A pasted plan is read as it is. Leave out "analyze" and "at", or "plan".`);
+      if (analyze || input.at || candidate)
+        refuse(`A pasted plan is read as it is. Leave out "analyze", "at" and "candidate", or "plan".`);
       return pasted(plan, input, context);
     }
     if (input.sql === undefined && input.process === undefined) refuse(`Give "sql", "process" or "plan".`);
@@ -61,7 +64,7 @@ export const sqlExplain = defineOperation({
     const { explainSubject } = await import("./explain.ts");
     return readWithinTimeout(context, input.domain, (db, definitions) => {
       if (analyze && db.dialect.name === "teradata") refuse(`Teradata's EXPLAIN counts no rows. Leave out "analyze".`);
-      return explainSubject(Subject.of(db, definitions, input), { analyze });
+      return explainSubject(Subject.of(db, definitions, input), { analyze }, candidate);
     });
   },
   present: presentExplanation,
