@@ -115,7 +115,9 @@ export async function understand(text: string, focus: Focus, helpers: Helpers): 
   const quoted = quotedQueryIn(text);
   if (quoted) {
     const question = await route(quoted.rest, focus, helpers);
-    const intent = question.intent === "explain" && quoted.isSetApart ? intentOf("explain") : question.intent;
+    // Of a name, "explain" asks for its computation. Of SQL, it can only ask for the plan.
+    const explains = question.intent === "explain" || /\bexplain this query\b/i.test(quoted.rest);
+    const intent = explains && quoted.isSetApart ? intentOf("explain") : question.intent;
     const isOfQuery = quoted.isSetApart || !question.mentions.some(isPlain);
     if (goalOf(intent) && isOfQuery) return { ...question, intent, sql: quoted.sql };
   }
