@@ -28,8 +28,45 @@ export const TABLES = {
 const DAILY = "with d as (select who, sold, sum(qty) as qty from sale group by who, sold)";
 const EVERY = "count(*) as n, count(b.qty) as m, sum(b.qty) as total, avg(b.qty) as mean, max(b.price) as top_price";
 
-/** Each is named after the rule that must rewrite it. Those marked `standard` use what Teradata lacks. */
-export const SLOW: [rule: string, sql: string, standard?: "standard"][] = [
+/** Each is named after the rule that must rewrite it. Those marked `standard` use what Teradata lacks, or `duckdb` what it alone has. */
+export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] = [
+  [
+    "separate-sides",
+    `select id, qty from person left join sale on who = id and cast(sold as date) - cast(joined as date) between 0 and 2`,
+  ],
+  [
+    "separate-sides",
+    `select who, (select sum(qty) from sale b where b.who = a.who and 2 > date_diff('day', b.sold, a.sold)) as n from sale a`,
+    "duckdb",
+  ],
+  [
+    "lateral-joins",
+    `select p.id, t.n, total + 1 as more, l.qty, l.price from person p
+     cross join lateral (select count(*) as n, sum(qty) as total from sale where who = id and sold < joined) t
+     left join lateral (select qty, price from sale where who = id order by sold, qty, price limit 1) l on true`,
+    "standard",
+  ],
+  [
+    "grouped-subqueries",
+    `select distinct who, case when who in (select who from sale where qty > 5) then 1 else 0 end as bulk,
+       case when item = 1 or who in (select who from sale where qty < -1) then 1 else 0 end as backs from sale`,
+  ],
+  [
+    "grouped-subqueries",
+    `select id, (select qty from sale where who = id and sold < joined order by sold desc, qty limit 1) as latest
+     from person`,
+    "duckdb",
+  ],
+  [
+    "grouped-subqueries",
+    `select p.*, s.qty from person p left join sale s
+     on s.who = p.id and s.sold = (select max(sold) from sale m where m.who = p.id and m.sold <= p.joined)`,
+  ],
+  [
+    "grouped-joins",
+    `select id, max(qty - region) as most, min(region - qty) as fewest, max(region - price) as gap
+     from person left join sale on who = id and sold <= joined group by id`,
+  ],
   [
     "grouped-subqueries",
     `select p.*, (select count(*) from sale a where a.who = p.id) as n,
@@ -198,6 +235,10 @@ export const SLOW: [rule: string, sql: string, standard?: "standard"][] = [
 
 /** They look like the above, and no rule of these may touch them. */
 export const NEAR_MISSES = [
+  "select id, qty from person join sale on region - qty = 1",
+  "select id, case when not (id in (select who from sale)) then 1 else 0 end as idle from person",
+  "select id, (select qty from sale where who = id and sold < joined order by sold, qty limit 1) as q from person",
+  "select id, qty from person p join sale s on who = id and qty = (select max(qty) from sale m where m.item = s.item)",
   "select id, (select max(qty + region) from sale where who = id) as n from person",
   "select id, (select max(qty) from sale where who = id or item = region) as n from person",
   "select id, (select max(qty) from sale where who = id group by who having count(*) > 9) as n from person",
@@ -207,4 +248,13 @@ export const NEAR_MISSES = [
   "select id, stddev_pop(qty) as spread, stddev_pop(region) as other from person join sale on who = id group by id",
   "select p.id, s.qty from person p left join sale s on s.who = p.id or s.item = p.region",
   "select who, count(*) as n from sale group by who union all select item, count(*) from sale group by item",
+];
+
+/** Each must be left alone by the rule that it names. Teradata lacks what some of them use. */
+export const NOT_FOR: [rule: string, sql: string][] = [
+  [
+    "lateral-joins",
+    "select id, qty from person cross join lateral (select qty from sale where who = id order by qty limit 1) l",
+  ],
+  ["grouped-joins", "select id, max(qty * region) as most from person join sale on who = id group by id"],
 ];

@@ -72,7 +72,11 @@ async function rewrite(original: Query, rules: readonly Rule[]): Promise<Rewrite
   const used = new Set<Rule>();
   let query = original;
   for (let count = 0; count < MOST_STEPS; count++) {
-    const next = await step(query, rules.filter((rule) => !(rule.once && used.has(rule))), (text) => (seen.has(text) ? undefined : original.reread(text)));
+    const next = await step(
+      query,
+      rules.filter((rule) => !(rule.once && used.has(rule))),
+      (text) => (seen.has(text) ? undefined : original.reread(text)),
+    );
     if (!next) break;
     query = next.query;
     seen.add(query.text);

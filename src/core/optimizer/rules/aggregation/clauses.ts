@@ -2,30 +2,11 @@ import { fold } from "../../../../kernel/text.ts";
 import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { type Edit, insertAfter, isWithin, remove, replace } from "../../../sql/phrases/edit.ts";
 import { everyPhrase, namesOf, type Phrase, phrasesOf, says, tokensOf } from "../../../sql/phrases/phrase.ts";
-import { aggregatesIn, bare, columnName, operandsOf, wordsOf } from "../../../sql/phrases/terms.ts";
+import { aggregatesIn, columnName } from "../../../sql/phrases/terms.ts";
+import { isDistinct } from "../know/functions.ts";
 import type { Draft } from "./draft.ts";
 
-/** The item of the select list that a key of GROUP BY or ORDER BY names by its position or alias; else the key. */
-export function keyValue(draft: Draft, block: Block, key: Phrase): Phrase {
-  if (key.kind === "literal") return bare(block.items[Number(draft.write(key)) - 1]?.value ?? key);
-  const [name, qualified] = key.kind === "column" ? namesOf(key).map(fold) : [];
-  const isAlias = name !== undefined && qualified === undefined && !draft.blocks.sourceOf(key);
-  return bare((isAlias && block.items.find((item) => item.name === name)?.value) || key);
-}
-
-/** What a block groups by. `undefined` for ROLLUP and its like. */
-export function groupKeys(draft: Draft, block: Block): Phrase[] | undefined {
-  if (!block.groups) return [];
-  if (/\b(rollup|cube|grouping)\b|\(\s*\)/i.test(draft.write(block.groups))) return undefined;
-  if (!/^group\s+by\s+all$/i.test(draft.write(block.groups))) {
-    return phrasesOf(block.groups).map((key) => keyValue(draft, block, key));
-  }
-  const plain = block.items.map(({ value }) => bare(value)).filter((value) => aggregatesIn(value).length === 0);
-  return hasStar(block) ? undefined : plain.filter((value) => draft.columnsFrom(block.sources, value).length > 0);
-}
-
 export const hasStar = ({ items }: Block): boolean => items.some(({ value }) => value.kind === "star");
-export const isDistinct = ({ distinct }: Block): boolean => wordsOf(distinct) === "distinct";
 export const aggregatesOf = ({ select, order }: Block): Phrase[] => [
   ...new Set([...aggregatesIn(select), ...aggregatesIn(order)]),
 ];
@@ -42,11 +23,6 @@ export function joinsPlainly(draft: Draft, { sources, select }: Block): boolean 
 
 export const isInside = (phrase: Phrase, places: readonly (Phrase | undefined)[]): boolean =>
   places.some((place) => place && isWithin(phrase, place));
-
-/** The text of a condition, fit to stand beside AND. */
-export function asConjunct(condition: Phrase, text: string): string {
-  return condition.kind !== "parentheses" && operandsOf(condition, "or").length > 1 ? `(${text})` : text;
-}
 
 /** Gives a block's WHERE these conditions in place of its own. */
 export function setWhere(draft: Draft, { where, from }: Block, conditions: readonly string[]): Edit[] {

@@ -3,18 +3,9 @@ import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { type Edit, isWithin, replace } from "../../../sql/phrases/edit.ts";
 import { type Phrase, tokensOf } from "../../../sql/phrases/phrase.ts";
 import { columnName, conjunctsOf, ownPhrases } from "../../../sql/phrases/terms.ts";
-import {
-  aggregatesOf,
-  asConjunct,
-  foldsRows,
-  groupKeys,
-  hasStar,
-  isFolded,
-  isInside,
-  isPlaced,
-  joinsPlainly,
-  setWhere,
-} from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
+import { groupKeysOf } from "../know/keys.ts";
+import { aggregatesOf, foldsRows, hasStar, isFolded, isInside, isPlaced, joinsPlainly, setWhere } from "./clauses.ts";
 import { atFirst, type Draft, lastWord, type Step, selectText } from "./draft.ts";
 import {
   type Aggregate,
@@ -44,7 +35,7 @@ export const groupSides: Step = (draft) =>
   atFirst(
     draft.blocks.all.filter((block) => block.sources.length > 1 && foldsRows(block) && !hasStar(block)),
     async (block) => {
-      if (!joinsPlainly(draft, block) || !isPlaced(draft, block) || !groupKeys(draft, block)) return undefined;
+      if (!joinsPlainly(draft, block) || !isPlaced(draft, block) || !groupKeysOf(draft.blocks, block)) return undefined;
       const aggregates = new Map<Phrase, Aggregate>();
       for (const call of aggregatesOf(block)) {
         const aggregate = toAggregate(call);

@@ -1,9 +1,11 @@
 import { groupBy } from "../../../../kernel/collections.ts";
-import type { Block } from "../../../sql/phrases/blocks.ts";
-import { type Edit, insertAfter, replace } from "../../../sql/phrases/edit.ts";
+import type { Block, Source } from "../../../sql/phrases/blocks.ts";
+import { type Edit, insertAfter, insertBefore, replace } from "../../../sql/phrases/edit.ts";
 import type { Phrase } from "../../../sql/phrases/phrase.ts";
 import { bare, conjunctsOf, ownPhrases } from "../../../sql/phrases/terms.ts";
-import { appendJoins, asConjunct, fixStars, groupKeys, isInside } from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
+import { groupKeysOf } from "../know/keys.ts";
+import { appendJoins, fixStars, isInside } from "./clauses.ts";
 import { atFirst, type Draft, type Step, selectText } from "./draft.ts";
 import {
   isAskedPerGroup,
@@ -47,15 +49,19 @@ export const groupLookups: Step = (draft) =>
     for (const [first, ...others] of groupBy(lookups, (lookup) => kindOf(draft, lookup)).values()) {
       if (!first || (!isCorrelated(first) && others.length === 0)) continue;
       const name = draft.fresh(isPick(first) ? "picked" : "totals");
+      const isAsOf = isPick(first) && first.bounds.length > 0;
       const answers = isPick(first)
-        ? ranked(draft, name, [first, ...others.filter(isPick)])
+        ? (isAsOf ? nearest : ranked)(draft, name, [first, ...others.filter(isPick)])
         : await summarized(draft, name, [first, ...others.filter(isSummary)]);
       const on = [...answers.on, ...first.gates.map((gate) => asConjunct(gate, draft.write(gate)))];
       const join = !outer.from && joins.length === 0 ? "from" : on.length > 0 ? "left join" : "cross join";
-      joins.push(`\n${join} (${answers.query}) as ${name}${on.length > 0 ? ` on ${on.join(" and ")}` : ""}`);
+      const text = `\n${isAsOf ? "asof " : ""}${join} (${answers.query}) as ${name}${on.length > 0 ? ` on ${on.join(" and ")}` : ""}`;
+      const user = joinThatAsks(first);
+      if (user) edits.push(insertBefore(user.span, `${text.trimStart()}\n`));
+      else joins.push(text);
       edits.push(...answers.edits);
     }
-    const stars = joins.length > 0 && (await fixStars(draft, outer));
+    const stars = edits.length > 0 && (await fixStars(draft, outer));
     const added = outer.from
       ? appendJoins(outer, joins)
       : [insertAfter(outer.items.at(-1)?.phrase ?? outer.select, joins.join(""))];
@@ -64,7 +70,7 @@ export const groupLookups: Step = (draft) =>
 
 export function isAnswerable(draft: Draft, lookup: Lookup, isRegrouped = false): boolean {
   const { bounds, tangled, outer, phrase } = lookup;
-  if (isInside(phrase, [outer.from])) return false;
+  if (isInside(phrase, [outer.from]) && !canPrecedeJoin(draft, lookup)) return false;
   if (!isRegrouped && isAskedPerGroup(draft, lookup)) return false;
   if (!isCorrelated(lookup))
     return (
@@ -75,7 +81,29 @@ export function isAnswerable(draft: Draft, lookup: Lookup, isRegrouped = false):
       )
     );
   if (bounds.length + tangled.length === 0) return true;
-  return isSummary(lookup) && lookup.aggregates.every((one) => hasParts(one) || ignoresRepeats(one));
+  if (isPick(lookup)) return draft.dialect.name === "duckdb" && picksNearest(lookup);
+  return lookup.aggregates.every((one) => hasParts(one) || ignoresRepeats(one));
+}
+
+/** The FROM item in whose ON condition it stands. */
+const joinThatAsks = ({ outer, phrase }: Lookup): Source | undefined =>
+  outer.sources.find(({ on }) => isInside(phrase, [on]));
+
+/** Whether it reads just one table, all of whose rows are there before the join that asks it. */
+function canPrecedeJoin(draft: Draft, lookup: Lookup): boolean {
+  const { sources } = lookup.outer;
+  const user = joinThatAsks(lookup);
+  const [read, other] = draft.sourcesIn(lookup.phrase) ?? [];
+  if (!user || !read || other || sources.slice(1).some(({ join }) => join === "from")) return false;
+  return sources.slice(0, sources.indexOf(user)).includes(read) && !draft.blocks.isNullable(read);
+}
+
+/** Whether it picks the row that is closest to its one bound, as an ASOF join does. */
+function picksNearest({ scan, bounds, tangled, gates, order: [key], position, block }: Pick): boolean {
+  const [bound, other] = bounds;
+  if (!bound || !key || other || tangled.length + gates.length > 0 || position > 1 || block.isGrouped) return false;
+  const isToward = bound.operator !== "<>" && key.direction.includes("desc") === bound.operator.startsWith("<");
+  return isToward && scan.keyOf(bound.inner) === scan.keyOf(key.value);
 }
 
 /** Equal for lookups that one subquery can answer. */
@@ -92,10 +120,10 @@ function kindOf(draft: Draft, lookup: Lookup): string {
         lookup.filters.map(({ key }) => key),
         lookup.order.map(({ value, direction }) => scan.keyOf(value) + direction),
         lookup.position,
-        keysOf([...(groupKeys(draft, block) ?? []), ...(block.having ? [block.having] : [])]),
+        keysOf([...(groupKeysOf(draft.blocks, block) ?? []), ...(block.having ? [block.having] : [])]),
       ]
     : bounds.length + tangled.length > 0 && lookup.aggregates.every(hasParts);
-  return JSON.stringify([scan.key, links, keysOf(tangled), keysOf(gates), own]);
+  return JSON.stringify([scan.key, links, keysOf(tangled), keysOf(gates), own, joinThatAsks(lookup)?.span]);
 }
 
 function ranked(draft: Draft, name: string, picks: Some<Pick>): Answers {
@@ -117,10 +145,26 @@ function ranked(draft: Draft, name: string, picks: Some<Pick>): Answers {
     select: outputs.items,
     from: scan.from,
     where: filters.map(({ text }) => text),
-    groups: block.groups ? [...partition, ...(groupKeys(draft, block) ?? []).map(scan.write)] : [],
+    groups: block.groups ? [...partition, ...(groupKeysOf(draft.blocks, block) ?? []).map(scan.write)] : [],
     having: block.having && scan.write(block.having),
   });
   return { query, on: [...on, `${name}.${place} = ${position}`], edits };
+}
+
+function nearest(draft: Draft, name: string, picks: Some<Pick>): Answers {
+  const [{ scan, keys, bounds, filters, order }] = picks;
+  const outputs = new Outputs(draft);
+  const on = [...keys, ...bounds].map(
+    ({ inner, operator, outer }) =>
+      `${name}.${outputs.add(scan.write(inner), keyStem(inner))} ${operator} ${operand(draft, outer)}`,
+  );
+  const ties = order.slice(1).map(({ value, direction }) => scan.write(value) + direction);
+  const qualify = `\n  qualify row_number() over (partition by ${outputs.values.join(", ")} order by ${ties.join(", ")}) = 1`;
+  const edits = picks.map((one) =>
+    replace(one.phrase, `${name}.${outputs.add(one.scan.write(one.value), "picked_value")}`),
+  );
+  const query = selectText({ select: outputs.items, from: scan.from, where: filters.map(({ text }) => text) });
+  return { query: ties.length > 0 ? query + qualify : query, on, edits };
 }
 
 async function summarized(draft: Draft, name: string, summaries: Some<Summary>): Promise<Answers> {

@@ -3,19 +3,11 @@ import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { type Edit, isWithin, remove, replace } from "../../../sql/phrases/edit.ts";
 import { everyPhrase, nameIn, namesOf, type Phrase, partOf, tokensOf } from "../../../sql/phrases/phrase.ts";
 import { bare, comparisonsIn, conjunctsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
-import {
-  aggregatesOf,
-  asConjunct,
-  foldsRows,
-  groupKeys,
-  hasStar,
-  isFolded,
-  isInside,
-  isPlaced,
-  joinsPlainly,
-  setWhere,
-} from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
+import { groupKeysOf } from "../know/keys.ts";
+import { aggregatesOf, foldsRows, hasStar, isFolded, isInside, isPlaced, joinsPlainly, setWhere } from "./clauses.ts";
 import { atFirst, type Draft, type Step } from "./draft.ts";
+import { extremeDifference } from "./extremes.ts";
 import {
   fromParts,
   hasParts,
@@ -140,7 +132,7 @@ function withoutMatch(draft: Draft, joined: Joined): Edit[] | undefined {
 
 async function aggregated(draft: Draft, joined: Joined): Promise<Edit[] | undefined> {
   const { block, source, others, partners, ask } = joined;
-  const [calls, keys, isLeft] = [aggregatesOf(block), groupKeys(draft, block), source.join === "left"];
+  const [calls, keys, isLeft] = [aggregatesOf(block), groupKeysOf(draft.blocks, block), source.join === "left"];
   if (!foldsRows(block) || hasStar(block) || !keys || isReadOutside(draft, joined, calls)) return undefined;
   // Two different subqueries that are grouped in place are as small as these steps could make them.
   const scans = block.sources.filter((one) => one.phrase.kind === "derived" && isFolded(draft, one));
@@ -163,8 +155,14 @@ async function aggregated(draft: Draft, joined: Joined): Promise<Edit[] | undefi
       edits.push(replace(call, await fromParts(draft, block, aggregate, measure, weighted(weight))));
       continue;
     }
-    if (read.length > 1 || ownPhrases(call, "nested").length > 0) return undefined;
+    if (ownPhrases(call, "nested").length > 0) return undefined;
     isAggregated = true;
+    if (read.length > 1) {
+      const extreme = await extremeDifference(draft, joined, aggregate);
+      if (extreme === undefined) return undefined;
+      edits.push(replace(call, extreme));
+      continue;
+    }
     const nulls: Edit[] = [];
     for (const column of isLeft && !skipsEmptyRows(aggregate) ? everyPhrase(call, "column") : []) {
       nulls.push(

@@ -12,7 +12,9 @@ import {
   subqueryIn,
   wordsOf,
 } from "../../../sql/phrases/terms.ts";
-import { aggregatesOf, groupKeys, isDistinct, isInside, joinsPlainly, keyValue } from "./clauses.ts";
+import { isDistinct, isScalar } from "../know/functions.ts";
+import { groupKeysOf, keyValue } from "../know/keys.ts";
+import { aggregatesOf, isInside, joinsPlainly } from "./clauses.ts";
 import type { Draft } from "./draft.ts";
 import { type Aggregate, ROW_COUNT, toAggregate } from "./measures.ts";
 import { type Condition, Scan } from "./scan.ts";
@@ -75,9 +77,10 @@ export function lookupsOf(draft: Draft, outer: Block): Lookup[] {
     const [first] = holder ? phrasesOf(holder) : [];
     const isSet =
       holder?.kind !== "call" && /\b(in|any|all|some|array)$/.test(wordsOf(holder)) && holder?.parts[0] !== phrase;
+    const isFlag = wordsOf(holder) === "in" && isSet && holder !== undefined && decidesCase(draft, holder);
     if (
       !block?.from ||
-      isSet ||
+      (isSet && !isFlag) ||
       isInside(phrase, [outer.groups, ...outer.sources.map((one) => one.phrase)]) ||
       partOf(block.query, "with")
     )
@@ -86,6 +89,7 @@ export function lookupsOf(draft: Draft, outer: Block): Lookup[] {
     const conditions = isClosed && joinsPlainly(draft, block) ? conditionsOf(draft, block, outer) : undefined;
     if (!conditions) return [];
     const subquery = { ...conditions, phrase, block, outer, scan: new Scan(draft, block) };
+    if (isFlag) return (first && membership(draft, { ...subquery, phrase: holder }, bare(first))) ?? [];
     if (holder && first === phrase && wordsOf(holder) === "exists")
       return existence(draft, { ...subquery, phrase: holder }) ?? [];
     return (block.limit ? pick(draft, subquery) : summary(draft, subquery)) ?? [];
@@ -96,7 +100,7 @@ export function lookupsOf(draft: Draft, outer: Block): Lookup[] {
 export function isAskedPerGroup(draft: Draft, { phrase, outer }: Lookup): boolean {
   return (
     outer.isGrouped &&
-    !isInside(phrase, [outer.from, outer.where, ...aggregatesOf(outer), ...(groupKeys(draft, outer) ?? [])])
+    !isInside(phrase, [outer.from, outer.where, ...aggregatesOf(outer), ...(groupKeysOf(draft.blocks, outer) ?? [])])
   );
 }
 
@@ -129,7 +133,7 @@ function conditionsOf(draft: Draft, block: Block, outer: Block): Conditions | un
 }
 
 /** Each comparison that a condition amounts to, both ways round. */
-function comparisonsOf(condition: Phrase): Comparison[][] {
+export function comparisonsOf(condition: Phrase): Comparison[][] {
   const [value, low, high] = phrasesOf(bare(condition)).map(bare);
   if (wordsOf(bare(condition)) !== "between and" || !value || !low || !high) {
     return [comparisonsIn(condition)].filter((ways) => ways.length > 0);
@@ -158,6 +162,30 @@ function summary(draft: Draft, subquery: Subquery): Summary | undefined {
     return item.value.kind === "call" ? text : `(${text})`;
   };
   return { ...subquery, aggregates, finish };
+}
+
+/** Whether only AND and OR lie between a condition and its WHEN, so that unknown counts as false. */
+function decidesCase(draft: Draft, condition: Phrase): boolean {
+  const above = draft.blocks.parentOf(condition);
+  if (!above) return false;
+  if (bare(above) !== above || /^(and|or)\b/.test(wordsOf(above))) return decidesCase(draft, above);
+  const isWhen = (at: number): boolean => tokensOf(above).some((one) => one === above.parts[at] && one.key === "when");
+  return wordsOf(above).startsWith("case when") && isWhen(1) && isWhen(above.parts.indexOf(condition) - 1);
+}
+
+/** `value IN (SELECT …)` is a count of the rows that equal the value. */
+function membership(draft: Draft, subquery: Subquery, value: Phrase): Summary | undefined {
+  const { block, outer, keys } = subquery;
+  const [item, other] = block.items;
+  const readsOnly = (phrase: Phrase, { sources }: Block): boolean => {
+    const read = isScalar(phrase) && phrase.kind !== "parentheses" ? (draft.sourcesIn(phrase) ?? []) : [];
+    return read.length > 0 && read.every((source) => sources.includes(source));
+  };
+  if (!item || other || block.isGrouped || block.limit || (block.distinct && !isDistinct(block))) return undefined;
+  const inner = bare(item.value);
+  if (!readsOnly(inner, block) || !readsOnly(value, outer)) return undefined;
+  const link: Link = { inner, operator: "=", outer: value };
+  return { ...subquery, keys: [...keys, link], aggregates: [ROW_COUNT], finish: ([count]) => `(${count} > 0)` };
 }
 
 function existence(draft: Draft, subquery: Subquery): Summary | undefined {
@@ -199,10 +227,13 @@ function pick(draft: Draft, subquery: Subquery): Lookup | undefined {
   const order: { value: Phrase; direction: string }[] = [];
   for (const part of block.order.parts) {
     const last = order.at(-1);
-    if (isPhrase(part)) order.push({ value: keyValue(draft, block, part), direction: "" });
-    else if (last && part.key !== ",") last.direction += ` ${part.key}`;
+    if (isPhrase(part)) {
+      const value = keyValue(draft.blocks, block, part);
+      if (!value) return undefined;
+      order.push({ value, direction: "" });
+    } else if (last && part.key !== ",") last.direction += ` ${part.key}`;
   }
-  const groups = groupKeys(draft, block);
+  const groups = groupKeysOf(draft.blocks, block);
   const read = draft.sourcesIn(item.value, block.having, ...order.map(({ value }) => value), ...(groups ?? []));
   const [first] = order;
   if (!first || !groups || !read?.every((source) => block.sources.includes(source))) return undefined;

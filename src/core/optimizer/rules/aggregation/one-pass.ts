@@ -3,7 +3,10 @@ import type { Block } from "../../../sql/phrases/blocks.ts";
 import { type Edit, insertAfter, insertBefore, isWithin, replace } from "../../../sql/phrases/edit.ts";
 import { aliasOf, everyPhrase, type Phrase, partOf, phrasesOf, says, spanOf } from "../../../sql/phrases/phrase.ts";
 import { bare, conjunctsOf, ownPhrases } from "../../../sql/phrases/terms.ts";
-import { aggregatesOf, asConjunct, groupKeys, hasStar, isDistinct, isInside, joinsPlainly } from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
+import { isDistinct } from "../know/functions.ts";
+import { groupKeysOf } from "../know/keys.ts";
+import { aggregatesOf, hasStar, isInside, joinsPlainly } from "./clauses.ts";
 import { atFirst, type Draft, lastWord, type Step, selectText } from "./draft.ts";
 import { type Aggregate, ROW_COUNT, restricted, toAggregate, toMeasure } from "./measures.ts";
 import { type Condition, keyStem, Outputs, Scan, sharedFilter } from "./scan.ts";
@@ -78,7 +81,7 @@ function rollupOf(draft: Draft, block: Block): Rollup | undefined {
     draft.sourcesIn(block.select)?.length !== 0
   )
     return undefined;
-  const given = block.isGrouped ? groupKeys(draft, block) : block.items.map(({ value }) => bare(value));
+  const given = block.isGrouped ? groupKeysOf(draft.blocks, block) : block.items.map(({ value }) => bare(value));
   const keys = given?.filter((key) => draft.columnsFrom(block.sources, key).length > 0);
   if (!given || !keys || (keys.length === 0 && given.length > 0)) return undefined;
   const scan = new Scan(draft, block);

@@ -2,7 +2,8 @@ import { uniqueBy } from "../../../../kernel/collections.ts";
 import { type Edit, remove, replace } from "../../../sql/phrases/edit.ts";
 import { everyPhrase, lastNameOf, type Phrase, tokensOf } from "../../../sql/phrases/phrase.ts";
 import { columnName, comparisonsIn, conjunctsOf } from "../../../sql/phrases/terms.ts";
-import { aggregatesOf, foldsRows, groupKeys, hasStar, isInside } from "./clauses.ts";
+import { groupKeysOf } from "../know/keys.ts";
+import { aggregatesOf, foldsRows, hasStar, isInside } from "./clauses.ts";
 import { atFirst, lastWord, type Step, selectText } from "./draft.ts";
 import { isAnswerable } from "./grouped-lookups.ts";
 import { isAskedPerGroup, isCorrelated, lookupsOf, operand } from "./lookups.ts";
@@ -69,7 +70,7 @@ export const groupFirst: Step = (draft) =>
       const calls = aggregatesOf(block);
       const isAfter = (column: Phrase): boolean => !isInside(column, [from, where, groups, ...calls]);
       const used = [...new Set(draft.columnsFrom(sources, block.select, block.order))].filter(isAfter);
-      const given = block.isGrouped ? groupKeys(draft, block) : used;
+      const given = block.isGrouped ? groupKeysOf(draft.blocks, block) : used;
       const keys = uniqueBy(given ?? [], columnName);
       const isKey = (column: Phrase): boolean =>
         column.kind === "column" && keys.some((key) => draft.blocks.same(key, column));

@@ -1,14 +1,17 @@
 import { AlmanacError } from "../../../../kernel/errors.ts";
 import { applyEdits, replace } from "../../../sql/phrases/edit.ts";
 import { everyPhrase, lastNameOf } from "../../../sql/phrases/phrase.ts";
+import { subqueryIn } from "../../../sql/phrases/terms.ts";
 import type { Query } from "../query.ts";
 import type { Rule } from "../rule.ts";
 import { Draft, type Step } from "./draft.ts";
 import { groupSides } from "./group-before-join.ts";
 import { groupLookups } from "./grouped-lookups.ts";
 import { joinsToLookups } from "./joins-to-lookups.ts";
+import { lateralsToLookups } from "./laterals.ts";
 import { shareScans } from "./one-pass.ts";
 import { groupFirst, pinLookups, shortenReach } from "./prepare-lookups.ts";
+import { separateSides } from "./separate-sides.ts";
 import { splitAlternatives } from "./split-or-join.ts";
 import { windowLookups } from "./window-lookups.ts";
 
@@ -17,7 +20,13 @@ const MOST_REPEATS = 20;
 const UNSTEADY = /^(random|uuid\w*|gen_random_uuid|nextval|clock_timestamp|unnest|generate_series)$/;
 
 /** @param needed - The steps that must change something for the rule to apply. */
-function inSteps(name: string, why: string, steps: readonly Step[], needed: readonly Step[] = steps): Rule {
+function inSteps(
+  name: string,
+  why: string,
+  steps: readonly Step[],
+  needed: readonly Step[] = steps,
+  isFinished: (query: Query) => boolean = () => true,
+): Rule {
   return {
     name,
     aim: "speed",
@@ -26,8 +35,9 @@ function inSteps(name: string, why: string, steps: readonly Step[], needed: read
     async *find(query) {
       if (everyPhrase(query.root, "call").some((call) => UNSTEADY.test(lastNameOf(call)))) return;
       try {
-        const text = await afterSteps(query, steps, needed);
-        if (text === undefined) return;
+        const result = await afterSteps(query, steps, needed);
+        if (!result || !isFinished(result)) return;
+        const { text } = result;
         const [before, after] = [await query.describe(query.text), await query.describe(text)];
         if (JSON.stringify(before) === JSON.stringify(after)) yield [replace([0, query.text.length], text)];
       } catch (error) {
@@ -42,7 +52,7 @@ async function afterSteps(
   original: Query,
   steps: readonly Step[],
   needed: readonly Step[],
-): Promise<string | undefined> {
+): Promise<Query | undefined> {
   let query = original;
   for (const step of steps) {
     const before = query;
@@ -55,11 +65,24 @@ async function afterSteps(
     }
     if (query === before && needed.includes(step)) return undefined;
   }
-  return query.text;
+  return query;
 }
 
 /** Where two of them fit the same place, the one that is more often faster comes first. */
 export const AGGREGATION_RULES: readonly Rule[] = [
+  inSteps(
+    "separate-sides",
+    "A limit on the time between two rows compares one row's time with the other's, so a join can look it up.",
+    [separateSides],
+  ),
+  inSteps(
+    "lateral-joins",
+    "A lateral subquery that was asked for each row is answered for all rows at once, by a window or a join.",
+    [lateralsToLookups, pinLookups, windowLookups, groupLookups],
+    [lateralsToLookups],
+    // A pick that was left as a subquery for each column could take each from another of some tied rows.
+    (query) => !everyPhrase(query.root, "other").some((one) => query.blockOf(subqueryIn(one))?.limit),
+  ),
   inSteps(
     "window-subqueries",
     "Subqueries over a row's earlier or later rows become window functions, so the table is sorted once and not searched for each row.",

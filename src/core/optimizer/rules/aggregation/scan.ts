@@ -3,7 +3,7 @@ import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { replace } from "../../../sql/phrases/edit.ts";
 import { everyPhrase, type Phrase, partOf, phrasesOf, spanOf } from "../../../sql/phrases/phrase.ts";
 import { bare, columnName, fingerprint } from "../../../sql/phrases/terms.ts";
-import { asConjunct } from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
 import { type Draft, lastWord } from "./draft.ts";
 import { type Measure, measureText, stemOf } from "./measures.ts";
 

@@ -2,7 +2,8 @@ import type { Block } from "../../../sql/phrases/blocks.ts";
 import { replace } from "../../../sql/phrases/edit.ts";
 import { aliasOf, type Phrase } from "../../../sql/phrases/phrase.ts";
 import { bare, comparisonsIn, conjunctsOf, operandsOf } from "../../../sql/phrases/terms.ts";
-import { asConjunct, hasStar, isInside, isPlaced, joinsPlainly, setWhere } from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
+import { hasStar, isInside, isPlaced, joinsPlainly, setWhere } from "./clauses.ts";
 import { atFirst, type Draft, lastWord, type Step, selectText } from "./draft.ts";
 import { keyStem, Outputs } from "./scan.ts";
 

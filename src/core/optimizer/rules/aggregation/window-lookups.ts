@@ -2,7 +2,8 @@ import type { Source } from "../../../sql/phrases/blocks.ts";
 import { type Edit, replace } from "../../../sql/phrases/edit.ts";
 import { type Phrase, phrasesOf } from "../../../sql/phrases/phrase.ts";
 import { bare, conjunctsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
-import { asConjunct, fixStars } from "./clauses.ts";
+import { asConjunct } from "../clause-edits.ts";
+import { fixStars } from "./clauses.ts";
 import { atFirst, type Draft, type Step, selectText } from "./draft.ts";
 import {
   isAskedPerGroup,

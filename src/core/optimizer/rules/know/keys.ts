@@ -21,7 +21,8 @@ export interface Key {
 }
 
 /** What a block groups by, with positions, aliases and ALL written out. `undefined` for ROLLUP and its kind. */
-export function groupKeysOf(query: Query, { groups, items }: Block): Phrase[] | undefined {
+export function groupKeysOf(query: Query, block: Block): Phrase[] | undefined {
+  const { groups, items } = block;
   if (!groups) return [];
   const hasStar = items.some(({ value }) => value.kind === "star");
   if (says(groups, "all")) {
@@ -33,12 +34,19 @@ export function groupKeysOf(query: Query, { groups, items }: Block): Phrase[] | 
   }
   const keys = phrasesOf(groups).map((written) => {
     const key = bare(written);
-    if (key.kind === "literal") return hasStar ? undefined : items[Number(tokensOf(key)[0]?.text) - 1]?.value;
-    if (key.kind === "parentheses" || says(key, "sets") || /^(rollup|cube)$/.test(lastNameOf(key))) return undefined;
-    const isAlias = key.kind === "column" && namesOf(key).length === 1 && !query.sourceOf(key);
-    return isAlias ? items.find(({ name }) => name === columnName(key))?.value : key;
+    const isSet = key.kind === "parentheses" || says(key, "sets") || /^(rollup|cube)$/.test(lastNameOf(key));
+    return isSet ? undefined : keyValue(query, block, key);
   });
-  return keys.every((key) => key !== undefined) ? keys.map(bare) : undefined;
+  return keys.every((key) => key !== undefined) ? keys : undefined;
+}
+
+/** A key of GROUP BY or ORDER BY, or the item that it names by position or alias. `undefined` if that is not known. */
+export function keyValue(query: Query, { items }: Block, key: Phrase): Phrase | undefined {
+  const isAlias = key.kind === "column" && namesOf(key).length === 1 && !query.sourceOf(key);
+  if (key.kind !== "literal" && !isAlias) return bare(key);
+  if (!isAlias && items.some(({ value }) => value.kind === "star")) return undefined;
+  const item = isAlias ? items.find(({ name }) => name === columnName(key)) : items[Number(tokensOf(key)[0]?.text) - 1];
+  return item && bare(item.value);
 }
 
 /** The items that hold a grouped block's keys, if all are there. No two of its rows agree in them. */
