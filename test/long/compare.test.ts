@@ -15,7 +15,8 @@ const WRONG = [
   `select «distinct|» c.region from customer c join paid o on o.customer = c.id join line l on l.order_id = o.id join sku s on s.sku = l.sku
    where c.name like '«A%z|A%»' and «c.vip|true» and o.total «>|>=» 99.99 and l.qty * l.price «>=|>» 500 and s.kind in ('toy'«, 'book'|»)
    and s."EXPR$0" «<>|>» 7 and extract(month from o.at_time) «=|>=» 11`,
-  "select customer from orders where total > 0 group by customer having count(«distinct status|status») «>=|>» 2 and count(*) «>|>=» 6 and sum(total) < 1000",
+  "select customer from orders where total > 0 group by customer having count(«distinct status|status») «>=|>» 2 and count(*) «>|>=» 6 and sum(total) «<|<=» 1000",
+  "select id, min(total) over (partition by customer order by at_time, id rows between «17|18|unbounded» preceding and «3|4» following) as m from orders",
   "select customer from orders group by customer having count(*) «>=|>» 50",
   "select id from orders order by total desc, id limit «100|101»",
   `select id, sum(total) over (partition by customer order by at_time, id rows between «6|7|unbounded» preceding and «current row|1 preceding») as s,

@@ -60,6 +60,8 @@ export interface Constraints {
   readonly uniqueKeys: readonly (readonly string[])[];
   /** Only those that the engine enforces. */
   readonly foreignKeys?: readonly ForeignKey[];
+  /** Conditions that no row makes false, in the engine's SQL. */
+  readonly checks?: readonly string[];
 }
 
 export interface ForeignKey {

@@ -80,10 +80,10 @@ function selectOf(ddl: string): string {
 }
 
 export async function constraintsOf(db: Session, { schema, name }: TableName): Promise<Constraints> {
-  const rows = await selectRows<{ kind: string; columns: string[]; parent: string; parentColumns: string[] }>(
+  const rows = await selectRows<{ kind: string; columns: string[]; parent: string; parentColumns: string[]; expression: string }>(
     db,
     sql`select constraint_type as kind, constraint_column_names as "columns", referenced_table as parent,
-      referenced_column_names as "parentColumns" from duckdb_constraints()
+      referenced_column_names as "parentColumns", expression from duckdb_constraints()
       where database_name = current_database() and schema_name = ${schema} and table_name = ${name}
       order by constraint_index`,
   );
@@ -92,5 +92,20 @@ export async function constraintsOf(db: Session, { schema, name }: TableName): P
   const foreignKeys = rows
     .filter(({ kind }) => kind === "FOREIGN KEY")
     .map(({ columns, parent, parentColumns }) => ({ columns, parent: { schema, name: parent }, parentColumns }));
-  return { notNull: columnsOf("NOT NULL").flat(), uniqueKeys: columnsOf("PRIMARY KEY", "UNIQUE"), foreignKeys };
+  // An index on an expression finds no column for it, and is left out.
+  const indexes = await selectRows<{ columns: string[] }>(
+    db,
+    sql`select list(c.column_name order by c.column_index) as "columns"
+      from (select index_name, try_cast(expressions as varchar[]) as parts, table_oid, database_oid from duckdb_indexes()
+        where is_unique and database_name = current_database() and schema_name = ${schema} and table_name = ${name}) as i
+      join duckdb_columns() as c using (table_oid, database_oid)
+      where list_contains(list_transform(parts, lambda part: lower(trim(part, '"'))), lower(c.column_name))
+      group by index_name, parts having count(*) = len(parts) order by index_name`,
+  );
+  return {
+    notNull: columnsOf("NOT NULL").flat(),
+    uniqueKeys: [...columnsOf("PRIMARY KEY", "UNIQUE"), ...indexes.map(({ columns }) => columns)],
+    foreignKeys,
+    checks: rows.filter(({ kind }) => kind === "CHECK").map(({ expression }) => expression),
+  };
 }

@@ -128,7 +128,13 @@ export async function constraintsOf(db: Session, { schema, name }: TableName): P
       join pg_attribute b on b.attrelid = p.oid and b.attnum = f.confkey[array_position(f.conkey, a.attnum)]
       where ${isIt} and f.contype = 'f' and f.convalidated and f.conparentid = 0 order by 1, a.attnum`,
   );
+  const checks = await selectRows<{ condition: string }>(
+    db,
+    sql`select pg_get_expr(k.conbin, k.conrelid) as "condition" from ${RELATIONS} join pg_constraint k on k.conrelid = c.oid
+      where ${isIt} and k.contype = 'c' and k.convalidated order by k.conname`,
+  );
   return {
+    checks: checks.map(({ condition }) => condition),
     foreignKeys: [...groupBy(references, ({ key }) => key).values()].map((key) => ({
       columns: key.map(({ own }) => own),
       parent: { schema: key[0]?.schema ?? "", name: key[0]?.name ?? "" },

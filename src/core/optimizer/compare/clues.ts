@@ -11,6 +11,9 @@ const BOUNDARIES =
 const TESTS = /^(starts_with|ends_with|prefix|suffix|contains|regexp_(matches|full_match|like))$/;
 /** Over one row, these give its value. */
 const TRANSPARENT = /^(sum|min|max|avg|any_value|first|last|lag|lead|median)$/;
+const COUNTERS = /^(count(_if)?|row_number|(dense_)?rank)$/;
+const OFFSETS = /^(lag|lead|ntile|nth_value)$/;
+const CUTS = /^(limit|offset|top|first|next)$/;
 const ALIAS_DEPTH = 4;
 const LONGEST_EXPANSION = 300;
 
@@ -28,6 +31,12 @@ export class Clues {
   readonly near = new Map<string, Set<string>>();
   /** For each column, the conditions on it alone, as SQL over `PROBED`. */
   readonly conditions = new Map<string, Set<string>>();
+  /** Numbers of rows that a frame, an offset, a LIMIT or a test of a count turns on. */
+  readonly counts = new Set<number>();
+  /** The names in GROUP BY and PARTITION BY. */
+  readonly groupers = new Set<string>();
+  /** The columns whose sum is tested. */
+  readonly summed = new Set<string>();
   readonly #columns: ReadonlySet<string>;
   readonly #aliases = new Map<string, Term[][]>();
   /** For each query, its conditions after their columns' names. */
@@ -68,7 +77,28 @@ export class Clues {
     }
   }
 
+  #readCounts(level: readonly Term[]): void {
+    let [span, grouping] = [0, false];
+    for (const [at, term] of level.entries()) {
+      const [before, key] = [keyOf(level[at - 1]), keyOf(term)];
+      if (key === "by") grouping = before === "group" || before === "partition";
+      else if (key !== "," && isBoundary(level, at)) grouping = false;
+      else if (grouping) for (const token of this.#expanded([term], 0)) this.groupers.add(nameOf(token) ?? "");
+      if (isGroup(term)) {
+        if (OFFSETS.test(before)) this.#noteCounts(flatten(term.terms));
+      } else if (term.kind === "number" && (CUTS.test(before) || /^(preceding|following)$/.test(keyOf(level[at + 1])))) {
+        span += Number(term.text);
+        this.counts.add(Number(term.text)).add(span);
+      }
+    }
+  }
+
+  #noteCounts(tokens: readonly Token[]): void {
+    for (const { kind, text } of tokens) if (kind === "number") this.counts.add(Number(text));
+  }
+
   #readLevel(level: readonly Term[]): void {
+    this.#readCounts(level);
     for (const [at, term] of level.entries()) {
       if (isGroup(term)) {
         if (!term.terms.some((inner) => keyOf(inner) === "select")) this.#meet([term]);
@@ -87,6 +117,9 @@ export class Clues {
 
   #readCondition(terms: readonly Term[]): void {
     const columns = this.#meet(terms);
+    const meant = flatten(terms).flatMap((token) => [token, ...flatten(this.#aliases.get(nameOf(token) ?? "")?.[0] ?? [])]);
+    if (meant.some(({ key }) => COUNTERS.test(key))) this.#noteCounts(flatten(terms));
+    if (meant.some(({ key }) => key === "sum")) for (const column of columns) this.summed.add(column);
     for (const column of columns) {
       const [family, first] = [this.familyOf(column), this.familyOf(columns[0] ?? column)];
       if (family !== first) this.#links.set(family, first);

@@ -39,6 +39,9 @@ export const noEvidence = (seed = 1): Evidence => ({
   notes: [],
 });
 
+const TOO_COSTLY =
+  "A query had to be stopped even on a few generated rows. Look for a recursion that does not end, a long series or a missing join condition.";
+
 export const OUT_OF_TIME = "The time limit ran out before the search was done. Raise timeLimit, or lower effort.";
 
 /**
@@ -62,7 +65,7 @@ export async function compareQueries(
   } = options;
   const deadline = performance.now() + timeLimitMs;
   const evidence = noEvidence(seed);
-  const tally: Tally = { evidence, realData: realData !== false, goOn: () => performance.now() < deadline };
+  const tally: Tally = { evidence, realData: realData !== false, goOn: () => !tally.tooCostly && performance.now() < deadline };
   const queries = [await about(0, () => subject.bind()), await about(1, () => subject.bind(other))];
   const pairs: Pair[] = [];
   for (const at of await instantsFor(subject, queries)) pairs.push(await bindPair(subject, queries, at));
@@ -119,6 +122,7 @@ export async function compareQueries(
   }
   if (tally.failure || unlike !== undefined)
     return different(tally.failure ?? (await (await searchAt(main)).onEmptyTables()));
+  if (tally.tooCostly) return inconclusive(TOO_COSTLY);
   const doubt = tally.doubt ?? (tally.goOn() ? thinness(main, evidence) : OUT_OF_TIME);
   if (doubt !== undefined) return inconclusive(doubt);
 
@@ -157,7 +161,7 @@ function volatilityOf({ sides }: Pair, queries: readonly BoundQuery[]): string |
 function thinness({ tables }: Pair, { databases, informative, skipped, realData }: Evidence): string | undefined {
   if (informative >= FEWEST_INFORMATIVE || (tables.length === 0 && databases > 0)) return undefined;
   if (skipped > databases)
-    return "Both queries failed on most of the generated databases, so too few could be compared.";
+    return "Both queries failed, or gave too many rows, on most of the generated databases, so too few could be compared.";
   const real = realData.some(({ rows }) => rows > 0) ? " They did agree on the real rows." : "";
   return `Too few of the generated databases made the queries give any other result than empty tables do.${real}`;
 }

@@ -32,6 +32,8 @@ export interface StandIn {
   readonly keys: readonly (readonly number[])[];
   /** Its foreign keys to other stand-ins, by position. */
   readonly references: readonly Reference[];
+  /** Its CHECK constraints. */
+  readonly checks: readonly string[];
   /** Its own rows, as an item of FROM. */
   readonly real: Sql;
 }

@@ -19,6 +19,8 @@ import type { Pool, Pools } from "./pools.ts";
 /** The most rows that a table gets in order to reach a count or a LIMIT. */
 const LONGEST_RUN = 260;
 
+const isReachable = (count: number): boolean => Number.isInteger(count) && count > 1 && count < LONGEST_RUN;
+
 /** The odds by which one database is drawn. Each draws its own, so that no one setting hides a difference. */
 interface Mood {
   /** That a column's values meet the conditions on it. */
@@ -49,7 +51,7 @@ export class Generator {
     this.#tables = tables;
     this.#pools = pools;
     this.#mostRows = Math.max(4, Math.min(12, Math.round(1500 ** (1 / reads))));
-    this.#counts = pools.numbers.filter((n) => Number.isInteger(n) && n > 1 && n < LONGEST_RUN);
+    this.#counts = [...new Set([...pools.counts, ...pools.numbers])].filter(isReachable);
     this.#state = seed;
   }
 
@@ -75,21 +77,30 @@ export class Generator {
     return this.#adopted(this.#draw(mood, () => (this.#chance(0.06) ? 0 : most - this.#below(Math.ceil(most / 1.5)))));
   }
 
-  /** Databases with a row for each of the queries' larger counts, and one more. */
-  longRuns(): Database[] {
-    const counts = this.#counts.filter((n) => n > 12).slice(0, 4);
-    return counts.flatMap((count) => [0, 0, 1, 1, 2].map((more) => this.run(count + more)));
+  /** Databases with one group of about as many rows as each of the queries' counts, so many `times` for each size. */
+  longRuns(times: number): Database[] {
+    const counts = this.#counts.filter((n) => n > 12 || (n > 2 && this.#pools.counts.includes(n))).slice(0, 6);
+    return Array.from({ length: times }, (_, n) =>
+      counts.flatMap((count) => (count > 20 && n >= 3 ? [] : [0, 1, 2].map((more) => this.run(count + more, true)))),
+    ).flat();
   }
 
-  /** So many rows that meet the conditions, each column all alike or all different: for counts, frames and LIMIT. */
-  run(count: number): Database {
+  /**
+   * So many rows that meet the conditions, each column all alike or all different: for counts, frames and LIMIT.
+   *
+   * @param grouped - They mostly fall in one group or partition.
+   */
+  run(count: number, grouped = this.#chance(0.5)): Database {
     const mood = { aim: 1, stray: 0, nulls: 0, copies: 0, spreads: [1], tame: false, mingled: false };
     const long = this.#below(this.#tables.length);
-    const [all, odds] = [this.#chance(0.3), this.pick([0.3, 0.6, 0.9])];
+    const [all, odds] = [this.#chance(0.3), grouped ? 0.8 : this.pick([0.3, 0.6, 0.9])];
     const steps = new Map<string, number>();
-    const stepOf = ({ family, classes }: Pool): number => {
-      const varies = this.#chance(classes.length > 1 && classes[0]?.length === 1 ? 0 : odds);
-      if (!steps.has(family)) steps.set(family, varies ? this.pick([1, 1, -1]) : 0);
+    const stepOf = ({ family, classes, groups, column }: Pool): number => {
+      const isFixed = classes.length > 1 && classes[0]?.length === 1;
+      const varies = this.#chance(isFixed ? 0 : grouped && groups ? 0.15 : odds);
+      // Times mostly step back, since those after the instant are not seen.
+      const ways = column.kind === "date" || column.kind === "timestamp" ? [1, 1, 1, 1, -1] : [1, -1];
+      if (!steps.has(family)) steps.set(family, varies ? this.pick(ways) : 0);
       return steps.get(family) ?? 0;
     };
     const database = this.#draw(mood, () => 1).map(([first], table) => {
@@ -98,9 +109,20 @@ export class Generator {
       const rows = Array.from({ length: all || table === long ? count : 1 }, (_, n) =>
         pools.map((pool, at) => this.#nth(pool, first[at] ?? null, n * stepOf(pool))),
       );
-      return this.#keyed(table, rows);
+      return this.#keyed(table, this.#addedUp(pools, rows));
     });
     return this.#adopted(database);
+  }
+
+  /** Often makes a column add up to just the figure that its sum is tested against. */
+  #addedUp(pools: readonly Pool[], rows: readonly Row[]): Row[] {
+    const columns = pools.map(({ column, totals }) => {
+      if (totals.length === 0 || this.#chance(0.3)) return [];
+      const total = this.pick([Math.max(...totals), this.pick(totals)]);
+      const share = Math.trunc(total / rows.length);
+      return rows.map((_, n) => fit(column, String(n > 0 ? share : total - share * (rows.length - 1))));
+    });
+    return rows.map((row, n) => row.map((cell, at) => columns[at]?.[n] ?? cell));
   }
 
   /** A database that differs by a cell or a row, so that a row which met every condition now misses one. */

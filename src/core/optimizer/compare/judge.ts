@@ -1,7 +1,8 @@
+import { checked } from "./checks.ts";
 import type { Clues } from "./clues.ts";
 import { type Database, isNumber } from "./database.ts";
 import type { Generator } from "./generate.ts";
-import { attempt, type Outcome, over, type Pair, packedRows, resultOf, type Side } from "./pair.ts";
+import { attemptBriefly, type Outcome, over, type Pair, packedRows, resultOf, type Side } from "./pair.ts";
 import { Results } from "./results.ts";
 
 const LARGEST_RESULT = 20_000;
@@ -24,6 +25,8 @@ export const fails = ({ outcomes }: Trial): boolean => outcomes.some(({ error })
 export class Judge {
   readonly pair: Pair;
   readonly results: Results;
+  /** How many statements had to be stopped. */
+  overruns = 0;
   readonly #clues: Clues;
   readonly #generator: Generator;
 
@@ -34,9 +37,12 @@ export class Judge {
     this.#generator = generator;
   }
 
-  /** `undefined` where a result is too large to compare. */
-  async trial(database: Database): Promise<Trial | undefined> {
-    const [a, b] = [await this.#run(this.pair.sides[0], database), await this.#run(this.pair.sides[1], database)];
+  /** Leaves out rows that break a CHECK. `undefined` where a query is too slow, or its result too large to compare. */
+  async trial(given: Database): Promise<Trial | undefined> {
+    const [database = given] = await checked(this.pair, [given]);
+    const a = await this.#run(this.pair.sides[0], database);
+    const b = a && (await this.#run(this.pair.sides[1], database));
+    if (!a || !b) return undefined;
     if ([a, b].some((outcome) => outcome.error === undefined && outcome.rows.length > LARGEST_RESULT)) return undefined;
     return { database, outcomes: [a, b], differs: !this.results.same(a, b, database) };
   }
@@ -59,7 +65,7 @@ export class Judge {
       ];
       for (const run of runs) {
         const [before, again] = [outcomes[at], await this.#run(run.side, run.rows)];
-        if (before && !this.results.same(before, again, database)) return at;
+        if (before && !(again && this.results.same(before, again, database))) return at;
       }
     }
     return undefined;
@@ -99,9 +105,12 @@ export class Judge {
     return true;
   }
 
-  #run(side: Side, database: Database): Promise<Outcome> {
+  async #run(side: Side, database: Database): Promise<Outcome | undefined> {
     const { db, tables } = this.pair;
     const rows = tables.map((table, at) => packedRows(db, table, database[at] ?? []));
-    return attempt(db, over(tables, rows, resultOf(side)), LARGEST_RESULT + 1);
+    const first = db.dialect.firstRows(resultOf(side), LARGEST_RESULT + 1);
+    const outcome = await attemptBriefly(db, over(tables, rows, first));
+    if (!outcome) this.overruns++;
+    return outcome;
   }
 }

@@ -1,7 +1,7 @@
 import { AlmanacError, hasCode, required } from "../../../kernel/errors.ts";
 import { fold, sameName } from "../../../kernel/text.ts";
 import type { Instant } from "../../../kernel/time.ts";
-import type { Column, Constraints, ForeignKey, Session, Value } from "../../engines/engine.ts";
+import type { Column, Constraints, ForeignKey, ResultSet, Session, Value } from "../../engines/engine.ts";
 import type { Bindings, BoundQuery } from "../../sql/binder.ts";
 import { cast, fromNowhere, id, join, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { tableLabel } from "../../sql/resolve.ts";
@@ -36,9 +36,26 @@ export type Outcome = { readonly rows: Value[][]; readonly error?: undefined } |
 const NO_CONSTRAINTS: Constraints = { notNull: [], uniqueKeys: [] };
 
 /** A failure that the query or its rows caused is an outcome. Any other ends the comparison. */
-export async function attempt(db: Session, select: Sql, limit?: number): Promise<Outcome> {
+export function attempt(db: Session, select: Sql, limit?: number): Promise<Outcome> {
+  return outcomeOf(db.guarded(() => db.query(select, limit)));
+}
+
+/**
+ * For the user's SQL over generated rows, which may form any number of its own. The engine stops it before it can take
+ * much memory, and there is then no outcome. Teradata counts the wait in its queue too, and has spool limits.
+ */
+export async function attemptBriefly(db: Session, select: Sql): Promise<Outcome | undefined> {
   try {
-    return { rows: (await db.guarded(() => db.query(select, limit))).rows };
+    return await outcomeOf(db.queryWithin(select, db.dialect.name === "teradata" ? 30_000 : 2000));
+  } catch (error) {
+    if (hasCode(error, "TIMEOUT", "OUT_OF_MEMORY")) return undefined;
+    throw error;
+  }
+}
+
+async function outcomeOf(result: Promise<ResultSet>): Promise<Outcome> {
+  try {
+    return { rows: (await result).rows };
   } catch (error) {
     if (hasCode(error, "QUERY_FAILED", "INVALID_SQL", "INVALID_VALUE", "UNKNOWN_COLUMN"))
       return { error: error.message };
@@ -98,7 +115,8 @@ async function shake(
   const empty = tables.map((standIn) => packedRows(db, standIn, []));
   const runs = async (some: readonly TieBreak[]): Promise<boolean> => {
     const text = withTieBreaks(side.text, some, "asc");
-    return (await attempt(db, over(tables, empty, resultOf({ ...side, text })), 1)).error === undefined;
+    const first = db.dialect.firstRows(resultOf({ ...side, text }), 1);
+    return (await attemptBriefly(db, over(tables, empty, first)))?.error === undefined;
   };
   if (breaks.length === 0) return [];
   const kept = (await runs(breaks)) ? [...breaks] : [];
@@ -138,14 +156,14 @@ class StandIns {
     const { db } = this.#subject;
     const tables: (Omit<StandIn, "references"> & { foreignKeys: readonly ForeignKey[] })[] = [];
     for (const [label, { alias, real, constraints }] of this.#found) {
-      const { notNull, uniqueKeys, foreignKeys = [] } = await constraints();
+      const { notNull, uniqueKeys, foreignKeys = [], checks = [] } = await constraints();
       const columns = (await db.describe(sql`select * from ${real} as r`)).map((column) => ({
         ...column,
         kind: db.dialect.kindOf(column.type),
         notNull: notNull.includes(column.name),
       }));
       const keys = uniqueKeys.map((key) => positionsOf(columns, key));
-      tables.push({ label, alias, real, columns, keys, foreignKeys });
+      tables.push({ label, alias, real, columns, keys, checks, foreignKeys });
     }
     return tables.map(({ foreignKeys, ...own }) => ({
       ...own,

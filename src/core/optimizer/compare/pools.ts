@@ -13,7 +13,8 @@ import {
 import { isNumeric } from "../../engines/dialect.ts";
 import type { Session } from "../../engines/engine.ts";
 import { flagOf, id, raw, sql } from "../../sql/fragment.ts";
-import { type Clues, PROBED } from "./clues.ts";
+import { allowed } from "./checks.ts";
+import { Clues, PROBED } from "./clues.ts";
 import {
   type Cell,
   type Database,
@@ -25,6 +26,8 @@ import {
   timeIn,
 } from "./database.ts";
 import { attempt, type Pair, packedRows } from "./pair.ts";
+import { otherValues } from "./other-values.ts";
+import { termsIn } from "./terms.ts";
 
 /** The values that a column draws from. */
 export interface Pool {
@@ -33,6 +36,10 @@ export interface Pool {
   readonly family: string;
   /** Whether the queries name it. */
   readonly named: boolean;
+  /** Whether they group or partition by it. */
+  readonly groups: boolean;
+  /** The numbers that its sum is tested against. */
+  readonly totals: readonly number[];
   /** Simplest first. */
   readonly plain: readonly string[];
   /** From the real rows, for text that has to have a certain form. */
@@ -48,6 +55,8 @@ export interface Pool {
 export interface Pools {
   readonly tables: readonly (readonly Pool[])[];
   readonly numbers: readonly number[];
+  /** Those of them that stand for a number of rows. */
+  readonly counts: readonly number[];
   readonly durations: readonly Duration[];
 }
 
@@ -58,17 +67,6 @@ const HOUR = 3600n * SECOND;
 const SOME_DAY = parseInstant("2020-01-15");
 const NUMBERS = ["1", "2", "3", "0", "-1", "1.5", "4", "0.25", "5", "-2.75", "7", "10", "12.375", "100"];
 const TEXTS = ["a", "b", "c", "A", "ab", "", "d", "b c d", " a"];
-const OF_OTHER_TYPES: readonly (readonly [RegExp, readonly string[]])[] = [
-  [/^TIME(?!STAMP)[^[]*$/, ["00:00:00", "08:30:00", "12:00:00", "23:59:59"]],
-  [/^INTERVAL$/, ["1 day", "2 days", "1 hour", "0 seconds", "40 days"]],
-  [/^UUID$/, [1, 2, 3, 4].map((n) => `00000000-0000-0000-0000-00000000000${n}`)],
-  [/^JSONB?$/, ["{}", '{"a": 1}', "[1, 2]", "1"]],
-  [/^(BLOB|BYTEA|CLOB.*)$/, ["a", "b", "c"]],
-  [
-    /^(\w*INT\w*|DOUBLE.*|FLOAT|REAL|DECIMAL.*|NUMERIC.*|VARCHAR|TEXT)\[\]$/,
-    ["[1]", "[]", "[1, 2]", "[2, 2, 3]", "[1, NULL]"],
-  ],
-];
 
 const range = (count: number): number[] => Array.from({ length: count }, (_, at) => at);
 const numbersIn = (literals: Iterable<string>): number[] => [...new Set([...literals].filter(isNumber).map(Number))];
@@ -93,7 +91,7 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: bool
   const start = floorTo(anchors[0] ?? SOME_DAY, DAY);
   const plainTimes = [DAY, 2n * DAY, 3n * DAY, DAY / 2n, 10n * DAY, 40n * DAY, 400n * DAY].map((ago) => start - ago);
 
-  const poolOf = async (column: StandInColumn, real: readonly string[]): Promise<Pool> => {
+  const poolOf = async (table: StandIn, column: StandInColumn, real: readonly string[]): Promise<Pool> => {
     const { kind, type } = column;
     const name = fold(column.name);
     const family = clues.familyOf(name);
@@ -104,7 +102,7 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: bool
     const around = (literals: readonly string[]): string[] =>
       isNumeric(kind) ? numbersAround(literals) : kind === "text" ? textsAround(literals) : [];
     const samples = fitted(real);
-    const plain = fitted(
+    const usual = fitted(
       isTime
         ? plainTimes
         : isNumeric(kind)
@@ -113,16 +111,23 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: bool
             ? ["true", "false"]
             : kind === "text"
               ? (membersOf(type) ?? TEXTS)
-              : [...real, ...otherValues(db, type)],
+              : [...real, ...otherValues(db.dialect, type)],
     );
     const named = clues.words.has(name);
-    const near = named ? fitted(isTime ? times : around([...new Set(met)])) : [];
-    const all = [...new Set([...plain, ...near, ...(named ? fitted(around([...clues.literals].slice(0, 12))) : [])])];
+    const declared = new Clues(table.checks.map(termsIn), [name]);
+    const bounds = [...(declared.near.get(name) ?? [])];
+    const besideBounds = isTime ? timesAround(bounds.flatMap((bound) => timeIn(bound) ?? []), [], [], declared) : around(bounds);
+    const valid = (values: readonly string[]): Promise<string[]> => allowed(db, table, column, [...new Set(values)]);
+    const plain = await valid(bounds.length === 0 ? usual : [...usual, ...fitted(besideBounds), ...samples]);
+    const near = named ? await valid(fitted(isTime ? times : around([...new Set(met)]))) : [];
+    const all = await valid([...plain, ...near, ...(named ? fitted(around([...clues.literals].slice(0, 12))) : [])]);
     const conditions = [...(clues.conditions.get(name) ?? [])].slice(0, MOST_CONDITIONS);
     return {
       column,
       family,
       named,
+      groups: [...clues.groupers].some((other) => clues.familyOf(other) === family),
+      totals: isNumeric(kind) && clues.summed.has(name) ? numbersIn(clues.near.get(name) ?? []) : [],
       plain,
       samples,
       near,
@@ -137,18 +142,14 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: bool
     for (const [at, column] of table.columns.entries())
       own.push(
         await poolOf(
+          table,
           column,
           rows.flatMap((row) => row[at] ?? []),
         ),
       );
     pools.push(own);
   }
-  return { tables: pools, numbers, durations };
-}
-
-function otherValues({ dialect }: Session, type: string): readonly string[] {
-  const values = OF_OTHER_TYPES.find(([pattern]) => pattern.test(type))?.[1] ?? [];
-  return type.endsWith("[]") && dialect.name !== "duckdb" ? values.map((list) => `{${list.slice(1, -1)}}`) : values;
+  return { tables: pools, numbers, counts: [...clues.counts], durations };
 }
 
 async function samplesOf(db: Session, { columns, real }: StandIn): Promise<Cell[][]> {

@@ -1,13 +1,18 @@
-import { groupBy, inChunks } from "../../../kernel/collections.ts";
+import { groupBy } from "../../../kernel/collections.ts";
 import { hasCode } from "../../../kernel/errors.ts";
 import type { Value } from "../../engines/engine.ts";
 import { id, raw, sql } from "../../sql/fragment.ts";
 import { applyEdits, replace } from "../../sql/phrases/edit.ts";
 import type { Database } from "./database.ts";
-import { attempt, type Pair, packedRows } from "./pair.ts";
+import { attemptBriefly, type Pair, packedRows } from "./pair.ts";
+import { mostRowsOf } from "./size.ts";
 import { flatten, nameOf, termsIn } from "./terms.ts";
 
 const LARGEST_BATCH = 60_000;
+/** What the joins of one statement may come to at worst. */
+const MOST_JOINED = 30_000_000;
+/** With less room than this for each table, a batch saves nothing. */
+const FEWEST_ROWS = 12;
 const NUMBER = { name: "almanac_database", type: "INTEGER" };
 
 /** Teradata has no LATERAL, and DuckDB does not keep a full join or a recursion apart by database under one. */
@@ -15,7 +20,9 @@ export function canScreen({ db, tables, sides }: Pair): boolean {
   const words = sides.flatMap(({ terms }) => flatten(terms).map(({ key }) => key));
   const confuses =
     db.dialect.name === "duckdb" && words.some((word) => /^(full|recursive|positional|(un)?pivot)$/.test(word));
-  return tables.length > 0 && db.dialect.name !== "teradata" && !confuses;
+  const sizes = tables.map(() => FEWEST_ROWS);
+  const isWide = db.dialect.name === "duckdb" && sides.some(({ terms }) => mostRowsOf(terms, tables, sizes) > MOST_JOINED);
+  return tables.length > 0 && db.dialect.name !== "teradata" && !confuses && !isWide;
 }
 
 /**
@@ -30,7 +37,7 @@ export async function screen(
   databases: readonly Database[],
 ): Promise<Value[][][] | undefined> {
   const results: Value[][][] = [];
-  for (const chunk of inChunks(databases, databasesAtOnce(pair, text))) {
+  for (const chunk of batchesOf(pair, text, databases)) {
     const found = await screenAtOnce(pair, text, chunk);
     if (!found) return undefined;
     results.push(...found);
@@ -39,11 +46,17 @@ export async function screen(
 }
 
 /** DuckDB may join the rows of all databases before it matches their numbers, at a cost that grows with each table. */
-function databasesAtOnce({ db, tables }: Pair, text: string): number {
-  const tokens = flatten(termsIn(text));
-  const reads = tokens.filter((token) => tables.some(({ alias }) => alias === nameOf(token))).length;
-  const joined = reads - tokens.filter(({ key }) => /^(union|intersect|except)$/.test(key)).length;
-  return db.dialect.name !== "duckdb" || joined <= 2 ? 160 : joined === 3 ? 32 : joined === 4 ? 16 : 8;
+function batchesOf({ db, tables }: Pair, text: string, databases: readonly Database[]): (readonly Database[])[] {
+  if (db.dialect.name !== "duckdb") return [databases];
+  const terms = termsIn(text);
+  const batches: Database[][] = [];
+  for (const database of databases) {
+    const last = batches.at(-1);
+    const sizes = database.map((rows, at) => (last ?? []).reduce((sum, own) => sum + (own[at]?.length ?? 0), rows.length));
+    if (last && mostRowsOf(terms, tables, sizes) <= MOST_JOINED) last.push(database);
+    else batches.push([database]);
+  }
+  return batches;
 }
 
 async function screenAtOnce(
@@ -66,9 +79,9 @@ async function screenAtOnce(
   });
   const select = sql`with ${all} select almanac_batch.${number}, screened.*
     from generate_series(0, ${databases.length - 1}) as almanac_batch (${number}),
-    lateral (${raw(applyEdits(text, edits))}) as screened`;
-  const found = await attempt(db, select, LARGEST_BATCH).catch((error: unknown) => {
-    if (hasCode(error, "INTERNAL", "LIMIT_EXCEEDED", "OUT_OF_MEMORY")) return undefined;
+    lateral (${raw(applyEdits(text, edits))}) as screened limit ${LARGEST_BATCH}`;
+  const found = await attemptBriefly(db, select).catch((error: unknown) => {
+    if (hasCode(error, "INTERNAL", "LIMIT_EXCEEDED")) return undefined;
     throw error;
   });
   if (!found || found.error !== undefined || found.rows.length === LARGEST_BATCH) return undefined;

@@ -1,4 +1,5 @@
 import type { Value } from "../../engines/engine.ts";
+import { checked } from "./checks.ts";
 import { Clues } from "./clues.ts";
 import { type Database, rowCount } from "./database.ts";
 import { Generator } from "./generate.ts";
@@ -8,6 +9,7 @@ import { borrowsValues, type Pools, poolsOf } from "./pools.ts";
 import { type Counterexample, counterexampleOf, type Evidence } from "./report.ts";
 import { canScreen, screen } from "./screen.ts";
 import { withFewerRows, withPlainerValues } from "./shrink.ts";
+import { trimmed } from "./size.ts";
 import { flatten, nameOf } from "./terms.ts";
 
 const OPENING_TRIALS = 8;
@@ -17,16 +19,20 @@ const TRIALS_FOR_A_BATCH = 45;
 const LEADS_PER_BATCH = 4;
 /** Differences that turn out to be ties or rounding. After so many, only those that look steady are shrunk. */
 const MOST_FALSE_LEADS = 4;
+/** How many rows a database may let the queries form, after each statement that had to be stopped. Then the search ends. */
+const CEILINGS = [Number.POSITIVE_INFINITY, 1_000_000, 1000];
 
 /** What the searches of one comparison share. */
 export interface Tally {
   readonly evidence: Evidence;
   /** Whether real rows may be read. */
   readonly realData: boolean;
-  /** False once the time is up. */
+  /** False once the time is up, or the queries prove too costly. */
   readonly goOn: () => boolean;
   /** Why finding no difference would not be a pass. */
   doubt?: string | undefined;
+  /** The queries are too costly even on a few rows, so they are run no more. */
+  tooCostly?: boolean;
   /** Rows on which only one query fails. The search goes on for a round, since differing rows say more. */
   failure?: Counterexample | undefined;
 }
@@ -69,10 +75,11 @@ export class Search {
   async open(): Promise<Counterexample | undefined> {
     const { tables } = this.judge.pair;
     this.#ofEmptyTables = await this.judge.trial(tables.map(() => []));
+    if (this.judge.overruns > 0) this.#tally.tooCostly = true;
     const found = await this.#weigh(this.#ofEmptyTables);
     if (found || tables.length === 0) return found;
     return (
-      (await this.#oneByOne(OPENING_TRIALS, () => this.#generator.fresh())) ?? this.#several(this.#generator.longRuns())
+      (await this.#oneByOne(OPENING_TRIALS, () => this.#generator.fresh())) ?? this.#several(this.#generator.longRuns(this.#screens ? 12 : 3))
     );
   }
 
@@ -133,10 +140,17 @@ export class Search {
 
   async #oneByOne(count: number, next: (n: number) => Database): Promise<Counterexample | undefined> {
     for (let n = 0; n < count && this.#tally.goOn(); n++) {
-      const found = await this.#weigh(await this.judge.trial(next(n)));
+      const found = await this.#weigh(await this.judge.trial(this.#affordable(next(n))));
+      if (this.judge.overruns >= CEILINGS.length) this.#tally.tooCostly = true;
       if (found) return found;
     }
     return undefined;
+  }
+
+  #affordable(database: Database): Database {
+    const { pair, overruns } = this.judge;
+    const queries = pair.sides.map(({ terms }) => terms);
+    return trimmed(queries, pair.tables, database, CEILINGS[overruns] ?? 0);
   }
 
   async #weigh(trial: Trial | undefined): Promise<Counterexample | undefined> {
@@ -153,8 +167,8 @@ export class Search {
   }
 
   async #several(databases: readonly Database[]): Promise<Counterexample | undefined> {
-    if (databases.length === 0) return undefined;
-    const leads = this.#screens ? await this.#screened(databases) : undefined;
+    if (databases.length === 0 || !this.#tally.goOn()) return undefined;
+    const leads = this.#screens && this.judge.overruns === 0 ? await this.#screened(await checked(this.judge.pair, databases)) : undefined;
     if (!leads) {
       this.#screens = false;
       return this.#oneByOne(Math.min(databases.length, TRIALS_FOR_A_BATCH), (n) => databases[n] ?? []);
@@ -176,7 +190,7 @@ export class Search {
     for (const { text, shaken } of pair.sides) {
       const own: Outcome[][] = [];
       for (const form of [text, ...shaken, ...shaken]) {
-        const found = await screen(pair, form, databases);
+        const found = this.#tally.goOn() ? await screen(pair, form, databases) : undefined;
         if (!found) return undefined;
         own.push(found.map((rows) => ({ rows })));
       }
