@@ -59,11 +59,13 @@ describe("sql.compare", () => {
     );
   });
 
-  test.skipIf(engine === "teradata")("keeps foreign keys", async () => {
+  test.skipIf(engine === "teradata")("keeps foreign keys and CHECK constraints", async () => {
     const { compare, outside } = await shop();
-    await outside("create table desk (nr integer, dept integer references dept (id))");
+    await outside("create table desk (nr integer check (nr > 500), dept integer references dept (id))");
     const joined = "select nr from desk join dept on dept.id = desk.dept";
-    expect((await compare(joined, "select nr from desk where dept is not null")).verdict).toBe("no_difference_found");
+    expect((await compare(joined, "select nr from desk where dept is not null and coalesce(nr, 1) > 0")).verdict).toBe(
+      "no_difference_found",
+    );
     expect(rowsIn(await compare(joined, "select nr from desk"))).toMatchObject({ desk: [{ dept: null }], dept: [] });
   });
 

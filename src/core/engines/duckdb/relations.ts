@@ -80,7 +80,13 @@ function selectOf(ddl: string): string {
 }
 
 export async function constraintsOf(db: Session, { schema, name }: TableName): Promise<Constraints> {
-  const rows = await selectRows<{ kind: string; columns: string[]; parent: string; parentColumns: string[]; expression: string }>(
+  const rows = await selectRows<{
+    kind: string;
+    columns: string[];
+    parent: string;
+    parentColumns: string[];
+    expression: string;
+  }>(
     db,
     sql`select constraint_type as kind, constraint_column_names as "columns", referenced_table as parent,
       referenced_column_names as "parentColumns", expression from duckdb_constraints()

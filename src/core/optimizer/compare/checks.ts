@@ -10,7 +10,11 @@ type Checked = Pick<StandIn, "columns" | "checks">;
 const PLACE = { name: "almanac_place", type: "INTEGER" };
 
 /** The engine judges. Where it cannot, the rows pass. */
-async function breaking(db: Session, { columns, checks }: Checked, rows: readonly Row[]): Promise<Set<Row | undefined>> {
+async function breaking(
+  db: Session,
+  { columns, checks }: Checked,
+  rows: readonly Row[],
+): Promise<Set<Row | undefined>> {
   if (checks.length === 0 || rows.length === 0) return new Set();
   const numbered = rows.map((row, at) => [String(at), ...row]);
   const found = await attempt(

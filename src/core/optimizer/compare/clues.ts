@@ -86,7 +86,10 @@ export class Clues {
       else if (grouping) for (const token of this.#expanded([term], 0)) this.groupers.add(nameOf(token) ?? "");
       if (isGroup(term)) {
         if (OFFSETS.test(before)) this.#noteCounts(flatten(term.terms));
-      } else if (term.kind === "number" && (CUTS.test(before) || /^(preceding|following)$/.test(keyOf(level[at + 1])))) {
+      } else if (
+        term.kind === "number" &&
+        (CUTS.test(before) || /^(preceding|following)$/.test(keyOf(level[at + 1])))
+      ) {
         span += Number(term.text);
         this.counts.add(Number(term.text)).add(span);
       }
@@ -117,7 +120,10 @@ export class Clues {
 
   #readCondition(terms: readonly Term[]): void {
     const columns = this.#meet(terms);
-    const meant = flatten(terms).flatMap((token) => [token, ...flatten(this.#aliases.get(nameOf(token) ?? "")?.[0] ?? [])]);
+    const meant = flatten(terms).flatMap((token) => [
+      token,
+      ...flatten(this.#aliases.get(nameOf(token) ?? "")?.[0] ?? []),
+    ]);
     if (meant.some(({ key }) => COUNTERS.test(key))) this.#noteCounts(flatten(terms));
     if (meant.some(({ key }) => key === "sum")) for (const column of columns) this.summed.add(column);
     for (const column of columns) {

@@ -65,7 +65,11 @@ export async function compareQueries(
   } = options;
   const deadline = performance.now() + timeLimitMs;
   const evidence = noEvidence(seed);
-  const tally: Tally = { evidence, realData: realData !== false, goOn: () => !tally.tooCostly && performance.now() < deadline };
+  const tally: Tally = {
+    evidence,
+    realData: realData !== false,
+    goOn: () => !tally.tooCostly && performance.now() < deadline,
+  };
   const queries = [await about(0, () => subject.bind()), await about(1, () => subject.bind(other))];
   const pairs: Pair[] = [];
   for (const at of await instantsFor(subject, queries)) pairs.push(await bindPair(subject, queries, at));

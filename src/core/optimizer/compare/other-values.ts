@@ -31,7 +31,13 @@ export function otherValues(dialect: Dialect, type: string): readonly string[] {
   if (keyOf(head) === "map") return ["{}", ...[0, 1].map((n) => `{${parts.map((part) => nth(part, n)).join("=")}}`)];
   if (keyOf(head) !== "struct") return membersOf(type) ?? BY_TYPE.find(([pattern]) => pattern.test(type))?.[1] ?? [];
   // Fields first agree, then differ, and are at last NULL.
-  return [[0, 0], [1, 0], [0, 1], [2, 1], [9, 0]].map(([n = 0, step = 0]) => {
+  return [
+    [0, 0],
+    [1, 0],
+    [0, 1],
+    [2, 1],
+    [9, 0],
+  ].map(([n = 0, step = 0]) => {
     const fields = parts.map((part, at) => `${textOf(part.slice(0, 1))}: ${nth(part.slice(1), n + step * (at % 2))}`);
     return `{${fields.join(",")}}`;
   });

@@ -46,7 +46,7 @@ export function attempt(db: Session, select: Sql, limit?: number): Promise<Outco
  */
 export async function attemptBriefly(db: Session, select: Sql): Promise<Outcome | undefined> {
   try {
-    return await outcomeOf(db.queryWithin(select, db.dialect.name === "teradata" ? 30_000 : 2000));
+    return await outcomeOf(db.queryWithin(select, db.dialect.name === "teradata" ? 30_000 : 4000));
   } catch (error) {
     if (hasCode(error, "TIMEOUT", "OUT_OF_MEMORY")) return undefined;
     throw error;

@@ -25,8 +25,8 @@ import {
   type StandInColumn,
   timeIn,
 } from "./database.ts";
-import { attempt, type Pair, packedRows } from "./pair.ts";
 import { otherValues } from "./other-values.ts";
+import { attempt, type Pair, packedRows } from "./pair.ts";
 import { termsIn } from "./terms.ts";
 
 /** The values that a column draws from. */
@@ -116,7 +116,14 @@ export async function poolsOf({ db, tables }: Pair, clues: Clues, realData: bool
     const named = clues.words.has(name);
     const declared = new Clues(table.checks.map(termsIn), [name]);
     const bounds = [...(declared.near.get(name) ?? [])];
-    const besideBounds = isTime ? timesAround(bounds.flatMap((bound) => timeIn(bound) ?? []), [], [], declared) : around(bounds);
+    const besideBounds = isTime
+      ? timesAround(
+          bounds.flatMap((bound) => timeIn(bound) ?? []),
+          [],
+          [],
+          declared,
+        )
+      : around(bounds);
     const valid = (values: readonly string[]): Promise<string[]> => allowed(db, table, column, [...new Set(values)]);
     const plain = await valid(bounds.length === 0 ? usual : [...usual, ...fitted(besideBounds), ...samples]);
     const near = named ? await valid(fitted(isTime ? times : around([...new Set(met)]))) : [];

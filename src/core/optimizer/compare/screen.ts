@@ -21,7 +21,8 @@ export function canScreen({ db, tables, sides }: Pair): boolean {
   const confuses =
     db.dialect.name === "duckdb" && words.some((word) => /^(full|recursive|positional|(un)?pivot)$/.test(word));
   const sizes = tables.map(() => FEWEST_ROWS);
-  const isWide = db.dialect.name === "duckdb" && sides.some(({ terms }) => mostRowsOf(terms, tables, sizes) > MOST_JOINED);
+  const isWide =
+    db.dialect.name === "duckdb" && sides.some(({ terms }) => mostRowsOf(terms, tables, sizes) > MOST_JOINED);
   return tables.length > 0 && db.dialect.name !== "teradata" && !confuses && !isWide;
 }
 
@@ -52,7 +53,9 @@ function batchesOf({ db, tables }: Pair, text: string, databases: readonly Datab
   const batches: Database[][] = [];
   for (const database of databases) {
     const last = batches.at(-1);
-    const sizes = database.map((rows, at) => (last ?? []).reduce((sum, own) => sum + (own[at]?.length ?? 0), rows.length));
+    const sizes = database.map((rows, at) =>
+      (last ?? []).reduce((sum, own) => sum + (own[at]?.length ?? 0), rows.length),
+    );
     if (last && mostRowsOf(terms, tables, sizes) <= MOST_JOINED) last.push(database);
     else batches.push([database]);
   }

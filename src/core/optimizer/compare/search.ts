@@ -79,7 +79,8 @@ export class Search {
     const found = await this.#weigh(this.#ofEmptyTables);
     if (found || tables.length === 0) return found;
     return (
-      (await this.#oneByOne(OPENING_TRIALS, () => this.#generator.fresh())) ?? this.#several(this.#generator.longRuns(this.#screens ? 12 : 3))
+      (await this.#oneByOne(OPENING_TRIALS, () => this.#generator.fresh())) ??
+      this.#several(this.#generator.longRuns(this.#screens ? 12 : 3))
     );
   }
 
@@ -168,7 +169,10 @@ export class Search {
 
   async #several(databases: readonly Database[]): Promise<Counterexample | undefined> {
     if (databases.length === 0 || !this.#tally.goOn()) return undefined;
-    const leads = this.#screens && this.judge.overruns === 0 ? await this.#screened(await checked(this.judge.pair, databases)) : undefined;
+    const leads =
+      this.#screens && this.judge.overruns === 0
+        ? await this.#screened(await checked(this.judge.pair, databases))
+        : undefined;
     if (!leads) {
       this.#screens = false;
       return this.#oneByOne(Math.min(databases.length, TRIALS_FOR_A_BATCH), (n) => databases[n] ?? []);
