@@ -31,6 +31,24 @@ const EVERY = "count(*) as n, count(b.qty) as m, sum(b.qty) as total, avg(b.qty)
 /** Each is named after the rule that must rewrite it. Those marked `standard` use what Teradata lacks, or `duckdb` what it alone has. */
 export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] = [
   [
+    "split-or-join",
+    `select p.id, s.qty from person p left join sale s on (s.who = p.id or s.item = p.region) and s.qty > 4
+     where coalesce(s.price, 0) < 4`,
+    "standard",
+  ],
+  [
+    "grouped-subqueries",
+    `select id, (select max(qty) from sale s where s.who = p.id and s.sold = (select max(sold) from sale m
+       where m.who = p.id and m.sold < p.joined)) as latest from person p`,
+    "standard",
+  ],
+  [
+    "window-subqueries",
+    `select a.qty, b.price from sale a join sale b on b.who = a.who and b.sold < a.sold
+     where not exists (select 1 from sale m where m.who = a.who and m.sold < a.sold and m.sold > b.sold)`,
+    "standard",
+  ],
+  [
     "separate-sides",
     `select id, qty from person left join sale on who = id and cast(sold as date) - cast(joined as date) between 0 and 2`,
   ],
@@ -246,7 +264,9 @@ export const NEAR_MISSES = [
   "select id, qty from person join sale on who = id",
   "select id, count(*) as n from person full join sale on who = id group by id",
   "select id, stddev_pop(qty) as spread, stddev_pop(region) as other from person join sale on who = id group by id",
-  "select p.id, s.qty from person p left join sale s on s.who = p.id or s.item = p.region",
+  "select p.id, s.qty from person p left join sale s on s.who = p.id or s.item > p.region",
+  `select id, (select max(qty) from sale s where s.who = id and sold = (select max(sold) from sale m
+     where m.item = s.item and m.sold < joined)) as latest from person`,
   "select who, count(*) as n from sale group by who union all select item, count(*) from sale group by item",
 ];
 

@@ -71,7 +71,8 @@ export const isCorrelated = ({ keys, bounds }: Lookup): boolean => keys.length +
 /** The subqueries of a block that give one value for each of its rows, and read nothing from further out. */
 export function lookupsOf(draft: Draft, outer: Block): Lookup[] {
   if (outer.from && !joinsPlainly(draft, outer)) return [];
-  return [...new Set([...ownPhrases(outer.select, "other"), ...ownPhrases(outer.order, "other")])].flatMap((phrase) => {
+  const own = [...new Set([...ownPhrases(outer.select, "other"), ...ownPhrases(outer.order, "other")])];
+  return [...own, ...own.flatMap((phrase) => askedThrough(draft, phrase, outer))].flatMap((phrase) => {
     const block = draft.blocks.blockOf(subqueryIn(phrase));
     const holder = draft.blocks.parentOf(phrase);
     const [first] = holder ? phrasesOf(holder) : [];
@@ -93,6 +94,16 @@ export function lookupsOf(draft: Draft, outer: Block): Lookup[] {
     if (holder && first === phrase && wordsOf(holder) === "exists")
       return existence(draft, { ...subquery, phrase: holder }) ?? [];
     return (block.limit ? pick(draft, subquery) : summary(draft, subquery)) ?? [];
+  });
+}
+
+/** The subqueries in a subquery's WHERE that read only the row around both, and so can be answered for that row. */
+function askedThrough(draft: Draft, phrase: Phrase, outer: Block): Phrase[] {
+  const between = draft.blocks.blockOf(subqueryIn(phrase));
+  if (!between || partOf(between.query, "with") || between.query !== subqueryIn(phrase)) return [];
+  return ownPhrases(between.where, "other").filter((one) => {
+    const read = subqueryIn(one) ? (draft.sourcesIn(one) ?? []) : [];
+    return read.length > 0 && read.every((source) => outer.sources.includes(source));
   });
 }
 
@@ -189,15 +200,13 @@ function membership(draft: Draft, subquery: Subquery, value: Phrase): Summary | 
 }
 
 function existence(draft: Draft, subquery: Subquery): Summary | undefined {
-  const {
-    block,
-    outer,
-    phrase,
-    tangled,
-    bounds: [bound, ...more],
-  } = subquery;
+  const { block, outer, phrase, tangled, keys } = subquery;
+  const keyed = draft.sourcesIn(...keys.map((key) => key.outer)) ?? [];
+  const isKeyed = (link: Link): boolean => Boolean(draft.sourcesIn(link.outer)?.every((one) => keyed.includes(one)));
+  // With a bound from each of two tables, only the one from the table of the keys need stay in the subquery.
+  const [bound, ...more] = subquery.bounds.toSorted((a, b) => Number(isKeyed(a)) - Number(isKeyed(b)));
   if (block.isGrouped || (block.limit && !/^limit 1$/.test(wordsIn(draft, block.limit)))) return undefined;
-  if (bound && more.length + tangled.length === 0) {
+  if (bound && tangled.length === 0 && (more.length === 0 || (!isKeyed(bound) && more.every(isKeyed)))) {
     // Some row is past a value if the furthest row is.
     const names = { "=": [], "<>": ["min", "max"], "<": ["min"], "<=": ["min"], ">": ["max"], ">=": ["max"] }[
       bound.operator
@@ -207,7 +216,7 @@ function existence(draft: Draft, subquery: Subquery): Summary | undefined {
       return `(case when ${tests.join(" or ")} then 1 else 0 end = 1)`;
     };
     const aggregates = names.map((name) => ({ name, isDistinct: false, values: [bound.inner] }));
-    return subquery.keys.length > 0 ? { ...subquery, bounds: [], aggregates, finish } : undefined;
+    return subquery.keys.length > 0 ? { ...subquery, bounds: more, aggregates, finish } : undefined;
   }
   // Engines do well with an EXISTS on equalities that filters the rows.
   const tests = conjunctsOf(outer.where)

@@ -1,7 +1,7 @@
 import { uniqueBy } from "../../../../kernel/collections.ts";
 import { type Edit, remove, replace } from "../../../sql/phrases/edit.ts";
 import { everyPhrase, lastNameOf, type Phrase, tokensOf } from "../../../sql/phrases/phrase.ts";
-import { columnName, comparisonsIn, conjunctsOf } from "../../../sql/phrases/terms.ts";
+import { columnName, comparisonsIn, conjunctsOf, ownPhrases } from "../../../sql/phrases/terms.ts";
 import { groupKeysOf } from "../know/keys.ts";
 import { aggregatesOf, foldsRows, hasStar, isInside } from "./clauses.ts";
 import { atFirst, lastWord, type Step, selectText } from "./draft.ts";
@@ -44,7 +44,14 @@ export const shortenReach: Step = (draft) =>
         const isHidden = between.some(({ sources }) => sources.some(({ name }) => name === near.name));
         return between.length > 0 && !isHidden && draft.blocks.same(column, right);
       });
-      if (uses.length === 0) return undefined;
+      // A subquery that must still read the outermost row is better off reading that row alone.
+      const equated = conjunctsOf(block.where)
+        .flatMap(comparisonsIn)
+        .filter((one) => one.operator === "=");
+      const staysFar = draft
+        .columnsFrom([far], ...ownPhrases(block.where, "nested"))
+        .some((column) => !equated.some((one) => draft.blocks.same(one.right, column)));
+      if (uses.length === 0 || staysFar) return undefined;
       const type = await draft.typeOf(draft.write(left), block);
       if (type !== (await draft.typeOf(draft.write(right), outer))) return undefined;
       return uses.map((column) => replace(column, `${draft.nameOf(near)}.${lastWord(left)}`));
