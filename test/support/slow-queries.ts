@@ -255,7 +255,6 @@ export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] =
 export const NEAR_MISSES = [
   "select id, qty from person join sale on region - qty = 1",
   "select id, case when not (id in (select who from sale)) then 1 else 0 end as idle from person",
-  "select id, (select qty from sale where who = id and sold < joined order by sold, qty limit 1) as q from person",
   "select id, qty from person p join sale s on who = id and qty = (select max(qty) from sale m where m.item = s.item)",
   "select id, (select max(qty + region) from sale where who = id) as n from person",
   "select id, (select max(qty) from sale where who = id or item = region) as n from person",
@@ -275,6 +274,10 @@ export const NOT_FOR: [rule: string, sql: string][] = [
   [
     "lateral-joins",
     "select id, qty from person cross join lateral (select qty from sale where who = id order by qty limit 1) l",
+  ],
+  [
+    "grouped-subqueries",
+    "select id, (select qty from sale where who = id and sold < joined order by sold, qty limit 1) as q from person",
   ],
   ["grouped-joins", "select id, max(qty * region) as most from person join sale on who = id group by id"],
 ];
