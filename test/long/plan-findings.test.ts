@@ -12,8 +12,8 @@ async function shop() {
   };
   await fill(
     "sales",
-    "id integer not null primary key, k integer, shop integer, amount integer, ts timestamp",
-    `n, n % 500, n % 20, n % 97, timestamp '2020-01-01 00:00:00' + n * interval '1' hour`,
+    "id integer not null primary key, k integer, shop integer, amount integer, ts timestamp, note varchar(9)",
+    `n, n % 500, n % 20, n % 97, timestamp '2020-01-01 00:00:00' + n * interval '1' hour, cast(n as varchar(9))`,
     20_000,
   );
   await fill("customers", "k integer not null primary key, tier integer", `n, n % 7`, 500);
@@ -23,12 +23,21 @@ async function shop() {
   return { ...context, found };
 }
 
+const RECENT =
+  engine === "postgres"
+    ? "age(timestamp '2022-01-01', ts) < interval '30' day"
+    : "date_diff('day', ts, timestamp '2022-01-01') < 30";
+
 const SLOW = {
   "product-join: customers c": "select s.id, c.tier from sales s, customers c",
   "product-join: left join customers c on s.k = c.tier or s.shop = c.tier":
     "select s.id, c.tier from sales s left join customers c on s.k = c.tier or s.shop = c.tier",
   "product-join: join customers c on c.tier > s.amount":
     "select s.id, c.k from sales s join customers c on c.tier > s.amount",
+  "product-join: join customers c on case when s.k = c.k then 1 else 0 end = 1":
+    "select s.id, c.tier from sales s join customers c on case when s.k = c.k then 1 else 0 end = 1",
+  "product-join: join customers c on coalesce(s.k = c.k, true)":
+    "select s.id, c.tier from sales s join customers c on coalesce(s.k = c.k, true)",
   "fan-out: join sales b on a.shop = b.shop":
     "select a.k, sum(a.amount * b.amount) as x from sales a join sales b on a.shop = b.shop group by a.k",
   "per-row-subquery: select sum(amount) from sales s where s.k = c.k and s.amount > c.tier":
@@ -37,6 +46,8 @@ const SLOW = {
     join (select k, sum(amount) as x from sales where amount < 80 group by k) b on a.k = b.k`,
   "unpushed-filter: cast(ts as date) in (date '2020-03-01', date '2020-04-01')":
     "select k from sales where amount > 1 and cast(ts as date) in (date '2020-03-01', date '2020-04-01')",
+  "unpushed-filter: substr(note, 1, 2) in ('12', '34')": "select k from sales where substr(note, 1, 2) in ('12', '34')",
+  [`unpushed-filter: ${RECENT}`]: `select k from sales where ${RECENT}`,
   "needless-sort: order by amount":
     "select k, sum(amount) as x from (select * from sales order by amount) s group by k",
 };
@@ -52,6 +63,8 @@ const WELL_WRITTEN = [
   "select * from (select k, amount, row_number() over (partition by k order by ts desc) as r from sales) s where r = 1",
   "select sum(amount) as x from (select amount from sales order by amount desc limit 10) s",
   "select k, array_agg(amount) as x from (select * from sales order by ts) s group by k",
+  "select k from sales where substr(note, 2, 1) = '7'",
+  "select s.id from sales s join customers c on c.k = case when s.shop = 1 or s.shop = 2 then s.k else s.amount end",
   "select a.id, b.amount from sales a join sales b on b.id = a.id + 1",
   "with t as (select k, avg(amount) as m from sales group by k) select id, amount - m as x from sales s join t on t.k = s.k",
   "select s.k, s.total, c.tier, o.total as again from spend s join customers c on c.k = s.k join spend o on o.k = c.tier",

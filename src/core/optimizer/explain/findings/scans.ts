@@ -1,6 +1,6 @@
 import { groupBy } from "../../../../kernel/collections.ts";
 import { fold, quoteList, sameName } from "../../../../kernel/text.ts";
-import { readCondition } from "../../../engines/plans/condition.ts";
+import { readCondition, type Truncation } from "../../../engines/plans/condition.ts";
 import { everyStep, type PlanStep } from "../../../engines/plans/plan.ts";
 import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { isWithin, textOf } from "../../../sql/phrases/edit.ts";
@@ -115,6 +115,12 @@ function comparesOutward({ blocks, text }: Sites, select: Phrase): boolean {
   });
 }
 
+const BARE_FILTERS: Readonly<Record<Truncation, (name: string) => string>> = {
+  period: (name) => `a range: ${name} >= the period's start and ${name} < the next one's`,
+  distance: (name) => `a time, and do the arithmetic on the other side: ${name} >= that time less the interval`,
+  prefix: (name) => `a pattern: ${name} like 'the start%'`,
+};
+
 export function unpushedFilters({ steps, sites }: Case): Found[] {
   const conditions = sites?.blocks.all.flatMap(({ where, sources }) =>
     [where, ...sources.map(({ on }) => on)]
@@ -128,7 +134,7 @@ export function unpushedFilters({ steps, sites }: Case): Found[] {
   return steps.flatMap((step) => {
     const [scan] = step.kind === "filter" ? step.inputs : [step];
     if (!scan || !isFullScan(scan)) return [];
-    return (step.filter?.truncated ?? []).flatMap(({ name }): Found[] => {
+    return (step.filter?.truncated ?? []).flatMap(({ name, to }): Found[] => {
       const written = conditions?.filter(
         ({ columns, truncated, sources }) =>
           columns.length === 1 &&
@@ -141,7 +147,7 @@ export function unpushedFilters({ steps, sites }: Case): Found[] {
         steps: [step],
         span: condition && spanOf(condition.phrase),
         evidence: `"${scan.table}" is read in full, and a function of "${name}" is computed for each row. No index, partition or block of rows can be skipped by it.`,
-        remedy: `Compare the bare column with a range: ${name} >= the period's start and ${name} < the next one's.`,
+        remedy: `Compare the bare column with ${BARE_FILTERS[to](name)}.`,
       }));
     });
   });
