@@ -33,6 +33,7 @@ test("a wrong but faster candidate is rejected, the model sees why but no real r
   expect(prose).toContain(String.raw`\<script\>alert(1)\</script\> \[x\]`);
   expect(prose).not.toMatch(/(?<!\\)</);
 
+  await refused(store.sql.optimize({ process: "pairs", apply: true, confirm: true }), "NOT_FOUND", "recommends no");
   await store.entity.erase({ entity: "k", key: { k: 1 }, confirm: true });
   await refused(store.sql.report({ id: report.id }), "NOT_FOUND", "sql reports");
 });

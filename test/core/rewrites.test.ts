@@ -31,7 +31,7 @@ test("a rewrite is a new version and no new definition, until it is reverted", a
   expect((await join()).warnings).toEqual([]);
   const [{ time: beforeRevert }] = (await store.log({ runs: true })).changes;
   expect(await store.process.revert({ name: "p", confirm: true })).toMatchObject({ version: 3, outdatedRuns: 1 });
-  await refused(join(), "MIXED_VERSIONS");
+  await refused(join(), "MIXED_VERSIONS", "version 2 is a rewrite that was reverted");
   expect((await join({ mixedVersions: true })).warnings.join()).toContain("reverted");
   expect((await join({ knownAt: beforeRevert })).warnings).toEqual([]);
   await store.dataset.reproduce({ receipt: pathOf(folder, "during.csv.receipt.json") });

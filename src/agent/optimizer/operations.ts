@@ -65,6 +65,11 @@ async function withReport(
   const path = outputPath(out, "out", [".md", ".html"], context.paths);
   const report = await reportOf();
   if (apply && !report.process) refuse(ONLY_PROCESSES);
+  if (confirm && !report.recommended)
+    throw new AlmanacError(
+      "NOT_FOUND",
+      `The report "${report.id}" recommends no rewrite, so there is none to apply. Nothing was changed. To see why: almanac sql report ${report.id}`,
+    );
   if (path !== undefined) {
     const { renderDocument } = await import("../../kernel/document/render.ts");
     await saveText(context.paths.placeFor(path), renderDocument(documentOf(report), path));

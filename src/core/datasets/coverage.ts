@@ -194,9 +194,12 @@ function refuseMixing({ reader, features }: Participant, { process, versions }: 
   if (mixed.length === 0) return;
   const outdated = (version: number): boolean =>
     mixed.some((feature) => reader.featureIn(version, feature)?.shape !== feature.shape);
+  const reverted = versions.find((version) => reader.isReverted(version));
+  const why =
+    reverted === undefined ? "" : `: version ${reverted} is a rewrite that was reverted, and may have been wrong`;
   throw new AlmanacError(
     "MIXED_VERSIONS",
-    `The spine's times span versions ${versions.join(" and ")} of "${process}", which define ${quoteList(mixed.map(({ name }) => name))} differently. Nothing was written. Set mixedVersions to accept that, or compute the older runs again with: ${mendingCommand(reader, process, outdated)}`,
+    `The spine's times span versions ${versions.join(" and ")} of "${process}", which define ${quoteList(mixed.map(({ name }) => name))} differently${why}. Nothing was written. Set mixedVersions to accept that, or compute the older runs again with: ${mendingCommand(reader, process, outdated)}`,
     { process, versions, features: mixed.map(({ name }) => name) },
   );
 }

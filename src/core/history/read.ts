@@ -5,7 +5,7 @@ import { knownAfter, STEPS } from "../catalog/steps.ts";
 import { type Dialect, isNumeric } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import type { Feature, Process } from "../processes/process.ts";
-import { asWritten, isWithdrawn } from "../processes/rewrites.ts";
+import { asWritten, isWithdrawn, ranWithdrawn } from "../processes/rewrites.ts";
 import { allOf, anyOf, cast, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 import { freshPeriods, livesTable, standingTable } from "./confirmations.ts";
@@ -75,6 +75,11 @@ export class HistoryReader {
   featureIn(version: number, { id: featureId }: Feature): Feature | undefined {
     const found = this.#versions[version - 1]?.spec.features.find((feature) => feature.id === featureId);
     return found && isWithdrawn(this.#versions, version, found) ? asWritten(found) : found;
+  }
+
+  /** Whether a version's SQL was a rewrite that has since been reverted. */
+  isReverted(version: number): boolean {
+    return ranWithdrawn(this.#versions, version);
   }
 
   /** The versions whose runs stand, or whose runs speak for one instant. */
