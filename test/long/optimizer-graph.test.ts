@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { BROKEN, offer, RIGHT, SLOW, slowStore, taskOf, WRONG, withoutRules } from "../agent/optimizing.ts";
 import { call, lastResults, modelOf, say } from "../agent/scripted.ts";
-import { refused } from "../support/store.ts";
+import { newStore, refused } from "../support/store.ts";
 
 /** The rules drop its inner sort. */
 const SORTED = "select k, max(note) as note from (select k, note from events order by note) as e group by k";
@@ -104,4 +104,23 @@ test("the optimize step recommends, and runs only when it is named", async () =>
   expect(requests).toHaveLength(2);
   const all = await store.process.define({ name: "third", entity: ["k"], sql: SLOW, steps: ["all"] });
   expect(all.optimized).toBeUndefined();
+});
+
+test("a generated counterexample that borrows real values is kept from the model", async () => {
+  const made = await newStore();
+  // No made-up text is a date, so only a sample of the real rows gets through the cast.
+  await made.outside("create table cards (code varchar(20))");
+  await made.outside("insert into cards values ('1987-06-05')");
+  const sql = "select cast(code as date) as code from cards";
+  const { store, requests } = await modelOf(
+    made,
+    [offer(sql.replace("as date)", "as date) + 1")), offer("")],
+    withoutRules(),
+  );
+  const { rejected } = await store.sql.optimize({ sql });
+  const { counterexample } = rejected[0].trial.comparison;
+  expect(counterexample).toMatchObject({ origin: "generated", borrows: true });
+  expect(JSON.stringify(counterexample)).toContain("1987-06-05");
+  expect(taskOf(requests[1]).tried).toMatchObject([{ outcome: { verdict: "other results" } }]);
+  expect(JSON.stringify(requests)).not.toContain("1987-06-05");
 });

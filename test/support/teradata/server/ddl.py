@@ -15,6 +15,8 @@ from translator import MOST_COLUMNS, Scope, Translator, named
 
 MOST_COLUMNS_EVER = 2560
 LONGEST_ROW = 1 << 20
+# What EXPLAIN says that a scan takes.
+STEP_SECONDS, ROW_SECONDS = 0.03, 1e-5
 
 
 def is_ddl(statement):
@@ -385,19 +387,25 @@ class Definition(Reader):
             getattr(self, f"on_{verb.lower()}")()
             return lines("Explanation", ["  1) First, we lock the dictionary's rows for write."])
         plan, relations = plan_for(self.session, self.tokens[self.at :], self.statement.literals)
-        tables = [it for it in relations if isinstance(it, Table)]
+        uses = [relations[int(it[1:])] for it in plan.sql.split("\x01")[1::2] if it[0] == "t"]
+        tables = [it for it in uses if isinstance(it, Table)]
         steps = [f"First, we lock {it.database}.{it.name} for read." for it in tables[:1]]
+        total = 0
         for at, table in enumerate(tables):
             rows = self.session.duck.execute(f"select count(*) from {table.storage}").fetchone()[0]
+            seconds = round(STEP_SECONDS + rows * ROW_SECONDS, 2)
+            total += seconds
             read = f"{table.database}.{table.name} by way of an all-rows scan"
             how = f"JOIN step from Spool {at} (Last Use), which is joined to {read}. They are joined using a merge join. The result goes"
             steps.append(
                 f"We do an all-AMPs {how if at else f'RETRIEVE step from {read}'} into Spool {at + 1} (all_amps). The size of"
                 f" Spool {at + 1} is estimated with {'high' if table.statistics else 'no'} confidence to be {rows:,} rows."
+                f" The estimated time for this step is {seconds:.2f} seconds."
             )
         steps.append("Finally, we send out an END TRANSACTION step to all AMPs involved in processing the request.")
         numbered = [f"  {at + 1}) {step}" for at, step in enumerate(steps)]
-        return lines("Explanation", [*numbered, f"  -> The contents of Spool {len(tables)} are sent back to the user."])
+        last = f"  -> The contents of Spool {len(tables)} are sent back to the user. The total estimated time is {total:.2f} seconds."
+        return lines("Explanation", [*numbered, last])
 
 
 def spelled(column):
