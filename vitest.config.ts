@@ -98,7 +98,7 @@ export default defineConfig({
         ...long,
         include: [...long.include, ...slowOnPostgres],
         exclude: [
-          "test/long/{ask-evaluation,compare,compare-bounds,compare-objects,install,mcp-conformance,rewrites,search-recall,sql-mutants,sql-pairs}.test.ts",
+          "test/long/{ask-evaluation,compare,install,mcp-conformance,rewrites,search-recall,sql-mutants,sql-pairs}.test.ts",
         ],
       }),
     ],
