@@ -83,7 +83,7 @@ test.each([
   ["process bakfill", 'Did you mean "process backfill"?'],
   ["backfill", 'Did you mean "process backfill"?'],
   ["list features", 'Did you mean "feature list"?'],
-  ["sql select", 'almanac sql takes "query" or "lineage".'],
+  ["sql select", 'almanac sql takes "query", "explain", '],
   ["process backfill --start 2011-01-01", "--from, --to, --every"],
   ["--stor x info", "Did you mean --store "],
   ["sql query select 1", "Put quotes around"],

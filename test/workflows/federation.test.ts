@@ -186,6 +186,7 @@ const READS = {
   log: { domain: "legacy:" },
   "sql.query": { sql: "select * from spend", domain: "legacy:" },
   "sql.lineage": { sql: "select * from spend", domain: "legacy:" },
+  "sql.explain": { sql: "select * from spend", domain: "legacy:" },
 };
 
 const traces = () =>
