@@ -13,6 +13,7 @@ import { DOCS } from "./docs/descriptions.ts";
 import type { Session } from "./engines/engine.ts";
 import { PUBLISHED_RUNS, RUNS } from "./history/runs.ts";
 import { LINEAGE } from "./lineage/records.ts";
+import { PIPELINE_FITS } from "./prep/pipeline.ts";
 import { allFeatures } from "./processes/features.ts";
 import { PROCESS } from "./processes/process.ts";
 import { SOURCE_DAYS } from "./sources/digests.ts";
@@ -45,6 +46,7 @@ export const CATALOG_TABLES: readonly CatalogTable[] = [
   ASIDE_KEPT,
   LINEAGE,
   ATTACHMENTS,
+  PIPELINE_FITS,
 ];
 
 /** False when another program made it first. */

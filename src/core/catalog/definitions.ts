@@ -48,6 +48,8 @@ interface Removal extends Step {
 /** Ties the name of a kind to the type of its spec. */
 export interface Kind<Spec> {
   readonly name: string;
+  /** The noun of its commands, where that is not its name. */
+  readonly command?: string;
   readonly spec?: Spec;
 }
 
@@ -246,7 +248,7 @@ export class Definitions {
     const labels = this.all(kind).map((definition) => this.label(definition));
     throw new AlmanacError(
       "NOT_FOUND",
-      `There is no ${kind.name} "${written}".${other ?? didYouMean(written, labels)} See them with: almanac ${kind.name} list`,
+      `There is no ${kind.name} "${written}".${other ?? didYouMean(written, labels)} See them with: almanac ${kind.command ?? kind.name} list`,
     );
   }
 

@@ -113,11 +113,16 @@ export function descriptionEdits(
   });
 }
 
+/** Who makes the call: a server's user, or else the system's. */
+export function authorOf(db: Session): string | undefined {
+  return db.caller?.user ?? process.env.USER ?? process.env.USERNAME;
+}
+
 /** @param partOf - The step that makes the edits, where they are no step of their own. */
 export async function saveDescriptions(db: Session, edits: readonly DescriptionEdit[], partOf?: Step): Promise<void> {
   if (edits.length === 0) return;
   const { step } = partOf ?? (await recordStep(db, { action: "describe" }));
-  const user = db.caller?.user ?? process.env.USER ?? process.env.USERNAME ?? null;
+  const user = authorOf(db) ?? null;
   const hand = db.caller?.byAssistant ? "assistant" : "person";
   const views = await ViewHistory.load(db);
   const rows = db.dialect.textRows(

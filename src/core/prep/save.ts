@@ -1,0 +1,51 @@
+import { shortHash } from "../../kernel/hash.ts";
+import type { Change } from "../catalog/change.ts";
+import { type Definitions, isDraft, saveDefinition } from "../catalog/definitions.ts";
+import { authorOf } from "../docs/descriptions.ts";
+import type { Session } from "../engines/engine.ts";
+import { type Sql, sql } from "../sql/fragment.ts";
+import { type FittedPipeline, PIPELINE, PIPELINE_FITS, type PipelineSpec } from "./pipeline.ts";
+
+export interface PipelineDraft extends Pick<PipelineSpec, "author" | "fittedOn" | "imported"> {
+  readonly name: string;
+  readonly fitted: FittedPipeline;
+}
+
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (value === null || typeof value !== "object" || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** The same for the same JSON, whatever the order of its keys. */
+export function hashOf(value: unknown): string {
+  return shortHash(JSON.stringify(value, withSortedKeys));
+}
+
+export function storeFitted(id: number, hash: string, fitted: FittedPipeline): Sql[] {
+  return [
+    sql`delete from ${PIPELINE_FITS} where object_id = ${id} and fit_hash = ${hash}`,
+    PIPELINE_FITS.insert({ object_id: id, fit_hash: hash, fitted: JSON.stringify(fitted) }),
+  ];
+}
+
+/**
+ * The next version of a pipeline, or the one that stands if it has the same hash. Save it inside a transaction.
+ * A pipeline needs nothing: its fitted values are its own, whatever becomes of the rows that gave them.
+ */
+export function pipelineChange(db: Session, definitions: Definitions, draft: PipelineDraft): Change<PipelineSpec> {
+  const { name: written, fitted, author = authorOf(db), ...origin } = draft;
+  const { name, current } = definitions.claim(PIPELINE, written);
+  const hash = hashOf(fitted);
+  const columns = { inputs: fitted.inputs.map((one) => one.name), outputs: fitted.outputs.map((one) => one.name) };
+  const stands = current?.spec.hash === hash;
+  const definition = stands ? current : definitions.draft(PIPELINE, name, { hash, author, ...origin, ...columns }, []);
+  return {
+    definition,
+    notes: current && !stands ? ["its steps or fitted values change"] : [],
+    async save(session) {
+      if (!isDraft(definition)) return;
+      await session.execute(...storeFitted(definition.id, hash, fitted));
+      await saveDefinition(session, definition);
+    },
+  };
+}
