@@ -21,6 +21,7 @@ const quickTeradataSuite = [
   "test/core/point-in-time.test.ts",
 ];
 const namesFiles = process.argv.some((argument) => argument.startsWith("test/"));
+const prepCases = "test/long/prep-sklearn.test.ts";
 const realTeradata = { include: wholeTeradataSuite, testTimeout: 900_000, hookTimeout: 900_000 };
 // The statements that one project makes, for a later one to parse.
 const teradataShapes = join(tmpdir(), `almanac-teradata-shapes-${process.pid}.jsonl`);
@@ -83,7 +84,7 @@ export default defineConfig({
       project("long-teradata", {
         ...onTeradata,
         provide: { ...onTeradata.provide, teradataShapes },
-        include: wholeTeradataSuite,
+        include: [...wholeTeradataSuite, prepCases],
         testTimeout: long.testTimeout,
       }),
       project("long-teradata-parsers", {
