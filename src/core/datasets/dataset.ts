@@ -27,6 +27,8 @@ export const Labelling = z.object({
   entity: z.array(z.string()),
   label: z.string(),
   horizon: z.string(),
+  time: z.string().optional(),
+  timeZone: z.string().optional(),
   completeUpTo: z.string().optional(),
   splits: z.record(z.string(), z.string()).optional(),
 });

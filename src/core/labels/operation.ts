@@ -53,7 +53,7 @@ async function prepareSpine(
   input: SpineInput,
   { progress }: CallContext,
 ): Promise<Product<Summary>> {
-  const { periods, splits, zone } = await periodsOf(db, definitions, input);
+  const { periods, splits, zone, timeZone } = await periodsOf(db, definitions, input);
   const queries = await compileQueries(db, definitions, input, periods);
   const { population, label } = queries;
   const activities = await activityOf(db, definitions, label.reads.sources);
@@ -101,6 +101,8 @@ async function prepareSpine(
     entity: population.keys.map(({ name }) => name),
     label: input.label,
     horizon: input.horizon,
+    time: input.time,
+    timeZone,
     completeUpTo: summary.completeUpTo,
     splits: hasSplits ? Object.fromEntries(sizes.map(({ name, from }) => [name, from])) : undefined,
   };

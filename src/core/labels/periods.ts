@@ -25,6 +25,7 @@ export interface Periods {
   readonly periods: readonly Period[];
   readonly splits: readonly Split[];
   readonly zone: Zone;
+  readonly timeZone: string | undefined;
 }
 
 export async function periodsOf(db: Session, definitions: Definitions, input: SpineInput): Promise<Periods> {
@@ -32,7 +33,8 @@ export async function periodsOf(db: Session, definitions: Definitions, input: Sp
   if (horizon.months === 0 && horizon.micros === 0n) {
     throw new AlmanacError("INVALID_TIME", `"horizon" must be longer than zero, such as "30 days".`);
   }
-  const { instants, zone } = await chosenInstants(db, definitions, input);
+  const { instants, timeZone } = await chosenInstants(db, definitions, input);
+  const zone = zoneOf(timeZone);
   if (instants.length > MOST_INSTANTS) {
     throw new AlmanacError(
       "LIMIT_EXCEEDED",
@@ -51,14 +53,14 @@ export async function periodsOf(db: Session, definitions: Definitions, input: Sp
     }
     return { at, end, split, crossesSplit: next !== undefined && end > next.from };
   });
-  return { periods, splits, zone };
+  return { periods, splits, zone, timeZone };
 }
 
 async function chosenInstants(
   db: Session,
   definitions: Definitions,
   input: SpineInput,
-): Promise<{ instants: Instant[]; zone: Zone }> {
+): Promise<{ instants: Instant[]; timeZone: string | undefined }> {
   const { at, from, to, every, calendar: named, timeZone } = input;
   if (at ? (from ?? to ?? every ?? named) !== undefined : every !== undefined && named !== undefined) {
     throw new AlmanacError(
@@ -68,11 +70,11 @@ async function chosenInstants(
   }
   if (at) {
     const zone = zoneOf(timeZone);
-    return { instants: sortedOnce(at.map((text) => parseInZone(text, zone))), zone };
+    return { instants: sortedOnce(at.map((text) => parseInZone(text, zone))), timeZone };
   }
   const { instants, calendar } = await instantsOfRange(db, definitions, definitions.domain, input);
   // A month from a calendar's midnight must end at another of its midnights.
-  return { instants, zone: zoneOf(timeZone ?? calendar?.spec.timeZone) };
+  return { instants, timeZone: timeZone ?? calendar?.spec.timeZone };
 }
 
 function splitsOf({ splits: given = {} }: SpineInput, zone: Zone): Split[] {

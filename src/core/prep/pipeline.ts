@@ -5,6 +5,7 @@ import type { TypeKind } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
+import type { FittedOn } from "./fitted-on.ts";
 
 export interface PipelineColumn {
   readonly name: string;
@@ -35,13 +36,6 @@ export interface FittedPipeline {
   /** Each comes after those that it reads. */
   readonly nodes: readonly FittedNode[];
   readonly outputs: readonly PipelineColumn[];
-}
-
-/** What a version was fitted on. It is a record, and no part of the hash. */
-export interface FittedOn {
-  /** As it was written. */
-  readonly from: string;
-  readonly rows?: number | undefined;
 }
 
 /** What every call loads. The fitted values can be large, so they are kept apart, under the hash. */

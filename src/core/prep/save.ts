@@ -21,6 +21,11 @@ export function hashOf(value: unknown): string {
   return shortHash(JSON.stringify(value, withSortedKeys));
 }
 
+/** Equal values from another period or other features are another version: where they may be used depends on that. */
+function reachOf({ fittedOn }: Pick<PipelineSpec, "fittedOn">): string {
+  return hashOf([fittedOn?.split, fittedOn?.latest, fittedOn?.knownFrom, fittedOn?.features]);
+}
+
 export function storeFitted(id: number, hash: string, fitted: FittedPipeline): Sql[] {
   return [
     sql`delete from ${PIPELINE_FITS} where object_id = ${id} and fit_hash = ${hash}`,
@@ -29,7 +34,8 @@ export function storeFitted(id: number, hash: string, fitted: FittedPipeline): S
 }
 
 /**
- * The next version of a pipeline, or the one that stands if it has the same hash. Save it inside a transaction.
+ * The next version of a pipeline, or the one that stands if it has the same hash and reach.
+ * Save it inside a transaction.
  * A pipeline needs nothing: its fitted values are its own, whatever becomes of the rows that gave them.
  */
 export function pipelineChange(db: Session, definitions: Definitions, draft: PipelineDraft): Change<PipelineSpec> {
@@ -37,11 +43,14 @@ export function pipelineChange(db: Session, definitions: Definitions, draft: Pip
   const { name, current } = definitions.claim(PIPELINE, written);
   const hash = hashOf(fitted);
   const columns = { inputs: fitted.inputs.map((one) => one.name), outputs: fitted.outputs.map((one) => one.name) };
-  const stands = current?.spec.hash === hash;
+  const stands = current?.spec.hash === hash && (!origin.fittedOn || reachOf(current.spec) === reachOf(origin));
   const definition = stands ? current : definitions.draft(PIPELINE, name, { hash, author, ...origin, ...columns }, []);
   return {
     definition,
-    notes: current && !stands ? ["its steps or fitted values change"] : [],
+    notes:
+      current && !stands
+        ? [current.spec.hash === hash ? "it is fitted on other rows" : "its steps or fitted values change"]
+        : [],
     async save(session) {
       if (!isDraft(definition)) return;
       await session.execute(...storeFitted(definition.id, hash, fitted));

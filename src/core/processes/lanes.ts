@@ -1,13 +1,13 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { sameName } from "../../kernel/text.ts";
-import type { Instant } from "../../kernel/time.ts";
+import { formatBriefly, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { SEGMENTS, type Segment, segmentsOf } from "../segments/segments.ts";
 import { type CompiledProcess, compileProcess, fieldsOf } from "./compile.ts";
 import { checkOnCadence } from "./increments.ts";
-import { PROCESS, type Process } from "./process.ts";
+import { mayRunAt, PROCESS, type Process } from "./process.ts";
 import type { Task } from "./runner.ts";
 
 /** The tasks of one process, in order. */
@@ -47,6 +47,15 @@ export function inRunOrder(definitions: Definitions, names: readonly string[] | 
   return definitions.graph.inOrder(uniqueBy(processes, ({ id }) => id)).map(({ id }) => definitions.byId(PROCESS, id));
 }
 
+function refuseEarly(name: string, process: Process, tasks: readonly Task[]): void {
+  const early = tasks.find(({ at }) => !mayRunAt(process, at));
+  if (!early) return;
+  throw new AlmanacError(
+    "TIME_LEAK",
+    `"${name}" cannot run at ${formatBriefly(early.at)}: its SQL holds what was learned from data up to ${process.spec.notBefore} ("notBefore"). Start there or later. If it comes from a pipeline, fit that with an earlier "until" and make the process again.`,
+  );
+}
+
 /** Plans a lane for each process. One that cannot be planned gets its error, so that the failure policy decides. */
 export async function planLanes(
   db: Session,
@@ -64,6 +73,7 @@ export async function planLanes(
     try {
       const tasks = await tasksOf(await recompile(db, definitions, process));
       if (process.spec.incremental) checkOnCadence(lane.name, process, tasks);
+      refuseEarly(lane.name, process, tasks);
       lanes.push({ ...lane, tasks });
     } catch (error) {
       if (!(error instanceof AlmanacError) || error.kind === "cancelled" || error.kind === "unavailable") throw error;

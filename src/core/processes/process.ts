@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { formatBriefly, formatInstant, type Instant } from "../../kernel/time.ts";
+import { formatBriefly, formatInstant, type Instant, parseInstant } from "../../kernel/time.ts";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { Column } from "../engines/engine.ts";
 import { columnName, durationText, instantText, objectName, type Scalar, scalar, sqlText } from "../schemas.ts";
@@ -32,6 +32,9 @@ export const settingFields = {
     .describe("An entity that a run does not return loses (close) or keeps its values"),
   ttl: durationText.optional().describe("On read, values expire this long after they were last confirmed"),
   allowEmpty: z.boolean().optional().describe("Accept a run that returns nothing where the one before had rows"),
+  notBefore: instantText
+    .optional()
+    .describe("Refuse runs before this instant, as the SQL holds what was learned later"),
   every: durationText.optional().describe('The cadence that refresh keeps, such as "1 day"'),
   start: instantText.optional().describe("The cadence's first instant"),
   timeZone: z
@@ -106,6 +109,10 @@ export function settingsOf({ spec }: { readonly spec: ProcessSettings }): Proces
 /** Whether an entity loses its values when the next run of its segment does not return it. */
 export function closesAbsent({ spec }: Process): boolean {
   return spec.absent !== "keep" && spec.validTime === undefined;
+}
+
+export function mayRunAt({ spec }: Process, at: Instant): boolean {
+  return spec.notBefore === undefined || at >= parseInstant(spec.notBefore);
 }
 
 /** Whether a run speaks for only some entities, so that what each one stated has to be kept. */

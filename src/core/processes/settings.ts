@@ -1,6 +1,7 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import { quoteList, sameName, shellWord } from "../../kernel/text.ts";
-import { parseDuration } from "../../kernel/time.ts";
+import { formatInstant, parseDuration } from "../../kernel/time.ts";
+import { parseInZone, zoneOf } from "../../kernel/zones.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { findColumn } from "../catalog/names.ts";
 import type { Column, Session } from "../engines/engine.ts";
@@ -50,6 +51,7 @@ export function checkSettings(
     incremental: fields.incremental || undefined,
     waitFor,
     absent,
+    notBefore: fields.notBefore && formatInstant(parseInZone(fields.notBefore, zoneOf(fields.timeZone))),
     allowEmpty: fields.allowEmpty || undefined,
     primaryIndex: fields.primaryIndex?.map(
       (name) => findColumn(keys, name, "the entity", `Correct "primaryIndex".`).name,
