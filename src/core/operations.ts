@@ -31,6 +31,9 @@ import { sqlCompare } from "./optimizer/compare/operation.ts";
 import { sqlComplexity } from "./optimizer/complexity.ts";
 import { sqlExplain } from "./optimizer/explain/operation.ts";
 import { sqlRewrites } from "./optimizer/rewrites-operation.ts";
+import { prepFit } from "./prep/fit-operation.ts";
+import { prepSql } from "./prep/sql-operation.ts";
+import { prepTransform } from "./prep/transform-operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
 import { processPlan } from "./processes/plan-operation.ts";
@@ -113,6 +116,9 @@ export const coreOperations = [
   segmentsList,
   segmentsShow,
   segmentsRemove,
+  prepFit,
+  prepTransform,
+  prepSql,
   sqlQuery,
   sqlExplain,
   sqlLineage,

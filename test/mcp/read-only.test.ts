@@ -6,6 +6,7 @@ import { clientOf, contentsOf, lookUp, SPEND_SQL, shop, trainingSet } from "./su
 
 const at = "2025-03-06";
 const key = { customer: 1 };
+const scaling = [{ columns: { types: ["numeric"] }, apply: { kind: "scale" } }];
 const labels = { population: "spend", label: "select distinct customer, 1 as bought from sales", horizon: "1 day" };
 const spine = { ...labels, at: ["2025-03-05"], completeUpTo: "2025-04-01" };
 const receipt = "train.csv.receipt.json";
@@ -81,6 +82,9 @@ const callsOn = ({ job, run, report }) => ({
   "dataset.history": writes({ name: "new", features: ["spend"] }),
   "dataset.rebuild": writes({ name: "today", as: "new", at }),
   "dataset.check": confirmed({ dropUnlisted: true }),
+  "prep.fit": writes({ name: "new", from: "sales", steps: scaling }),
+  "prep.sql": reads({ name: "scaled", from: "sales" }),
+  "prep.transform": toFileOrTable({ name: "scaled", from: "sales" }),
   "dataset.list": reads({}),
   "dataset.show": reads({ name: "today", sql: true }),
   "dataset.remove": removal("today"),
@@ -160,6 +164,7 @@ async function fullShop() {
   const labelled = { ...trainingSet, spine: join(folder, "labels.csv") };
   await store.process.define({ name: "pair", entity: ["k"], sql: "select 1 as k, 0 as first, 3 as second" });
   await store.process.define({ name: "pair", entity: ["k"], sql: "select 1 as k, 2 as first, 3 as second" });
+  await store.prep.fit({ name: "scaled", from: "sales", steps: scaling });
   await store.dataset.snapshot({ name: "today", features: ["spend"] });
   await store.dataset.join({ ...labelled, out: join(folder, "train.csv") });
   await store.dataset.join({ ...labelled, into: "gone" });

@@ -133,6 +133,7 @@ const describeDataset: Describer = async (subject, draft, catalog) => {
   const sort = {
     join: "a training set, joined to a spine and kept as a table",
     spine: "labelled rows for a training set, kept as a table",
+    prepared: "rows after a preprocessing pipeline, kept as a table",
     history: `a history of features from ${dataset.at}`,
     snapshot: `a snapshot of features as of ${dataset.at === "now" ? "the moment it is read" : when(dataset.at)}`,
   }[dataset.type];

@@ -21,7 +21,7 @@ import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
 const DatasetSummary = z.object({
   ...definitionOutput,
-  type: z.enum(["snapshot", "history", "join", "spine"]),
+  type: z.enum(["snapshot", "history", "join", "spine", "prepared"]),
   at: z.string().optional(),
   features: z.number(),
 });

@@ -35,8 +35,8 @@ export const Labelling = z.object({
 export type Labelling = z.infer<typeof Labelling>;
 
 export interface DatasetSpec {
-  /** A `snapshot` and a `history` are views that follow the store; a `join` and a `spine` are tables, written once. */
-  readonly type: "snapshot" | "history" | "join" | "spine";
+  /** A `snapshot` and a `history` are views that follow the store; the others are tables, written once. */
+  readonly type: "snapshot" | "history" | "join" | "spine" | "prepared";
   readonly table: TableName;
   readonly features: readonly DatasetFeature[];
   /** A snapshot's fixed instant. Without it or a calendar, it shows the moment at which it is read. */

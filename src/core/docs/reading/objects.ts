@@ -83,6 +83,7 @@ export function defineDataset(definitions: Definitions, { spec }: Dataset): Obje
   }
   const time = spellTime(definitions, spec);
   const text = {
+    prepared: `The rows of ${code(spine ?? "")} after a preprocessing pipeline, kept as a table.`,
     spine: "Rows for a training set, kept as a table.",
     join: `A training set, kept as a table: each row of ${spine === undefined ? "its spine" : code(spine)}, with ${features}, joined by the row's own time.`,
     history: `A history of ${features}, from ${time}: one row for each entity and period.`,

@@ -1,0 +1,42 @@
+import type { Dialect, TypeKind } from "../engines/dialect.ts";
+import { cast, Sql, sql } from "../sql/fragment.ts";
+import type { Input, Output } from "./preprocessor.ts";
+
+/** A column of the DAG. Its `value` is spelled by whoever renders it: as a name, or as its definition. */
+export interface Term extends Input {
+  /** Missing for a column of the rows that the pipeline reads. */
+  readonly definition?: Sql | undefined;
+}
+
+interface Scope extends Dialect {
+  readonly spellTerm?: (term: Term) => string;
+}
+
+export function renderWith(expression: Sql, dialect: Dialect, spellTerm: (term: Term) => string): string {
+  const scope: Scope = { ...dialect, spellTerm };
+  return expression.render(scope);
+}
+
+/** Each term as often as the expression names it. */
+export function termsIn(expression: Sql, dialect: Dialect): Term[] {
+  const found: Term[] = [];
+  renderWith(expression, dialect, (term) => String(found.push(term)));
+  return found;
+}
+
+export function typeFor({ name, types }: Dialect, kind: TypeKind): string {
+  if (kind === "boolean") return name === "teradata" ? "BYTEINT" : "BOOLEAN";
+  if (kind === "decimal") return "DECIMAL(38,10)";
+  return kind === "other" ? types.longText : types[kind];
+}
+
+export function newTerm(dialect: Dialect, output: Omit<Output, "value">, definition?: Sql): Term {
+  const { name, kind, type = typeFor(dialect, kind), neverNaN } = output;
+  const value = new Sql((scope: Scope) => scope.spellTerm?.(term) ?? scope.quote(name));
+  const castable = kind === "boolean" ? cast(value, "INTEGER") : value;
+  const double = type === dialect.types.float ? value : cast(castable, dialect.types.float);
+  const mayBeNaN = kind === "float" || (kind === "decimal" && dialect.name === "postgres");
+  const number = mayBeNaN && dialect.hasNaN && !neverNaN ? sql`nullif(${double}, 'NaN')` : double;
+  const term: Term = { name, kind, type, value, number, definition };
+  return term;
+}

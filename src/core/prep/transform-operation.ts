@@ -1,0 +1,151 @@
+import { z } from "zod";
+import { AlmanacError } from "../../kernel/errors.ts";
+import { defineOperation } from "../../kernel/operation.ts";
+import { show } from "../../kernel/presentation.ts";
+import { plural, sameName } from "../../kernel/text.ts";
+import type { Definitions } from "../catalog/definitions.ts";
+import { splitName } from "../catalog/names.ts";
+import { DATASET } from "../datasets/dataset.ts";
+import {
+  deliver,
+  destinationInput,
+  destinationOutput,
+  effectOfDestination,
+  showDelivery,
+} from "../datasets/destination.ts";
+import type { Column, Session } from "../engines/engine.ts";
+import { type FileWritten, fileOptionsInput } from "../files/formats.ts";
+import { objectName, warningsOutput } from "../schemas.ts";
+import { bindQuery } from "../sql/binder.ts";
+import type { Sql } from "../sql/fragment.ts";
+import { countRows } from "../sql/rows.ts";
+import type { StoreContext } from "../store-access.ts";
+import { compile } from "./compile.ts";
+import { findPipeline, loadFitted } from "./pipeline.ts";
+import { type Origin, originOf, queryOf, readRows } from "./rows.ts";
+import { needsAlmanac } from "./sql-operation.ts";
+import { skipWarnings, useInput } from "./use.ts";
+
+const Input = z.strictObject({
+  ...useInput,
+  ...destinationInput,
+  view: objectName.optional().describe('A view to make in the database, which follows "from"'),
+  ifExists: destinationInput.ifExists.describe('What to do when "into" or "view" exists or, on a server, "out"'),
+  ...fileOptionsInput,
+});
+type Input = z.output<typeof Input>;
+
+interface Transformed {
+  readonly select: Sql;
+  readonly from: Sql;
+  readonly columns: Column[];
+  readonly version: number;
+  readonly warnings: string[];
+}
+
+async function transformed(db: Session, definitions: Definitions, input: Input, origin: Origin): Promise<Transformed> {
+  const pipeline = findPipeline(definitions, input.name, input.version);
+  const fitted = await loadFitted(db, pipeline);
+  const rows = await readRows(db, definitions, origin, fitted.inputs);
+  const { select, skipped } = compile(db.dialect, fitted, rows, input.missing);
+  const warnings = [...rows.warnings, ...skipWarnings(skipped)];
+  return { select, from: rows.from, columns: await db.describe(select), version: pipeline.version, warnings };
+}
+
+async function refuseOwnInput(db: Session, definitions: Definitions, origin: Origin, target: string): Promise<void> {
+  if (origin.files.length > 0) return;
+  const { domain, name } = splitName(target, definitions.domain);
+  const { datasets } = (await bindQuery(db, definitions, queryOf(db, origin.from))).reads;
+  const isRead = [...datasets].some((one) => sameName(one.domain, domain) && sameName(one.name, name));
+  if (!isRead && !sameName(origin.from, target)) return;
+  throw new AlmanacError(
+    "INVALID_INPUT",
+    `"${target}" is read by "from", so it cannot be replaced. Choose another name.`,
+  );
+}
+
+async function makeView(
+  db: Session,
+  definitions: Definitions,
+  input: Input,
+  origin: Origin,
+  view: string,
+): Promise<Transformed> {
+  if (origin.files.length > 0 || (await needsAlmanac(db, definitions, queryOf(db, origin.from)))) {
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `A view cannot follow a file, a folder, a list or a process. Load the files, or make a dataset.snapshot and read that.`,
+    );
+  }
+  await refuseOwnInput(db, definitions, origin, view);
+  const { name, current } = definitions.claim(DATASET, view);
+  const place = { schema: db.dialect.schemaOf(name.domain), name: name.name };
+  const existing = await db.relation(place);
+  const isPlainView = !current && existing?.definition !== undefined;
+  if ((current ?? existing) && !(isPlainView && input.ifExists === "replace")) {
+    const next = isPlainView ? `, or set ifExists to "replace"` : "";
+    throw new AlmanacError("ALREADY_EXISTS", `"${view}" exists, and was left as it is. Choose another name${next}.`);
+  }
+  const result = await transformed(db, definitions, input, origin);
+  await db.transaction(() =>
+    db.execute(...db.dialect.ensureSchema(place.schema), ...db.dialect.replaceView(existing ?? place, result.select)),
+  );
+  return result;
+}
+
+export const prepTransform = defineOperation({
+  name: "prep.transform",
+  summary: "Apply a fitted pipeline to rows",
+  description:
+    'The rows go to the file "out", the table "into" or the view "view"; with none, the first rows are returned. ' +
+    "They keep their order, and columns that the pipeline does not know pass through.",
+  effect: "write",
+  effectOf: (input) => (input.view === undefined ? effectOfDestination(input) : "write"),
+  job: true,
+  positional: ["name"],
+  input: Input,
+  output: z.object({
+    ...destinationOutput,
+    rowCount: z.number().optional().describe("Left out for a view"),
+    view: z.string().optional(),
+    version: z.number(),
+    warnings: warningsOutput,
+  }),
+  examples: [
+    { name: "scaled", from: "new_loans", limit: 5 },
+    { name: "scaled", from: "loans.parquet", out: "ready.parquet" },
+    { name: "scaled", from: "new_loans", view: "loans_ready" },
+  ],
+  async run(input, context: StoreContext) {
+    const { view, into, domain } = input;
+    const origin = await originOf(input, context.paths);
+    if (view !== undefined) {
+      if ((input.out ?? into) !== undefined) {
+        throw new AlmanacError("INVALID_INPUT", `Give only one of "out", "into" and "view".`);
+      }
+      const { columns, version, warnings } = await context.store.write({ domain }, (db, definitions) =>
+        makeView(db, definitions, input, origin, view),
+      );
+      return { view, columns, version, warnings };
+    }
+    return deliver(input, context, origin.files, async (db, definitions) => {
+      if (into !== undefined) await refuseOwnInput(db, definitions, origin, into);
+      const { select, from, ...report } = await transformed(db, definitions, input, origin);
+      return {
+        select,
+        columns: report.columns,
+        summary: async (written?: FileWritten) => ({
+          rowCount: written?.rows ?? (await db.guarded(() => countRows(db, from))),
+          ...report,
+        }),
+        listing: () => ({ spec: { type: "prepared", features: [], spine: origin.from }, needs: [] }),
+      };
+    });
+  },
+  present: ({ view, rowCount = 0, warnings, ...delivered }) => [
+    ...(view === undefined
+      ? showDelivery({ ...delivered, rowCount })
+      : [show.text(`Made the view ${view}, of ${plural(delivered.columns.length, "column")}.`)]),
+    ...show.warnings(warnings),
+  ],
+});
