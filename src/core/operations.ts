@@ -31,6 +31,9 @@ import { sqlCompare } from "./optimizer/compare/operation.ts";
 import { sqlComplexity } from "./optimizer/complexity.ts";
 import { sqlExplain } from "./optimizer/explain/operation.ts";
 import { sqlRewrites } from "./optimizer/rewrites-operation.ts";
+import { prepList, prepShow } from "./prep/catalog/browse.ts";
+import { prepDiagram } from "./prep/catalog/diagram.ts";
+import { prepExport, prepImport } from "./prep/catalog/transfer.ts";
 import { prepFit } from "./prep/fit-operation.ts";
 import { prepSql } from "./prep/sql-operation.ts";
 import { prepTransform } from "./prep/transform-operation.ts";
@@ -47,11 +50,12 @@ import {
   domainRemove,
   entityRemove,
   featureRemove,
+  prepRemove,
   processRemove,
   segmentsRemove,
   sourceRemove,
 } from "./removal/remove-operations.ts";
-import { datasetRestore, sourceRestore } from "./removal/restore.ts";
+import { datasetRestore, prepRestore, sourceRestore } from "./removal/restore.ts";
 import { segmentsList, segmentsShow } from "./segments/browse.ts";
 import { segmentsClone, segmentsMove } from "./segments/cursor.ts";
 import { segmentsDefine } from "./segments/define.ts";
@@ -103,6 +107,13 @@ export const coreOperations = [
   datasetShow,
   datasetRemove,
   datasetRestore,
+  prepList,
+  prepShow,
+  prepDiagram,
+  prepExport,
+  prepImport,
+  prepRemove,
+  prepRestore,
   calendarDefine,
   calendarMove,
   calendarClone,

@@ -51,6 +51,7 @@ const OTHER_WORDS: Readonly<Record<string, string>> = {
   domain: "namespace",
   calendar: "schedule",
   ingestion: "ingest copy import replicate etl incremental api",
+  diagram: "sankey svg draw picture",
   apply: "deploy sync",
 };
 

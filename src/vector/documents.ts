@@ -4,6 +4,7 @@ import { DEFAULT_DOMAIN } from "../core/catalog/names.ts";
 import { DATASET } from "../core/datasets/dataset.ts";
 import { type Descriptions, docKey } from "../core/docs/descriptions.ts";
 import { provenanceOf } from "../core/docs/provenance.ts";
+import { PIPELINE, type Pipeline } from "../core/prep/pipeline.ts";
 import { entityOf, PROCESS } from "../core/processes/process.ts";
 import { SEGMENTS } from "../core/segments/segments.ts";
 import { SOURCE } from "../core/sources/source.ts";
@@ -59,6 +60,10 @@ const CONTEXT_LENGTH = 600;
 /** No model reads further, and some endpoints refuse a longer text. */
 const MEANING_LENGTH = 800;
 
+function termsOfPipeline({ spec }: Pipeline): string[] {
+  return [...new Set(["preprocessing", ...spec.kinds, ...spec.inputs, ...spec.outputs])];
+}
+
 function sharedOf(definitions: Definitions, definition: Definition | undefined): Shared {
   const process = isA(PROCESS, definition) ? definition : undefined;
   const source = isA(SOURCE, definition) ? definition : undefined;
@@ -79,7 +84,7 @@ function sharedOf(definitions: Definitions, definition: Definition | undefined):
     labels: [...tags, ...(process?.spec.owners ?? [])].join(" "),
     entity: process ? entityOf(process) : "",
     entities: read.filter((input) => isA(PROCESS, input)).map(entityOf),
-    parts: parts.join(" "),
+    parts: (isA(PIPELINE, definition) ? termsOfPipeline(definition) : parts).join(" "),
   };
 }
 

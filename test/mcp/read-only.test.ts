@@ -83,6 +83,13 @@ const callsOn = ({ job, run, report }) => ({
   "dataset.rebuild": writes({ name: "today", as: "new", at }),
   "dataset.check": confirmed({ dropUnlisted: true }),
   "prep.fit": writes({ name: "new", from: "sales", steps: scaling }),
+  "prep.list": reads({}),
+  "prep.show": reads({ name: "scaled" }),
+  "prep.diagram": { ...reads({ name: "scaled" }), ...writes({ name: "scaled", out: "new.svg" }) },
+  "prep.export": { ...reads({ name: "scaled" }), ...writes({ name: "scaled", out: "new.json" }) },
+  "prep.import": writes({ file: "scaled.json", name: "new" }),
+  "prep.remove": removal("scaled"),
+  "prep.restore": writes({ name: "old" }),
   "prep.sql": reads({ name: "scaled", from: "sales" }),
   "prep.transform": toFileOrTable({ name: "scaled", from: "sales" }),
   "dataset.list": reads({}),
@@ -165,6 +172,7 @@ async function fullShop() {
   await store.process.define({ name: "pair", entity: ["k"], sql: "select 1 as k, 0 as first, 3 as second" });
   await store.process.define({ name: "pair", entity: ["k"], sql: "select 1 as k, 2 as first, 3 as second" });
   await store.prep.fit({ name: "scaled", from: "sales", steps: scaling });
+  await store.prep.export({ name: "scaled", out: join(folder, "scaled.json") });
   await store.dataset.snapshot({ name: "today", features: ["spend"] });
   await store.dataset.join({ ...labelled, out: join(folder, "train.csv") });
   await store.dataset.join({ ...labelled, into: "gone" });

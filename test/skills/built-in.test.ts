@@ -75,6 +75,7 @@ const outcomes = {
   "fs-backfill": { refresh: /2 runs computed/, "process plan": /spend +0 +0 +32/, "run list": /No runs/ },
   "fs-dataset": { "--out train.parquet": /spend +12 +0 +0 +0/, "dataset reproduce": /is intact/ },
   "fs-filter": { "process backfill": /6 runs computed/, "segments show": /FR.*UK/s },
+  "fs-prep": { "prep transform": /country__OHE_1_/, "lineage show": /sales/, "prep show ready_copy": /imported/ },
   "fs-analyze": { "feature explain": /run 4 at 2011-01-16/, "lineage impact": /breaks +process +spend/ },
   "fs-agent": { "Where does": /sales/, "and who uses it": /"name": ?"spend\.spend_30d"/ },
   "fs-document": { search: /─\nspend\.spend_30d/ },

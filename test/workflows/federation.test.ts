@@ -39,6 +39,7 @@ beforeAll(async () => {
     await old.dataset.snapshot({ name: "today", features: ["spend"] });
     await old.calendar.define({ name: "days", instants: [AT] });
     await old.segments.define({ name: "parts", rows: [{ part: 1 }] });
+    await old.prep.fit({ name: "scaled", from: "select 1 as x", steps: [{ columns: "x", apply: { kind: "scale" } }] });
     await old.ingestion.define({ name: "sync", from: away, tables: [{ target: "copied", files: "*.csv" }] });
     await old.federation.attach({ name: "third", database: third });
   });
@@ -172,6 +173,9 @@ const READS = {
   "entity.show": named("customer"),
   "domain.show": named("default"),
   "ingestion.show": named("sync"),
+  "prep.show": named("scaled"),
+  "prep.export": named("scaled"),
+  "prep.diagram": named("scaled"),
   "lineage.show": named("spend"),
   "lineage.impact": named("payments"),
   search: { query: "revenue" },

@@ -18,6 +18,7 @@ const PLURALS: Readonly<Record<SearchKind, string>> = {
   dataset: "datasets",
   calendar: "calendars",
   segments: "segments",
+  pipeline: "pipelines",
   entity: "entities",
 };
 

@@ -6,6 +6,7 @@ import { processShow } from "../../core/browse/processes.ts";
 import { sourceShow } from "../../core/browse/sources.ts";
 import { calendarShow } from "../../core/calendars/browse.ts";
 import { findColumn } from "../../core/catalog/names.ts";
+import { prepShow } from "../../core/prep/catalog/browse.ts";
 import { segmentsShow } from "../../core/segments/browse.ts";
 import { spellValues } from "../../core/segments/kind.ts";
 import type { OutputOf } from "../../kernel/operation.ts";
@@ -170,6 +171,16 @@ const describeSegments: Describer = async (subject, draft, catalog) => {
   draft.say(`Its cursor is at ${asData(spellValues(set.values))}.`, usedBy(draft, set.readers));
 };
 
+const describePipeline: Describer = async (subject, draft, catalog) => {
+  const pipeline = await catalog(prepShow, { name: subject.name });
+  draft.say(
+    `${draft.cite(subject)} is a preprocessing pipeline, at version ${pipeline.version} since ${when(pipeline.definedAt)}.`,
+    meaning(pipeline),
+    asData(pipeline.text, MOST_DESCRIPTION),
+  );
+  draft.bullets("It gives:", pipeline.outputs, ({ name, text }) => asData(`${name}: ${text}`, 300));
+};
+
 const describeEntity: Describer = async (subject, draft, catalog) => {
   const entity = await catalog(entityShow, { name: subject.name });
   const key = `${entity.keys.length > 1 ? "keys" : "a key"} of type ${entity.keys.map(({ type }) => type).join(", ")}`;
@@ -189,6 +200,7 @@ const describers: Readonly<Record<SearchKind, Describer>> = {
   dataset: describeDataset,
   calendar: describeCalendar,
   segments: describeSegments,
+  pipeline: describePipeline,
   entity: describeEntity,
 };
 

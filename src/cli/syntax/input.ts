@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { decodeBytes } from "../../kernel/decode.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { absolutePath } from "../../kernel/paths.ts";
 import { settingNames } from "../../kernel/settings-table.ts";
@@ -18,7 +19,7 @@ export async function inputOf({ command, fields, input }: Call): Promise<Record<
   if ([input, ...words].filter((word) => word === "-").length > 1) {
     throw usageError("Only one value can come from standard input. Give the others as text or as @file.");
   }
-  const whole = input === undefined ? {} : jsonIn(await textOf(input, "--input"), "--input");
+  const whole = input === undefined ? {} : jsonIn(await dataOf(input, "--input"), "--input");
   if (!isRecord(whole)) throw usageError(`--input takes one JSON object, such as '{"name": "sales"}', or @file, or -.`);
   for (const field of given) {
     const own = fields.get(field.name) ?? [];
@@ -36,7 +37,7 @@ async function valueOf({ name, shape, variadic }: Field, words: readonly string[
   if (!readsFiles(shape)) return decode(shape, words, flag);
   const texts: string[][] = [];
   for (const word of words) {
-    const text = await textOf(word, flag);
+    const text = await (shape.kind === "text" ? textOf : dataOf)(word, flag);
     const oneALine = variadic && isReference(word) && !isWholeJson(text);
     texts.push(oneALine ? text.split(/\r?\n/).filter((line) => line.trim() !== "") : [text]);
   }
@@ -52,6 +53,18 @@ function isReference(word: string): boolean {
   return word === "-" || /^@[^@]/.test(word);
 }
 
+/** As `textOf`, with a YAML file as the JSON that says the same. */
+async function dataOf(word: string, flag: string): Promise<string> {
+  const text = await textOf(word, flag);
+  if (!isReference(word) || !/\.ya?ml$/i.test(word)) return text;
+  const { parse } = await import("yaml");
+  try {
+    return JSON.stringify(parse(text, { logLevel: "error" }));
+  } catch (error) {
+    throw usageError(`${word.slice(1)} is not valid YAML: ${(error as Error).message.replace(/:?\n[^]*/, "")}.`);
+  }
+}
+
 /** `-` is standard input, `@path` a file's text, and `@@text` the text `@text`. */
 async function textOf(word: string, flag: string): Promise<string> {
   if (!isReference(word)) return word.replace(/^@@/, "@");
@@ -64,14 +77,4 @@ async function textOf(word: string, flag: string): Promise<string> {
     );
   }
   return decodeBytes(await readFile(path), path);
-}
-
-function decodeBytes(bytes: Buffer, origin: string): string {
-  // Windows PowerShell writes UTF-16 when it redirects.
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).trimEnd();
-  } catch {
-    throw new AlmanacError("INVALID_FILE", `${origin} is not UTF-8 text. Save it as UTF-8.`);
-  }
 }

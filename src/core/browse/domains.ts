@@ -73,6 +73,7 @@ export const domainShow = defineOperation({
     datasets: names,
     calendars: names,
     segments: names,
+    pipelines: names,
   }),
   examples: [{ name: "default" }],
   run: (input, context: StoreContext) =>
@@ -88,6 +89,7 @@ export const domainShow = defineOperation({
         datasets: contents(name, "dataset"),
         calendars: contents(name, "calendar"),
         segments: contents(name, "segments"),
+        pipelines: contents(name, "pipeline"),
       };
     }),
   present: ({ name, ...contents }) => [show.fields({ domain: name, ...contents })],

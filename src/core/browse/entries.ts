@@ -2,6 +2,7 @@ import { CALENDAR } from "../calendars/calendar.ts";
 import type { Definition, Definitions } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import { docKey } from "../docs/descriptions.ts";
+import { PIPELINE } from "../prep/pipeline.ts";
 import { PROCESS } from "../processes/process.ts";
 import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE } from "../sources/source.ts";
@@ -15,6 +16,7 @@ export const entryKinds = [
   "dataset",
   "calendar",
   "segments",
+  "pipeline",
   "entity",
   "domain",
 ] as const;
@@ -60,6 +62,7 @@ export function entriesOf(definitions: Definitions): Entry[] {
     ...definitions.all(DATASET).map((dataset) => whole("dataset", dataset)),
     ...definitions.all(CALENDAR).map((calendar) => whole("calendar", calendar)),
     ...definitions.all(SEGMENTS).map((segments) => whole("segments", segments)),
+    ...definitions.all(PIPELINE).map((pipeline) => whole("pipeline", pipeline)),
     ...entitiesOf(definitions).map(
       (entity): Entry => ({
         kind: "entity",

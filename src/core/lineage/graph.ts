@@ -5,6 +5,7 @@ import { type Definition, type Definitions, isA } from "../catalog/definitions.t
 import { DEFAULT_DOMAIN } from "../catalog/names.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Relation, Session } from "../engines/engine.ts";
+import { loadFitted } from "../prep/pipeline.ts";
 import { SOURCE, type Source } from "../sources/source.ts";
 import type { Outline, Path } from "../sql/outline.ts";
 import { resolveName, tableLabel } from "../sql/resolve.ts";
@@ -48,6 +49,7 @@ export class Lineage {
     ({ key }) => key,
   );
   readonly #database: Database;
+  readonly #fitted: Reader["fitted"];
   readonly #recorded: ReadonlyMap<string, Sighting>;
   readonly #nodes = new Map<string, Node>();
   /** By relation, the definition that it is one node with. */
@@ -60,9 +62,10 @@ export class Lineage {
     let stored: ReturnType<typeof loadOutlines> | undefined;
     const outline = async (text: string): Promise<Outline | Untraceable> =>
       (afresh ? undefined : (await (stored ??= loadOutlines(db)))(text)) ?? parseOutline(db, text);
+    const fitted: Reader["fitted"] = (pipeline) => loadFitted(db, pipeline);
     return upTo === undefined
-      ? new Lineage(definitions, liveDatabase(db), recorded, outline)
-      : new Lineage(await definitions.knownAfter(db, upTo), recordedDatabase(db, recorded), recorded, outline);
+      ? new Lineage(definitions, liveDatabase(db), recorded, outline, fitted)
+      : new Lineage(await definitions.knownAfter(db, upTo), recordedDatabase(db, recorded), recorded, outline, fitted);
   }
 
   private constructor(
@@ -70,7 +73,9 @@ export class Lineage {
     database: Database,
     recorded: ReadonlyMap<string, Sighting>,
     outline: Lineage["outline"],
+    fitted: Reader["fitted"],
   ) {
+    this.#fitted = fitted;
     this.definitions = definitions;
     this.outline = memoized(outline);
     this.#recorded = recorded;
@@ -152,6 +157,7 @@ export class Lineage {
       input,
       named,
       query,
+      fitted: this.#fitted,
       sources: () => this.#sourcesUnder(inputs),
     });
     return { ...shape, inputs: [...inputs], texts };

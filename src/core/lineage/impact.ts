@@ -46,6 +46,12 @@ function inOrder({ nodes, links }: Walk): Node[] {
   return ordered;
 }
 
+/** Why a node outlasts what it was made from, if it does. */
+function keptBy({ kind, definition }: Node): string | undefined {
+  if (kind === "pipeline") return "Its fitted values stay, but the rows that it is given must still have its inputs.";
+  return isA(DATASET, definition) && !isView(definition) ? "Its rows were written once, and stay." : undefined;
+}
+
 /** Takes one thing away, and judges what is downstream in order. */
 class Trial {
   readonly #lineage: Lineage;
@@ -70,8 +76,8 @@ class Trial {
 
   /** `undefined` when it works as it does today. */
   async judge(node: Node): Promise<Verdict | undefined> {
-    const { definition, relation } = node;
-    if (isA(DATASET, definition) && !isView(definition)) return undefined;
+    const { relation } = node;
+    if (keptBy(node) !== undefined) return undefined;
     // The binder does not look into these two.
     const isOpaque =
       node.kind === "dataset" || (relation?.definition && !(await this.#db.relation(relation))?.definition);
@@ -138,12 +144,12 @@ async function effectsOf(
   for (const [done, node] of readers.entries()) {
     throwIfCancelled(signal);
     progress({ done, total: readers.length, message: `Compiling ${node.name}` });
-    const { name, kind, definition } = node;
+    const { name, kind } = node;
     const reached = arriving.get(node)?.map(({ to }) => to.column) ?? [];
-    const otherwise: Verdict =
-      isA(DATASET, definition) && !isView(definition)
-        ? { effect: "kept", reason: "Its rows were written once, and stay." }
-        : { effect: "changes", reason: "It still compiles, but its values are made from what goes." };
+    const kept = keptBy(node);
+    const otherwise: Verdict = kept
+      ? { effect: "kept", reason: kept }
+      : { effect: "changes", reason: "It still compiles, but its values are made from what goes." };
     const verdict = (await trial.judge(node)) ?? (reached.length > 0 ? otherwise : undefined);
     const columns = [...new Set(reached)].filter((column) => column !== undefined);
     if (verdict) affected.push({ name, kind, ...verdict, columns, rows: reached.includes(undefined) });

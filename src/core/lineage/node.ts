@@ -3,6 +3,7 @@ import { type Definition, type Definitions, isA } from "../catalog/definitions.t
 import { DATASET, type Dataset } from "../datasets/dataset.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
+import { type FittedPipeline, PIPELINE, type Pipeline } from "../prep/pipeline.ts";
 import { PROCESS } from "../processes/process.ts";
 import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE, type Source } from "../sources/source.ts";
@@ -22,6 +23,7 @@ export const nodeKinds = [
   "calendar",
   "segments",
   "ingestion",
+  "pipeline",
 ] as const;
 
 /** Anything that has columns. A source that has the name of its table or view is one node with it. */
@@ -56,6 +58,7 @@ export interface Reader {
   named(path: Path, place: Place): Promise<Shape>;
   /** The nearest sources among its inputs so far, and under those that are tables or views. */
   sources(): Promise<Source[]>;
+  fitted(pipeline: Pipeline): Promise<FittedPipeline>;
   input(node: Node | Untraceable, columns?: readonly string[]): Promise<Shape>;
 }
 
@@ -77,6 +80,7 @@ const namesOf = (columns: readonly { readonly name: string }[]): string[] => col
 export function declaredColumns(definition: Definition): readonly string[] | undefined {
   if (isA(SOURCE, definition)) return namesOf(definition.spec.columns);
   if (isA(PROCESS, definition)) return namesOf([...definition.spec.keys, ...definition.spec.features]);
+  if (isA(PIPELINE, definition)) return definition.spec.outputs;
   if (isA(CALENDAR, definition)) return ["time_id", BUSINESS_DATE];
   if (isA(SEGMENTS, definition)) {
     return [...namesOf(definition.spec.columns), ...(definition.spec.dated ? [BUSINESS_DATE] : [])];

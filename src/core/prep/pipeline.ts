@@ -1,4 +1,4 @@
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { AlmanacError } from "../../kernel/errors.ts";
 import type { Definition, Definitions, Kind } from "../catalog/definitions.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { TypeKind } from "../engines/dialect.ts";
@@ -45,6 +45,8 @@ export interface PipelineSpec {
   readonly fittedOn?: FittedOn | undefined;
   /** Set when it was fitted elsewhere. */
   readonly imported?: true | undefined;
+  /** The kinds of preprocessor that it has. */
+  readonly kinds: readonly string[];
   readonly inputs: readonly string[];
   readonly outputs: readonly string[];
 }
@@ -75,5 +77,6 @@ export async function loadFitted(db: Session, { id, name, spec }: Pipeline): Pro
     db,
     sql`select fitted from ${PIPELINE_FITS} where object_id = ${id} and fit_hash = ${spec.hash}`,
   );
-  return JSON.parse(required(row, `the fitted values of ${name}`).fitted) as FittedPipeline;
+  if (row) return JSON.parse(row.fitted) as FittedPipeline;
+  throw new AlmanacError("NOT_FOUND", `The fitted values of the pipeline "${name}" have been purged. Fit it again.`);
 }

@@ -1,14 +1,16 @@
 import { shortHash } from "../../kernel/hash.ts";
 import type { Change } from "../catalog/change.ts";
-import { type Definitions, isDraft, saveDefinition } from "../catalog/definitions.ts";
+import { type Definitions, isDraft, rewriteSpec, saveDefinition } from "../catalog/definitions.ts";
 import { authorOf } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
 import { type Sql, sql } from "../sql/fragment.ts";
-import { type FittedPipeline, PIPELINE, PIPELINE_FITS, type PipelineSpec } from "./pipeline.ts";
+import { type FittedPipeline, PIPELINE, PIPELINE_FITS, type Pipeline, type PipelineSpec } from "./pipeline.ts";
 
 export interface PipelineDraft extends Pick<PipelineSpec, "author" | "fittedOn" | "imported"> {
   readonly name: string;
   readonly fitted: FittedPipeline;
+  /** Makes a version even of equal values, to record a declaration that has changed. */
+  readonly redeclared?: boolean;
 }
 
 function withSortedKeys(_key: string, value: unknown): unknown {
@@ -26,10 +28,18 @@ function reachOf({ fittedOn }: Pick<PipelineSpec, "fittedOn">): string {
   return hashOf([fittedOn?.split, fittedOn?.latest, fittedOn?.knownFrom, fittedOn?.features]);
 }
 
-export function storeFitted(id: number, hash: string, fitted: FittedPipeline): Sql[] {
+export function storeFitted(id: number, hash: string, json: string): Sql[] {
   return [
     sql`delete from ${PIPELINE_FITS} where object_id = ${id} and fit_hash = ${hash}`,
-    PIPELINE_FITS.insert({ object_id: id, fit_hash: hash, fitted: JSON.stringify(fitted) }),
+    PIPELINE_FITS.insert({ object_id: id, fit_hash: hash, fitted: json }),
+  ];
+}
+
+/** Deletes what its versions took from the data: the fitted values, and the outputs' names, which can hold categories. */
+export function purgeFitted(definitions: Definitions, pipeline: Pipeline): Sql[] {
+  return [
+    sql`delete from ${PIPELINE_FITS} where object_id = ${pipeline.id}`,
+    ...definitions.versions(pipeline).map((one) => rewriteSpec({ ...one, spec: { ...one.spec, outputs: [] } })),
   ];
 }
 
@@ -39,12 +49,18 @@ export function storeFitted(id: number, hash: string, fitted: FittedPipeline): S
  * A pipeline needs nothing: its fitted values are its own, whatever becomes of the rows that gave them.
  */
 export function pipelineChange(db: Session, definitions: Definitions, draft: PipelineDraft): Change<PipelineSpec> {
-  const { name: written, fitted, author = authorOf(db), ...origin } = draft;
+  const { name: written, fitted, redeclared, author = authorOf(db), ...origin } = draft;
   const { name, current } = definitions.claim(PIPELINE, written);
   const hash = hashOf(fitted);
-  const columns = { inputs: fitted.inputs.map((one) => one.name), outputs: fitted.outputs.map((one) => one.name) };
-  const stands = current?.spec.hash === hash && (!origin.fittedOn || reachOf(current.spec) === reachOf(origin));
-  const definition = stands ? current : definitions.draft(PIPELINE, name, { hash, author, ...origin, ...columns }, []);
+  const kinds = [...new Set(fitted.nodes.map(({ kind }) => kind))];
+  const outline = {
+    kinds,
+    inputs: fitted.inputs.map((one) => one.name),
+    outputs: fitted.outputs.map((one) => one.name),
+  };
+  const stands =
+    !redeclared && current?.spec.hash === hash && (!origin.fittedOn || reachOf(current.spec) === reachOf(origin));
+  const definition = stands ? current : definitions.draft(PIPELINE, name, { hash, author, ...origin, ...outline }, []);
   return {
     definition,
     notes:
@@ -53,7 +69,7 @@ export function pipelineChange(db: Session, definitions: Definitions, draft: Pip
         : [],
     async save(session) {
       if (!isDraft(definition)) return;
-      await session.execute(...storeFitted(definition.id, hash, fitted));
+      await session.execute(...storeFitted(definition.id, hash, JSON.stringify(fitted)));
       await saveDefinition(session, definition);
     },
   };

@@ -13,6 +13,7 @@ import { DATASET, type Dataset } from "../datasets/dataset.ts";
 import { keyValue } from "../datasets/selection.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
+import { pipelinesHolding } from "../prep/catalog/erase.ts";
 import { columnName, scalar } from "../schemas.ts";
 import { SEGMENTS, segmentsOf } from "../segments/segments.ts";
 import { allOf, anyOf, id, type Sql, sql, table } from "../sql/fragment.ts";
@@ -132,7 +133,8 @@ async function erase(
   const key = new ErasedKey(db.dialect, definitions, input, onlyDomain(input.domain, context));
   await key.check(db);
   const datasets = await datasetPlaces(db, definitions, key);
-  const traces = new Traces(await key.spellings(db), key.processes);
+  const spellings = await key.spellings(db);
+  const traces = new Traces(spellings, key.processes);
 
   const asides = (await setAsidePlaces(db, definitions, key, traces)).map(
     (place): Place => ({ kind: "setAside", ...place }),
@@ -154,7 +156,12 @@ async function erase(
     .filter(({ rows }) => rows > 0)
     .map(({ kind, name, rows }) => `${name} (${kind}): ${plural(rows, "row")}`);
   const detail = `one key; ${counts.join(", ") || "nothing held it"}`;
-  const notReached = [...datasets.missed, ...(await segmentsListing(db, definitions, traces)), ...NEVER_REACHED];
+  const notReached = [
+    ...datasets.missed,
+    ...(await segmentsListing(db, definitions, traces)),
+    ...(await pipelinesHolding(db, definitions, spellings)),
+    ...NEVER_REACHED,
+  ];
 
   const result = await db.transaction(async () => {
     if (input.confirm)

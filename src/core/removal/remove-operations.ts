@@ -11,6 +11,7 @@ import { type Definition, type Definitions, isA, type Kind } from "../catalog/de
 import { splitName } from "../catalog/names.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import type { Session } from "../engines/engine.ts";
+import { PIPELINE } from "../prep/pipeline.ts";
 import { PROCESS } from "../processes/process.ts";
 import { domainInput } from "../schemas.ts";
 import { SEGMENTS } from "../segments/segments.ts";
@@ -177,6 +178,17 @@ export const ingestionRemove = defineRemoval(
     examples: [{ name: "nightly" }],
   },
   planOne(INGESTION),
+);
+
+export const prepRemove = defineRemoval(
+  {
+    name: "prep.remove",
+    summary: "Remove a preprocessing pipeline",
+    description: "Its versions are kept for prep.restore, unless purged. Views that were made with it go on working.",
+    input: RemoveInput,
+    examples: [{ name: "scaled" }, { name: "scaled", purge: true, confirm: true }],
+  },
+  planOne(PIPELINE),
 );
 
 export const domainRemove = defineRemoval(

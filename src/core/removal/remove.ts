@@ -7,6 +7,8 @@ import { loadDescriptions, purgeDescriptions, readDocKey, saveDescriptions } fro
 import type { Session } from "../engines/engine.ts";
 import { RUNS } from "../history/runs.ts";
 import { purgeLineage } from "../lineage/records.ts";
+import { PIPELINE } from "../prep/pipeline.ts";
+import { purgeFitted } from "../prep/save.ts";
 import { entityOf, PROCESS } from "../processes/process.ts";
 import { SOURCE_DAYS } from "../sources/digests.ts";
 import { SOURCE_CURSORS } from "../sources/ingested.ts";
@@ -116,6 +118,7 @@ async function retireDescriptions(
 
 async function removeDeeds(db: Session, definition: Definition): Promise<Deed[]> {
   if (isA(PROCESS, definition)) return [{ says: `its history of ${await runsOf(db, definition)} is kept` }];
+  if (isA(PIPELINE, definition)) return [{ says: "its fitted values are kept" }];
   const own = await findOwnRelation(db, definition);
   if (!own || own.isView) return releaseName(db, definition);
   const copy = db.dialect.createTableAs(keptName(db.dialect, definition), sql`select * from ${table(own.name)}`);
@@ -146,6 +149,12 @@ async function purgeDeeds(db: Session, definitions: Definitions, definition: Def
       (loads) => sql`delete from ${loads} where source_id = ${id}`,
     );
     deeds.push({ perform: () => db.execute(...records) });
+  }
+  if (isA(PIPELINE, definition)) {
+    deeds.push({
+      says: "its fitted values are deleted",
+      perform: () => db.execute(...purgeFitted(definitions, definition)),
+    });
   }
   if (isA(PROCESS, definition)) {
     // Ids count on from the highest in the table, so a row that belongs to no process holds the place.

@@ -8,6 +8,7 @@ import { STEPS } from "../catalog/steps.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import { type DescriptionEdit, loadDescriptions, readDocKey, saveDescriptions } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
+import { PIPELINE } from "../prep/pipeline.ts";
 import { domainInput, objectName } from "../schemas.ts";
 import { restoreAsideTables } from "../sources/set-aside/tables.ts";
 import { SOURCE } from "../sources/source.ts";
@@ -86,4 +87,35 @@ export const datasetRestore = defineRestore(DATASET, {
   name: "dataset.restore",
   summary: "Bring back a removed training set with its rows",
   examples: [{ name: "train" }],
+});
+
+export const prepRestore = defineOperation({
+  name: "prep.restore",
+  summary: "Bring back a removed pipeline with all its versions",
+  effect: "write",
+  positional: ["name"],
+  input: RestoreInput,
+  output: RestoreOutput.omit({ rowCount: true }),
+  examples: [{ name: "scaled" }],
+  run: (input, { store }: StoreContext) =>
+    store.write(input, async (db, definitions) => {
+      const { name, current } = definitions.claim(PIPELINE, input.name);
+      if (current)
+        throw new AlmanacError("ALREADY_EXISTS", `The pipeline "${input.name}" is not removed, and was left as it is.`);
+      const removed = definitions.removedNamed(PIPELINE, name);
+      if (!removed) {
+        throw new AlmanacError(
+          "NOT_FOUND",
+          `No removed pipeline "${input.name}" is kept. See what was removed with: almanac log --kind pipeline`,
+        );
+      }
+      const next = definitions.draft(PIPELINE, removed, removed.spec, removed.needs);
+      const descriptions = await descriptionsBeforeRemoval(db, removed);
+      await db.transaction(async () => {
+        await saveDefinition(db, next);
+        await saveDescriptions(db, descriptions);
+      });
+      return { name: definitions.label(next), version: next.version };
+    }),
+  present: ({ name, version }) => [show.text(`Restored the pipeline ${name}, as version ${version}.`)],
 });

@@ -222,7 +222,7 @@ class Binder {
     if (!isA(PROCESS, definition)) {
       throw new AlmanacError(
         "INVALID_SQL",
-        `The ${definition.kind} "${this.#definitions.label(definition)}" has no rows. Read the sources that it fills.`,
+        `The ${definition.kind} "${this.#definitions.label(definition)}" has no rows. ${definition.kind === "pipeline" ? "Apply it to some with: almanac prep transform" : "Read the sources that it fills."}`,
       );
     }
     const process = this.#definitions.byId(PROCESS, definition.id);

@@ -1,7 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { dirname, parse, relative } from "node:path";
 import { z } from "zod";
+import { spineFiles } from "../../core/datasets/spine.ts";
 import { originFiles } from "../../core/lists/origin.ts";
+import { PIPELINE } from "../../core/prep/pipeline.ts";
 import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
 import { absolutePath } from "../../kernel/paths.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
@@ -23,20 +25,26 @@ export interface DefinitionFile {
   readonly dataFiles: readonly string[];
 }
 
-/** Every `.sql` file of a folder and its sub-folders, in order of path. */
+/** A pipeline has no SQL, so its file is all header. Other YAML and JSON in the folder is not ours. */
+const PIPELINE_FILE = /\.prep\.(ya?ml|json)$/i;
+
+/** Every definition's file in a folder and its sub-folders, in order of path. */
 export async function readDefinitionFiles(dir: string, { paths, settings }: Reach): Promise<DefinitionFile[]> {
   const files: DefinitionFile[] = [];
-  for (const path of await paths.expand([dir], "**/*.sql")) {
+  for (const path of await paths.expand([dir], "**/*.{sql,prep.yaml,prep.yml,prep.json}")) {
     const below = relative(paths.cwd, path);
     const file = below.startsWith("..") ? path : below;
     const parsed = parseDefinition(file, decode(file, await readFile(path)));
     const named = parsed.input.file && absolutePath(dirname(path), parsed.input.file);
     const reach = { paths: paths.from(dirname(path)), settings };
     const resolved = await inFile(parsed, async () => parsed.kind.resolve?.(parsed.input, reach));
+    const rows = parsed.kind.rows?.(parsed.input);
     files.push({
       ...parsed,
       input: { ...parsed.input, ...resolved },
-      dataFiles: await inFile(parsed, () => originFiles({ file: named }, paths)),
+      dataFiles: await inFile(parsed, () =>
+        rows === undefined ? originFiles({ file: named }, paths) : spineFiles(rows, {}, reach.paths),
+      ),
     });
   }
   return files;
@@ -52,9 +60,10 @@ function decode(file: string, bytes: Uint8Array): string {
 }
 
 function parseDefinition(file: string, text: string): Omit<DefinitionFile, "dataFiles"> {
-  const parts = splitFile(file, text);
+  const isPipeline = PIPELINE_FILE.test(file);
+  const parts = isPipeline ? { header: text, headerLine: 1, body: undefined } : splitFile(file, text);
   const header = parseHeader(file, parts);
-  const kind = kindOf(file, header);
+  const kind = kindOf(file, header, isPipeline ? PIPELINE.name : DEFAULT_KIND);
   const { kind: _kind, ...fields } = header.fields;
   if ("sql" in fields) {
     throw invalidAt({ file, line: header.lineOf("sql") }, `The SQL goes below the header. Move it there.`);
@@ -65,7 +74,12 @@ function parseDefinition(file: string, text: string): Omit<DefinitionFile, "data
   }
   // One statement is a list of one: its commas are the SQL's own.
   const setup = typeof fields.setup === "string" && { setup: [fields.setup] };
-  const given = { name: parse(file).name, ...fields, ...setup, ...(parts.body !== undefined && { sql: parts.body }) };
+  const given = {
+    name: parse(file.replace(PIPELINE_FILE, ".prep")).name,
+    ...fields,
+    ...setup,
+    ...(parts.body !== undefined && { sql: parts.body }),
+  };
   try {
     const typed = asTyped(given, z.toJSONSchema(kind.input, { io: "input" }));
     const input = validate(kind.input, typed, `Invalid header for a ${kind.name}`);
@@ -78,7 +92,8 @@ function parseDefinition(file: string, text: string): Omit<DefinitionFile, "data
   }
 }
 
-function kindOf(file: string, { fields: { kind: written = DEFAULT_KIND }, lineOf }: Header): FileKind {
+function kindOf(file: string, { fields, lineOf }: Header, usual: string): FileKind {
+  const { kind: written = usual } = fields;
   const kind = fileKinds.find(({ name }) => typeof written === "string" && sameName(name, written));
   if (kind) return kind;
   const names = fileKinds.map(({ name }) => name);

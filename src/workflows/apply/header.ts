@@ -29,6 +29,9 @@ export function parseHeader(file: string, { header, headerLine }: FileParts): He
   if (contents && !isMap(contents)) throw invalid(contents.range[0], "It holds no fields");
 
   visit(document, {
+    // A pipeline's options are numbers in earnest, however they are written.
+    Pair: (_key, { key }, path) =>
+      path.length === 2 && isScalar(key) && key.value === "steps" ? visit.SKIP : undefined,
     Scalar(_key, node) {
       // As numbers, 007, 1.50 and 9007199254740993 would each lose digits.
       if (node.value !== null && typeof node.value !== "string" && JSON.stringify(node.value) !== node.source) {
@@ -36,6 +39,8 @@ export function parseHeader(file: string, { header, headerLine }: FileParts): He
       }
       if (Number.isInteger(node.value) && !Number.isSafeInteger(node.value)) node.value = node.source;
     },
+  });
+  visit(document, {
     Alias(_key, node) {
       if (!node.resolve(document)) throw invalid(node.range?.[0] ?? 0, `Nothing has the anchor "${node.source}"`);
     },

@@ -6,6 +6,7 @@ import type { Definition, Definitions } from "../../core/catalog/definitions.ts"
 import { DATASET } from "../../core/datasets/dataset.ts";
 import { HistoryInput, planHistory, planSnapshot, SnapshotInput } from "../../core/datasets/plan-view.ts";
 import type { Session } from "../../core/engines/engine.ts";
+import { PIPELINE } from "../../core/prep/pipeline.ts";
 import { ProcessInput, planProcess } from "../../core/processes/define.ts";
 import { PROCESS } from "../../core/processes/process.ts";
 import { planSegments, SegmentsInput } from "../../core/segments/define.ts";
@@ -16,6 +17,7 @@ import type { WithVariants } from "../../core/sql/variants.ts";
 import { IngestionInput, planIngestion, withOriginsChecked } from "../ingestion/define.ts";
 import { INGESTION } from "../ingestion/job.ts";
 import type { Reach } from "../ingestion/origins/request.ts";
+import { PipelineInput, planPipeline } from "./pipeline.ts";
 
 /** The fields that `apply` itself looks at, to name definitions and to order them. */
 export interface CommonFields extends WithVariants {
@@ -31,8 +33,10 @@ export interface FileKind<Input extends z.ZodObject = z.ZodObject> {
   readonly name: string;
   /** The fields of the header. The file's body is `sql`, where there is such a field. */
   readonly input: Input;
-  /** @param dataFiles - Those that the header's `file` names. */
+  /** @param dataFiles - Those that the header's `file`, or `rows`, names. */
   plan(db: Session, definitions: Definitions, input: z.output<Input>, dataFiles: readonly string[]): Promise<Change>;
+  /** The name, query or file whose rows it reads, where it has no SQL to say so. */
+  rows?(input: z.output<Input>): string;
   /** Checks what the input names outside the store, and makes paths whole. They start from the file's folder. */
   resolve?(input: z.output<Input>, reach: Reach): z.output<Input>;
   /** What else must change, once every file is planned. It is handed those of its own kind. */
@@ -59,6 +63,7 @@ export const fileKinds: readonly FileKind[] = [
   fileKind({ name: DATASET.name, input: SnapshotInput, plan: planSnapshot }),
   fileKind({ name: "history", input: HistoryInput, plan: planHistory }),
   fileKind({ name: INGESTION.name, input: IngestionInput, plan: planIngestion, resolve: withOriginsChecked }),
+  fileKind({ name: PIPELINE.name, input: PipelineInput, plan: planPipeline, rows: ({ from }) => from }),
 ];
 
 export const DEFAULT_KIND = PROCESS.name;

@@ -10,9 +10,9 @@ import { planFiles } from "./plan.ts";
 
 export const apply = defineOperation({
   name: "apply",
-  summary: "Define sources, calendars, segments, processes, datasets and ingestions from a folder of SQL files",
+  summary: "Define sources, calendars, segments, processes, datasets, ingestions and pipelines from a folder of files",
   description:
-    "Each .sql file starts with a YAML header between --- lines. All are compiled first, and the plan is shown; " +
+    "Each .sql file starts with a YAML header between --- lines, and a .prep.yaml or .prep.json file is a pipeline. All are compiled first, and the plan is shown; " +
     "with confirm, every change lands or none does. What has no file is left alone, and nothing is computed.",
   ...writeOnConfirm,
   positional: ["dir"],

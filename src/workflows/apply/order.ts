@@ -1,5 +1,6 @@
 import type { Definitions } from "../../core/catalog/definitions.ts";
 import { DEFAULT_DOMAIN, type QualifiedName, splitName } from "../../core/catalog/names.ts";
+import { isQuery } from "../../core/datasets/spine.ts";
 import type { Relation, Session } from "../../core/engines/engine.ts";
 import { SOURCE } from "../../core/sources/source.ts";
 import { sameTable } from "../../core/sql/resolve.ts";
@@ -61,7 +62,7 @@ export async function inPlanOrder(
     const own = sourceTables.get(keyOf(self));
     if (own) return sourcesOn(await relationsUnder(db, own));
     const needs: string[] = [];
-    for (const path of await pathsReadBy(db, file.input)) {
+    for (const path of [...(await pathsReadBy(db, file.input)), ...(await pathsOfRows(db, file))]) {
       const definition = namesFor(db, path, self.domain).find(
         (name) => keyOf(name) !== keyOf(self) && (byKey.has(keyOf(name)) || stored.named(name)),
       );
@@ -112,6 +113,12 @@ async function pathsReadBy(db: Session, { setup = [], ...fields }: CommonFields)
     made.push(name);
   }
   return paths;
+}
+
+async function pathsOfRows(db: Session, { kind, input, dataFiles }: DefinitionFile): Promise<(readonly string[])[]> {
+  const rows = kind.rows?.(input);
+  if (rows === undefined || dataFiles.length > 0) return [];
+  return isQuery(rows) ? pathsReadBy(db, { name: input.name, sql: rows }) : [rows.split(".")];
 }
 
 /** What a name in SQL can mean, best first. */

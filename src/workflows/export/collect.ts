@@ -4,6 +4,9 @@ import { CALENDAR } from "../../core/calendars/calendar.ts";
 import { type Definition, isA } from "../../core/catalog/definitions.ts";
 import { DATASET } from "../../core/datasets/dataset.ts";
 import { planKey } from "../../core/docs/descriptions.ts";
+import { strandsOf } from "../../core/prep/catalog/strands.ts";
+import { outputInWords, pipelineInWords } from "../../core/prep/catalog/words.ts";
+import { loadFitted, PIPELINE } from "../../core/prep/pipeline.ts";
 import { entityOf, PROCESS, settingsOf } from "../../core/processes/process.ts";
 import { SEGMENTS } from "../../core/segments/segments.ts";
 import { SOURCE } from "../../core/sources/source.ts";
@@ -14,7 +17,9 @@ import type { CallContext } from "../../kernel/operation.ts";
 import { columnReads } from "./column-reads.ts";
 import { type Item, keyOf, type Link, SECTIONS } from "./item.ts";
 
-type Details = Partial<Pick<Item, "definition" | "plan" | "settings" | "sql" | "reads" | "untraced" | "entity">>;
+type Details = Partial<
+  Pick<Item, "definition" | "plan" | "settings" | "sql" | "reads" | "untraced" | "entity" | "outputs">
+>;
 
 /** Every named thing in the view's domains, by kind and then by name. */
 export async function collectItems(view: CatalogView, { signal }: CallContext): Promise<Item[]> {
@@ -98,6 +103,16 @@ async function detailsOf(view: CatalogView, { kind, ownName }: Entry, definition
     });
     const settings = { form: type, table: tableLabel(db, table) };
     return { definition: reader.dataset(definition), settings, reads: [...reads, ...uniqueBy(held, keyOf)] };
+  }
+  if (isA(PIPELINE, definition)) {
+    const fitted = await loadFitted(db, definition);
+    const { inputs } = await lineage.trace(await lineage.nodeOf(definition));
+    return {
+      definition: { text: pipelineInWords(fitted) },
+      outputs: strandsOf(fitted).outputs.map((output) => ({ name: output.name, text: outputInWords(output) })),
+      settings: { hash: definition.spec.hash, "fitted by": definition.spec.author },
+      reads: inputs.map(({ name, definition: input }) => ({ kind: input?.kind ?? "table", name })),
+    };
   }
   if (isA(CALENDAR, definition)) {
     const { count, cursor, timeZone, isDefault } = definition.spec;

@@ -21,6 +21,8 @@ export interface Item extends Link, Described {
   readonly definition?: (Partial<FeatureDefinition> & { readonly text: string }) | undefined;
   /** A model's reading of a process's query plan. */
   readonly plan?: Described | undefined;
+  /** How each output of a pipeline is made, in words. */
+  readonly outputs?: readonly { readonly name: string; readonly text: string }[] | undefined;
   readonly settings: Readonly<Record<string, unknown>>;
   /** Any set-up statements, then the query. */
   readonly sql?: string | undefined;
@@ -40,6 +42,7 @@ export const SECTIONS: Readonly<Record<EntryKind, string>> = {
   dataset: "Datasets",
   calendar: "Calendars",
   segments: "Segments",
+  pipeline: "Pipelines",
 };
 
 export const keyOf = ({ kind, name }: Link): string => `${kind}/${name}`;
@@ -58,6 +61,7 @@ export function factsOf({
   settings,
   definition,
   untraced,
+  outputs,
 }: Item): [label: string, lines: readonly string[]][] {
   const facts: Record<string, readonly string[] | undefined> = {
     type: type === undefined ? [] : [type],
@@ -66,6 +70,7 @@ export function factsOf({
     aggregates: definition?.aggregates,
     "made from": definition?.columns && definition.columns.length > 0 ? [definition.columns.join(", ")] : [],
     untraced,
+    outputs: outputs?.map(({ name, text }) => `${name}: ${text}`),
     windows: definition?.windows?.map(({ text }) => text),
     filters: definition?.filters,
     joins: definition?.joins?.map(

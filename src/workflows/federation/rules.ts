@@ -35,6 +35,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "entity.list": list("entities", "processes"),
     "domain.list": list("domains"),
     "ingestion.list": list("ingestions", "targets"),
+    "prep.list": list("pipelines"),
 
     "source.show": shown("usedBy.name"),
     "process.show": shown("inputs.name", "usedBy.name"),
@@ -43,8 +44,9 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "calendar.show": shown("readers.name"),
     "segments.show": shown("readers.name"),
     "entity.show": shown("processes", "features"),
-    "domain.show": shown("sources", "processes", "entities", "datasets", "calendars", "segments"),
+    "domain.show": shown("sources", "processes", "entities", "datasets", "calendars", "segments", "pipelines"),
     "ingestion.show": shown("tables.target"),
+    "prep.show": shown("usedBy.name"),
 
     "lineage.show": {
       span: "lineage",
@@ -62,6 +64,8 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "process.plan": named("plan.process", "waiting.process"),
     "process.confirmed": named(),
     "process.audit": named("process"),
+    "prep.export": named("name"),
+    "prep.diagram": named("name"),
     "run.list": named("runs.process"),
     log: named("changes.name"),
     "sql.query": named(),

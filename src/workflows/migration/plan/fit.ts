@@ -2,9 +2,11 @@ import { CALENDAR } from "../../../core/calendars/calendar.ts";
 import { type Definition, type Definitions, isA } from "../../../core/catalog/definitions.ts";
 import { splitName } from "../../../core/catalog/names.ts";
 import { DATASET, type Dataset, type DatasetSpec, isView } from "../../../core/datasets/dataset.ts";
+import { isQuery, looksLikeFile } from "../../../core/datasets/spine.ts";
 import { rowsOnto } from "../../../core/datasets/views.ts";
 import type { TableName } from "../../../core/engines/dialect.ts";
 import type { Column, Session } from "../../../core/engines/engine.ts";
+import { PIPELINE } from "../../../core/prep/pipeline.ts";
 import { brokenReaders } from "../../../core/processes/define.ts";
 import { PROCESS, type Process } from "../../../core/processes/process.ts";
 import { SEGMENTS } from "../../../core/segments/segments.ts";
@@ -94,6 +96,13 @@ export class Fitting {
           target: naming.written(one.target),
           errorTable: one.errorTable && naming.written(one.errorTable),
         })),
+      }));
+    }
+    if (isA(PIPELINE, definition)) {
+      const renamed = (from: string): string => (isQuery(from) || looksLikeFile(from) ? from : naming.written(from));
+      return this.versionsOf<typeof definition.spec>(move, ({ spec }) => ({
+        ...spec,
+        fittedOn: spec.fittedOn && { ...spec.fittedOn, from: renamed(spec.fittedOn.from) },
       }));
     }
     if (isA(SEGMENTS, definition)) {

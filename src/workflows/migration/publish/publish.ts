@@ -9,6 +9,7 @@ import { clearUnpublished } from "../../../core/history/publish.ts";
 import { publishedRuns } from "../../../core/history/runs.ts";
 import type { ListKind } from "../../../core/lists/list.ts";
 import { itemsPlace, type ListSpec } from "../../../core/lists/spec.ts";
+import { storeFitted } from "../../../core/prep/save.ts";
 import { PROCESS } from "../../../core/processes/process.ts";
 import { SEGMENTS_LIST } from "../../../core/segments/kind.ts";
 import { SEGMENTS } from "../../../core/segments/segments.ts";
@@ -104,6 +105,8 @@ class Publication {
         );
     }
     if (isA(SOURCE, last)) await this.#sourceRecords(move, last, own ?? keptName(db.dialect, last));
+    for (const { object_id, fit_hash, fitted } of fitting.plan.records.fits)
+      if (object_id === definition.id) await db.execute(...storeFitted(last.id, fit_hash, fitted));
     if (!stands) return;
     if (isA(CALENDAR, last)) await this.#listView(CALENDAR_LIST, last);
     if (isA(SEGMENTS, last)) await this.#listView(SEGMENTS_LIST, last);

@@ -3,6 +3,7 @@ import { isA } from "../../../core/catalog/definitions.ts";
 import { DOCS, readDocKey } from "../../../core/docs/descriptions.ts";
 import type { Session, Value } from "../../../core/engines/engine.ts";
 import { RUNS } from "../../../core/history/runs.ts";
+import { PIPELINE_FITS } from "../../../core/prep/pipeline.ts";
 import { entityOf, PROCESS } from "../../../core/processes/process.ts";
 import { SOURCE_CURSORS } from "../../../core/sources/ingested.ts";
 import { sql } from "../../../core/sql/fragment.ts";
@@ -32,6 +33,7 @@ export interface Records {
   readonly runs: ReadonlyMap<number, RunRow[]>;
   readonly docs: readonly DocRow[];
   readonly cursors: readonly CursorRow[];
+  readonly fits: readonly { readonly object_id: number; readonly fit_hash: string; readonly fitted: string }[];
 }
 
 export async function readRecords(db: Session, survey: Survey, moves: readonly Move[]): Promise<Records> {
@@ -52,5 +54,6 @@ export async function readRecords(db: Session, survey: Survey, moves: readonly M
     runs: groupBy(runs, ({ process_id }) => process_id),
     docs: docs.filter(({ target }) => ids.has(readDocKey(target).owner ?? 0) || shared.has(target)),
     cursors: await selectRows<CursorRow>(db, sql`select * from ${SOURCE_CURSORS}`),
+    fits: await selectRows(db, sql`select * from ${PIPELINE_FITS} where object_id in (${[0, ...ids]})`),
   };
 }

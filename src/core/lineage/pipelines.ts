@@ -1,0 +1,27 @@
+import { isQuery, looksLikeFile } from "../datasets/spine.ts";
+import { inputsBehind, strandsOf } from "../prep/catalog/strands.ts";
+import type { Pipeline } from "../prep/pipeline.ts";
+import type { Reader } from "./node.ts";
+import { Flow } from "./trace/flow.ts";
+import { flowNamed, type Shape } from "./trace/shape.ts";
+
+/** The rows that it was fitted on, by what their names meant then. An imported pipeline's are in no store that we know. */
+function fittedRows(reader: Reader, pipeline: Pipeline): Promise<Shape> {
+  const { fittedOn, imported, hash, inputs } = pipeline.spec;
+  const from = imported ? undefined : fittedOn?.from;
+  if (from === undefined || looksLikeFile(from)) {
+    const name = from ?? `import of ${reader.definitions.label(pipeline)}`;
+    return reader.input({ key: `file:${from ?? hash}`, kind: "file", name }, inputs);
+  }
+  const place = { domain: pipeline.domain, definitions: reader.definitions.asOf(pipeline.step - 1) };
+  return isQuery(from) ? reader.query(from, place) : reader.named(from.split("."), place);
+}
+
+/** Each output is made from the inputs that its nodes read, in the rows that the pipeline was fitted on. */
+export async function tracePipeline(reader: Reader, pipeline: Pipeline): Promise<Shape> {
+  const base = await fittedRows(reader, pipeline);
+  const flowOf = (input: string): Flow => flowNamed(base, input) ?? Flow.unknown(`the column "${input}" is gone`);
+  const { outputs } = strandsOf(await reader.fitted(pipeline));
+  const columns = outputs.map((output) => ({ name: output.name, flow: Flow.merge(inputsBehind(output).map(flowOf)) }));
+  return { columns, rows: base.rows };
+}

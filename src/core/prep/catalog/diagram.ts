@@ -1,0 +1,50 @@
+import { z } from "zod";
+import { defineOperation } from "../../../kernel/operation.ts";
+import { show } from "../../../kernel/presentation.ts";
+import { plural } from "../../../kernel/text.ts";
+import type { StoreContext } from "../../store-access.ts";
+import { findPipeline, loadFitted } from "../pipeline.ts";
+import { flowsOf } from "./flows.ts";
+import { effectOfOut, versionInput, writerFor } from "./text-output.ts";
+
+/** About two screens. */
+const MOST_LANES = 80;
+
+export const prepDiagram = defineOperation({
+  name: "prep.diagram",
+  summary: "Draw how a pipeline's columns flow through its steps, as a Sankey diagram",
+  description: 'One SVG that needs no network, light or dark as its viewer is. It goes to "out", or is returned.',
+  effect: "write",
+  effectOf: effectOfOut,
+  positional: ["name", "out"],
+  input: z.strictObject({
+    ...versionInput,
+    out: z.string().min(1).max(4096).optional().describe("An .svg file to write"),
+    detail: z
+      .enum(["columns", "steps"])
+      .optional()
+      .describe(`A ribbon for each column, or one for all that a step treats alike; steps above ${MOST_LANES} columns`),
+  }),
+  output: z.object({
+    name: z.string(),
+    version: z.number(),
+    detail: z.enum(["columns", "steps"]),
+    path: z.string().optional(),
+    svg: z.string().optional(),
+  }),
+  examples: [{ name: "scaled", out: "scaled.svg" }],
+  async run(input, context: StoreContext) {
+    const write = writerFor(input.out, ".svg", context);
+    const { name, version, fitted } = await context.store.read(input, async (db, definitions) => {
+      const pipeline = findPipeline(definitions, input.name, input.version);
+      return { name: definitions.label(pipeline), version: pipeline.version, fitted: await loadFitted(db, pipeline) };
+    });
+    const { inputs, steps, outputs } = fitted;
+    const detail = input.detail ?? (Math.max(inputs.length, outputs.length) > MOST_LANES ? "steps" : "columns");
+    const counts = [plural(inputs.length, "input"), plural(steps.length, "step"), plural(outputs.length, "output")];
+    const { toSankey } = await import("./sankey.ts");
+    const svg = toSankey(flowsOf(fitted, detail === "steps"), name, `Version ${version}: ${counts.join(", ")}`);
+    return { name, version, detail, ...(write ? { path: await write(svg) } : { svg }) };
+  },
+  present: ({ name, path, svg }) => [svg === undefined ? show.text(`Drew ${name} in ${path}.`) : show.lines([svg])],
+});
