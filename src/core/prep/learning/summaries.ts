@@ -1,0 +1,44 @@
+import { AlmanacError } from "../../../kernel/errors.ts";
+import { type Sql, sql } from "../../sql/fragment.ts";
+import type { Input, Survey } from "../preprocessor.ts";
+
+/** Sums of squares of numbers below this cannot overflow. */
+export const LARGEST = 1e100;
+
+function tooLarge(subject: string): AlmanacError {
+  return new AlmanacError("INVALID_VALUE", `${subject} has a value beyond ±${LARGEST}. Clip it in an earlier step.`);
+}
+
+/** @throws {AlmanacError} `INVALID_VALUE` if the column has no value, or one past `LARGEST`. */
+export async function extentOf({ name, number }: Input, survey: Survey): Promise<{ min: number; max: number }> {
+  const [min, max] = await Promise.all([survey.number(sql`min(${number})`), survey.number(sql`max(${number})`)]);
+  if (min === null || max === null) {
+    throw new AlmanacError(
+      "INVALID_VALUE",
+      `"${name}" has no value to learn from. Impute a constant first, or leave the column out.`,
+    );
+  }
+  if (Math.max(-min, max) >= LARGEST) throw tooLarge(`"${name}"`);
+  return { min, max };
+}
+
+/** `Survey.query` for a result of finite numbers. NULL, the sum of nothing, is 0. */
+export async function queryNumbers(
+  survey: Survey,
+  values: readonly Sql[],
+  select: (rows: Sql) => Sql,
+  limit: number,
+): Promise<number[][]> {
+  const rows = (await survey.query(values, select, limit)).map((row) => row.map(Number));
+  if (!rows.every((row) => row.every(Number.isFinite))) throw tooLarge("A column");
+  return rows;
+}
+
+/** Sums of products grow with the square of the number of columns. */
+export function checkWidth(inputs: readonly Input[], most: number): void {
+  if (inputs.length <= most) return;
+  throw new AlmanacError(
+    "LIMIT_EXCEEDED",
+    `It takes at most ${most} columns, not ${inputs.length}. Select fewer, or split them over several steps.`,
+  );
+}
