@@ -53,7 +53,9 @@ function askScikitLearn(request) {
 /** The step's outputs, without the columns that pass through. */
 async function transformed(store, name, { columns, apply, on = "test", arrange = (rows) => rows }, sourceColumns) {
   await store.prep.fit({ name, from: "train_loans", steps: [{ columns, apply }] });
-  const { sql } = await store.prep.sql({ name, from: `${on}_loans` });
+  // Outputs take their inputs' places, and scikit-learn's come in the order of `columns`.
+  const inOrder = [...new Set([...columns, ...sourceColumns])].map((column) => `"${column}"`);
+  const { sql } = await store.prep.sql({ name, from: `select ${inOrder} from ${on}_loans` });
   const result = await store.sql.query({ sql, limit: sizes.train });
   const names = result.columns
     .map((column) => column.name)

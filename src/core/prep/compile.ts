@@ -9,7 +9,7 @@ import { blamed, nodeTitle } from "./blame.ts";
 import { layered, refuseTooWide, selectList } from "./layers.ts";
 import type { FittedNode, FittedPipeline, PipelineColumn } from "./pipeline.ts";
 import { readPreprocessor, stepTitle } from "./steps.ts";
-import { newTerm, type Term, termsIn } from "./terms.ts";
+import { columnsIn, newTerm, type Term } from "./terms.ts";
 
 export interface Rows {
   readonly columns: readonly Column[];
@@ -58,7 +58,8 @@ function outputsOf(dialect: Dialect, node: FittedNode, current: ReadonlyMap<stri
   if (outputs.length !== node.outputs.length) {
     throw new AlmanacError("INVALID_DEFINITION", "Its fitted values do not give its outputs. Fit the pipeline again.");
   }
-  if (preprocessor.consults && outputs.some(({ value }) => termsIn(value, dialect).includes(absent))) return undefined;
+  if (preprocessor.consults && outputs.some(({ value }) => columnsIn(value, dialect).includes(absent)))
+    return undefined;
   return outputs.map((output, index) =>
     newTerm(dialect, { ...output, name: node.outputs[index]?.name ?? output.name }, output.value),
   );

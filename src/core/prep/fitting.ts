@@ -12,7 +12,7 @@ import type { Inputs, Survey } from "./preprocessor.ts";
 import { isList, selects } from "./selector.ts";
 import { type Applied, readSteps, type Step, spellSteps, stepTitle } from "./steps.ts";
 import { BatchedSurvey } from "./survey.ts";
-import { newTerm, type Term, termsIn } from "./terms.ts";
+import { columnsIn, newTerm, type Term } from "./terms.ts";
 
 /** Each level may become a subquery, and Teradata nests 64. */
 const MOST_LEVELS = 50;
@@ -185,7 +185,7 @@ class Fitting {
     const outputs = preprocessor.outputs(inputs, options, fitted, dialect, column).map((output) => {
       const wanted = `${rename.prefix ?? ""}${output.name}${rename.suffix ?? ""}`;
       const name = inputs.some((input) => input.name === wanted) ? wanted : portableName(wanted);
-      const reads = [...new Set(termsIn(output.value, dialect))];
+      const reads = columnsIn(output.value, dialect);
       return { term: newTerm(dialect, { ...output, name }, output.value), reads };
     });
     refuseTooWide(dialect, outputs.length);

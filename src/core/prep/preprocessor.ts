@@ -42,8 +42,11 @@ export interface Survey {
   aggregate(expression: Sql): Promise<Value>;
   /** @throws {AlmanacError} `INVALID_VALUE` if the aggregate is NaN or infinite. */
   number(expression: Sql): Promise<number | null>;
-  /** Exact, and interpolated linearly as NumPy's are. NULLs are left out; `null` if there is nothing else. */
-  quantiles(number: Sql, fractions: readonly number[]): Promise<number[] | null>;
+  /**
+   * Exact, and interpolated linearly as NumPy's are; a `discrete` one is the first value that reaches the fraction.
+   * NULLs are left out; `null` if there is nothing else.
+   */
+  quantiles(number: Sql, fractions: readonly number[], method?: "linear" | "discrete"): Promise<number[] | null>;
   /**
    * The first `limit` groups, without that of NULL: the largest first, or by key. Ties go to the smaller key, and text is
    * ordered by its characters' numbers. Letter case and trailing blanks tell keys apart. Measures are numeric aggregates.

@@ -59,12 +59,17 @@ export class BatchedSurvey implements Omit<Survey, "column"> {
     return finite(await this.aggregate(expression));
   }
 
-  async quantiles(number: Sql, fractions: readonly number[]): Promise<number[] | null> {
+  async quantiles(
+    number: Sql,
+    fractions: readonly number[],
+    method: "linear" | "discrete" = "linear",
+  ): Promise<number[] | null> {
     if (fractions.length === 0) return [];
-    const sorted = (at: Sql): Sql => sql`percentile_cont(${at}) within group (order by ${number})`;
+    const suffix = raw(method === "linear" ? "cont" : "disc");
+    const sorted = (at: Sql): Sql => sql`percentile_${suffix}(${at}) within group (order by ${number})`;
     const list = fractions.map(float);
     const ask = {
-      duckdb: () => this.#ask(this.#sorts, sql`quantile_cont(${number}, [${list}])`),
+      duckdb: () => this.#ask(this.#sorts, sql`quantile_${suffix}(${number}, [${list}])`),
       postgres: () => this.#ask(this.#sorts, sorted(sql`array[${list}]`)),
       teradata: () => Promise.all(fractions.map((at) => this.aggregate(sorted(raw(at.toFixed(14)))))),
     };

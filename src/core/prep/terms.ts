@@ -6,6 +6,8 @@ import type { Input, Output } from "./preprocessor.ts";
 export interface Term extends Input {
   /** Missing for a column of the rows that the pipeline reads. */
   readonly definition?: Sql | undefined;
+  /** Set for a step on the way to an output, which is no column of the DAG. */
+  readonly isIntermediate?: true;
 }
 
 interface Scope extends Dialect {
@@ -30,13 +32,32 @@ export function typeFor({ name, types }: Dialect, kind: TypeKind): string {
   return kind === "other" ? types.longText : types[kind];
 }
 
-export function newTerm(dialect: Dialect, output: Omit<Output, "value">, definition?: Sql): Term {
-  const { name, kind, type = typeFor(dialect, kind), neverNaN } = output;
+export function newTerm(
+  dialect: Dialect,
+  output: Omit<Output, "value"> & Pick<Term, "isIntermediate">,
+  definition?: Sql,
+): Term {
+  const { name, kind, type = typeFor(dialect, kind), neverNaN, isIntermediate } = output;
   const value = new Sql((scope: Scope) => scope.spellTerm?.(term) ?? scope.quote(name));
   const castable = kind === "boolean" ? cast(value, "INTEGER") : value;
   const double = type === dialect.types.float ? value : cast(castable, dialect.types.float);
   const mayBeNaN = kind === "float" || (kind === "decimal" && dialect.name === "postgres");
   const number = mayBeNaN && dialect.hasNaN && !neverNaN ? sql`nullif(${double}, 'NaN')` : double;
-  const term: Term = { name, kind, type, value, number, definition };
+  const term: Term = { name, kind, type, value, number, definition, ...(isIntermediate && { isIntermediate }) };
   return term;
+}
+
+/** A float that a preprocessor's outputs can name many times, while the query spells it once. */
+export function intermediate(dialect: Dialect, name: string, definition: Sql): Sql {
+  return newTerm(dialect, { name, kind: "float", isIntermediate: true }, definition).value;
+}
+
+/** The columns that an expression reads, directly or through intermediates, each once. */
+export function columnsIn(expression: Sql, dialect: Dialect): Term[] {
+  const found = new Set(termsIn(expression, dialect));
+  // The loop also reaches the terms that it adds.
+  for (const { isIntermediate, definition } of found) {
+    if (isIntermediate && definition) for (const term of termsIn(definition, dialect)) found.add(term);
+  }
+  return [...found].filter(({ isIntermediate }) => !isIntermediate);
 }

@@ -1,0 +1,21 @@
+import { type Sql, sql } from "../sql/fragment.ts";
+import { float } from "./float.ts";
+
+/**
+ * Finds `x` among rising `edges` by binary search, and gives NULL for NULL.
+ *
+ * @param within - The value for the interval that starts at `edges[index - 1]` and ends just before `edges[index]`.
+ */
+export function byInterval(x: Sql, edges: readonly number[], within: (index: number) => Sql): Sql {
+  const search = (first: number, last: number): Sql => {
+    if (first === last) return within(first);
+    const middle = (first + last) >> 1;
+    return sql`case when ${x} < ${float(edges[middle] ?? Number.NaN)} then ${search(first, middle)} else ${search(middle + 1, last)} end`;
+  };
+  return sql`case when ${x} is not null then ${search(0, edges.length)} end`;
+}
+
+/** `parts + 1` numbers from `low` to `high`, rounded as NumPy's `linspace` rounds, so that ties fall on the same side. */
+export function evenlySpaced(low: number, high: number, parts: number): number[] {
+  return Array.from({ length: parts + 1 }, (_, at) => (at === parts ? high : low + at * ((high - low) / parts)));
+}
