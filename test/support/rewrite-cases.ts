@@ -225,12 +225,26 @@ export const CASES = {
       latest("id", "id").replace("partition by who ", ""),
     ],
   },
+  "needless-case": {
+    rewrites: [
+      "select count(case when qty is not null then qty end) as n from orders => count(qty)",
+      "select case when qty = 1 or who = 2 then case when who = 2 then id end end as n from orders => select case when who",
+    ],
+    leaves: [
+      "select count(case when qty is not null then who end) as n from orders",
+      "select case when qty = 1 and who = 2 then case when who = 2 then id end end as n from orders",
+    ],
+  },
   "windows-to-groups": {
     rewrites: [
       "select distinct who, sum(qty) over (partition by who) + 1 as q, count(*) over (partition by who) as n from orders where id > 2",
       "select distinct max(qty) over (partition by who, code order by id rows between unbounded preceding and unbounded following) as m from orders",
+      `duckdb: select distinct who, first_value(code) over (partition by who order by qty desc, id) as a, last_value(qty) over
+         (partition by who order by ts, id rows between unbounded preceding and unbounded following) as z from orders`,
     ],
     leaves: [
+      "select distinct who, first_value(code) over (partition by who order by qty) as a from orders",
+      "select distinct who, last_value(code) over (partition by who order by id) as z from orders",
       "select distinct who, qty, count(*) over (partition by who) as n from orders",
       "select distinct who, count(*) over (partition by who order by id) as n from orders",
       "select distinct count(*) over () as n from orders where id < 0",

@@ -31,6 +31,29 @@ const EVERY = "count(*) as n, count(b.qty) as m, sum(b.qty) as total, avg(b.qty)
 /** Each is named after the rule that must rewrite it. Those marked `standard` use what Teradata lacks, or `duckdb` what it alone has. */
 export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] = [
   [
+    "window-subqueries",
+    `select who, item, qty from sale a where not exists (select 1 from sale b
+       where b.who = a.who and (b.qty > a.qty or (b.qty = a.qty and b.item < a.item)))`,
+    "standard",
+  ],
+  [
+    "window-subqueries",
+    `select who, sold, (select sum(price) from sale b where b.who = a.who and (a.sold > b.sold
+       or b.sold = a.sold and (b.item > a.item or b.item = a.item and b.qty <= a.qty))) as so_far from sale a`,
+    "standard",
+  ],
+  [
+    "window-joins",
+    `select a.who, a.sold, stddev_samp(b.qty) as spread, var_samp(b.qty) as squared, median(b.qty) as middle from sale a
+     left join sale b on b.who = a.who and b.sold between a.sold - interval '2' day and a.sold group by a.who, a.sold`,
+    "duckdb",
+  ],
+  [
+    "separate-sides",
+    `with n as (select qty, dense_rank() over (order by sold) as place from sale where item = 1)
+     select a.qty, b.qty as earlier from n a join n b on a.place - b.place = 1`,
+  ],
+  [
     "split-or-join",
     `select p.id, s.qty from person p left join sale s on (s.who = p.id or s.item = p.region) and s.qty > 4
      where coalesce(s.price, 0) < 4`,
@@ -271,6 +294,17 @@ export const NEAR_MISSES = [
 
 /** Each must be left alone by the rule that it names. Teradata lacks what some of them use. */
 export const NOT_FOR: [rule: string, sql: string][] = [
+  ...[
+    "b.qty >= a.qty or b.qty = a.qty and b.item < a.item",
+    "b.qty > a.qty or b.price = a.price and b.item < a.item",
+  ].map((beats): [string, string] => [
+    "window-subqueries",
+    `select who, (select count(*) from sale b where b.who = a.who and (${beats})) as n from sale a`,
+  ]),
+  [
+    "window-joins",
+    "select a.who, stddev_pop(b.qty) as spread from sale a join sale b on b.who = a.who and b.sold < a.sold group by a.who",
+  ],
   [
     "lateral-joins",
     "select id, qty from person cross join lateral (select qty from sale where who = id order by qty limit 1) l",

@@ -87,12 +87,16 @@ async function judge(
   try {
     if (process) await draftRewrite(db, definitions, process, candidate);
     let measured: Timing | undefined;
-    // Only timing cuts a far slower candidate off, so the real rows are compared after it.
-    const realData = async (): Promise<boolean> => {
-      measured = limits && (await timed(subject, candidate, limits));
-      return measured?.outcome === "faster" || measured?.outcome === "no_gain";
+    const measure = async (): Promise<Timing | undefined> => {
+      measured ??= limits && (await timed(subject, candidate, { ...limits, needsGain: wanted === "optimize" }));
+      return measured;
     };
-    const comparison = await compareQueries(subject, candidate, { realData });
+    const comparison = await compareQueries(subject, candidate, {
+      // The rest of the search takes longer than the timing, and could not save a candidate that loses.
+      isWorthMore: async () => !isLoss(await measure()),
+      // Only timing cuts a far slower candidate off, so the real rows are compared after it.
+      realData: async () => /faster|no_gain/.test((await measure())?.outcome ?? ""),
+    });
     if (comparison.verdict !== "no_difference_found")
       return { verdict: comparison.verdict, reason: comparison.reason, comparison };
     const timing = measured ?? (await costed(subject, candidate));
@@ -104,6 +108,9 @@ async function judge(
     return { verdict: "fails", reason: error.message, error: { code: error.code, message: error.message } };
   }
 }
+
+const isLoss = (timing: Timing | undefined): boolean =>
+  timing !== undefined && timing.outcome !== "unknown" && !isNoSlower(timing);
 
 function limitsOf({ runLimit, timeLimit }: TrialRequest): TimeLimits {
   const [runMs, totalMs] = [millisecondsOf(runLimit), millisecondsOf(timeLimit)];

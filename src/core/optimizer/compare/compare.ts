@@ -20,6 +20,8 @@ export interface CompareOptions {
   readonly ignore?: readonly Ignorable[] | undefined;
   /** False keeps the queries off the real rows. A function is asked once generated rows have shown no difference. */
   readonly realData?: boolean | (() => Promise<boolean>) | undefined;
+  /** Asked once, after a round of generated rows has said enough and shown no difference. False ends the search there. */
+  readonly isWorthMore?: (() => Promise<boolean>) | undefined;
   /** No statement starts after it. One that is running stops only with the session's signal. */
   readonly timeLimitMs?: number | undefined;
   readonly onProgress?: ((progress: Progress) => void) | undefined;
@@ -115,6 +117,7 @@ export async function compareQueries(
     steps.push(...pairs.map((pair) => () => compareRealData(pair, tally, () => searchAt(pair))));
   for (const [done, step] of steps.entries()) {
     if (!tally.goOn() || (done > 1 && tally.failure)) break;
+    if (done === 2 && thinness(main, evidence) === undefined && (await options.isWorthMore?.()) === false) break;
     if (done === generated && typeof realData === "function" && !(await realData())) break;
     onProgress?.({
       done,

@@ -7,6 +7,7 @@ import { caseToFunction } from "./tidy/case-to-function.ts";
 import { constantConditions, doubleNegation, orToIn } from "./tidy/conditions.ts";
 import { flatten } from "./tidy/flatten.ts";
 import { needlessDistinct, needlessOrder, unionAll } from "./tidy/needless.ts";
+import { needlessCase } from "./tidy/needless-case.ts";
 import { unusedColumns, unusedJoin, unusedWith } from "./tidy/unused.ts";
 import { windowsToGroups } from "./windows-to-groups.ts";
 
@@ -16,6 +17,7 @@ export const RULES: readonly Rule[] = [
   constantConditions,
   doubleNegation,
   caseToFunction,
+  needlessCase,
   rangeFilter,
   orToIn,
   needlessOrder,

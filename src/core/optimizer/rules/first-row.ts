@@ -133,7 +133,11 @@ function isExtreme(query: Query, block: Block, { value, descends, nulls }: SortK
 }
 
 /** Of tied rows, the window and the aggregate could each take another. */
-function hasNoTies(query: Query, { sources: [source, ...others] }: Block, { partition, order }: Window): boolean {
+export function hasNoTies(
+  query: Query,
+  { sources: [source, ...others] }: Block,
+  { partition, order }: Window,
+): boolean {
   const keys = [...partition, ...order.map(({ value }) => value)];
   if (!source || others.length > 0 || !order.every(({ value }) => query.sourceOf(value))) return false;
   const names = keys.map(columnName);

@@ -8,6 +8,7 @@ import { fingerprint } from "../../sql/phrases/terms.ts";
 import { factsOf } from "../facts.ts";
 import type { Subject } from "../subject.ts";
 import { RULES } from "./all-rules.ts";
+import { polished } from "./polish/polish.ts";
 import { Query } from "./query.ts";
 import type { Goal, Rule } from "./rule.ts";
 
@@ -53,7 +54,9 @@ export async function rewritesOf(
     const next = await rewrite(original, subset);
     if (next.rules.length > 0) found = uniqueBy([...found, next], ({ sql }) => sql);
   }
-  return found;
+  const tidy: Rewrite[] = [];
+  for (const one of found) tidy.push({ ...one, sql: await polished(original, one.sql) });
+  return uniqueBy(tidy, ({ sql }) => sql);
 }
 
 /** Rules that also simplify seldom do harm, so those with one aim are the first to be left out, or tried alone. */

@@ -1,8 +1,9 @@
 import type { Block } from "../../sql/phrases/blocks.ts";
-import { isWithin, remove } from "../../sql/phrases/edit.ts";
-import { type Phrase, partOf, phrasesOf } from "../../sql/phrases/phrase.ts";
-import { columnName, ownPhrases, wordsOf } from "../../sql/phrases/terms.ts";
+import { type Edit, isWithin, remove, replace } from "../../sql/phrases/edit.ts";
+import { lastNameOf, type Phrase, partOf, phrasesOf } from "../../sql/phrases/phrase.ts";
+import { argumentsOf, columnName, ownPhrases, wordsOf } from "../../sql/phrases/terms.ts";
 import { addClause } from "./clause-edits.ts";
+import { hasNoTies } from "./first-row.ts";
 import { isDistinct, isOrderFree, isPredictable } from "./know/functions.ts";
 import { windowOf } from "./know/windows.ts";
 import type { Query } from "./query.ts";
@@ -19,24 +20,40 @@ export const windowsToGroups: Rule = {
       if (!isDistinct(block) || block.isGrouped || block.qualify || !isPredictable(block.select)) continue;
       const calls = [...new Set([block.select, block.order].flatMap((part) => ownPhrases(part, "call")))];
       const windowed = calls.filter((call) => partOf(call, "window"));
-      const keys = sharedPartition(query, windowed);
+      const keys = sharedPartition(query, block, windowed);
       if (!keys || partOf(block.select, "windows") || !readsOnly(query, block, keys, windowed)) continue;
       // The DISTINCT stays. Where all keys are selected, another rule removes it.
       yield [
-        ...windowed.flatMap((call) => phrasesOf(call, "window")).map((window) => remove(query.text, window)),
+        ...windowed.flatMap((call) => asAggregate(query, block, call) ?? []),
         addClause(query, block, `group by ${keys.map((key) => query.textOf(key)).join(", ")}`),
       ];
     }
   },
 };
 
+/** The edits that make a call over a whole partition an aggregate of it. */
+function asAggregate(query: Query, block: Block, call: Phrase): Edit[] | undefined {
+  const window = windowOf(call);
+  if (!window) return undefined;
+  const isWhole = window.isFramed ? WHOLE_FRAME.test(wordsOf(partOf(call, "window"))) : window.order.length === 0;
+  if (isOrderFree(call)) return isWhole ? phrasesOf(call, "window").map((one) => remove(query.text, one)) : undefined;
+  const end = /^(first|last)_value$/.exec(lastNameOf(call))?.[1];
+  const [value] = argumentsOf(call);
+  // Without a frame, every row sees the partition's first row, but not its last.
+  const seesEnd = isWhole || (end === "first" && !window.isFramed);
+  const isPlain = wordsOf(call) === "( )" && window.order.length > 0 && query.dialect.name === "duckdb";
+  if (!end || !value || !seesEnd || !isPlain || !window.partition.every((key) => query.sourceOf(key))) return undefined;
+  const sorted = window.order.map(
+    (key) => `${query.textOf(key.value)}${key.descends ? " desc" : ""}${key.nulls ? ` nulls ${key.nulls}` : ""}`,
+  );
+  return hasNoTies(query, block, window)
+    ? [replace(call, `${end}(${query.textOf(value)} order by ${sorted.join(", ")})`)]
+    : undefined;
+}
+
 /** None for `over ()`: of no rows, an aggregate would make one. */
-function sharedPartition(query: Query, calls: readonly Phrase[]): readonly Phrase[] | undefined {
-  const partitions = calls.map((call) => {
-    const window = windowOf(call);
-    const isWhole = window?.isFramed ? WHOLE_FRAME.test(wordsOf(partOf(call, "window"))) : window?.order.length === 0;
-    return isWhole && isOrderFree(call) ? window?.partition : undefined;
-  });
+function sharedPartition(query: Query, block: Block, calls: readonly Phrase[]): readonly Phrase[] | undefined {
+  const partitions = calls.map((call) => asAggregate(query, block, call) && windowOf(call)?.partition);
   const [first] = partitions;
   const covers = (some: readonly Phrase[], others: readonly Phrase[]): boolean =>
     others.every((other) => some.some((one) => query.same(one, other)));

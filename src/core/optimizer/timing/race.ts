@@ -5,6 +5,8 @@ export interface TimeLimits {
   readonly runMs: number;
   /** No pair of runs starts after this long. */
   readonly totalMs: number;
+  /** Whether anything short of a gain is of no use, so that a candidate that keeps losing need not be shown slower. */
+  readonly needsGain?: boolean;
 }
 
 /** Runs once and gives its milliseconds, or `undefined` if it was stopped at the limit. */
@@ -16,6 +18,9 @@ const CUT_OFF_FROM_MS = 1000;
 
 /** One stop may be a cold cache or a stall of the machine. After this many in a row, it is the query. */
 const STOPS_BELIEVED = 2;
+
+/** A candidate that is behind after this many pairs seldom ends clearly ahead. */
+const PAIRS_TO_GIVE_UP = 6;
 
 class Side {
   /** A run that was stopped counts as its limit, which it would have passed. */
@@ -44,7 +49,7 @@ class Side {
 /** After a warm-up, runs both in pairs, each first by turns, until the outcome is settled or time is up. */
 export async function race(
   contenders: Readonly<Record<keyof Pair, Contender>>,
-  { runMs, totalMs }: TimeLimits,
+  { runMs, totalMs, needsGain }: TimeLimits,
 ): Promise<Timing> {
   const [original, candidate] = [new Side(contenders.original), new Side(contenders.candidate)];
   const turns = [
@@ -62,6 +67,7 @@ export async function race(
     stopped.candidate ||= candidate.stopsInARow > 0;
     if (candidate.isHopeless) return cutOff(original, candidate, pairs.length);
     if (pairs.length >= FEWEST_PAIRS && judgePairs(pairs).settled) break;
+    if (needsGain && pairs.length >= PAIRS_TO_GIVE_UP && judgePairs(pairs).speedUp < 1) break;
   }
   const known = { basis: "execution", pairs: pairs.length } as const;
   if (pairs.length < FEWEST_PAIRS || (stopped.original && stopped.candidate)) return { ...known, outcome: "unknown" };

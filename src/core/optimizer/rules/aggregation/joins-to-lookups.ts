@@ -1,7 +1,15 @@
 import { fold } from "../../../../kernel/text.ts";
 import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { type Edit, isWithin, remove, replace } from "../../../sql/phrases/edit.ts";
-import { everyPhrase, nameIn, namesOf, type Phrase, partOf, tokensOf } from "../../../sql/phrases/phrase.ts";
+import {
+  everyPhrase,
+  lastNameOf,
+  nameIn,
+  namesOf,
+  type Phrase,
+  partOf,
+  tokensOf,
+} from "../../../sql/phrases/phrase.ts";
 import { bare, comparisonsIn, conjunctsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
 import { asConjunct } from "../clause-edits.ts";
 import { groupKeysOf } from "../know/keys.ts";
@@ -11,6 +19,7 @@ import { extremeDifference } from "./extremes.ts";
 import {
   fromParts,
   hasParts,
+  ignoresCopies,
   ignoresRepeats,
   type Measure,
   measureText,
@@ -182,9 +191,11 @@ async function aggregated(draft: Draft, joined: Joined): Promise<Edit[] | undefi
           await fromParts(draft, block, aggregate, measure, (part, merge) => `${merge}(${partOfRow(part)})`),
         ),
       );
-    } else if (isOneKey && aggregate.isDistinct && aggregate.name === "count") {
+    } else if (isOneKey && ignoresCopies(aggregate) && (nulls.length === 0 || aggregate.name === "count")) {
       // Every row of a group has the same matches, so any one of them has all the values.
       edits.push(replace(call, `max(${partOfRow(measure)})`));
+    } else if (isOneKey && nulls.length === 0 && (await isSampleSpread(draft, block, call))) {
+      edits.push(replace(call, sampleSpread(measure, partOfRow)));
     } else return undefined;
   }
   const onlyFilters = edits.length === 0 && !isLeft;
@@ -194,4 +205,18 @@ async function aggregated(draft: Draft, joined: Joined): Promise<Edit[] | undefi
     ...edits,
     ...setWhere(draft, block, [...textsOf(draft, others), onlyFilters ? `exists ${ask("1")}` : `${matches} > 0`]),
   ];
+}
+
+/** Only as a float: a decimal one would round differently. */
+async function isSampleSpread(draft: Draft, block: Block, call: Phrase): Promise<boolean> {
+  if (!/^(stddev(_samp)?|variance|var_samp)$/.test(lastNameOf(call))) return false;
+  return draft.dialect.kindOf(await draft.typeOf(draft.write(call), block)) === "float";
+}
+
+/** Copies of a row's matches leave the population's spread as it is, and count only in the sample's correction. */
+function sampleSpread(measure: Measure, partOfRow: (part: Measure) => string): string {
+  const isRoot = measure.name.startsWith("stddev");
+  const count = `sum(${partOfRow({ ...measure, name: "count" })})`;
+  const spread = `max(${partOfRow({ ...measure, name: isRoot ? "stddev_pop" : "var_pop" })})`;
+  return `(${spread} * ${isRoot ? "sqrt" : ""}(cast(${count} as double precision) / nullif(${count} - 1, 0)))`;
 }

@@ -50,9 +50,12 @@ export function measureText({ name, isDistinct, values }: Measure): string {
 }
 
 /** What a column that holds the measure is named after. */
-export function stemOf({ name, values }: Measure): string {
+export function stemOf({ name, isDistinct, values }: Measure): string {
   const last = values[0]?.replace(/( end)+$/, "").match(/([a-z]\w{0,24})"?\)*$/i)?.[1];
-  return name === "count" ? "row_count" : `${name}_${last?.toLowerCase() ?? "value"}`;
+  if (name === "count" && last === undefined) return "row_count";
+  const prefix = `${name === "count" && isDistinct ? "distinct" : name}_`;
+  const of = last?.toLowerCase().replace(/_key(_\d+)?$/, "") ?? "value";
+  return of.startsWith(prefix) ? of.replace(/_\d+$/, "") : prefix + of;
 }
 
 /** The measure, read from a column that is NULL where there were no rows. */
@@ -64,6 +67,10 @@ export const ignoresRepeats = ({ name, isDistinct }: Kind): boolean => isDistinc
 /** Whether it can be put together from the same aggregate, or sums and counts, of parts of its rows. */
 export const hasParts = ({ name, isDistinct }: Kind): boolean =>
   EXTREME.test(name) || (!isDistinct && /^(count|sum|avg)$/.test(name));
+
+/** Whether it stays the same when every row comes equally often. */
+export const ignoresCopies = (kind: Kind): boolean =>
+  ignoresRepeats(kind) || /^(median|\w+_pop|corr|regr_\w+)$/.test(kind.name);
 
 /** Whether a row of NULLs, as an outer join makes, adds nothing to it. */
 export function skipsEmptyRows({ values: [value] }: Aggregate): boolean {

@@ -72,7 +72,7 @@ async function afterSteps(
 export const AGGREGATION_RULES: readonly Rule[] = [
   inSteps(
     "separate-sides",
-    "A limit on the time between two rows compares one row's time with the other's, so a join can look it up.",
+    "A limit on the distance between two rows compares one row's time or number with the other's, so a join can look it up.",
     [separateSides],
   ),
   inSteps(

@@ -125,5 +125,7 @@ export class Outputs {
 
 /** What a column that holds this key is named after. */
 export function keyStem(value: Phrase): string {
-  return value.kind === "column" && /^[a-z]\w{0,24}$/.test(columnName(value)) ? `${columnName(value)}_key` : "join_key";
+  return value.kind === "column" && /^[a-z]\w{0,24}$/.test(columnName(value))
+    ? `${columnName(value).replace(/_key(_\d+)?$/, "")}_key`
+    : "join_key";
 }

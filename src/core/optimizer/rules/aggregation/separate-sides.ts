@@ -1,7 +1,7 @@
 import type { Block, Source } from "../../../sql/phrases/blocks.ts";
 import { type Edit, replace } from "../../../sql/phrases/edit.ts";
 import { lastNameOf, type Phrase, phrasesOf, spanOf } from "../../../sql/phrases/phrase.ts";
-import { argumentsOf, bare, conjunctsOf, MIRRORED, wordsOf } from "../../../sql/phrases/terms.ts";
+import { argumentsOf, bare, columnName, conjunctsOf, MIRRORED, wordsOf } from "../../../sql/phrases/terms.ts";
 import { isScalar } from "../know/functions.ts";
 import { atFirst, type Draft, type Step } from "./draft.ts";
 import { comparisonsOf, operand } from "./lookups.ts";
@@ -43,7 +43,7 @@ async function separated(draft: Draft, block: Block, condition: Phrase): Promise
     const difference = limit && isScalar(limit.left) && differenceIn(draft, limit.left);
     if (!limit || !difference) return undefined;
     const [from, to] = [await endOf(draft, difference, "from"), await endOf(draft, difference, "to")];
-    if (!from || !to || from.source === to.source) return undefined;
+    if (!from || !to || from.source === to.source || from.isDate !== to.isDate) return undefined;
     // The table that is searched stays bare, as a window's order must be.
     const rank = ({ source }: End): number => (block.sources.includes(source) ? spanOf(source.phrase)[0] : -1);
     const count = Number(draft.write(limit.right));
@@ -61,6 +61,7 @@ async function separated(draft: Draft, block: Block, condition: Phrase): Promise
 interface End {
   readonly source: Source;
   readonly text: string;
+  readonly isDate: boolean;
 }
 
 async function endOf(draft: Draft, difference: Difference, end: "from" | "to"): Promise<End | undefined> {
@@ -69,7 +70,16 @@ async function endOf(draft: Draft, difference: Difference, end: "from" | "to"): 
   const owner = source && !other && draft.blocks.ownerOf(source);
   if (!source || !owner) return undefined;
   const kind = draft.dialect.kindOf(await draft.typeOf(draft.write(value), owner));
-  if (difference.unit === undefined) return kind === "date" ? { source, text: operand(draft, value) } : undefined;
+  if (difference.unit === undefined)
+    return kind === "date" || isPosition(draft, source, value)
+      ? { source, text: operand(draft, value), isDate: kind === "date" }
+      : undefined;
   const text = `date_diff(${difference.unit}, date '1970-01-01', ${draft.write(value)})`;
-  return /date|timestamp/.test(kind) ? { source, text } : undefined;
+  return /date|timestamp/.test(kind) ? { source, text, isDate: false } : undefined;
+}
+
+/** A row's number or rank, which unlike any whole number cannot overflow when a limit is added to it. */
+function isPosition({ blocks }: Draft, source: Source, value: Phrase): boolean {
+  const made = value.kind === "column" ? blocks.itemOf(source, columnName(value))?.value : undefined;
+  return made?.kind === "call" && /^(row_number|(dense_)?rank)$/.test(lastNameOf(made));
 }

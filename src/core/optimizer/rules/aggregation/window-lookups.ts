@@ -3,6 +3,7 @@ import { type Edit, replace } from "../../../sql/phrases/edit.ts";
 import { type Phrase, phrasesOf } from "../../../sql/phrases/phrase.ts";
 import { bare, conjunctsOf, ownPhrases, wordsOf } from "../../../sql/phrases/terms.ts";
 import { asConjunct } from "../clause-edits.ts";
+import { isNeverNull } from "../know/keys.ts";
 import { fixStars } from "./clauses.ts";
 import { atFirst, type Draft, type Step, selectText } from "./draft.ts";
 import {
@@ -15,7 +16,8 @@ import {
   operand,
   type Pick,
 } from "./lookups.ts";
-import { measureText, orEmpty, restricted, stemOf, toMeasure } from "./measures.ts";
+import { measureText, orEmpty, ROW_COUNT, restricted, stemOf, toMeasure } from "./measures.ts";
+import { precedenceIn } from "./precedence.ts";
 import { Outputs, Scan, sharedFilter } from "./scan.ts";
 
 /** Answers the subqueries that read the same table as their block from windows over that table. */
@@ -28,30 +30,34 @@ export const windowLookups: Step = (draft) =>
       const wanted = conjunctsOf(outer.where)
         .filter((one) => readsOnly(draft, one, source))
         .map((one) => scan.condition(one));
-      const windows = new Map<Lookup, string>();
+      const windows = new Map<Lookup, Frame[]>();
       for (const lookup of lookups.filter((one) => one.scan.key === scan.key)) {
-        const window = await windowOf(draft, lookup, source, scan);
-        if (window !== undefined) windows.set(lookup, window);
+        const frames = await framesOf(draft, lookup, source, scan);
+        if (frames) windows.set(lookup, frames);
       }
       // With equalities alone, a join to the groups is cheaper than a sort.
-      if (![...windows.keys()].some(({ bounds }) => bounds.length > 0)) return undefined;
+      if (![...windows.keys()].some(({ bounds, tangled }) => bounds.length + tangled.length > 0)) return undefined;
       const { where, beyond } = sharedFilter(
         [...windows.keys()].map(({ filters }) => filters),
         wanted,
       );
       const outputs = new Outputs(draft);
       const name = draft.nameOf(source);
-      const edits = [...windows].flatMap(([lookup, window]): Edit[] => {
-        // A partition of NULLs, or a NULL in order, finds rows where the comparison finds none.
-        const compared = [...lookup.keys, ...lookup.bounds.slice(0, 1)].map(({ inner }) =>
-          operand(draft, inner, lookup.scan.write(inner)),
-        );
-        const guard = [
-          ...compared.map((value) => `${value} is not null`),
-          ...lookup.gates.map((gate) => asConjunct(gate, scan.write(gate))),
-        ];
-        const column = (call: string, stem: string): string =>
-          `${name}.${outputs.add(`case when ${guard.join(" and ")} then ${call} over (${window}) end`, stem)}`;
+      const edits = [...windows].flatMap(([lookup, frames]): Edit[] => {
+        const gates = lookup.gates.map((gate) => asConjunct(gate, scan.write(gate)));
+        const column = (call: string, stem: string): string => {
+          const branches = frames.map(({ compared, window, rank }) => ({
+            // A partition of NULLs, or a NULL in order, finds rows where the comparison finds none.
+            guard: [
+              ...compared
+                .filter((link) => !isNeverNull(draft.blocks, outer, link.outer))
+                .map(({ inner }) => `${operand(draft, inner, lookup.scan.write(inner))} is not null`),
+              ...gates,
+            ],
+            value: rank && call === measureText(ROW_COUNT) ? `${rank} - 1` : `${call} over (${window})`,
+          }));
+          return `${name}.${outputs.add(firstThatHolds(branches), stem)}`;
+        };
         const filter = beyond(lookup.filters);
         if (isPick(lookup))
           return filter ? [] : [replace(lookup.phrase, column(pickCall(draft, lookup) ?? "", "nearest"))];
@@ -66,6 +72,15 @@ export const windowLookups: Step = (draft) =>
       return stars ? [...stars, ...edits, replace(source.phrase, `(${query}) as ${name}`)] : undefined;
     });
   });
+
+function firstThatHolds(branches: readonly { guard: readonly string[]; value: string }[]): string {
+  const sure = branches.find(({ guard }) => guard.length === 0);
+  const whens = branches
+    .slice(0, sure && branches.indexOf(sure))
+    .map(({ guard, value }) => `when ${guard.join(" and ")} then ${value}`);
+  if (sure && whens.length === 0) return sure.value;
+  return `case ${[...whens, ...(sure ? [`else ${sure.value}`] : [])].join("\n  ")} end`;
+}
 
 function readsOnly(draft: Draft, phrase: Phrase, source: Source): boolean {
   return ownPhrases(phrase, "nested").length === 0 && Boolean(draft.sourcesIn(phrase)?.every((one) => one === source));
@@ -82,17 +97,72 @@ function pickCall({ dialect }: Draft, { scan, value, order, bounds, position, bl
   return dialect.name === "duckdb" ? `first_value(${scan.write(value)} order by ${sorted})` : undefined;
 }
 
-/** What stands in OVER (…) for the rows that a lookup finds. */
-async function windowOf(draft: Draft, lookup: Lookup, source: Source, scan: Scan): Promise<string | undefined> {
+/** The rows that a lookup finds for a row that has no NULL in what is compared. */
+interface Frame {
+  readonly compared: readonly Link[];
+  /** What stands in OVER (…). */
+  readonly window: string;
+  /** One more than the number of those rows, if a ranking function gives that. */
+  readonly rank?: string | undefined;
+}
+
+/** The first that fits a row holds for it. */
+async function framesOf(draft: Draft, lookup: Lookup, source: Source, scan: Scan): Promise<Frame[] | undefined> {
   const { keys, bounds, tangled, gates } = lookup;
   const isOwn = [...[...keys, ...bounds].map(({ outer }) => outer), ...gates].every((one) =>
     readsOnly(draft, one, source),
   );
-  if (!isOwn || tangled.length > 0 || keys.some(({ inner, outer }) => lookup.scan.keyOf(inner) !== scan.keyOf(outer)))
-    return undefined;
+  if (!isOwn || keys.some(({ inner, outer }) => lookup.scan.keyOf(inner) !== scan.keyOf(outer))) return undefined;
   if (!isPick(lookup) && draft.dialect.name !== "duckdb" && lookup.aggregates.some(({ isDistinct }) => isDistinct))
     return undefined;
   const partition = keys.length > 0 ? [`partition by ${keys.map(({ outer }) => scan.write(outer)).join(", ")}`] : [];
+  if (tangled.length > 0) return framesByPrecedence(draft, lookup, source, scan, partition);
+  const window = await windowOf(draft, lookup, scan, partition);
+  return window === undefined ? undefined : [{ compared: [...keys, ...bounds.slice(0, 1)], window }];
+}
+
+/** A row with NULL in a later sort key still has before it the rows that the earlier keys put there. */
+function framesByPrecedence(
+  draft: Draft,
+  lookup: Lookup,
+  source: Source,
+  scan: Scan,
+  partition: readonly string[],
+): Frame[] | undefined {
+  const [[condition, other], [own]] = [lookup.tangled, lookup.block.sources];
+  if (!condition || !own || other || lookup.bounds.length > 0 || isPick(lookup) || draft.dialect.name === "teradata")
+    return undefined;
+  const order = precedenceIn(condition, (inner, outer) => {
+    const isPair =
+      readsOnly(draft, inner, own) && readsOnly(draft, outer, source) && draft.columnsFrom([own], inner).length > 0;
+    return isPair && lookup.scan.keyOf(inner) === scan.keyOf(outer) ? scan.keyOf(outer) : undefined;
+  });
+  return order
+    ?.map((last, at): Frame => {
+      const links = order.slice(0, at + 1);
+      const sorted = links.map(
+        ({ outer, operator }) => `${scan.write(outer)}${operator.startsWith(">") ? " desc" : ""} nulls last`,
+      );
+      const window = [...partition, `order by ${sorted.join(", ")}`].join(" ");
+      const compared = [...lookup.keys, ...links];
+      return last.operator.endsWith("=")
+        ? { compared, window: `${window} range between unbounded preceding and current row` }
+        : {
+            compared,
+            window: `${window} groups between unbounded preceding and 1 preceding`,
+            rank: `rank() over (${window})`,
+          };
+    })
+    .toReversed();
+}
+
+async function windowOf(
+  draft: Draft,
+  lookup: Lookup,
+  scan: Scan,
+  partition: readonly string[],
+): Promise<string | undefined> {
+  const { bounds } = lookup;
   const [bound] = bounds;
   if (!bound) return isPick(lookup) ? undefined : partition.join("");
   const time = lookup.scan.keyOf(bound.inner);
