@@ -32,6 +32,12 @@ const EVERY = "count(*) as n, count(b.qty) as m, sum(b.qty) as total, avg(b.qty)
 export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] = [
   [
     "window-subqueries",
+    `select who, (select price from sale b where b.sold < a.sold or b.sold = a.sold and b.item < a.item
+       order by b.sold desc, b.item desc, price limit 1) as earlier from sale a`,
+    "duckdb",
+  ],
+  [
+    "window-subqueries",
     `select who, item, qty from sale a where not exists (select 1 from sale b
        where b.who = a.who and (b.qty > a.qty or (b.qty = a.qty and b.item < a.item)))`,
     "standard",

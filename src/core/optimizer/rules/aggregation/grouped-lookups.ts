@@ -81,6 +81,8 @@ export function isAnswerable(draft: Draft, lookup: Lookup, isRegrouped = false):
       )
     );
   if (bounds.length + tangled.length === 0) return true;
+  // With nothing to look rows up by, a join compares as many pairs as the subquery did.
+  if (lookup.keys.length + bounds.length === 0) return false;
   if (isPick(lookup)) return draft.dialect.name === "duckdb" && picksNearest(lookup);
   return lookup.aggregates.every((one) => hasParts(one) || ignoresRepeats(one));
 }

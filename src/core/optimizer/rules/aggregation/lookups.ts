@@ -66,7 +66,8 @@ export interface Pick extends Subquery {
 export type Lookup = Summary | Pick;
 export const isSummary = (lookup: Lookup): lookup is Summary => "aggregates" in lookup;
 export const isPick = (lookup: Lookup): lookup is Pick => "order" in lookup;
-export const isCorrelated = ({ keys, bounds }: Lookup): boolean => keys.length + bounds.length > 0;
+export const isCorrelated = ({ keys, bounds, tangled }: Lookup): boolean =>
+  keys.length + bounds.length + tangled.length > 0;
 
 /** The subqueries of a block that give one value for each of its rows, and read nothing from further out. */
 export function lookupsOf(draft: Draft, outer: Block): Lookup[] {
@@ -138,7 +139,7 @@ function conditionsOf(draft: Draft, block: Block, outer: Block): Conditions | un
       }
     } else found.gates.push(conjunct);
   }
-  const isUnkeyed = found.keys.length + found.bounds.length === 0 && found.tangled.length + found.gates.length > 0;
+  const isUnkeyed = found.keys.length + found.bounds.length + found.tangled.length === 0 && found.gates.length > 0;
   const byInner = (a: Link, b: Link): number => scan.keyOf(a.inner).localeCompare(scan.keyOf(b.inner));
   return isUnkeyed ? undefined : { ...found, keys: found.keys.toSorted(byInner) };
 }

@@ -91,7 +91,7 @@ function pickCall({ dialect }: Draft, { scan, value, order, bounds, position, bl
   const [key, other] = order;
   if (!key || position > 1 || block.isGrouped) return undefined;
   const looksBack = bounds.some(({ operator }) => operator.startsWith("<"));
-  const isByBound = bounds.every(({ inner }) => scan.keyOf(inner) === scan.keyOf(key.value));
+  const isByBound = bounds.length > 0 && bounds.every(({ inner }) => scan.keyOf(inner) === scan.keyOf(key.value));
   if (!other && isByBound && key.direction.includes("desc") === looksBack) return `last_value(${scan.write(value)})`;
   const sorted = order.map((one) => scan.write(one.value) + one.direction).join(", ");
   return dialect.name === "duckdb" ? `first_value(${scan.write(value)} order by ${sorted})` : undefined;
@@ -130,8 +130,8 @@ function framesByPrecedence(
   partition: readonly string[],
 ): Frame[] | undefined {
   const [[condition, other], [own]] = [lookup.tangled, lookup.block.sources];
-  if (!condition || !own || other || lookup.bounds.length > 0 || isPick(lookup) || draft.dialect.name === "teradata")
-    return undefined;
+  if (!condition || !own || other || lookup.bounds.length > 0 || draft.dialect.name === "teradata") return undefined;
+  if (isPick(lookup) && !pickCall(draft, lookup)) return undefined;
   const order = precedenceIn(condition, (inner, outer) => {
     const isPair =
       readsOnly(draft, inner, own) && readsOnly(draft, outer, source) && draft.columnsFrom([own], inner).length > 0;

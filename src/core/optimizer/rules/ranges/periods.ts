@@ -1,5 +1,5 @@
 import { lastNameOf, type Phrase, partOf, phrasesOf, tokensOf } from "../../../sql/phrases/phrase.ts";
-import { argumentsOf, bare, wordsOf } from "../../../sql/phrases/terms.ts";
+import { argumentsOf, bare, type Comparison, wordsOf } from "../../../sql/phrases/terms.ts";
 import { integerIn, stringIn } from "../know/literals.ts";
 import type { Query } from "../query.ts";
 import type { Bounds } from "./bounds.ts";
@@ -93,6 +93,21 @@ export function periodBounds(query: Query, left: Phrase, right: Phrase): Bounds 
     (pattern.includes("-") ? /^(\d{4})-(\d\d)(?:-(\d\d))?$/ : /^(\d{4})(\d\d)?(\d\d)?$/).exec(text) ?? [];
   const at = text.length === length ? instantIn(`${year}-${month}-${dayOfMonth}`) : undefined;
   return at === undefined ? undefined : boundsOf(query, formatted.of, unit, writtenMoment(at, true));
+}
+
+/** Two columns that are written out in one format only to be compared. */
+export function formattedAlike(query: Query, { left, operator, right }: Comparison): string | undefined {
+  const [a, b] = [left, right].map((side) => {
+    const found = formatIn(query, side);
+    // `to_char` also takes numbers, but `strftime` only times.
+    const isTime = lastNameOf(side) === "strftime" ? found?.of.kind === "column" : timeColumn(query, found?.of);
+    return isTime ? found : undefined;
+  });
+  if (!a || a.format !== b?.format || query.dialect.name === "teradata") return undefined;
+  const [unit] = a.format;
+  const start = (of: Phrase): string =>
+    unit === "day" ? `cast(${query.textOf(of)} as date)` : `date_trunc('${unit}', ${query.textOf(of)})`;
+  return `${start(a.of)} ${operator} ${start(b.of)}`;
 }
 
 /** Against a number, or against the year of a constant, perhaps with a number added. */

@@ -9,7 +9,7 @@ import type { Rule } from "../rule.ts";
 import { type Bounds, rangeOf } from "./bounds.ts";
 import { countedUnits, shiftedNumber, shiftedTime, wholeDays } from "./distances.ts";
 import { instantIn, momentIn, writtenMoment } from "./moments.ts";
-import { boundsOf, fieldIn, periodBounds, prefixIn, truncate } from "./periods.ts";
+import { boundsOf, fieldIn, formattedAlike, periodBounds, prefixIn, truncate } from "./periods.ts";
 
 const LONGEST_LIST = 4;
 
@@ -71,7 +71,7 @@ function rangeFor(query: Query, test: Phrase): string | undefined {
 function compared(query: Query, comparison: Comparison): string | undefined {
   const bounds = periodBounds(query, comparison.left, comparison.right);
   if (bounds) return rangeOf(query.textOf(bounds.column), comparison.operator, bounds);
-  return [countedUnits, shiftedTime, wholeDays, shiftedNumber, prefix]
+  return [countedUnits, shiftedTime, wholeDays, shiftedNumber, prefix, formattedAlike]
     .map((form) => form(query, comparison))
     .find((range) => range !== undefined);
 }
