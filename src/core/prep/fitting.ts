@@ -103,7 +103,7 @@ function leavesNamed(strands: readonly Strand[], names: readonly string[], step:
 
 async function checkSelection(strands: readonly Strand[], stage: Stage, consulted: Promise<Leaf[]>): Promise<void> {
   const { selector, step, takes, preprocessor } = stage;
-  const leaves = await allLeaves(strands);
+  const [leaves, others] = await Promise.all([allLeaves(strands), consulted]);
   if (selector) for (const name of isList(selector) ? selector : (selector.exclude ?? [])) findLeaf(leaves, name, step);
   const taken = leaves.filter(takes);
   if (selector && taken.length === 0) {
@@ -113,7 +113,7 @@ async function checkSelection(strands: readonly Strand[], stage: Stage, consulte
       `${stepTitle(step)}: ${JSON.stringify(selector)} selects none of ${has}. Correct it, or remove the step.`,
     );
   }
-  const both = (await consulted).find((leaf) => taken.includes(leaf));
+  const both = others.find((leaf) => taken.includes(leaf));
   if (both && taken.length > 1 && !preprocessor.combines) {
     throw new AlmanacError(
       "INVALID_INPUT",
@@ -147,7 +147,7 @@ class Fitting {
       return (await Promise.all(next)).flat();
     };
     const next = strands.map((strand) => strand.then((leaves) => (leaves.some(takes) ? fitEach(leaves) : leaves)));
-    return { strands: next, checked: Promise.all([checked, consulted]).then(() => undefined) };
+    return { strands: next, checked };
   }
 
   async #fit(stage: Stage, leaves: readonly Leaf[], consulted: readonly Leaf[]): Strand {
@@ -179,8 +179,8 @@ class Fitting {
         [...consulted, ...leaves].find((leaf) => sameName(leaf.name, name)),
         `the consulted column ${name}`,
       ).term;
-    // What is used now is what will be loaded later.
     const learned = await preprocessor.fit(inputs, options, this.#surveyWith(column));
+    // What is used now is what will be loaded later.
     const fitted: unknown = JSON.parse(JSON.stringify(learned ?? null));
     const outputs = preprocessor.outputs(inputs, options, fitted, dialect, column).map((output) => {
       const wanted = `${rename.prefix ?? ""}${output.name}${rename.suffix ?? ""}`;

@@ -16,7 +16,7 @@ import type { PipelineColumn } from "./pipeline.ts";
 import { typeFor } from "./terms.ts";
 
 const POSITION = "almanac position";
-const STAGED = "almanac_fitted_on";
+const STAGED = "almanac_prep_rows";
 const WHOLE_TABLE = /^select \* from ((?:"(?:[^"]|"")+"\.?)+)(?: as "(?:[^"]|"")+")?\s*$/;
 
 export const fromInput = sqlText
