@@ -8,6 +8,7 @@ import { Ordered } from "../sql/order.ts";
 import { blamed, nodeTitle } from "./blame.ts";
 import { layered, refuseTooWide, selectList } from "./layers.ts";
 import type { FittedNode, FittedPipeline, PipelineColumn } from "./pipeline.ts";
+import type { Use } from "./preprocessor.ts";
 import { readPreprocessor, stepTitle } from "./steps.ts";
 import { columnsIn, newTerm, type Term } from "./terms.ts";
 
@@ -39,7 +40,12 @@ function kindAsFitted(dialect: Dialect, { name, type }: Column, fitted: TypeKind
 }
 
 /** `undefined` if a column that it reads is missing. */
-function outputsOf(dialect: Dialect, node: FittedNode, current: ReadonlyMap<string, Term>): Term[] | undefined {
+function outputsOf(
+  dialect: Dialect,
+  node: FittedNode,
+  current: ReadonlyMap<string, Term>,
+  use: Use,
+): Term[] | undefined {
   const [first, ...others] = node.inputs.flatMap((name) => current.get(fold(name)) ?? []);
   if (!first || others.length + 1 < node.inputs.length) return undefined;
   const { preprocessor, options } = readPreprocessor(
@@ -54,6 +60,7 @@ function outputsOf(dialect: Dialect, node: FittedNode, current: ReadonlyMap<stri
     fitted,
     dialect,
     (name) => current.get(fold(name)) ?? absent,
+    use,
   );
   if (outputs.length !== node.outputs.length) {
     throw new AlmanacError("INVALID_DEFINITION", "Its fitted values do not give its outputs. Fit the pipeline again.");
@@ -66,12 +73,12 @@ function outputsOf(dialect: Dialect, node: FittedNode, current: ReadonlyMap<stri
 }
 
 /** Puts each node's outputs in the place of its first input. */
-function replay(dialect: Dialect, nodes: readonly FittedNode[], roots: readonly Term[]): Term[] {
+function replay(dialect: Dialect, nodes: readonly FittedNode[], roots: readonly Term[], use: Use): Term[] {
   const current = new Map(roots.map((term) => [fold(term.name), term]));
   const leaves = [...roots];
   for (const node of nodes) {
     try {
-      const outputs = outputsOf(dialect, node, current);
+      const outputs = outputsOf(dialect, node, current, use);
       if (!outputs) continue;
       const places = node.inputs.map((name) => leaves.indexOf(current.get(fold(name)) as Term)).sort((a, b) => b - a);
       for (const place of places) leaves.splice(place, 1);
@@ -104,6 +111,7 @@ export function compile(
   { inputs, nodes }: FittedPipeline,
   rows: Rows,
   missing: "fail" | "skip" = "fail",
+  use: Use = {},
 ): Compiled {
   const kinds = new Map(inputs.map(({ name, kind }) => [fold(name), kind]));
   const present = new Set(rows.columns.map(({ name }) => fold(name)));
@@ -118,7 +126,7 @@ export function compile(
   const roots = rows.columns.map((column) =>
     newTerm(dialect, { ...column, kind: kindAsFitted(dialect, column, kinds.get(fold(column.name))) }),
   );
-  const leaves = replay(dialect, nodes, roots);
+  const leaves = replay(dialect, nodes, roots, use);
   refuseTooWide(dialect, leaves.length);
   const order = rows.position === undefined ? [] : [newTerm(dialect, { name: rows.position, kind: "integer" })];
   const { values, from } = layered(

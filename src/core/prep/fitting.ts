@@ -182,7 +182,7 @@ class Fitting {
     const learned = await preprocessor.fit(inputs, options, this.#surveyWith(column));
     // What is used now is what will be loaded later.
     const fitted: unknown = JSON.parse(JSON.stringify(learned ?? null));
-    const outputs = preprocessor.outputs(inputs, options, fitted, dialect, column).map((output) => {
+    const outputs = preprocessor.outputs(inputs, options, fitted, dialect, column, {}).map((output) => {
       const wanted = `${rename.prefix ?? ""}${output.name}${rename.suffix ?? ""}`;
       const name = inputs.some((input) => input.name === wanted) ? wanted : portableName(wanted);
       const reads = columnsIn(output.value, dialect);
@@ -219,6 +219,7 @@ class Fitting {
       quantiles: survey.quantiles.bind(survey),
       groups: survey.groups.bind(survey),
       query: survey.query.bind(survey),
+      inspect: survey.inspect.bind(survey),
       column,
     };
   }

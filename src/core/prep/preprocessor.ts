@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { Dialect, Typed, TypeKind } from "../engines/dialect.ts";
-import type { Value } from "../engines/engine.ts";
+import type { Session, Value } from "../engines/engine.ts";
 import type { Sql } from "../sql/fragment.ts";
 
 /**
@@ -58,8 +58,16 @@ export interface Survey {
    * @param select - Is handed a derived table of `values`, as the columns `v0`, `v1`…, which still needs an alias.
    */
   query(values: readonly Sql[], select: (rows: Sql) => Sql, limit: number): Promise<Value[][]>;
+  /** Has the session to itself, for what reads no rows. */
+  inspect<T>(work: (db: Session) => Promise<T>): Promise<T>;
   /** One of the columns that the preprocessor `consults`. */
   column(name: string): Input;
+}
+
+/** What the caller knows of the rows that a pipeline is applied to. */
+export interface Use {
+  /** None was fitted on, so what was learnt out of fold may give way to what was learnt from all rows. */
+  readonly wholeFit?: boolean | undefined;
 }
 
 /** One input, or for a preprocessor that `combines`, all that the step selects. */
@@ -88,6 +96,7 @@ export interface Preprocessor<
     fitted: z.output<Fitted>,
     dialect: Dialect,
     column: (name: string) => Input,
+    use: Use,
   ): Output[];
 }
 

@@ -14,7 +14,7 @@ import { compile } from "./compile.ts";
 import { type FittedPipeline, findPipeline, loadFitted } from "./pipeline.ts";
 import { asSource, queryOf, type ReadRows, readRows } from "./rows.ts";
 import { typeFor } from "./terms.ts";
-import { skipWarnings, useInput } from "./use.ts";
+import { loadToRun, skipWarnings, useInput } from "./use.ts";
 
 async function dialectOf(engine: EngineName): Promise<Dialect> {
   if (engine === "duckdb") return (await import("../engines/duckdb/dialect.ts")).duckdbDialect("memory");
@@ -87,7 +87,7 @@ export const prepSql = defineOperation({
     { name: "scaled", from: "new_loans" },
     { name: "scaled", from: "risk.loans", engine: "teradata" },
   ],
-  async run({ name, from, version, missing, engine, domain }, { store }: StoreContext) {
+  async run({ name, from, version, missing, wholeFit, engine, domain }, { store }: StoreContext) {
     if (looksLikeFile(from)) {
       throw new AlmanacError(
         "INVALID_INPUT",
@@ -96,12 +96,12 @@ export const prepSql = defineOperation({
     }
     return store.read({ domain }, async (db, definitions) => {
       const pipeline = findPipeline(definitions, name, version);
-      const fitted = await loadFitted(db, pipeline);
       const dialect = engine === undefined || engine === db.dialect.name ? db.dialect : await dialectOf(engine);
+      const fitted = await (dialect === db.dialect ? loadToRun : loadFitted)(db, pipeline);
       const rows = await (dialect === db.dialect
         ? rowsHere(db, definitions, from)
         : rowsThere(db, definitions, from, dialect, fitted));
-      const { select, columns, skipped } = compile(dialect, fitted, rows, missing);
+      const { select, columns, skipped } = compile(dialect, fitted, rows, missing, { wholeFit });
       return {
         sql: select.render(dialect),
         version: pipeline.version,

@@ -39,6 +39,7 @@ export class BatchedSurvey implements Omit<Survey, "column"> {
   readonly #sorts: Question<Sql, Value>[] = [];
   readonly #groupings: Question<Grouping, Group[]>[] = [];
   readonly #queries: Question<{ select: Sql; limit: number }, Value[][]>[] = [];
+  readonly #inspections: Question<() => Promise<unknown>, unknown>[] = [];
   #answering: Promise<void> | undefined;
   #rowCount: number | undefined;
   #closed = false;
@@ -86,6 +87,10 @@ export class BatchedSurvey implements Omit<Survey, "column"> {
     return this.#ask(this.#queries, { select: select(sql`(${this.#select(values)})`), limit });
   }
 
+  inspect<T>(work: (db: Session) => Promise<T>): Promise<T> {
+    return this.#ask(this.#inspections, () => work(this.#db)) as Promise<T>;
+  }
+
   /** Leaves all questions unanswered, and waits for the statement that is under way. */
   async close(): Promise<void> {
     this.#closed = true;
@@ -98,8 +103,12 @@ export class BatchedSurvey implements Omit<Survey, "column"> {
   }
 
   async #answerAll(): Promise<void> {
-    const queues = [this.#aggregates, this.#sorts, this.#groupings, this.#queries];
+    const queues = [this.#aggregates, this.#sorts, this.#groupings, this.#queries, this.#inspections];
     for (await idle(); !this.#closed && queues.some(({ length }) => length > 0); await idle()) {
+      // These read no rows, and what follows them may still join this pass.
+      const inspections = this.#inspections.splice(0);
+      for (const one of inspections) await this.#answer([one], async () => [await one.asked()]);
+      if (inspections.length > 0) continue;
       this.cost.passes++;
       await this.#answerRound();
     }

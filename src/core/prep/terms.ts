@@ -47,7 +47,7 @@ export function newTerm(
   return term;
 }
 
-/** A float that a preprocessor's outputs can name many times, while the query spells it once. */
+/** A value that a preprocessor's outputs can name many times, while the query spells it once. */
 export function intermediate(dialect: Dialect, name: string, definition: Sql): Sql {
   return newTerm(dialect, { name, kind: "float", isIntermediate: true }, definition).value;
 }

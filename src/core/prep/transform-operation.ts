@@ -21,10 +21,10 @@ import type { Sql } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { compile } from "./compile.ts";
-import { findPipeline, loadFitted } from "./pipeline.ts";
+import { findPipeline } from "./pipeline.ts";
 import { type Origin, originOf, queryOf, readRows, settle } from "./rows.ts";
 import { needsAlmanac } from "./sql-operation.ts";
-import { skipWarnings, useInput } from "./use.ts";
+import { loadToRun, skipWarnings, useInput } from "./use.ts";
 
 const Input = z.strictObject({
   ...useInput,
@@ -45,11 +45,11 @@ interface Transformed {
 
 async function transformed(db: Session, definitions: Definitions, input: Input, origin: Origin): Promise<Transformed> {
   const pipeline = findPipeline(definitions, input.name, input.version);
-  const fitted = await loadFitted(db, pipeline);
+  const fitted = await loadToRun(db, pipeline);
   const read = await readRows(db, definitions, origin, fitted.inputs);
   // Staging runs the user's SQL under the engine's guard, which writing a table or a file does not.
   const rows = origin.files.length > 0 || input.view !== undefined ? read : await settle(db, read);
-  const { select, skipped } = compile(db.dialect, fitted, rows, input.missing);
+  const { select, skipped } = compile(db.dialect, fitted, rows, input.missing, input);
   const warnings = [...read.warnings, ...skipWarnings(skipped)];
   return { select, from: rows.from, columns: await db.describe(select), version: pipeline.version, warnings };
 }

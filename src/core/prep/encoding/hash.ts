@@ -1,0 +1,41 @@
+import type { Dialect } from "../../engines/dialect.ts";
+import { cast, join, type Sql, sql } from "../../sql/fragment.ts";
+import { intermediate } from "../terms.ts";
+
+// Stored pipelines and trained models depend on these two. They must never change.
+const [BASE, MODULUS] = [950_706_376n, 2_147_483_647n];
+/** Characters are read so many at a time, until the text ends. */
+const BLOCK = 8;
+/** How many characters are read unless the user says, and at most. */
+export const [CHARACTERS, MOST_CHARACTERS] = [64, 512];
+
+function remainder(value: Sql, divisor: bigint | number, { name }: Dialect): Sql {
+  return name === "teradata" ? sql`((${value}) mod ${divisor})` : sql`mod(${value}, ${divisor})`;
+}
+
+/**
+ * From 0 to `buckets - 1`, and NULL for NULL: the sum of each character's number times BASE to the power of its position,
+ * modulo MODULUS. No hash is built into all the engines, so this one is plain arithmetic.
+ *
+ * @param characters - How many are read. Up to 2,000, the sum fits in 64 bits.
+ */
+export function bucketOf(value: Sql, characters: number, buckets: number, dialect: Dialect): Sql {
+  const text = intermediate(dialect, "hashed", value);
+  let weight = 1n;
+  const terms = Array.from({ length: characters }, (_, at) => {
+    weight = (weight * BASE) % MODULUS;
+    const code = sql`ascii(substr(${text}, ${at + 1}, 1))`;
+    return sql`${cast(dialect.name === "teradata" ? sql`coalesce(${code}, 0)` : code, dialect.types.integer)} * ${weight}`;
+  });
+  const blocks: Sql[] = [];
+  for (let start = 0; start < characters; start += BLOCK) {
+    const sum = join(terms.slice(start, start + BLOCK), " + ");
+    const length = sql`character_length(${text})`;
+    blocks.push(sql`case when ${length} > ${start} then ${sum} when ${length} <= ${start} then 0 end`);
+  }
+  return intermediate(
+    dialect,
+    "bucket",
+    cast(remainder(remainder(join(blocks, " + "), MODULUS, dialect), buckets, dialect), "INTEGER"),
+  );
+}
