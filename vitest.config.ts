@@ -26,8 +26,8 @@ const realTeradata = { include: wholeTeradataSuite, testTimeout: 900_000, hookTi
 // The statements that one project makes, for a later one to parse.
 const teradataShapes = join(tmpdir(), `almanac-teradata-shapes-${process.pid}.jsonl`);
 
-// These search for counterexamples at length, on every engine.
-const onlyLong = ["test/core/rewrites.test.ts"];
+// These search for counterexamples, or try many odd values, at length on every engine.
+const onlyLong = ["test/core/rewrites.test.ts", "test/core/prep-encoders.test.ts"];
 
 // The property tests run again with more cases, from another seed.
 const long = {
