@@ -1,7 +1,7 @@
 export const python = `
 def one_hot(X, T, **options):
     """In our order: the most frequent first, and then everything else."""
-    encoder = preprocessing.OneHotEncoder(sparse_output=False, handle_unknown="infrequent_if_exist", **options).fit(X)
+    encoder = OneHotEncoder(sparse_output=False, handle_unknown="infrequent_if_exist", **options).fit(X)
     found = pd.DataFrame(encoder.transform(T), columns=encoder.get_feature_names_out())
     counts = X.iloc[:, 0].value_counts()
     kept = [f"{X.columns[0]}_{value}" for value in sorted(counts.index, key=lambda value: (-counts[value], value))]
@@ -11,7 +11,7 @@ def one_hot(X, T, **options):
 def multi_label(X, T):
     counts = X.iloc[:, 0].str.split(",").explode().value_counts()
     classes = sorted(counts.index, key=lambda label: (-counts[label], label))
-    return preprocessing.MultiLabelBinarizer(classes=classes).fit([]).transform(T.iloc[:, 0].str.split(","))
+    return MultiLabelBinarizer(classes=classes).fit([]).transform(T.iloc[:, 0].str.split(","))
 
 def fold_of(key):
     return sum(ord(c) * 950706376 ** (at + 1) for at, c in enumerate(str(key)[::-1])) % (2 ** 31 - 1) % 5
@@ -19,7 +19,7 @@ def fold_of(key):
 def out_of_fold(X, y, keys, **options):
     folds = keys.map(fold_of).values
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(5)]
-    return preprocessing.TargetEncoder(cv=splits, **options).fit_transform(X, y)
+    return TargetEncoder(cv=splits, **options).fit_transform(X, y)
 `;
 
 const step = (name, column, options, sklearn, more = {}) => ({

@@ -50,7 +50,7 @@ class Replay {
       if (!preprocessor.takes.includes(kind)) throw invalid(`It cannot take "${name}", which is ${kind}.`);
     const consulted = (name: string): Term => this.#current.get(fold(name)) ?? first;
     const kinds = preprocessor
-      .outputs([first, ...others], options, fitted, this.#dialect, consulted)
+      .outputs([first, ...others], options, fitted, this.#dialect, consulted, {})
       .map(({ kind }) => kind);
     if (kinds.join() !== node.outputs.map(({ kind }) => kind).join())
       throw invalid("Its fitted values do not give the outputs that it lists.");
