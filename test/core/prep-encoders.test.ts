@@ -22,7 +22,7 @@ async function bench() {
     const { sql } = await store.prep.sql({ name: "p", from, ...more });
     return (await store.sql.query({ sql, limit: 5000 })).rows.toSorted((a, b) => a.id - b.id);
   };
-  const cells = async (from) => (await rows(from)).map(({ id: _, ...outputs }) => Object.values(outputs));
+  const cells = async (from) => (await rows(from)).map((row) => Object.values(row).slice(1));
   const values = async (from, more) => (await rows(from, more)).map(({ x }) => x);
   const encode = async (from, ...apply) => (await fit(from, ...apply)) && values(from);
   return { ...rest, store, fit, rows, cells, values, encode };
