@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openStore } from "../../src/app.ts";
-import { newStore } from "../support/store.ts";
+import { preprocessors } from "../../src/core/prep/preprocessors/all.ts";
+import { newStore, refused } from "../support/store.ts";
 
 const HOSTILE = `</text><script>&"`;
 
@@ -54,5 +55,42 @@ test("ask says what a pipeline is, and its diagram keeps names as text", async (
     expect(svg).toContain("&#60;script&#62;&#38;");
     expect(svg).not.toMatch(/<script|NaN/);
     expect(svg.includes("scale × 2")).toBe(detail === "steps");
+  }
+});
+
+test("lineage reaches the column through a pipeline, and through a view made with it", async () => {
+  const { store } = await shop();
+  await store.prep.transform({ name: "p", from: "sales", view: "ready" });
+  for (const name of ["p", "ready"]) {
+    const { columns } = await store.lineage.show({ name: `${name}.customer__OHE_1_ann`, direction: "upstream" });
+    expect(columns.filter(({ role }) => role === "value").map(({ from }) => from)).toEqual([
+      { name: "sales", column: "customer" },
+    ]);
+  }
+});
+
+test("every kind survives the round trip and has its words, and SQL is imported only when allowed", async () => {
+  const { store, load } = await newStore();
+  const rows = Array.from({ length: 40 }, (_, i) => `${i + 1},${((i * 7) % 11) + 1},${"abc"[i % 3]},${i % 2}`);
+  await load("t", `a,b,c,y\n${rows.join("\n")}\n`);
+  const needs = {
+    clip: { lower: 2 },
+    cast: { to: "float" },
+    try_cast: { to: "float" },
+    sql: { sql: "$column + 1" },
+    target: { target: "y", folds: 1 },
+    tree_bins: { target: "y" },
+  };
+  for (const { kind, takes, combines } of preprocessors) {
+    const columns = combines ? ["a", "b"] : takes.includes("float") && kind !== "target" ? "b" : "c";
+    await store.prep.fit({ name: "p", from: "t", steps: [{ columns, apply: { kind, ...needs[kind] } }] });
+    const { pipeline, hash } = await store.prep.export({ name: "p" });
+    if (kind === "sql") await refused(store.prep.import({ pipeline, name: "q" }), "SQL_NOT_ALLOWED", "$column + 1");
+    const imported = await store.prep.import({ pipeline, name: "q", allowSql: kind === "sql" });
+    expect([kind, imported.hash, imported.warnings]).toEqual([kind, hash, []]);
+    expect((await store.prep.show({ name: "q" })).outputs[0].text).not.toContain("goes through");
+    if (kind !== "sql") continue;
+    const reading = JSON.parse(JSON.stringify(pipeline).replaceAll("$column + 1", "(select max(a) from t)"));
+    await refused(store.prep.import({ pipeline: reading, allowSql: true }), "SQL_NOT_ALLOWED", "subquery");
   }
 });
