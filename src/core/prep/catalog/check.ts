@@ -1,13 +1,12 @@
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { fold } from "../../../kernel/text.ts";
 import { validate } from "../../../kernel/validate.ts";
-import type { Definitions } from "../../catalog/definitions.ts";
 import type { Dialect } from "../../engines/dialect.ts";
 import type { Session } from "../../engines/engine.ts";
-import { prepareQuery } from "../../sql/ad-hoc.ts";
 import { cast, fromNowhere, id, sql } from "../../sql/fragment.ts";
 import { blamed, nodeTitle } from "../blame.ts";
 import { compile } from "../compile.ts";
+import { guardExpressions } from "../encoding/expression.ts";
 import { portableName } from "../names.ts";
 import type { FittedNode, FittedPipeline, PipelineColumn } from "../pipeline.ts";
 import { hashOf } from "../save.ts";
@@ -93,12 +92,7 @@ function refuseSql(steps: readonly Step[]): void {
 const byName = (columns: readonly PipelineColumn[]): string => hashOf(columns.map(hashOf).toSorted());
 
 /** A pipeline from outside, once it is known to be whole and to compile. Any SQL of its own meets the guard of a user's query. */
-export async function checkFitted(
-  db: Session,
-  definitions: Definitions,
-  given: FittedPipeline,
-  allowSql: boolean,
-): Promise<FittedPipeline> {
+export async function checkFitted(db: Session, given: FittedPipeline, allowSql: boolean): Promise<FittedPipeline> {
   const { dialect } = db;
   const { inputs, outputs } = given;
   try {
@@ -123,7 +117,8 @@ export async function checkFitted(
     const columns = inputs.map(({ name, kind }) => ({ name, type: typeFor(dialect, kind) }));
     const nulls = columns.map(({ name, type }) => sql`${cast(null, type)} as ${id(name)}`);
     const { select } = compile(dialect, fitted, { columns, from: sql`(select ${nulls} ${fromNowhere}) as input_rows` });
-    await db.describe(allowSql ? await prepareQuery(db, definitions, select.render(dialect)) : select);
+    await guardExpressions(db, fitted);
+    await db.describe(select);
     return fitted;
   } catch (error) {
     throw blamed(SUBJECT, error);

@@ -65,7 +65,7 @@ export const prepImport = defineOperation({
     const given = input.file === undefined ? input.pipeline : await readDocument(paths.resolve(input.file));
     const document = parseDocument(given);
     return store.write(input, async (db, definitions) => {
-      const fitted = await checkFitted(db, definitions, document, input.allowSql);
+      const fitted = await checkFitted(db, document, input.allowSql);
       const { name = document.name } = input;
       const change = pipelineChange(db, definitions, { name, fitted, fittedOn: document.fittedOn, imported: true });
       const { definition } = change;

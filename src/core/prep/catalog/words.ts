@@ -48,11 +48,14 @@ const WORDING: Wording = {
   multi_label: (_options, { labels }, index) => `it becomes 1 if its list has ${brief(labels[index])}, and 0 otherwise`,
   label: (_options, { categories }) => `it becomes the number of its category among ${brief(categories)}`,
   hashing: ({ buckets, output }, _fitted, index) =>
-    output === "index" ? `it is hashed to one of ${buckets} buckets` : `it becomes 1 if it hashes to bucket ${index} of ${buckets}, and 0 otherwise`,
+    output === "index"
+      ? `it is hashed to one of ${buckets} buckets`
+      : `it becomes 1 if it hashes to bucket ${index} of ${buckets}, and 0 otherwise`,
   target: ({ target }) => `its category becomes the smoothed mean of "${target}"`,
   cast: ({ to }) => `it is cast to ${to}`,
   try_cast: ({ to }) => `it is cast to ${to}, or is NULL if it cannot be`,
-  sql: ({ sql, sqlFor, keep }, _fitted, index) => keep && index === 0 ? "it is kept" : `it is computed as ${brief(sql ?? sqlFor)}`,
+  sql: ({ sql, sqlFor, keep }, _fitted, index) =>
+    keep && index === 0 ? "it is kept" : `it is computed as ${brief(sql ?? sqlFor)}`,
 };
 
 function clauseOf({ kind, options, fitted, outputs }: FittedNode, output: string): string {
