@@ -68,7 +68,8 @@ const CASES = [
 
 function near(value) {
   if (value === -Infinity) return hasInfinity ? "-Infinity" : near(-1e300);
-  return value === null ? null : expect.closeTo(value, 8 - Math.log10(Math.max(1, Math.abs(value))));
+  const close = expect.closeTo(value ?? 0, 8 - Math.log10(Math.max(1, Math.abs(value))));
+  return value === null ? null : close;
 }
 
 test("odd columns and values give a defined result, or a clear error", async () => {
@@ -108,7 +109,7 @@ test("norms and polynomial terms combine columns", async () => {
   const { store, load } = await newStore();
   await load("t", "id,a,b\n1,3000000000,-4000000000\n2,0,0\n3,,2\n");
   const wide = Array.from({ length: 20 }, (_x, at) => `b * ${at + 1} as w${at}`);
-  const from = `select id, a, b, a as c, b as d, ${wide} from t`;
+  const from = `select id, a, b, a as c, b as d, ${wide.join(", ")} from t`;
   const steps = [
     { columns: ["a", "b"], apply: [{ kind: "polynomial" }] },
     { columns: ["c", "d"], apply: [{ kind: "normalize" }] },

@@ -55,7 +55,7 @@ async function transformed(store, name, { columns, apply, on = "test", arrange =
   await store.prep.fit({ name, from: "train_loans", steps: [{ columns, apply }] });
   // Outputs take their inputs' places, and scikit-learn's come in the order of `columns`.
   const inOrder = [...new Set([...columns, ...sourceColumns])].map((column) => `"${column}"`);
-  const { sql } = await store.prep.sql({ name, from: `select ${inOrder} from ${on}_loans` });
+  const { sql } = await store.prep.sql({ name, from: `select ${inOrder.join(", ")} from ${on}_loans` });
   const result = await store.sql.query({ sql, limit: sizes.train });
   const names = result.columns
     .map((column) => column.name)

@@ -24,10 +24,10 @@ export const cases = [
   ),
   ...["uniform", "normal"].flatMap((output) =>
     [
-      [10, withGaps],
-      [100, ["age_gaps", "amount", "spread"]],
-      [1000, ["rate_gaps"]],
-    ].map(([quantiles, columns]) =>
+      { quantiles: 10, columns: withGaps },
+      { quantiles: 100, columns: ["age_gaps", "amount", "spread"] },
+      { quantiles: 1000, columns: ["rate_gaps"] },
+    ].map(({ quantiles, columns }) =>
       step(
         `${quantiles} quantiles to ${output}`,
         columns,

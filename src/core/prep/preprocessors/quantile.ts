@@ -4,7 +4,7 @@ import { finite, learned } from "../finite.ts";
 import { float } from "../float.ts";
 import { byInterval, evenlySpaced } from "../intervals.ts";
 import { inverseNormal } from "../inverse-normal.ts";
-import { definePreprocessor, NUMBERS } from "../preprocessor.ts";
+import { definePreprocessor, NUMBERS, type Survey } from "../preprocessor.ts";
 
 /** With normal output, scikit-learn takes a value this near the least or the greatest for that one. */
 const NEAR_END = 1e-7;
@@ -48,6 +48,22 @@ function shareBelow(x: Sql, ties: readonly Tie[]): Sql {
   });
 }
 
+/** By way of percentages, as in scikit-learn: the last bit decides whether two landmarks tie. */
+const sharesOf = (count: number): number[] => evenlySpaced(0, 1, count - 1).map((share) => (share * 100) / 100);
+
+/** Linear quantiles of `count` values, from the two values around each. */
+async function betweenRanks(x: Sql, count: number, shares: readonly number[], survey: Survey): Promise<number[]> {
+  const positions = shares.map((share) => share * (count - 1));
+  const ranks = [...new Set(positions.flatMap((position) => [Math.floor(position), Math.ceil(position)]))];
+  const middles = ranks.map((rank) => (rank + 0.5) / count);
+  const found = learned(await survey.quantiles(x, middles, "discrete"));
+  const valueAt = (rank: number): number => found[ranks.indexOf(rank)] ?? Number.NaN;
+  return positions.map((position) => {
+    const [low, high, part] = [valueAt(Math.floor(position)), valueAt(Math.ceil(position)), position % 1];
+    return part < 0.5 ? low + (high - low) * part : high - (high - low) * (1 - part);
+  });
+}
+
 export const quantile = definePreprocessor({
   kind: "quantile",
   options: z.strictObject({
@@ -57,14 +73,17 @@ export const quantile = definePreprocessor({
   fitted: z.object({ landmarks: z.array(z.number()).min(1).max(1000) }),
   takes: NUMBERS,
   async fit([input], { quantiles }, survey) {
-    // By way of percentages, as in scikit-learn: the last bit decides whether two landmarks tie.
-    const landmarks = (count: number): Promise<number[] | null> =>
-      survey.quantiles(
-        finite(input),
-        evenlySpaced(0, 1, count - 1).map((share) => (share * 100) / 100),
-      );
-    const [rows, found] = await Promise.all([survey.number(sql`count(*)`), landmarks(quantiles)]);
-    return { landmarks: learned(rows && rows < quantiles ? await landmarks(rows) : found) };
+    const x = finite(input);
+    // Teradata takes too few digits of a fraction to interpolate as the others do.
+    const interpolates = survey.dialect.name !== "teradata";
+    const [rows, values, found] = await Promise.all([
+      survey.number(sql`count(*)`),
+      survey.number(sql`nullif(count(${x}), 0)`),
+      interpolates ? survey.quantiles(x, sharesOf(quantiles)) : null,
+    ]);
+    const count = Math.min(quantiles, learned(rows));
+    if (found && count === quantiles) return { landmarks: found };
+    return { landmarks: await betweenRanks(x, learned(values), sharesOf(count), survey) };
   },
   outputs([{ name, number: x }], { output }, { landmarks }, dialect) {
     const share = shareBelow(x, tiesOf(landmarks));
