@@ -27,7 +27,7 @@ export const coreOperations: Readonly<Record<string, readonly string[] | true>> 
   "process.define": ["name", "entity", "sql", "lookback", "defaults", "every", "description", "descriptions"],
   "process.run": ["names", "at", "dryRun"],
   "process.backfill": ["names", "from", "to", "every"],
-  "dataset.join": ["spine", "time", "features", "keys", "out", "into", "limit"],
+  "dataset.join": ["spine", "time", "features", "prep", "keys", "out", "into", "limit"],
   "job.wait": true,
   "job.cancel": true,
 };

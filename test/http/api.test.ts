@@ -54,7 +54,7 @@ test("OpenAPI is valid, and lists exactly what is served", async () => {
   const served = operations.filter((operation) => !operation.terminalOnly);
   expect(Object.keys(body.paths)).toEqual(served.map(({ name }) => `/api/${name}`));
   expect(new Set(Object.values(body.paths).map(({ post }) => post.operationId)).size).toBe(served.length);
-  expect(body.components.schemas.FeatureGetInput.required).toEqual(["features", "keys"]);
+  expect(body.components.schemas.FeatureGetInput.required).toEqual(["keys"]);
   for (const name of ["init", "demo"]) await expectFailure(call(name), 404, "UNKNOWN_OPERATION");
 });
 

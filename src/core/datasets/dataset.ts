@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { TableName } from "../engines/dialect.ts";
+import type { PipelineUsed } from "../prep/fitted-on.ts";
 import type { Receipt } from "./receipts/receipt.ts";
 
 /** A feature by ids, with the name of its column in the dataset. */
@@ -51,6 +52,8 @@ export interface DatasetSpec {
   /** The names of the columns that a table was written with. */
   readonly columns?: readonly string[] | undefined;
   readonly labelling?: Labelling | undefined;
+  /** The pipeline that its columns went through. */
+  readonly prep?: PipelineUsed | undefined;
   readonly receipt?: Receipt | undefined;
   /** By key, the spine's or table's column for it, where the names differ. */
   readonly keys?: Readonly<Record<string, string>> | undefined;

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { fileOptionsInput } from "../files/formats.ts";
 import { knowledgeOf, pinKnowledge, TODAY } from "../history/knowledge.ts";
+import { askedPipeline, featuresFor, prepFields } from "../prep/time/applied.ts";
+import { checkHeldOut } from "../prep/time/held-out.ts";
 import { byColumn } from "../processes/compile.ts";
 import { columnName, domainInput, featureNames, knownAtText, sqlText } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -14,7 +16,7 @@ import { buildTrainingSet, showTrainingSet, TrainingSet } from "./training-set.t
 const JoinInput = z.strictObject({
   spine: sqlText.min(1).describe("The rows of keys, times and labels: a file or glob, a table, or a SELECT"),
   time: columnName.describe("The spine's column of times"),
-  features: featureNames,
+  features: featureNames.optional(),
   keys: z
     .record(columnName, columnName)
     .optional()
@@ -24,6 +26,8 @@ const JoinInput = z.strictObject({
     .optional()
     .describe('Use only what was known at a run (its id) or a time; "spine" means at each row\'s own time'),
   mixedVersions: z.boolean().default(false).describe("Allow values from different definitions of one feature"),
+  ...prepFields,
+  allowLeak: z.boolean().default(false).describe("Allow a pipeline that was fitted on the period of a held-out split"),
   sql: z.boolean().default(false).describe("Also give the SQL of the join"),
   ...fileOptionsInput,
   ...domainInput,
@@ -54,7 +58,7 @@ export const datasetJoin = defineOperation({
     },
   ],
   async run(input, context: StoreContext) {
-    const { features, time, mixedVersions, knownAt = "now" } = input;
+    const { time, mixedVersions, knownAt = "now" } = input;
     const options = z.object(fileOptionsInput).parse(input);
     const files = await spineFiles(input.spine, options, context.paths);
     const origin = files.length > 0 ? { from: context.paths.resolve(input.spine), options } : { from: input.spine };
@@ -62,6 +66,8 @@ export const datasetJoin = defineOperation({
     const built = await buildTrainingSet(input, context, inputs, async (db, definitions) => {
       const asked = await knowledgeOf(db, input.knownAt);
       const knowledge = await pinKnowledge(db, definitions, asked);
+      const prep = await askedPipeline(db, definitions, input, asked);
+      const features = featuresFor(definitions, input.features, prep, true);
       const refs = await featuresKnown(db, definitions, features, asked);
       const keys = keysOf(refs);
       const mapping = byColumn(input.keys, keys, "the features' keys");
@@ -75,6 +81,8 @@ export const datasetJoin = defineOperation({
         refs,
         spine,
         spineReceipt,
+        prep,
+        warnings: prep && (await checkHeldOut(db, spine, prep.used, input.allowLeak)),
         mixedVersions,
         knows: asked === TODAY ? "today" : pinned,
       };

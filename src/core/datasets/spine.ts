@@ -62,7 +62,7 @@ export interface SpineRequest {
 }
 
 /** Receipts can be edited, so a type from one is written into SQL only if it is no more than a name and sizes. */
-const PLAIN_TYPE = /^[\w ]+(\([\d, ]+\))?[\w ]*(\[\d*\])*$/;
+export const PLAIN_TYPE = /^[\w ]+(\([\d, ]+\))?[\w ]*(\[\d*\])*$/;
 
 function reshape(dialect: Dialect, { columns, select, numbered }: RowSource, shape: readonly Column[]): RowSource {
   const kept = shape.map(({ name, type }) => {

@@ -6,10 +6,12 @@ import type { Definitions } from "../catalog/definitions.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
 import { draftOf, writeAtomically } from "../files/output.ts";
+import type { PipelineInUse } from "../prep/time/applied.ts";
+import { through } from "../prep/time/through.ts";
 import { featureLabel } from "../processes/features.ts";
 import { warningsOutput } from "../schemas.ts";
 import { sql } from "../sql/fragment.ts";
-import { Ordered } from "../sql/order.ts";
+import { inOrder, Ordered, type Positioned } from "../sql/order.ts";
 import type { StoreContext } from "../store-access.ts";
 import { Coverage, checkCoverage, type Knows } from "./coverage.ts";
 import { type Destination, deliver, destinationOutput, type Product, showDelivery } from "./destination.ts";
@@ -36,6 +38,8 @@ export interface JoinPlan extends Pick<Receipt, "knowledge" | "request"> {
   readonly refs: readonly RequestedFeature[];
   readonly spine: Spine;
   readonly spineReceipt: Receipt["spine"];
+  readonly prep?: PipelineInUse | undefined;
+  readonly warnings?: readonly string[] | undefined;
   readonly mixedVersions: boolean;
   readonly knows: Knows;
   /** May refuse the result, before anything is kept. */
@@ -58,18 +62,24 @@ async function prepare(
   plan: JoinPlan,
   showSql: boolean,
 ): Promise<Product<Summary>> {
-  const { spine, knowledge, request } = plan;
+  const { spine, knowledge, request, prep } = plan;
   const taken = spine.columns.map(({ name }) => name);
   const features = nameColumns(definitions, plan.refs, taken);
   const selection = await Selection.open(db, definitions, features, knowledge.bySpine ? "spine" : knowledge.step);
   const report = await checkCoverage(db, definitions, selection, spine, plan);
-  const rows = sql`${spine.values}, ${selection.values(spine)} from ${spine.from} ${selection.joins(spine)}`;
-  const select = new Ordered(sql`select ${rows}`, [spine.position]);
-  const columns = [...spine.columns, ...selection.columns];
+  const joined: Positioned = {
+    columns: [...spine.columns, ...selection.columns],
+    values: [...spine.values, ...selection.values(spine)],
+    from: sql`${spine.from} ${selection.joins(spine)}`,
+    position: spine.position,
+  };
+  const { select, numbered } = inOrder(prep ? through(db.dialect, prep.fitted, joined) : joined);
+  const columns = prep ? await db.describe(select) : [...joined.columns];
 
   const summary = async (written?: FileWritten): Promise<Summary> => {
-    const { processes, warnings: ofCoverage } = await report(written?.nulls);
-    const warnings = [...(spine.warnings ?? []), ...ofCoverage];
+    // A pipeline's NULLs are not those of its features.
+    const { processes, warnings: ofCoverage } = await report(prep ? undefined : written?.nulls);
+    const warnings = [...(spine.warnings ?? []), ...ofCoverage, ...(plan.warnings ?? [])];
     const used = selection.participants.flatMap(({ reader }, index) =>
       definitions.versions(reader.process).filter(({ version }) => processes[index]?.versions.includes(version)),
     );
@@ -88,16 +98,28 @@ async function prepare(
         version: process.version,
         sql: process.spec.sql,
       })),
+      ...(prep && { prep: prep.used }),
       spine: plan.spineReceipt,
-      result: await contentsOf(db, columns, written?.numbered ?? sql`select ${spine.position}, ${rows}`),
+      result: await contentsOf(db, columns, written?.numbered ?? numbered),
     };
     await plan.check?.(receipt, { select, columns });
     const text = showSql && { sql: sql`with ${spine.definition}\n${select}`.render(db.dialect) };
     return { rowCount: spine.rowCount, columns, processes, warnings, ...text, receipt };
   };
   const listing: Product<Summary>["listing"] = ({ receipt }) => ({
-    spec: { type: "join", features: storedFeatures(features), spine: receipt.spine.from, keys: request.keys, receipt },
-    needs: features.map(({ process }) => process.id),
+    spec: {
+      type: "join",
+      features: storedFeatures(features),
+      spine: receipt.spine.from,
+      keys: request.keys,
+      receipt,
+      prep: prep && {
+        name: `${prep.pipeline.domain}.${prep.pipeline.name}`,
+        version: prep.used.version,
+        hash: prep.used.hash,
+      },
+    },
+    needs: [...features.map(({ process }) => process.id), ...(prep ? [prep.pipeline.id] : [])],
   });
   return { select, columns, summary, listing };
 }
@@ -129,9 +151,11 @@ export async function buildTrainingSet(
 }
 
 export function showTrainingSet({ processes, warnings, sql: text, receiptFile, ...delivered }: TrainingSet): Block[] {
+  const prep = delivered.receipt?.prep;
   const offsets = processes.some(({ offset }) => offset) ? (["offset"] as const) : [];
   return [
     ...showDelivery(delivered),
+    ...(prep ? [show.text(`Prepared by the pipeline ${prep.name}, version ${prep.version}.`)] : []),
     ...(receiptFile === undefined ? [] : [show.text(`Its receipt is ${receiptFile}`)]),
     show.table(processes, ["process", ...offsets, "matched", "absent", "beforeFirstRun", "afterLastRun"]),
     ...(text === undefined ? [] : [show.sql(text)]),

@@ -8,6 +8,10 @@ import { versionColumn } from "../datasets/history-view.ts";
 import type { Receipt } from "../datasets/receipts/receipt.ts";
 import { isQuery, looksLikeFile } from "../datasets/spine.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
+import { inputsBehind, strandsOf } from "../prep/catalog/strands.ts";
+import type { PipelineUsed } from "../prep/fitted-on.ts";
+import { PIPELINE } from "../prep/pipeline.ts";
+import { usedPipeline } from "../prep/time/applied.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { declaredColumns, definitionKey, definitionNode, type Place, type Reader } from "./node.ts";
 import { Flow, type Role } from "./trace/flow.ts";
@@ -65,7 +69,31 @@ export async function traceDataset(reader: Reader, dataset: Dataset): Promise<Sh
     flow: use({ id: feature.processId }, undefined, "rows"),
   }));
   const columns = [...(base?.columns ?? keys), ...period, ...features, ...uniqueBy(versions, ({ name }) => name)];
-  return { columns, rows: Flow.merge(rows) };
+  return {
+    columns: spec.prep ? await throughPipeline(reader, dataset, spec.prep, columns) : columns,
+    rows: Flow.merge(rows),
+  };
+}
+
+/** An output comes from the joined columns behind it, and from the pipeline, whose fitted values it holds. */
+async function throughPipeline(
+  reader: Reader,
+  { spec }: Dataset,
+  used: PipelineUsed,
+  joined: readonly TracedColumn[],
+): Promise<TracedColumn[]> {
+  const { definitions } = reader;
+  const names = spec.columns ?? [];
+  const pipeline = usedPipeline(definitions, used);
+  if (!pipeline) return names.map((name) => ({ name, flow: Flow.unknown(`the pipeline "${used.name}" is gone`) }));
+  const today = await reader.input(definitionNode(definitions, definitions.byId(PIPELINE, pipeline.id)));
+  const { outputs } = strandsOf(await reader.fitted(pipeline));
+  const flowOf = (name: string): Flow => required({ columns: joined, rows: Flow.NONE }, name);
+  return names.map((name) => {
+    const output = outputs.find((one) => sameName(one.name, name));
+    const fitted = flowNamed(today, name) ?? use(pipeline, undefined, "value");
+    return { name, flow: output ? Flow.merge([...inputsBehind(output).map(flowOf), fitted]) : flowOf(name) };
+  });
 }
 
 /** A table was written once, so its names mean what they meant then. */

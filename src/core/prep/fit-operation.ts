@@ -6,11 +6,13 @@ import { statusOf } from "../catalog/change.ts";
 import { fileOptionsInput } from "../files/formats.ts";
 import { changeOutput, domainInput, objectName, warningsOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
-import { fitSteps } from "./fitting.ts";
+import { FittedOnBriefly } from "./fitted-on.ts";
 import { PIPELINE } from "./pipeline.ts";
-import { fromInput, originOf, readRows, settle } from "./rows.ts";
+import { fromInput, originOf } from "./rows.ts";
 import { pipelineChange } from "./save.ts";
 import { readSteps, stepsInput } from "./steps.ts";
+import { fitWithin, receiptBeside } from "./time/fit.ts";
+import { FittingPeriod, periodFields } from "./time/period.ts";
 
 export const prepFit = defineOperation({
   name: "prep.fit",
@@ -21,13 +23,21 @@ export const prepFit = defineOperation({
   effect: "write",
   job: true,
   positional: ["name"],
-  input: z.strictObject({ name: objectName, from: fromInput, steps: stepsInput, ...fileOptionsInput, ...domainInput }),
+  input: z.strictObject({
+    name: objectName,
+    from: fromInput,
+    steps: stepsInput,
+    ...periodFields,
+    ...fileOptionsInput,
+    ...domainInput,
+  }),
   output: z.object({
     name: z.string(),
     version: z.number(),
     hash: z.string(),
     change: changeOutput,
     rowCount: z.number(),
+    fittedOn: FittedOnBriefly,
     inputs: z.array(z.string()),
     outputs: z.array(z.string()),
     levels: z.number().describe("The most preprocessors that a column passes through"),
@@ -54,14 +64,18 @@ export const prepFit = defineOperation({
     const { name, steps, domain } = input;
     readSteps(steps);
     const origin = await originOf(input, paths);
+    const receipt = await receiptBeside(origin, paths);
     // Fitting can take long, and only reads.
-    const { fitted, rows, ...report } = await store.read({ domain, files: origin.files }, async (db, definitions) => {
-      definitions.claim(PIPELINE, name);
-      const read = await readRows(db, definitions, origin);
-      return { ...(await fitSteps(db, steps, await settle(db, read))), warnings: [...read.warnings] };
-    });
+    const { fitted, rows, fittedOn, ...report } = await store.read(
+      { domain, files: origin.files },
+      async (db, definitions) => {
+        definitions.claim(PIPELINE, name);
+        const { period, warnings } = await FittingPeriod.open(db, definitions, input, origin, receipt);
+        return { ...(await fitWithin(db, steps, period)), warnings };
+      },
+    );
     return store.write({ domain }, async (db, definitions) => {
-      const change = pipelineChange(db, definitions, { name, fitted, fittedOn: { from: input.from, rows } });
+      const change = pipelineChange(db, definitions, { name, fitted, fittedOn });
       const { version, spec } = change.definition;
       const status = statusOf(change);
       await db.transaction(() => change.save(db, definitions));
@@ -71,6 +85,7 @@ export const prepFit = defineOperation({
         hash: spec.hash,
         change: status,
         rowCount: rows,
+        fittedOn: FittedOnBriefly.parse(fittedOn),
         inputs: [...spec.inputs],
         outputs: [...spec.outputs],
         levels: fitted.nodes.reduce((most, { level }) => Math.max(most, level), 0),
@@ -78,11 +93,12 @@ export const prepFit = defineOperation({
       };
     });
   },
-  present: ({ name, version, change, rowCount, inputs, outputs, passes, warnings }) => [
+  present: ({ name, version, change, rowCount, inputs, outputs, passes, fittedOn, warnings }) => [
     show.text(
       `Fitted "${name}" on ${plural(rowCount, "row")} in ${plural(passes, "pass", "passes")}: ${plural(inputs.length, "column")} in, ${outputs.length} out. ` +
         `It ${change === "unchanged" ? "is still" : "is now"} at version ${version}.`,
     ),
+    ...(fittedOn.knownFrom === undefined ? [] : [show.text(`It has seen data up to ${fittedOn.knownFrom}.`)]),
     ...show.warnings(warnings),
   ],
 });

@@ -11,6 +11,7 @@ export const FittedOn = z.object({
     .object({ checksum: z.string(), spineChecksum: z.string(), knownAt: z.string() })
     .optional()
     .describe("Identifies the training set, if it was one"),
+  time: z.string().optional().describe("The column of times, for rows that are no source or process"),
   until: instant.optional(),
   split: z.string().optional(),
   horizon: z.string().optional().describe("How far past their rows' times the labels that it read look"),
@@ -20,6 +21,7 @@ export const FittedOn = z.object({
     .array(z.object({ column: columnName, feature: z.string(), offset: z.string().optional() }))
     .optional()
     .describe("The columns that were features, each as domain.process.column"),
+  engine: z.string().optional(),
   types: z
     .array(z.object({ name: columnName, type: z.string() }))
     .optional()
@@ -27,11 +29,14 @@ export const FittedOn = z.object({
 });
 export type FittedOn = z.infer<typeof FittedOn>;
 
+/** Without what only look-ups need. */
+export const FittedOnBriefly = FittedOn.omit({ features: true, engine: true, types: true });
+
 /** One version of a pipeline, as a receipt or a result names it. */
 export const PipelineUsed = z.object({
   name: z.string(),
   version: z.number().int(),
   hash: z.string(),
-  fittedOn: FittedOn.omit({ features: true, types: true }).optional(),
+  fittedOn: FittedOnBriefly.optional(),
 });
 export type PipelineUsed = z.infer<typeof PipelineUsed>;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { PathScope } from "../../kernel/paths.ts";
+import type { Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { checkDistinctNames } from "../catalog/names.ts";
 import { isQuery, spineFiles } from "../datasets/spine.ts";
@@ -28,6 +29,8 @@ export interface Origin {
   readonly from: string;
   readonly files: readonly string[];
   readonly options: FileOptions;
+  /** Shows only what a run at this instant would see. */
+  readonly at?: Instant | undefined;
 }
 
 export async function originOf(input: { from: string } & FileOptions, paths: PathScope): Promise<Origin> {
@@ -54,12 +57,12 @@ export function asSource(dialect: Dialect, select: Sql): { from: Sql; settled: b
 export async function readRows(
   db: Session,
   definitions: Definitions,
-  { from, files, options }: Origin,
+  { from, files, options, at }: Origin,
   expected: readonly PipelineColumn[] = [],
 ): Promise<ReadRows> {
   const { dialect } = db;
   if (files.length === 0) {
-    const select = await prepareQuery(db, definitions, queryOf(db, from));
+    const select = await prepareQuery(db, definitions, queryOf(db, from), at);
     const columns = await db.describe(select);
     checkDistinctNames(columns, `"from"`);
     return { columns, ...asSource(dialect, select), warnings: [] };

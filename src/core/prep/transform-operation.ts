@@ -24,13 +24,17 @@ import { compile } from "./compile.ts";
 import { findPipeline } from "./pipeline.ts";
 import { type Origin, originOf, queryOf, readRows, settle } from "./rows.ts";
 import { needsAlmanac } from "./sql-operation.ts";
+import { asProcessFields, defineFromPipeline } from "./time/process.ts";
 import { loadToRun, skipWarnings, useInput } from "./use.ts";
 
 const Input = z.strictObject({
   ...useInput,
   ...destinationInput,
   view: objectName.optional().describe('A view to make in the database, which follows "from"'),
-  ifExists: destinationInput.ifExists.describe('What to do when "into" or "view" exists or, on a server, "out"'),
+  ...asProcessFields,
+  ifExists: destinationInput.ifExists.describe(
+    'What to do when "into", "view" or another "process" exists or, on a server, "out"',
+  ),
   ...fileOptionsInput,
 });
 type Input = z.output<typeof Input>;
@@ -99,17 +103,19 @@ export const prepTransform = defineOperation({
   name: "prep.transform",
   summary: "Apply a fitted pipeline to rows",
   description:
-    'The rows go to the file "out", the table "into" or the view "view"; with none, the first rows are returned. ' +
+    'The rows go to the file "out", the table "into", the view "view" or the process "process"; with none, the first rows are returned. ' +
     "They keep their order, and columns that the pipeline does not know pass through.",
   effect: "write",
-  effectOf: (input) => (input.view === undefined ? effectOfDestination(input) : "write"),
+  effectOf: (input) => ((input.view ?? input.process) === undefined ? effectOfDestination(input) : "write"),
   job: true,
   positional: ["name"],
   input: Input,
   output: z.object({
     ...destinationOutput,
-    rowCount: z.number().optional().describe("Left out for a view"),
+    rowCount: z.number().optional().describe("Left out for a view or a process"),
     view: z.string().optional(),
+    process: z.string().optional(),
+    notBefore: z.string().optional().describe("The earliest instant that the process can run at"),
     version: z.number(),
     warnings: warningsOutput,
   }),
@@ -119,12 +125,18 @@ export const prepTransform = defineOperation({
     { name: "scaled", from: "new_loans", view: "loans_ready" },
   ],
   async run(input, context: StoreContext) {
-    const { view, into, domain } = input;
+    const { view, process, into, domain } = input;
     const origin = await originOf(input, context.paths);
+    if ([input.out, into, view, process].filter((place) => place !== undefined).length > 1) {
+      throw new AlmanacError("INVALID_INPUT", `Give only one of "out", "into", "view" and "process".`);
+    }
+    if (process !== undefined) {
+      return context.store.write({ domain }, async (db, definitions) => ({
+        process,
+        ...(await defineFromPipeline(db, definitions, input, origin, process)),
+      }));
+    }
     if (view !== undefined) {
-      if ((input.out ?? into) !== undefined) {
-        throw new AlmanacError("INVALID_INPUT", `Give only one of "out", "into" and "view".`);
-      }
       const { columns, version, warnings } = await context.store.write({ domain }, (db, definitions) =>
         makeView(db, definitions, input, origin, view),
       );
@@ -144,10 +156,15 @@ export const prepTransform = defineOperation({
       };
     });
   },
-  present: ({ view, rowCount = 0, warnings, ...delivered }) => [
-    ...(view === undefined
+  present: ({ view, process, notBefore, rowCount = 0, warnings, ...delivered }) => [
+    ...((view ?? process) === undefined
       ? showDelivery({ ...delivered, rowCount })
-      : [show.text(`Made the view ${view}, of ${plural(delivered.columns.length, "column")}.`)]),
+      : [
+          show.text(
+            `Made the ${view === undefined ? "process" : "view"} ${view ?? process}, of ${plural(delivered.columns.length, "column")}.`,
+          ),
+        ]),
+    ...(notBefore === undefined ? [] : [show.text(`It can run at ${notBefore} or later.`)]),
     ...show.warnings(warnings),
   ],
 });

@@ -3,6 +3,7 @@ import type { Dialect } from "../engines/dialect.ts";
 import type { RowSource } from "../engines/engine.ts";
 import type { Key } from "../processes/process.ts";
 import { id, raw, type Sql, sql } from "../sql/fragment.ts";
+import { rowNumber } from "../sql/order.ts";
 import { keyReader } from "./keys.ts";
 
 export interface KeyRows extends Pick<Anchor, "key" | "among"> {
@@ -26,11 +27,13 @@ export function fewKeys(
   dialect: Dialect,
   keys: readonly Key[],
   texts: readonly (readonly (string | null)[])[],
-  { numbered, columns }: RowSource,
+  { select, numbered: inOrder, columns }: RowSource,
+  most: number,
 ): KeyRows | undefined {
-  if (!numbered || texts.length === 0 || texts.length > (dialect.mostListedKeys ?? 0)) return undefined;
+  if (texts.length === 0 || texts.length > most) return undefined;
   const lists = keys.map((key, index) => texts.flatMap((row) => literalOf(dialect, key, row[index]) ?? []));
   if (lists.some((list) => list.length < texts.length)) return undefined;
+  const numbered = inOrder ?? sql`select ${rowNumber(dialect, [])}, q.* from (${select}) as q`;
   return {
     from: sql`(${numbered}) as s (nth, ${columns.map((_, index) => id(`c${index}`))})`,
     position: sql`s.nth`,

@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { formatInstant, now, parseInstant } from "../../kernel/time.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
+import { PipelineUsed } from "../prep/fitted-on.ts";
+import { askedPipeline, featuresFor, type PrepFields, prepFields } from "../prep/time/applied.ts";
 import {
   columnName,
   columnsOutput,
@@ -17,12 +20,20 @@ import {
 import type { StoreContext } from "../store-access.ts";
 import type { ServingCache } from "./cache.ts";
 import { answerInSql, openLookUp } from "./look-up.ts";
+import { answerPrepared } from "./prepared.ts";
 import { revisionsOf, STORE_REVISION } from "./revisions.ts";
 
 const KEY_LIMIT = 1_000_000;
 
 export interface ServingContext extends StoreContext {
   readonly cache: ServingCache;
+}
+
+/** Whether a call names features and no pipeline. */
+function isPlain<Input extends PrepFields & { features?: string[] | undefined }>(
+  input: Input,
+): input is Input & { features: string[] } {
+  return input.features !== undefined && input.prep === undefined && input.prepVersion === undefined;
 }
 
 export const featureGet = defineOperation({
@@ -32,10 +43,11 @@ export const featureGet = defineOperation({
   effect: "read",
   positional: ["features"],
   input: z.strictObject({
-    features: featureNames,
+    features: featureNames.optional(),
     keys: z.array(z.record(columnName, scalar)).max(KEY_LIMIT).describe("The entities, each as key column to value"),
     asOf: instantText.optional().describe("The instant; now when left out"),
     knownAt: knownAtText.optional().describe("Use only what was known at a run (its id) or a time"),
+    ...prepFields,
     ...domainInput,
   }),
   output: z.object({
@@ -43,11 +55,24 @@ export const featureGet = defineOperation({
     rows: rowsOutput,
     asOf: z.string(),
     knownAt: z.string(),
+    prep: PipelineUsed.omit({ fittedOn: true }).optional(),
     warnings: warningsOutput,
   }),
   examples: [{ features: ["spend_30d"], keys: [{ customer_id: 17850 }], asOf: "2011-02-01" }],
   async run(input, { store, cache }: ServingContext) {
     const asOf = input.asOf === undefined ? undefined : parseInstant(input.asOf);
+    if (!isPlain(input)) {
+      return store.read(input, async (db, definitions) => {
+        const [at, knowledge] = [asOf ?? now(), await knowledgeOf(db, input.knownAt)];
+        const applied = await askedPipeline(db, definitions, input, knowledge);
+        const features = featuresFor(definitions, input.features, applied, false);
+        const lookUp = await openLookUp(db, definitions, features, knowledge);
+        const prepared = required(applied, "a pipeline");
+        const { name, version, hash } = prepared.used;
+        const answer = await answerPrepared(db, lookUp, prepared, input.keys, at);
+        return { ...answer, asOf: formatInstant(at), knownAt: input.knownAt ?? "now", prep: { name, version, hash } };
+      });
+    }
     const cached = input.knownAt === undefined && cache.mayServe(asOf);
     // The marker is taken before anything is read, so a write in between can only outdate it.
     const marker = cached && cache.inUse ? await store.engine.marker(STORE_REVISION) : undefined;

@@ -9,7 +9,7 @@ import { stageSpine } from "../datasets/spine.ts";
 import type { Column, Session, Value } from "../engines/engine.ts";
 import type { Knowledge } from "../history/knowledge.ts";
 import type { Key } from "../processes/process.ts";
-import { id, instant, sql } from "../sql/fragment.ts";
+import { id, instant, type Sql, sql } from "../sql/fragment.ts";
 import { textSource } from "../sql/order.ts";
 import { toObjects } from "../sql/rows.ts";
 import { fewKeys, type KeyRows } from "./few-keys.ts";
@@ -44,29 +44,56 @@ export async function openLookUp(
   return { definitions, keys, selection: await Selection.open(db, definitions, named, knowledge) };
 }
 
-/** The join of a training set, with the keys for its spine. */
+interface JoinedKeys {
+  /** Select lists. */
+  readonly keys: readonly Sql[];
+  readonly features: readonly Sql[];
+  readonly from: Sql;
+  readonly position: Sql;
+}
+
+/**
+ * The join of a training set, with the keys for its spine, which goes by `s`.
+ *
+ * @param texts - For each entity its keys, and then its values of the `others`.
+ */
+export async function joinKeys(
+  db: Session,
+  { keys, selection }: LookUp,
+  texts: readonly (readonly (string | null)[])[],
+  at: Instant,
+  {
+    others = [],
+    mostListed = db.dialect.mostListedKeys ?? 0,
+  }: { others?: readonly string[]; mostListed?: number } = {},
+): Promise<JoinedKeys> {
+  const { dialect } = db;
+  const rows = textSource(dialect, texts, [...keys.map(({ name }) => name), ...others]);
+  const spine: KeyRows =
+    fewKeys(dialect, keys, texts, rows, mostListed) ??
+    (await stageSpine(db, rows, keys, (key) => findColumn(rows.columns, key.name, "the keys")));
+  const anchor = { key: spine.key, among: spine.among, from: spine.from, time: instant(at) };
+  return {
+    keys: keys.map(
+      (key) => sql`${dialect.convert(spine.key(key).value, dialect.types.text, key.type)} as ${id(key.name)}`,
+    ),
+    features: selection.values(anchor),
+    from: sql`${spine.from} ${selection.joins(anchor)}`,
+    position: spine.position,
+  };
+}
+
 export async function answerInSql(
   db: Session,
-  { definitions, keys, selection }: LookUp,
+  lookUp: LookUp,
   given: readonly GivenKey[],
   at: Instant,
 ): Promise<Answer> {
-  const { dialect } = db;
+  const { definitions, keys, selection } = lookUp;
   const texts = given.map((key, position) => keyTexts(key, keys, position));
-  const rows = textSource(
-    dialect,
-    texts,
-    keys.map(({ name }) => name),
-  );
-  const spine: KeyRows =
-    fewKeys(dialect, keys, texts, rows) ??
-    (await stageSpine(db, rows, keys, (key) => findColumn(rows.columns, key.name, "the keys")));
-  const anchor = { key: spine.key, among: spine.among, from: spine.from, time: instant(at) };
-  const typed = keys.map(
-    (key) => sql`${dialect.convert(spine.key(key).value, dialect.types.text, key.type)} as ${id(key.name)}`,
-  );
+  const joined = await joinKeys(db, lookUp, texts, at);
   const found = await db.query(
-    sql`select ${[...typed, ...selection.values(anchor)]} from ${spine.from} ${selection.joins(anchor)} order by ${spine.position}`,
+    sql`select ${[...joined.keys, ...joined.features]} from ${joined.from} order by ${joined.position}`,
   );
   // A key that its type cannot hold matches nothing, and comes back as it was given.
   found.rows.forEach((row, position) => keys.forEach((_, index) => (row[index] ??= texts[position]?.[index] ?? null)));

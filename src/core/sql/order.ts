@@ -1,5 +1,5 @@
 import type { Dialect } from "../engines/dialect.ts";
-import type { RowSource } from "../engines/engine.ts";
+import type { Column, RowSource } from "../engines/engine.ts";
 import { cast, id, Sql, sql } from "./fragment.ts";
 
 /** A query with its ORDER BY, which can be left off where it is not allowed. */
@@ -10,6 +10,22 @@ export class Ordered extends Sql {
     super(sql`${rows} order by ${by}`.render);
     this.rows = rows;
   }
+}
+
+/** The parts of a query whose rows each have a position. */
+export interface Positioned {
+  readonly columns: readonly Column[];
+  /** The select list. */
+  readonly values: readonly Sql[];
+  readonly from: Sql;
+  readonly position: Sql;
+}
+
+export function inOrder({ values, from, position }: Positioned): { select: Sql; numbered: Sql } {
+  return {
+    select: new Ordered(sql`select ${values} from ${from}`, [position]),
+    numbered: sql`select ${position}, ${values} from ${from}`,
+  };
 }
 
 /** A query as a subquery, or for a table: in its order only where that would be kept. */

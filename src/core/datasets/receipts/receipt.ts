@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { fileOptionsInput } from "../../files/formats.ts";
+import { PipelineUsed } from "../../prep/fitted-on.ts";
 import { columnName, columnsOutput, featureNames, sqlText } from "../../schemas.ts";
 
 export const RECEIPT_FORMAT = 1;
@@ -25,6 +26,7 @@ export const Receipt = z.object({
   }),
   features: z.array(z.object({ column: z.string(), feature: z.string(), offset: z.string().optional() })),
   processes: z.array(z.object({ name: z.string(), version: z.number(), sql: z.string() })),
+  prep: PipelineUsed.optional().describe("The pipeline that was applied"),
   spine: Contents.extend({ from: sqlText, options: z.object(fileOptionsInput).optional() }),
   result: Contents,
 });

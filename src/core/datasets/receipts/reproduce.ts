@@ -14,6 +14,8 @@ import { STEPS, stepTime } from "../../catalog/steps.ts";
 import type { TableName } from "../../engines/dialect.ts";
 import type { RowSource, Session } from "../../engines/engine.ts";
 import type { FileWriting } from "../../files/formats.ts";
+import type { PipelineUsed } from "../../prep/fitted-on.ts";
+import { applying, type PipelineInUse, usedPipeline } from "../../prep/time/applied.ts";
 import { byColumn } from "../../processes/compile.ts";
 import type { Key } from "../../processes/process.ts";
 import { domainInput, sqlText } from "../../schemas.ts";
@@ -159,6 +161,15 @@ async function refuseOtherStore(db: Session, { knowledge }: Receipt): Promise<vo
   );
 }
 
+async function pipelineOf(db: Session, definitions: Definitions, used: PipelineUsed): Promise<PipelineInUse> {
+  const pipeline = usedPipeline(definitions, used);
+  if (pipeline) return applying(db, definitions, pipeline);
+  throw new AlmanacError(
+    "NOT_REPRODUCED",
+    `The rows went through version ${used.version} of the pipeline "${used.name}" (hash ${used.hash}), which this store no longer has. If you kept its JSON, bring it back with: almanac prep import`,
+  );
+}
+
 async function likelyCause(db: Session, { knowledge }: Receipt): Promise<string> {
   if ((await countRows(db, sql`${STEPS} where action = 'erase' and step > ${knowledge.step}`)) > 0) {
     return "An entity has been erased since (almanac log --action erase).";
@@ -209,6 +220,7 @@ async function reproduce(
       refs,
       spine,
       spineReceipt: receipt.spine,
+      prep: receipt.prep && (await pipelineOf(db, definitions, receipt.prep)),
       mixedVersions: true,
       knows: "earlier",
       check,

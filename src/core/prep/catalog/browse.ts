@@ -9,7 +9,7 @@ import { findColumn } from "../../catalog/names.ts";
 import { docKey } from "../../docs/descriptions.ts";
 import { columnName, definitionOutput, relativesOutput } from "../../schemas.ts";
 import type { StoreContext } from "../../store-access.ts";
-import { FittedOn } from "../fitted-on.ts";
+import { FittedOnBriefly } from "../fitted-on.ts";
 import { findPipeline, loadFitted, PIPELINE, type Pipeline } from "../pipeline.ts";
 import { ancestryOf, inputsBehind, strandsOf } from "./strands.ts";
 import { versionInput } from "./text-output.ts";
@@ -18,7 +18,7 @@ import { brief, outputInWords, pipelineInWords } from "./words.ts";
 const Origin = z.object({
   hash: z.string().describe("Of its steps and fitted values: equal hashes give equal SQL"),
   author: z.string().optional(),
-  fittedOn: FittedOn.omit({ features: true, types: true }).optional(),
+  fittedOn: FittedOnBriefly.optional(),
   imported: z.literal(true).optional(),
 });
 
@@ -28,7 +28,9 @@ function originOf({ spec: { hash, author, fittedOn, imported } }: Pipeline): z.o
 
 function spellOrigin({ fittedOn, imported }: z.output<typeof Origin>): string {
   const rows = fittedOn?.rows === undefined ? "" : `, ${plural(fittedOn.rows, "row")}`;
-  return `${fittedOn?.from ?? "unknown"}${rows}${imported ? " (imported)" : ""}`;
+  const split = fittedOn?.split === undefined ? "" : `, split ${fittedOn.split}`;
+  const reach = fittedOn?.knownFrom === undefined ? "" : `, up to ${fittedOn.knownFrom}`;
+  return `${fittedOn?.from ?? "unknown"}${split}${rows}${reach}${imported ? " (imported)" : ""}`;
 }
 
 export const prepList = defineOperation({

@@ -34,7 +34,7 @@ const Document = z.strictObject({
   hash: z.string().max(100),
   description: descriptionText.optional(),
   // Types are in one engine's spelling and would be written into SQL as they are, so none is given out or taken in.
-  fittedOn: FittedOn.omit({ types: true }).optional(),
+  fittedOn: FittedOn.omit({ engine: true, types: true }).optional(),
   steps: z.array(z.unknown()).min(1).max(1000),
   inputs: columns(Column).min(1),
   nodes: z.array(Node).min(1).max(MOST_NODES),

@@ -102,7 +102,14 @@ export class Fitting {
       const renamed = (from: string): string => (isQuery(from) || looksLikeFile(from) ? from : naming.written(from));
       return this.versionsOf<typeof definition.spec>(move, ({ spec }) => ({
         ...spec,
-        fittedOn: spec.fittedOn && { ...spec.fittedOn, from: renamed(spec.fittedOn.from) },
+        fittedOn: spec.fittedOn && {
+          ...spec.fittedOn,
+          from: renamed(spec.fittedOn.from),
+          features: spec.fittedOn.features?.map((one) => ({
+            ...one,
+            feature: one.feature.replace(/^[^.]+/, (domain) => naming.domain(domain)),
+          })),
+        },
       }));
     }
     if (isA(SEGMENTS, definition)) {
@@ -176,7 +183,8 @@ export class Fitting {
         return found ? [{ ...feature, ...found }] : [];
       });
       const onto = spec.onto && naming.path(move.part, spec.onto.split(".")).join(".");
-      return { ...spec, table: naming.table(spec.table), features, calendar: this.idOf(spec.calendar), onto };
+      const prep = spec.prep && { ...spec.prep, name: naming.written(spec.prep.name) };
+      return { ...spec, table: naming.table(spec.table), features, calendar: this.idOf(spec.calendar), onto, prep };
     });
     const last = required(versions.at(-1), "a version");
     if (compile && last.spec.onto !== undefined) await rowsOnto(this.db, this.known, last.spec.onto, last);
