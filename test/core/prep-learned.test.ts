@@ -98,3 +98,36 @@ test("the iterative imputer fills sets of missing columns that it has not seen",
   await load("wide", `${wide.join(",")}\n${[...wide.keys()].join(",")}\n`);
   expect(await refusal(wide, { kind }, "wide")).toMatch(/at most 30 columns, not 31/);
 });
+
+test("tree bins cut where the target changes, and do not need it afterwards", async () => {
+  const { run, refusal } = await setUp();
+  const tree = { kind: "bins", strategy: "tree", target: "grade" };
+  expect((await run(["a"], tree)).column("a")).toEqual([0, 0, 1, 1, 2]);
+  expect((await run(["a"], { ...tree, minRows: 2 }, "train", "odd")).column("a")).toEqual([null, null, null, 0, 1, 0]);
+  // The threshold is 3, and a value on it belongs below.
+  const gapped = await run(
+    ["a", "same"],
+    { ...tree, target: "b", count: 2 },
+    "select * from train where id <> 3",
+    "train",
+  );
+  expect([gapped.column("a"), gapped.column("same")]).toEqual([[0, 0, 0, 1, 1], Array(5).fill(0)]);
+  expect((await run(["a"], { ...tree, target: "same" })).column("a")).toEqual([0, 0, 0, 0, 0]);
+  expect((await run(["a"], tree, oneRow, "train")).column("a")).toEqual([0, 0, 0, 0, 0]);
+
+  expect(await refusal(["blank"], tree)).toMatch(/No row has both/);
+  expect(await refusal(["a"], tree, noRows)).toMatch(/No row has both|no rows/);
+  expect(await refusal(["a"], { ...tree, task: "regression" })).toMatch(/"grade" is text/);
+  expect(await refusal(["a"], { kind: "bins", strategy: "tree" })).toMatch(/Give "target"/);
+});
+
+test.skipIf(engine === "teradata")("tree bins of very many values are cut between runs of them", async () => {
+  const { run } = await setUp();
+  const many =
+    "select cast(n as integer) as n, case when n > 12344 then 1 else 0 end as late from generate_series(1, 30000) g(n)";
+  // With 30,000 values, an edge can stand only after every third.
+  const probes = "select id, 12342 + id as n from train";
+  expect((await run(["n"], { kind: "bins", target: "late", count: 2 }, many, probes)).column("n")).toEqual([
+    0, 0, 0, 1, 1,
+  ]);
+});

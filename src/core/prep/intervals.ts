@@ -5,12 +5,19 @@ import { float } from "./float.ts";
  * Finds `x` among rising `edges` by binary search, and gives NULL for NULL.
  *
  * @param within - The value for the interval that starts at `edges[index - 1]` and ends just before `edges[index]`.
+ * @param closed - With `"above"`, an interval holds its upper edge instead of its lower one.
  */
-export function byInterval(x: Sql, edges: readonly number[], within: (index: number) => Sql): Sql {
+export function byInterval(
+  x: Sql,
+  edges: readonly number[],
+  within: (index: number) => Sql,
+  closed: "below" | "above" = "below",
+): Sql {
+  const isBefore = closed === "below" ? sql`<` : sql`<=`;
   const search = (first: number, last: number): Sql => {
     if (first === last) return within(first);
     const middle = (first + last) >> 1;
-    return sql`case when ${x} < ${float(edges[middle] ?? Number.NaN)} then ${search(first, middle)} else ${search(middle + 1, last)} end`;
+    return sql`case when ${x} ${isBefore} ${float(edges[middle] ?? Number.NaN)} then ${search(first, middle)} else ${search(middle + 1, last)} end`;
   };
   return sql`case when ${x} is not null then ${search(0, edges.length)} end`;
 }

@@ -58,6 +58,19 @@ export const cases = [
   },
   step("components with gaps", withGaps, { kind: "pca", components: 3 }, "on_complete_rows(PCA(3), X, T)"),
   step("collinear components", ["rate", "spread", "age"], { kind: "pca", components: 2 }, "PCA(2)"),
+  ...[
+    { target: "loan_status", model: "Classifier", count: 8 },
+    { target: "home", model: "Classifier", count: 6, minRows: 20 },
+    { target: "employed", model: "Classifier", count: 4, minRows: 10, task: "classification" },
+    { target: "rate", model: "Regressor", count: 12, minRows: 5 },
+  ].map(({ target, model, ...options }) =>
+    step(
+      `tree bins for ${target}`,
+      ["amount", "age_gaps", "income_gaps"],
+      { kind: "bins", target, ...options },
+      `tree_bins(DecisionTree${model}(max_leaf_nodes=${options.count}, min_samples_leaf=${options.minRows ?? 1}), X, train["${target}"], T)`,
+    ),
+  ),
   step("iterative imputing", withGaps, { kind: "iterative_impute" }, "IterativeImputer(tol=0)"),
   step("one round of imputing", withGaps, { kind: "iterative_impute", rounds: 1 }, "IterativeImputer(max_iter=1)"),
   step(

@@ -17,7 +17,14 @@ export function dot(a: readonly number[], b: readonly number[]): number {
 /** Of all the parts' rows together. There must be some. */
 export function scatterOf(parts: readonly Moments[]): Scatter {
   const width = (parts[0]?.length ?? 1) - 1;
-  const total = (i: number, j: number): number => parts.reduce((sum, part) => sum + (part[i]?.[j] ?? 0), 0);
+  const totals = Array.from({ length: width + 1 }, (_, i) => new Float64Array(i + 1));
+  for (const part of parts) {
+    for (const [i, sums] of totals.entries()) {
+      const row = part[i] ?? [];
+      for (let j = 0; j <= i; j++) sums[j] = (sums[j] ?? 0) + (row[j] ?? 0);
+    }
+  }
+  const total = (i: number, j: number): number => totals[i]?.[j] ?? 0;
   const rows = total(width, width);
   const means = Array.from({ length: width }, (_, column) => total(width, column) / rows);
   const lower = means.map((a, i) => means.slice(0, i + 1).map((b, j) => total(i, j) - rows * a * b));

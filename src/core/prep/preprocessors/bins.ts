@@ -3,6 +3,7 @@ import { AlmanacError } from "../../../kernel/errors.ts";
 import { cast, type Sql, sql } from "../../sql/fragment.ts";
 import { finite, learned } from "../finite.ts";
 import { byInterval, evenlySpaced } from "../intervals.ts";
+import { treeThresholds } from "../learning/tree-thresholds.ts";
 import { definePreprocessor, NUMBERS, type Survey } from "../preprocessor.ts";
 
 const MOST_BINS = 1000;
@@ -41,13 +42,35 @@ async function quantileEdges(x: Sql, count: number, survey: Survey): Promise<num
 export const bins = definePreprocessor({
   kind: "bins",
   options: z.strictObject({
-    strategy: z.enum(["quantile", "uniform", "fixed"]).optional().describe("fixed if there are edges, else quantile"),
-    count: z.number().int().min(2).max(MOST_BINS).optional().describe("quantile, uniform: 5 unless given"),
+    strategy: z
+      .enum(["quantile", "uniform", "fixed", "tree"])
+      .optional()
+      .describe("fixed with edges, tree with a target, else quantile"),
+    count: z.number().int().min(2).max(MOST_BINS).optional().describe("quantile, uniform, tree: 5 unless given"),
     edges: innerEdges.min(1).optional().describe("fixed: where each bin but the first starts"),
+    target: z.string().min(1).optional().describe("tree: the column to predict, which only fitting needs"),
+    task: z
+      .enum(["classification", "regression"])
+      .optional()
+      .describe("tree: classification for text, else regression"),
+    minRows: z.int().min(1).optional().describe("tree: the fewest rows in a bin, 1 unless given"),
   }),
   fitted: z.object({ edges: innerEdges }),
   takes: NUMBERS,
-  async fit([input], { edges, count, strategy = edges ? "fixed" : "quantile" }, survey) {
+  consults: ({ target }) => (target === undefined ? [] : [target]),
+  async fit([input], options, survey) {
+    const { edges, count, target, task, minRows } = options;
+    const strategy = options.strategy ?? (edges ? "fixed" : target ? "tree" : "quantile");
+    if (strategy === "tree" && target && !edges) {
+      const tree = { task, maxBins: count ?? 5, minRows: minRows ?? 1 };
+      return { edges: await treeThresholds(finite(input), survey.column(target), tree, survey) };
+    }
+    if (strategy === "tree" || target || task || minRows) {
+      throw new AlmanacError(
+        "INVALID_INPUT",
+        'Give "target" and no "edges" for tree bins. Other bins take no "target", "task" or "minRows".',
+      );
+    }
     if (strategy === "fixed" && edges && count === undefined) return { edges };
     if (strategy === "fixed" || edges) {
       throw new AlmanacError(
@@ -57,8 +80,8 @@ export const bins = definePreprocessor({
     }
     return { edges: await (strategy === "uniform" ? uniformEdges : quantileEdges)(finite(input), count ?? 5, survey) };
   },
-  outputs([{ name, number }], _options, { edges }, { types }) {
-    const bin = byInterval(number, edges, (index) => sql`${index}`);
+  outputs([{ name, number }], { target }, { edges }, { types }) {
+    const bin = byInterval(number, edges, (index) => sql`${index}`, target ? "above" : "below");
     return [{ name, kind: "integer", value: cast(bin, types.integer) }];
   },
 });

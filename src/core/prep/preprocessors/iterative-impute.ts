@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
-import { anyOf, join, type Sql, sql } from "../../sql/fragment.ts";
+import { anyOf, flagOf, join, type Sql, sql } from "../../sql/fragment.ts";
 import { float } from "../float.ts";
 import { centered, weightedSum } from "../learning/linear.ts";
 import { keyOf, meansOf, momentsByPattern, patternKey } from "../learning/moments.ts";
 import { checkWidth, LARGEST } from "../learning/summaries.ts";
 import { definePreprocessor, NUMBERS } from "../preprocessor.ts";
+import { intermediate } from "../terms.ts";
 
 const MOST_COLUMNS = 30;
 
@@ -82,10 +83,14 @@ export const iterativeImpute = definePreprocessor({
       })),
     };
   },
-  outputs(inputs, _options, { means, columns }) {
-    const values = inputs.map(({ number }, index) => centered(number, means[index] ?? 0));
+  outputs(inputs, _options, { means, columns }, dialect) {
+    const values = inputs.map(({ name, number }, index) =>
+      intermediate(dialect, `${name}_centered`, centered(number, means[index] ?? 0)),
+    );
+    const key = intermediate(dialect, "missing_columns", patternKey(inputs));
     const orMeans = values.map((value) => sql`coalesce(${value}, 0)`);
     const isExtreme = anyOf(inputs.map(({ number }) => sql`abs(${number}) >= ${float(LARGEST)}`));
+    const extreme = intermediate(dialect, "has_extreme_value", flagOf(isExtreme));
     return inputs.map(({ name, number }, index) => {
       const mean = means[index] ?? 0;
       const { byPattern = [], otherwise = [] } = columns[index] ?? {};
@@ -93,9 +98,8 @@ export const iterativeImpute = definePreprocessor({
         weightedSum(from, by, mean + (by.at(-1) ?? 0));
       const branches = byPattern.map((each) => sql`when ${keyOf(each.missing)} then ${formula(values, each.weights)}`);
       const shared = formula(orMeans, otherwise);
-      const estimate =
-        branches.length > 0 ? sql`case ${patternKey(inputs)} ${join(branches, " ")} else ${shared} end` : shared;
-      const value = sql`case when ${number} is not null then ${number} when ${isExtreme} then ${float(mean)} else ${estimate} end`;
+      const estimate = branches.length > 0 ? sql`case ${key} ${join(branches, " ")} else ${shared} end` : shared;
+      const value = sql`case when ${number} is not null then ${number} when ${extreme} = 1 then ${float(mean)} else ${estimate} end`;
       return { name, kind: "float", value, neverNaN: true };
     });
   },
