@@ -27,7 +27,7 @@ const realTeradata = { include: wholeTeradataSuite, testTimeout: 900_000, hookTi
 const teradataShapes = join(tmpdir(), `almanac-teradata-shapes-${process.pid}.jsonl`);
 
 // These search for counterexamples, or try many odd values, at length on every engine.
-const onlyLong = ["test/core/rewrites.test.ts", "test/core/prep-encoders.test.ts"];
+const onlyLong = ["test/core/prep-learned.test.ts", "test/core/rewrites.test.ts", "test/core/prep-encoders.test.ts"];
 
 // The property tests run again with more cases, from another seed.
 const long = {
