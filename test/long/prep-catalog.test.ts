@@ -79,7 +79,6 @@ test("every kind survives the round trip and has its words, and SQL is imported 
     try_cast: { to: "float" },
     sql: { sql: "$column + 1" },
     target: { target: "y", folds: 1 },
-    tree_bins: { target: "y" },
   };
   for (const { kind, takes, combines } of preprocessors) {
     const columns = combines ? ["a", "b"] : takes.includes("float") && kind !== "target" ? "b" : "c";

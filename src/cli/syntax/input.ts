@@ -57,12 +57,8 @@ function isReference(word: string): boolean {
 async function dataOf(word: string, flag: string): Promise<string> {
   const text = await textOf(word, flag);
   if (!isReference(word) || !/\.ya?ml$/i.test(word)) return text;
-  const { parse } = await import("yaml");
-  try {
-    return JSON.stringify(parse(text, { logLevel: "error" }));
-  } catch (error) {
-    throw usageError(`${word.slice(1)} is not valid YAML: ${(error as Error).message.replace(/:?\n[^]*/, "")}.`);
-  }
+  const { yamlAsJson } = await import("./yaml.ts");
+  return yamlAsJson(text, word.slice(1));
 }
 
 /** `-` is standard input, `@path` a file's text, and `@@text` the text `@text`. */
