@@ -39,7 +39,7 @@ const long = {
 // DuckDB runs these, or their like, in `npm test`.
 const slowOnPostgres = [
   "test/core/{aggregation-rules,calendars,documenter,folder-sources,jobs,model,refresh,removal,segments,views-model}.test.ts",
-  "test/core/rewrite-rules.test.ts",
+  "test/core/{prep-time,rewrite-rules}.test.ts",
   "test/postgres/migration.test.ts",
   "test/agent/threads.test.ts",
   "test/workflows/{ingestion,migration,tdfs4ds}.test.ts",
