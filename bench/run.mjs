@@ -11,6 +11,7 @@ import { loading } from "./load.mjs";
 import { mcp } from "./mcp.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
 import { optimizing } from "./optimize.mjs";
+import { preprocessing } from "./prep.mjs";
 import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
@@ -162,6 +163,7 @@ try {
   if (wanted("daily")) await dailyRuns();
   if (wanted("load")) await loading({ openStore, entry, folder, rows: Number(values["load-rows"]), rounds });
   if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
+  if (wanted("prep")) await preprocessing({ entry, folder, rows: 1_000_000 * scale, rounds });
   if (wanted("search")) await searching({ openStore, folder, features: 10_000 * scale });
   if (wanted("start")) await startUp();
   if (wanted("optimize")) await optimizing({ openStore, folder, only: values.queries, rounds });

@@ -117,11 +117,68 @@ test("faults name the step, and odd columns have a defined result", async () => 
 
   if (engine === "teradata") return;
   const odd = (values) =>
-    `select id, cast(x as float8) as x from (values ${values.map((x, id) => `(${id}, '${x}')`)}) as t (id, x)`;
+    `select id, cast(x as float8) as x from (values ${values.map((x, id) => `(${id}, '${x}')`).join()}) as t (id, x)`;
   const zscore = [{ columns: "x", apply: { kind: "scale" } }];
   const { column } = await prepared(store, zscore, odd([-4, 4, "NaN"]), odd([2, "NaN", "5e-324", "Infinity"]));
   expect(column("x")).toEqual([0.5, null, 0, "Infinity"]);
   await expect(store.prep.fit({ name: "q", from: odd([1, "Infinity"]), steps: zscore })).rejects.toThrow(
     'Step 1, scale of "x"',
   );
+});
+
+const CUSTOMERS = `customerid,exited,surname,creditscore,geography,gender,age,tenure,balance,hascrcard,isactivemember,estimatedsalary,bank_products
+1,0,Okafor,610,France,Male,34,2,0.0,1,1,48000.5,CreditCard
+2,1,O'Neill,702,Spain,Female,51,7,91200.25,1,0,72000.0,"CreditCard,AutoLoan"
+3,0,Weber,655,Germany,Male,,4,120400.0,0,1,39000.75,Savings
+4,0,Martin,580,France,Male,27,1,15000.5,1,1,101000.0,"Savings,CreditCard"
+5,1,Dr. Rao,810,Germany,Female,63,9,0.0,1,0,56000.25,AutoLoan
+6,0,Petit,690,France,Male,41,5,64000.0,,1,88000.0,CreditCard
+7,0,Ruiz,533,Spain,Female,22,3,47000.75,0,0,23000.5,"CreditCard,Savings"
+8,1,Braun,745,Germany,Male,46,10,133000.0,1,0,150000.0,
+9,0,Moreau,668,,Male,38,6,82000.5,1,1,67000.0,Savings
+10,0,Blanc,599,France,Female,30,0,29000.0,1,1,94000.25,CreditCard
+`;
+
+test("a churn table becomes floats, named as tdprepview names them, in as many passes as levels", async () => {
+  const { store, load } = await newStore();
+  await load("customers", CUSTOMERS);
+  const numbers = ["creditscore", "age", "tenure", "balance", "estimatedsalary"];
+  const mode = { kind: "impute", strategy: "mode" };
+  const steps = [
+    { columns: numbers, apply: mean },
+    { columns: ["geography", "gender", "bank_products"], apply: mode },
+    { columns: ["hascrcard", "isactivemember"], apply: mode },
+    { columns: numbers, apply: minmax },
+    { columns: ["age"], apply: { kind: "power", method: "yeo-johnson" } },
+    { columns: ["geography"], apply: { kind: "one_hot", maxCategories: 20 } },
+    { columns: ["gender"], apply: { kind: "label", top: 1 } },
+    { columns: ["bank_products"], apply: { kind: "multi_label", delimiter: ",", maxCategories: 20 } },
+    { columns: { exclude: ["customerid", "exited", "surname"] }, apply: { kind: "cast", to: "float" } },
+  ];
+  const { fit, rows } = await prepared(store, steps, "customers");
+  expect(Object.entries(rows.find(({ customerid }) => customerid === 2))).toEqual(
+    Object.entries({
+      customerid: 2,
+      exited: 1,
+      surname: "O'Neill",
+      creditscore: (702 - 533) / (810 - 533),
+      geography__OHE_1_France: 0,
+      geography__OHE_2_Germany: 0,
+      geography__OHE_3_Spain: 1,
+      geography__OHE_0_otherwise: 0,
+      gender: 0,
+      age: expect.any(Number),
+      tenure: 0.7,
+      balance: 91200.25 / 133000,
+      hascrcard: 1,
+      isactivemember: 0,
+      estimatedsalary: (72000 - 23000.5) / (150000 - 23000.5),
+      bank_products__MLB_1_CreditCard: 1,
+      bank_products__MLB_2_Savings: 0,
+      bank_products__MLB_3_AutoLoan: 1,
+    }),
+  );
+  expect(rows.flatMap(Object.values)).not.toContain(null);
+  expect(fit.levels).toBe(4);
+  expect(fit.passes).toBeLessThanOrEqual(4);
 });
