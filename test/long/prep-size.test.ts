@@ -1,6 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { prepared } from "../support/prep.ts";
-import { engine, newStore, refused } from "../support/store.ts";
+import { duckdb, engine, newStore, refused } from "../support/store.ts";
 
 test("a pipeline of 500 columns is fitted in two passes, and runs", async () => {
   const { store, outside } = await newStore();
@@ -42,4 +43,15 @@ test("a deep chain's query grows with its length, and not with the copies of eac
   const { name, column } = await prepared(store, [{ columns: "x", apply }], "points");
   expect(column("x")).toEqual([1, 1.5, 3]);
   expect((await store.prep.sql({ name, from: "points" })).sql.length).toBeLessThan(30 * 300);
+});
+
+test.runIf(engine === "duckdb")("rows keep their order where the engine makes a join of an expression", async () => {
+  const { store, folder } = await newStore();
+  const [from, out] = [join(folder, "in.parquet"), join(folder, "out.parquet")];
+  await duckdb(`copy (select id, id % 97 as x from range(250000) t (id)) to '${from}'`);
+  const apply = { kind: "sql", sql: "case when $column in (1, 5, 9, 20, 31, 47, 80) then 1 else 0 end" };
+  await store.prep.fit({ name: "p", from, steps: [{ columns: "x", apply }] });
+  await store.prep.transform({ name: "p", from, out });
+  const moved = `select id from read_parquet('${out}', file_row_number = true) where id <> file_row_number limit 1`;
+  expect(await duckdb(moved)).toEqual([]);
 });

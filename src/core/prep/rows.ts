@@ -18,7 +18,7 @@ import { typeFor } from "./terms.ts";
 
 const POSITION = "almanac position";
 const STAGED = "almanac_prep_rows";
-const WHOLE_TABLE = /^select \* from ((?:"(?:[^"]|"")+"\.?)+)(?: as "(?:[^"]|"")+")?\s*$/;
+const WHOLE_TABLE = /^select \* from\s+((?:"(?:[^"]|"")+"\.)*"(?:[^"]|"")+")(?:\s+as "(?:[^"]|"")+")?\s*$/;
 
 export const fromInput = sqlText
   .min(1)
@@ -74,14 +74,20 @@ export async function readRows(
   const {
     columns,
     select,
-    numbered,
+    numbered: inOrder,
     warnings = [],
   } = await db.readFiles({ paths: files, options, declared, widen: true });
   checkDistinctNames(columns, `"from"`);
   const settled = dialect.name !== "duckdb" || files.every((file) => /\.(parquet|pq)$/i.test(file));
-  if (!numbered) return { columns, from: sql`(${select}) as input_rows`, settled, warnings };
+  if (!inOrder) return { columns, from: sql`(${select}) as input_rows`, settled, warnings };
   const names = [POSITION, ...columns.map(({ name }) => name)].map((name) => id(name));
-  return { columns, from: sql`(${numbered}) as input_rows (${names})`, position: POSITION, settled, warnings };
+  return { columns, from: sql`(${inOrder}) as input_rows (${names})`, position: POSITION, settled, warnings };
+}
+
+/** For an engine whose tables keep their order. */
+export function numbered({ columns, from }: Rows): Rows {
+  const select = sql`select *, row_number() over () as ${id(POSITION)} from ${from}`;
+  return { columns, from: sql`(${select}) as numbered_rows`, position: POSITION };
 }
 
 /** Rows that each pass can read cheaply, and finds the same. */

@@ -13,8 +13,8 @@ const MOST_AGGREGATES = 1600;
 const MOST_GROUPINGS = 64;
 /** A server sorts each column in memory of its own. */
 const MOST_SORTS = 64;
-/** DuckDB holds every value of a column while it finds its quantiles: this many are 64 MB. */
-const MOST_HELD_VALUES = 8_000_000;
+/** DuckDB holds every value of a column while it finds its quantiles: this many are 32 MB, and take thrice that as they are gathered. */
+const MOST_HELD_VALUES = 4_000_000;
 
 interface Question<Asked, Answer> {
   readonly asked: Asked;

@@ -14,15 +14,16 @@ import {
   showDelivery,
 } from "../datasets/destination.ts";
 import type { Column, Session } from "../engines/engine.ts";
+import { everyStep } from "../engines/plans/plan.ts";
 import { type FileWritten, fileOptionsInput } from "../files/formats.ts";
 import { objectName, warningsOutput } from "../schemas.ts";
 import { bindQuery } from "../sql/binder.ts";
 import type { Sql } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
-import { compile } from "./compile.ts";
+import { type Compiled, compile, type Rows } from "./compile.ts";
 import { findPipeline } from "./pipeline.ts";
-import { type Origin, originOf, queryOf, readRows, settle } from "./rows.ts";
+import { numbered, type Origin, originOf, queryOf, readRows, settle } from "./rows.ts";
 import { needsAlmanac } from "./sql-operation.ts";
 import { asProcessFields, defineFromPipeline } from "./time/process.ts";
 import { loadToRun, skipWarnings, useInput } from "./use.ts";
@@ -47,13 +48,21 @@ interface Transformed {
   readonly warnings: string[];
 }
 
+/** DuckDB makes a join of some expressions, such as a long IN list, and a join gives its rows in any order. */
+async function shuffles(db: Session, select: Sql): Promise<boolean> {
+  return db.dialect.name === "duckdb" && everyStep((await db.plan(select)).steps).some(({ kind }) => kind === "join");
+}
+
 async function transformed(db: Session, definitions: Definitions, input: Input, origin: Origin): Promise<Transformed> {
   const pipeline = findPipeline(definitions, input.name, input.version);
   const fitted = await loadToRun(db, pipeline);
   const read = await readRows(db, definitions, origin, fitted.inputs);
   // Staging runs the user's SQL under the engine's guard, which writing a table or a file does not.
   const rows = origin.files.length > 0 || input.view !== undefined ? read : await settle(db, read);
-  const { select, skipped } = compile(db.dialect, fitted, rows, input.missing, input);
+  const over = (some: Rows): Compiled => compile(db.dialect, fitted, some, input.missing, input);
+  const plain = over(rows);
+  const { select, skipped } =
+    input.view === undefined && (await shuffles(db, plain.select)) ? over(numbered(rows)) : plain;
   const warnings = [...read.warnings, ...skipWarnings(skipped)];
   return { select, from: rows.from, columns: await db.describe(select), version: pipeline.version, warnings };
 }

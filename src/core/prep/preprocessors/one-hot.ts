@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { flagOf, sql } from "../../sql/fragment.ts";
+import { flagOf, join, sql } from "../../sql/fragment.ts";
 import {
   CATEGORICAL,
   category,
@@ -24,11 +24,19 @@ export const oneHot = definePreprocessor({
     const literals = categories.map((one) => matcher.literal(one));
     const isKnown =
       literals.length === 0 ? sql`${matcher.subject} <> ${matcher.subject}` : sql`${matcher.subject} in (${literals})`;
+    // DuckDB makes a join of a long IN list, which is slower and loses the order of the rows.
+    const known =
+      dialect.name === "duckdb" && literals.length > 0
+        ? sql`${matcher.subject} ${join(
+            literals.map((literal) => sql`when ${literal} then 0`),
+            " ",
+          )}`
+        : sql`when ${isKnown} then 0`;
     return [
       ...categories.map((one, at) =>
         flagOutput(`${input.name}__OHE_${at + 1}_${one}`, flagOf(sql`${matcher.subject} = ${matcher.literal(one)}`)),
       ),
-      flagOutput(`${input.name}__OHE_0_otherwise`, sql`case when ${isKnown} then 0 else 1 end`),
+      flagOutput(`${input.name}__OHE_0_otherwise`, sql`case ${known} else 1 end`),
     ];
   },
 });
