@@ -8,7 +8,7 @@ import { renderWith, type Term, termsIn } from "./terms.ts";
 
 /** Of a table or a view. DuckDB has no limit of its own. */
 const MOST_COLUMNS: Record<EngineName, number> = { duckdb: 10_000, postgres: 1600, teradata: 2048 };
-/** PostgreSQL merges layers by writing each name out, so past this many copies a layer is fenced off. */
+/** An engine may merge layers by writing each name out, so past this many copies a layer is fenced off. */
 const MOST_COPIES = 16;
 
 export function refuseTooWide({ name }: Dialect, width: number): void {
@@ -105,7 +105,7 @@ export function layered(dialect: Dialect, expressions: readonly Sql[], source: S
     );
     const select = raw(`${selectList(items)}\nfrom ${rows}`);
     const isCostly = (term: Term): boolean => isNew(term) && copies(term) * (uses.get(term) ?? 1) > MOST_COPIES;
-    const fenced = dialect.name === "postgres" && terms.some(isCostly) ? dialect.computedOnce(select) : select;
+    const fenced = terms.some(isCostly) ? dialect.computedOnce(select) : select;
     return `(\n${fenced.render(dialect)}\n) as layer_${index + 1}`;
   }, source.render(dialect));
   return { values: expressions.map(spell), from: raw(from) };

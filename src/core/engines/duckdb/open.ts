@@ -90,8 +90,6 @@ export async function openConfined(
   const instance = await DuckDBInstance.create(path, {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
-    // Files are local, so the system caches them already.
-    enable_external_file_cache: "false",
     ...(memoryLimit !== undefined && { memory_limit: memoryLimit }),
     ...(threads !== undefined && { threads: String(threads) }),
     ...options,

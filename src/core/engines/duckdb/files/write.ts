@@ -15,11 +15,6 @@ const EXACT_WIDE = "DECIMAL(38,0)";
 /** DuckDB gives up on a column's dictionary past this many values. Its own limit wastes time on measurements. */
 const DICTIONARY_VALUES = 4096;
 
-/** Each thread holds a few row groups whole, so a wide file gets shorter ones than DuckDB's 122,880 rows. */
-function rowsPerGroup(columns: number): number {
-  return columns <= 64 ? 122_880 : 2048 * Math.max(2, Math.floor(1024 / columns));
-}
-
 /** Writes to exactly `path`, in the order of the rows. */
 export async function writeFile(
   session: Session,
@@ -63,7 +58,6 @@ async function writeParquet(session: Session, rows: RowSource, path: string): Pr
         (value, { name, type }) => sql`${parquetValue(value, type, decimals.includes(name))} as ${id(name)}`,
       ),
       path,
-      rowsPerGroup(rows.columns.length),
     );
   const written = await write([]);
   const overflowed = rows.columns
@@ -97,11 +91,11 @@ interface Written {
 
 type Entries<T> = readonly { readonly key: string; readonly value: T }[];
 
-async function copyToParquet(session: Session, select: Sql, path: string, groupRows: number): Promise<Written> {
+async function copyToParquet(session: Session, select: Sql, path: string): Promise<Written> {
   const { count, column_statistics } = await selectRow<{ count: number; column_statistics: Entries<Entries<string>> }>(
     session,
     sql`copy (${select}) to ${path}
-      (format parquet, row_group_size ${groupRows}, dictionary_size_limit ${DICTIONARY_VALUES}, use_tmp_file false, return_stats)`,
+      (format parquet, dictionary_size_limit ${DICTIONARY_VALUES}, use_tmp_file false, return_stats)`,
   );
   const byColumn = new Map(column_statistics.map(({ key, value }) => [key, value]));
   const statistic: Written["statistic"] = (column, name) =>
