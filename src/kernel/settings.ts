@@ -1,11 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
-import { AlmanacError } from "./errors.ts";
+import { AlmanacError, toAlmanacError } from "./errors.ts";
 import { absolutePath } from "./paths.ts";
 import {
   isSecret,
   isServerUrl,
+  type SettingName,
   type SettingSpec,
   type Settings,
   settingNames,
@@ -28,43 +29,89 @@ export interface SettingSources {
   readonly defaults?: Partial<Settings>;
 }
 
-interface Layer {
+interface Layer extends Origin {
   readonly origin: string;
   /** What the layer's relative paths start from. */
   readonly folder: string;
   readonly values: Values;
 }
 
-/** Later sources win: defaults, the JSON file, `.env`, the environment, then what was given. */
-export function loadSettings(sources: SettingSources): Settings {
-  const folder = process.cwd();
-  const tableDefaults = settingNames.map((name) => [name, (settingsTable[name] as SettingSpec).default] as const);
-  const layers: Layer[] = [
-    { origin: "the defaults", folder, values: { ...Object.fromEntries(tableDefaults), ...sources.defaults } },
-    ...fileLayers(sources),
-    { origin: "the environment", folder, values: fromVariables(process.env) },
-    { origin: "the options", folder, values: sources.given },
-  ];
-  const settings: Record<string, unknown> = {};
-  for (const layer of layers) {
-    for (const [name, value] of Object.entries(layer.values)) {
-      if (value !== undefined) settings[name] = readSetting(name, value, layer);
-    }
-  }
-  return settings as Settings;
+/** Where a value came from. */
+export interface Origin {
+  readonly layer: "default" | "json" | "dotenv" | "environment" | "given";
+  readonly file?: string | undefined;
+  /** The variable or key, as it was written. */
+  readonly key?: string | undefined;
 }
 
-function fileLayers({ config = process.env.ALMANAC_CONFIG, discover }: SettingSources): Layer[] {
+export interface ResolvedSettings {
+  /** Without the faulty values. */
+  readonly settings: Settings;
+  /** For each setting with a value: its origin, then those that it overrides. */
+  readonly origins: Readonly<Partial<Record<SettingName, readonly Origin[]>>>;
+  /** No message quotes a value. `details.setting` names the setting, where there is one. */
+  readonly faults: readonly AlmanacError[];
+}
+
+/** Later sources win: defaults, the JSON file, `.env`, the environment, then what was given. */
+export function loadSettings(sources: SettingSources): Settings {
+  const { settings, faults } = resolveSettings(sources);
+  if (faults[0]) throw faults[0];
+  return settings;
+}
+
+/** As `loadSettings`, but it goes on past every fault, and tells where each value came from. */
+export function resolveSettings(sources: SettingSources): ResolvedSettings {
+  const folder = process.cwd();
+  const faults: AlmanacError[] = [];
+  const tableDefaults = settingNames.map((name) => [name, (settingsTable[name] as SettingSpec).default] as const);
+  const defaults = { ...Object.fromEntries(tableDefaults), ...sources.defaults };
+  const layers: Layer[] = [
+    { layer: "default", origin: "the defaults", folder, values: defaults },
+    ...fileLayers(sources, faults),
+    { layer: "environment", origin: "the environment", folder, values: fromVariables(process.env) },
+    { layer: "given", origin: "the options", folder, values: sources.given },
+  ];
+  const settings: Record<string, unknown> = {};
+  const origins: Record<string, Origin[]> = {};
+  for (const source of layers) {
+    const { layer, file } = source;
+    for (const [name, value] of Object.entries(source.values)) {
+      if (value === undefined) continue;
+      collecting(faults, () => {
+        settings[name] = readSetting(name, value, source);
+        const key = layer === "dotenv" || layer === "environment" ? variableOf(name as SettingName) : name;
+        origins[name] = [{ layer, file, key }, ...(origins[name] ?? [])];
+      });
+    }
+  }
+  return { settings: settings as Settings, origins, faults };
+}
+
+function collecting<T>(faults: AlmanacError[], work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    faults.push(toAlmanacError(error));
+    return undefined;
+  }
+}
+
+function fileLayers(
+  { config = process.env.ALMANAC_CONFIG, discover }: SettingSources,
+  faults: AlmanacError[],
+): Layer[] {
   if (!config && !discover) return [];
   const file = resolve(config || "almanac.json");
   const folder = dirname(file);
   const envFile = join(folder, ".env");
   const layers: Layer[] = [];
   if (config || existsSync(file)) {
-    const values = withoutSecrets(readJsonObject(file, `{ "store": "shop.duckdb" }`), file);
-    layers.push({ origin: file, folder, values });
+    const values = collecting(faults, () => withoutSecrets(readJsonObject(file, `{ "store": "shop.duckdb" }`), file));
+    layers.push({ layer: "json", file, origin: file, folder, values: values ?? {} });
   }
-  layers.push({ origin: envFile, folder, values: fromVariables(readEnvFile(envFile)) });
+  const values = fromVariables(collecting(faults, () => readEnvFile(envFile)) ?? {});
+  layers.push({ layer: "dotenv", file: envFile, origin: envFile, folder, values });
   return layers;
 }
 
@@ -112,7 +159,9 @@ function readSetting(name: string, value: unknown, { origin, folder }: Layer): u
   }
   const spec: SettingSpec = settingsTable[known];
   const invalid = (expected: string): never => {
-    throw new AlmanacError("INVALID_SETTING", `The setting "${name}" in ${origin} must be ${expected}.`);
+    throw new AlmanacError("INVALID_SETTING", `The setting "${name}" in ${origin} must be ${expected}.`, {
+      setting: name,
+    });
   };
   const text = (from: unknown): string => (typeof from === "string" && from !== "" ? from : invalid("text"));
   switch (spec.type) {
