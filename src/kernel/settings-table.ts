@@ -100,6 +100,17 @@ export const settingsTable = {
   },
   embeddingUrl: { type: "url", description: "An OpenAI-compatible API that embeds in place of the local model." },
   embeddingKey: { type: "secret", description: "The key for embeddingUrl." },
+  caBundle: {
+    type: "path",
+    description: "A PEM file of further authorities to trust for models, vector servers, sign-in and AgentOps.",
+  },
+  oauthIssuer: { type: "url", description: "The OAuth issuer that almanac login signs in at." },
+  oauthClient: { type: "text", description: "The client id that is registered there for the device flow." },
+  oauthScope: {
+    type: "text",
+    description: "The scopes that almanac login asks for.",
+    default: "openid offline_access",
+  },
   modelSteps: {
     type: "choice",
     choices: ["off", "on"],

@@ -33,7 +33,10 @@ export function endpointEmbedder(endpoint: Endpoint, settings: Settings): RawEmb
         configuration: {
           ...shared.configuration,
           fetch: (url, init) =>
-            fetch(url, { ...init, signal: AbortSignal.any([over.signal, ...(init?.signal ? [init.signal] : [])]) }),
+            shared.configuration.fetch(url, {
+              ...init,
+              signal: AbortSignal.any([over.signal, ...(init?.signal ? [init.signal] : [])]),
+            }),
         },
       });
       try {

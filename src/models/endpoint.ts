@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AlmanacError, throwIfCancelled } from "../kernel/errors.ts";
 import { millisecondsOf } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
+import { bundleErrorOf, type Fetch, fetchFor, tlsFaultOf } from "../kernel/tls.ts";
 
 /** A model behind an OpenAI-compatible API. */
 export interface Endpoint {
@@ -24,7 +25,7 @@ async function beforeRetry(error: unknown): Promise<void> {
   const { name, headers } = error as { name?: string; headers?: Partial<Headers> };
   const wait = Number(headers?.get?.("retry-after") ?? 0);
   const passing = status === undefined ? name !== "AbortError" : [408, 429].includes(status) || status >= 500;
-  if (!passing || wait > LONGEST_WAIT_SECONDS) throw error;
+  if (!passing || tlsFaultOf(error) || bundleErrorOf(error) || wait > LONGEST_WAIT_SECONDS) throw error;
   // The retry itself waits at least a second.
   if (wait > 1) await sleep((wait - 1) * 1000);
 }
@@ -32,7 +33,7 @@ async function beforeRetry(error: unknown): Promise<void> {
 interface ClientOptions {
   model: string;
   apiKey: string;
-  configuration: { baseURL: string };
+  configuration: { baseURL: string; fetch: Fetch };
   timeout: number;
   maxRetries: number;
   maxConcurrency: number;
@@ -45,7 +46,7 @@ export function clientOptions({ model, url, key }: Endpoint, settings: Settings)
     model,
     // Left out, the client would send OPENAI_API_KEY to whatever server this is.
     apiKey: key ?? "none",
-    configuration: { baseURL: url },
+    configuration: { baseURL: url, fetch: fetchFor(settings) },
     timeout: millisecondsOf(settings.modelTimeout),
     maxRetries: settings.modelAttempts - 1,
     maxConcurrency: settings.modelConcurrency,
@@ -63,12 +64,15 @@ function adviceFor(status: number | undefined, message: string): string {
 /** Words a client's failure. Servers quote keys back, so the key is struck out. */
 export function endpointError(error: unknown, { model, url, key }: Endpoint, signal?: AbortSignal): AlmanacError {
   throwIfCancelled(signal);
-  const raw = error instanceof Error ? error.message : String(error);
+  const refusal = bundleErrorOf(error);
+  if (refusal) return new AlmanacError("MODEL_UNAVAILABLE", refusal.message);
+  const fault = tlsFaultOf(error);
+  const raw = fault?.problem ?? (error instanceof Error ? error.message : String(error));
   const [said = ""] = (key === undefined ? raw : raw.replaceAll(key, "***")).split("\n");
   const status = statusOf(error);
   return new AlmanacError(
     "MODEL_UNAVAILABLE",
-    `The model "${model}" at ${new URL(url).origin} failed: ${said.slice(0, QUOTED_LENGTH).replace(/\.?$/, ".")} ${adviceFor(status, raw)}`,
+    `The model "${model}" at ${new URL(url).origin} failed: ${said.slice(0, QUOTED_LENGTH).replace(/\.?$/, ".")} ${fault?.fix ?? adviceFor(status, raw)}`,
     status === undefined ? {} : { status },
   );
 }

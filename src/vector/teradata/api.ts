@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AlmanacError, throwIfCancelled } from "../../kernel/errors.ts";
 import type { Settings } from "../../kernel/settings-table.ts";
+import { type Fetch, fetchFor, tlsFaultOf } from "../../kernel/tls.ts";
 import { excerpt } from "../excerpt.ts";
 import { Credentials, safeForSecrets } from "./credentials.ts";
 
@@ -27,12 +28,14 @@ export type Match = z.output<typeof Similar>["similar_objects_list"][number];
 /** All that Almanac assumes of Teradata Vector Store's REST interface, version 2. docs/search.md says what is unverified. */
 export class VectorStoreApi {
   readonly #url: string;
+  readonly #fetch: Fetch;
   readonly #credentials: Credentials;
   /** A server that has timed out is not waited for again at once. */
   #silentUntil = 0;
 
   constructor(url: string, settings: Settings) {
     this.#url = `${url.replace(/(\/data-insights(\/api\/v2)?)?\/*$/, "")}/data-insights/api/v2`;
+    this.#fetch = fetchFor(settings);
     this.#credentials = new Credentials(settings);
   }
 
@@ -108,7 +111,7 @@ export class VectorStoreApi {
     if (Date.now() < this.#silentUntil) throw this.failure("it did not answer a moment ago");
     const signal = AbortSignal.any([cancel, AbortSignal.timeout(TIMEOUT_MS)]);
     try {
-      const response = await fetch(safeForSecrets(this.#url + path), {
+      const response = await this.#fetch(safeForSecrets(this.#url + path), {
         method,
         headers: { "content-type": "application/json", authorization: await this.#credentials.header(signal) },
         ...(body && { body: JSON.stringify(body) }),
@@ -125,7 +128,8 @@ export class VectorStoreApi {
       throwIfCancelled(cancel);
       const { name, message, cause } = error as Error;
       if (name === "TimeoutError") this.#silentUntil = Date.now() + PAUSE_MS;
-      throw this.failure((cause instanceof Error && cause.message) || message);
+      const fault = tlsFaultOf(error);
+      throw this.failure(fault?.problem ?? ((cause instanceof Error && cause.message) || message), fault?.fix);
     }
   }
 }

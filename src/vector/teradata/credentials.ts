@@ -5,6 +5,7 @@ import { z } from "zod";
 import { isLoopback } from "../../kernel/loopback.ts";
 import { type Settings, variableOf } from "../../kernel/settings-table.ts";
 import { quoteList } from "../../kernel/text.ts";
+import { fetchFor } from "../../kernel/tls.ts";
 
 const SECRETS = ["vectorStorePassword", "vectorStoreToken", "vectorStorePat", "vectorStoreClientSecret"] as const;
 const SIGNED_SECONDS = 600;
@@ -53,7 +54,7 @@ export class Credentials {
     if (kind === "vectorStorePassword") return ["Basic", Buffer.from(`${user}:${secret}`).toString("base64"), Infinity];
     if (kind === "vectorStorePat") return ["Bearer", await this.#signed(user, secret), SIGNED_SECONDS];
 
-    const response = await fetch(safeForSecrets(this.#needed("vectorStoreTokenUrl", kind)), {
+    const response = await fetchFor(this.#settings)(safeForSecrets(this.#needed("vectorStoreTokenUrl", kind)), {
       method: "POST",
       body: new URLSearchParams({ grant_type: "client_credentials", client_id: user, client_secret: secret }),
       redirect: "error",
