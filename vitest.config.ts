@@ -59,6 +59,7 @@ export default defineConfig({
     env: { ALMANAC_EMBEDDING_MODEL: "none" },
     alias: {
       "./embedding-script.ts": resolve("test/support/embedding-script.ts"),
+      "./built-folder.ts": resolve("test/support/built-folder.ts"),
       "./worker-script.ts": resolve("test/support/teradata-script.ts"),
     },
     projects: [

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { evaluate } from "./bundle/evaluate.mjs";
 import { noticesOf } from "./bundle/notices.mjs";
+import { runtimeLockOf } from "./bundle/runtime-lock.mjs";
 
 const outdir = process.argv[2] ?? "dist";
 const { peerDependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -83,3 +84,5 @@ for (const file of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]
 }
 chmodSync(join(outdir, "cli.js"), 0o755);
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesOf(metafile));
+const lock = runtimeLockOf(JSON.parse(readFileSync("package-lock.json", "utf8")));
+writeFileSync(join(outdir, "runtime-lock.json"), JSON.stringify(lock));

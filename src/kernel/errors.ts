@@ -52,6 +52,7 @@ export const errorCodes = {
   UNAUTHENTICATED: ["denied", "The request has no bearer token that the server accepts."],
   ORIGIN_DENIED: ["denied", "The request names a host, or comes from a web page, that the server does not allow."],
   PATH_DENIED: ["denied", "The path is outside the allowed folders, or must not be overwritten."],
+  SECRET_FOUND: ["denied", "A file of a deployment package would hold a secret."],
   SQL_NOT_ALLOWED: ["denied", "SQL tries to write, or to reach files, the network or the catalog."],
   STORE_BUSY: ["unavailable", "Another program holds the store."],
   STORE_UNREACHABLE: ["unavailable", "The store's server cannot be reached, or the connection to it was lost."],

@@ -2,7 +2,7 @@ import { AlmanacError, hasCode } from "../kernel/errors.ts";
 import type { CallContext, Progress } from "../kernel/operation.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 
-const DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2";
+export const DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2";
 const PAUSE_MINUTES = 10;
 const FAILURES = "embedding-failure";
 

@@ -2,6 +2,7 @@ import { coreOperations } from "../core/operations.ts";
 import { processDefine } from "../core/processes/define.ts";
 import { apply } from "./apply/operation.ts";
 import { demo } from "./demo/operation.ts";
+import { deployPackage } from "./deploy/package/operation.ts";
 import { docsExport } from "./export/operation.ts";
 import { federationOperations } from "./federation/operations.ts";
 import { ingestionOperations } from "./ingestion/operations.ts";
@@ -21,5 +22,6 @@ export const workflowOperations = [
   ...migrationOperations,
   apply,
   demo,
+  deployPackage,
   docsExport,
 ] as const;
