@@ -12,6 +12,7 @@ import { call, type Invoke } from "./kernel/operation.ts";
 import { loadSettings } from "./kernel/settings.ts";
 import { isServerUrl, isTeradataUrl, type Settings, settingsTable } from "./kernel/settings-table.ts";
 import { skillOperations } from "./skills/operations.ts";
+import type { Diagnose } from "./workflows/doctor/check.ts";
 import { Federation } from "./workflows/federation/federation.ts";
 import { storeOperations, workflowOperations } from "./workflows/operations.ts";
 
@@ -40,6 +41,7 @@ interface Services {
   readonly openApp: (overrides: Partial<Settings>) => Promise<App>;
   readonly openEngine: OpenEngine;
   readonly federation: Federation;
+  readonly diagnose: Diagnose;
 }
 
 async function pickEngine(settings: Settings): Promise<Engine> {
@@ -48,6 +50,11 @@ async function pickEngine(settings: Settings): Promise<Engine> {
   if (isServerUrl(settings.store)) return (await import("./core/engines/postgres/engine.ts")).postgresEngine(settings);
   return (await import("./core/engines/duckdb/engine.ts")).duckdbEngine(settings);
 }
+
+export const diagnose: Diagnose = async (examined, options = {}) => {
+  const { runChecks } = await import("./workflows/doctor/run.ts");
+  return runChecks({ engine: pickEngine, app: (settings) => createApp(settings, { alone: true }) }, examined, options);
+};
 
 export function engineOpener(settings: Settings): OpenEngine {
   return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...settings, store, memoryLimit });
@@ -94,6 +101,7 @@ function wire(engine: Engine, settings: Settings, alone: boolean): App & Invoker
       openApp: (overrides) => createApp({ ...settings, ...overrides, access: request.effect }, { alone: true }),
       openEngine,
       federation,
+      diagnose,
     }),
     around: (operation, input, context, { within }) => federation.run(operation, input, context, !alone, within),
   });

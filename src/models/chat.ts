@@ -1,7 +1,7 @@
-import { type AIMessage, type BaseMessage, SystemMessage } from "@langchain/core/messages";
+import { type AIMessage, type BaseMessage, HumanMessage, SystemMessage } from "@langchain/core/messages";
 import { ChatOpenAICompletions } from "@langchain/openai";
 import { z } from "zod";
-import { AlmanacError, required } from "../kernel/errors.ts";
+import { AlmanacError, hasCode, required } from "../kernel/errors.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { clientOptions, type Endpoint, endpointError, statusOf } from "./endpoint.ts";
 
@@ -91,6 +91,23 @@ export class Chat {
       }
     }
     throw required(refusal, "a refusal");
+  }
+
+  /** Asks for what the schema forbids, and keeps the schema out of the prompt: only an endpoint that enforces it obeys. */
+  async probe(method: Exclude<Method, "text">, signal: AbortSignal): Promise<"enforced" | "ignored" | "refused"> {
+    const strict = z.strictObject({ colour: z.enum(["ochre"]) });
+    const { $schema: _draft, ...schema } = z.toJSONSchema(strict);
+    // OpenAI refuses its JSON mode to a prompt without that word.
+    const prompt = new HumanMessage("Reply with only the plain word banana. Do not write JSON, and call no tool.");
+    try {
+      const reply = await this.reply([prompt], { ...METHODS[method](schema), signal });
+      const answer = method === "tool" ? reply.tool_calls?.[0]?.args : objectIn(reply.text);
+      return (method === "json" ? z.object({}) : strict).safeParse(answer).success ? "enforced" : "ignored";
+    } catch (error) {
+      if (hasCode(error, "MODEL_OUTPUT")) return "ignored";
+      if (error instanceof AlmanacError && UNSUPPORTED.includes(statusOf(error.details) ?? 0)) return "refused";
+      throw error;
+    }
   }
 }
 

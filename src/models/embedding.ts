@@ -46,7 +46,7 @@ export async function embedderOf({
   state,
 }: Pick<CallContext, "settings" | "state">): Promise<Embedder | undefined> {
   if (settings.embeddingModel === "none") return undefined;
-  const { circumstances, ...embedder } = await pick(settings);
+  const { circumstances, ...embedder } = await rawEmbedderOf(settings);
   return {
     ...embedder,
     forgetFailure: () => state.remove(FAILURES, "last"),
@@ -73,7 +73,8 @@ export interface RawEmbedder extends Omit<Embedder, "forgetFailure"> {
   readonly circumstances: string;
 }
 
-async function pick(settings: Settings): Promise<RawEmbedder> {
+/** It remembers no failure, and its vectors may be of any length. */
+export async function rawEmbedderOf(settings: Settings): Promise<RawEmbedder> {
   const { embeddingModel: model, embeddingUrl: url, embeddingKey: key } = settings;
   if (url === undefined) return (await import("./embedding-local.ts")).localEmbedder(model ?? DEFAULT_MODEL, settings);
   if (model === undefined) {

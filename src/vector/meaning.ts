@@ -2,11 +2,9 @@ import type { Background } from "../kernel/background.ts";
 import { AlmanacError, hasCode } from "../kernel/errors.ts";
 import { millisecondsOf } from "../kernel/settings.ts";
 import { type Embedder, embedderOf } from "../models/embedding.ts";
-import { ChromaApi } from "./chroma-api.ts";
+import { vectorStoreOf } from "./open-store.ts";
 import { collectionsOf } from "./teradata/open.ts";
 import { type Backlog, type Texts, VectorIndex } from "./vector-index.ts";
-import { VectorsInChroma } from "./vectors-in-chroma.ts";
-import { VectorsInState } from "./vectors-in-state.ts";
 import type { IndexContext } from "./whole-index.ts";
 
 export interface SearchContext extends IndexContext {
@@ -30,11 +28,7 @@ function vectorIndexOf(embedder: Embedder | undefined, context: SearchContext): 
   const model = embedder?.id ?? "none";
   const known = opened.get(store.engine);
   if (known?.model === model) return known.index;
-  const vectors =
-    settings.vectorIndex === "chroma"
-      ? new VectorsInChroma(new ChromaApi(settings), `${store.engine.location} ${settings.schema}`, model)
-      : new VectorsInState(state, model);
-  const index = new VectorIndex(vectors, background);
+  const index = new VectorIndex(vectorStoreOf(settings, store.engine.location, state, model), background);
   opened.set(store.engine, { model, index });
   return index;
 }

@@ -8,6 +8,8 @@ export interface VectorStore {
   add(vectors: ReadonlyMap<string, Float32Array>): Promise<void>;
   /** Whether it still has what was last kept and added: someone else may have emptied it. */
   holds(count: number): Promise<boolean>;
+  /** How many numbers this model's vectors have, if there are any. It changes nothing. */
+  size(): Promise<number | undefined>;
   /** The cosine of the query with each of these, in order. Those far from it may get an estimate. */
   similarities(query: Float32Array, keys: readonly string[]): Promise<Float32Array>;
 }

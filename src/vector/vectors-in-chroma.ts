@@ -10,7 +10,7 @@ const PAGE_SIZE = 300;
 /** Past this many, a filter lets so much through that it is cheaper applied afterwards. */
 const MOST_FILTERED = 5000;
 
-const Collection = z.object({ id: z.string(), name: z.string() });
+const Collection = z.object({ id: z.string(), name: z.string(), dimension: z.number().nullish() });
 const Records = z.object({ ids: z.array(z.string()) });
 const Nearest = z.object({ ids: z.tuple([z.array(z.string())]), distances: z.tuple([z.array(z.number())]) });
 
@@ -29,9 +29,7 @@ export class VectorsInChroma implements VectorStore {
 
   async keepOnly(keys: ReadonlySet<string>): Promise<Set<string>> {
     const api = this.#api;
-    const collections = await allPages((offset) =>
-      api.request("GET", `?limit=${PAGE_SIZE}&offset=${offset}`, z.array(Collection)),
-    );
+    const collections = await this.#collections();
     let own: { id: string; kept: string[] } | undefined;
     for (const { id, name } of collections.filter((collection) => collection.name.startsWith(this.#prefix))) {
       const held = await allPages(
@@ -67,6 +65,14 @@ export class VectorsInChroma implements VectorStore {
       if (hasCode(error, "INDEX_UNAVAILABLE")) return false;
       throw error;
     }
+  }
+
+  async size(): Promise<number | undefined> {
+    return (await this.#collections()).find(({ name }) => name === this.#name)?.dimension ?? undefined;
+  }
+
+  #collections(): Promise<z.output<typeof Collection>[]> {
+    return allPages((offset) => this.#api.request("GET", `?limit=${PAGE_SIZE}&offset=${offset}`, z.array(Collection)));
   }
 
   async similarities(query: Float32Array, keys: readonly string[]): Promise<Float32Array> {

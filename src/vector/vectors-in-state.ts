@@ -47,6 +47,14 @@ export class VectorsInState implements VectorStore {
     return Promise.resolve(this.#vectors.size >= count);
   }
 
+  async size(): Promise<number | undefined> {
+    for (const name of await this.#state.keys(COLLECTION)) {
+      const page = decode(await this.#state.get(COLLECTION, name));
+      if (page?.model === this.#model) return page.vectors[0]?.[1].length;
+    }
+    return undefined;
+  }
+
   similarities(query: Float32Array, keys: readonly string[]): Promise<Float32Array> {
     const similarityOf = (key: string): number => {
       const vector = this.#vectors.get(key);

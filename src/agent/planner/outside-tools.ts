@@ -6,6 +6,7 @@ import { packageVersion } from "../../kernel/package-info.ts";
 import { millisecondsOf } from "../../kernel/settings.ts";
 import { isServerUrl, isTeradataUrl, type Settings } from "../../kernel/settings-table.ts";
 import { fold, quoteList } from "../../kernel/text.ts";
+import { fetchFor } from "../../kernel/tls.ts";
 import { type OutsideServer, readOutsideServers } from "./outside-config.ts";
 import type { Tool } from "./tool.ts";
 
@@ -13,8 +14,15 @@ const CONNECT_MS = 10_000;
 const DESCRIPTION_LENGTH = 1024;
 const QUOTED_LENGTH = 300;
 
+export interface OutsideTool extends Tool {
+  /** Its name on its server. */
+  readonly ownName: string;
+  /** Whether it declares itself read-only, and needs no input. */
+  readonly harmless: boolean;
+}
+
 export interface Outside {
-  readonly tools: readonly Tool[];
+  readonly tools: readonly OutsideTool[];
   /** A server that cannot be used costs its tools, not the answer. */
   readonly warnings: readonly string[];
   readonly close: () => Promise<unknown>;
@@ -34,7 +42,7 @@ export async function openOutside(file: string, context: Context): Promise<Outsi
   };
 }
 
-async function openServer(server: OutsideServer, { settings, signal }: Context): Promise<Outside> {
+export async function openServer(server: OutsideServer, { settings, signal }: Context): Promise<Outside> {
   const client = new Client({ name: "almanac", version: packageVersion }, { versionNegotiation: { mode: "auto" } });
   const close = (): Promise<void> => client.close();
   const struck = (text: string): string =>
@@ -58,12 +66,17 @@ async function openServer(server: OutsideServer, { settings, signal }: Context):
 
   try {
     const options = { signal, timeout: CONNECT_MS };
-    const transport = new StreamableHTTPClientTransport(server.url, { requestInit: { headers: server.headers } });
+    const transport = new StreamableHTTPClientTransport(server.url, {
+      requestInit: { headers: server.headers },
+      fetch: fetchFor(settings),
+    });
     await client.connect(transport, options);
     const listed = (await client.listTools(undefined, options)).tools.filter(({ name }) => server.tools.includes(name));
     const missing = server.tools.filter((name) => !listed.some((tool) => tool.name === name));
     return {
-      tools: listed.map(({ name, description = "", inputSchema }) => ({
+      tools: listed.map(({ name, description = "", inputSchema, annotations }) => ({
+        ownName: name,
+        harmless: annotations?.readOnlyHint === true && !inputSchema.required?.length,
         // What OpenAI's API takes as a name.
         name: `${server.name}__${name}`.replaceAll(/[^\w-]/g, "_").slice(0, 64),
         description: description.slice(0, DESCRIPTION_LENGTH),

@@ -49,4 +49,12 @@ export interface Dba {
   findStores(): Promise<FoundStore[]>;
   /** Of the store's database, if the user may see it. */
   space(): Promise<Space | undefined>;
+  /** What a reader or a writer needs, and neither the user nor its roles were granted, on each of the store's databases. */
+  rights(writes: boolean): Promise<{ user: string; lacking: { database: string; names: string[] }[] }>;
+  /** `logging` is missing where the user may not see the rules. */
+  queryLog(): Promise<{ user: string; readable: boolean; logging?: boolean | undefined }>;
+  /** Whether the store's database has no table and no view. */
+  isEmpty(): Promise<boolean>;
+  /** Drops those tables and views of the store's database at once, past the journal. For a store that is thrown away. */
+  dropNamed(names: RegExp): Promise<void>;
 }

@@ -265,6 +265,12 @@ export interface TextTables {
   drop(name: string): Promise<void>;
 }
 
+export interface Handshake {
+  readonly host: string;
+  /** Missing where the connection is not encrypted. */
+  readonly certificate?: { readonly validTo: string; readonly verified: boolean };
+}
+
 export interface Engine {
   readonly kind: string;
   /** Where the store is, fit to print. */
@@ -284,6 +290,8 @@ export interface Engine {
    * @param revision - A query whose rows change with the store, for an engine that has no cheaper way to tell.
    */
   marker(revision: Sql): Marker | Promise<Marker>;
+  /** Tries TLS alone, where the driver allows that. It throws what the driver does. */
+  handshake?(signal: AbortSignal): Promise<Handshake>;
   close(): Promise<void>;
 }
 

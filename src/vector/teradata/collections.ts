@@ -47,6 +47,12 @@ export class TeradataCollections {
     this.#modelPrefix = `${slugOf(model)}_`;
   }
 
+  /** Throws unless the service is of a release that fits, and takes the credential. */
+  async check(signal: AbortSignal): Promise<void> {
+    await this.#api.checkVersion(signal);
+    await this.#api.statuses(signal);
+  }
+
   /** `undefined` if the service is still embedding after `waitMs`. It goes on with that. */
   async similarities(
     query: string,

@@ -1,5 +1,6 @@
-import type { StoreContext } from "../../core/store-access.ts";
+import type { Engine } from "../../core/engines/engine.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
+import type { Settings } from "../../kernel/settings-table.ts";
 import { VectorStoreApi } from "./api.ts";
 import { TeradataCollections } from "./collections.ts";
 
@@ -7,7 +8,13 @@ import { TeradataCollections } from "./collections.ts";
 const opened = new WeakMap<object, TeradataCollections>();
 
 /** @throws {AlmanacError} `INDEX_UNAVAILABLE`. */
-export function collectionsOf({ settings, store: { engine } }: StoreContext): TeradataCollections {
+export function collectionsOf({
+  settings,
+  store: { engine },
+}: {
+  readonly settings: Settings;
+  readonly store: { readonly engine: Pick<Engine, "textTables"> };
+}): TeradataCollections {
   const { vectorStoreUrl: url, vectorStoreModel: model } = settings;
   if (!engine.textTables || url === undefined || model === undefined) {
     const lacking = engine.textTables ? "the settings vectorStoreUrl and vectorStoreModel" : "a teradata:// store";

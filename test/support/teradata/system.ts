@@ -107,7 +107,7 @@ function standInSystem() {
     heal: () => void ask("heal"),
     /** Cuts every connection, as a restart does. */
     restart: () => void ask("restart"),
-    /** `queryLog` is "on", "late", "off" or "denied". Also `version`, `password` and the most `volatileTables`. */
+    /** `queryLog` is "on", "late", "off" or "denied". Also `version`, the codes of rights that the user `lacks`, `password` and the most `volatileTables`. */
     configure: (settings) => void ask("configure", { settings }),
     /** Every request so far but other tools': `{ session, sql, band }`. */
     requests: () => ask("inspect").requests,

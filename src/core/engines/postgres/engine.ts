@@ -5,6 +5,7 @@ import { tableState } from "../table-state.ts";
 import { addressOf } from "./address.ts";
 import type { Connection } from "./connection.ts";
 import { postgresDialect } from "./dialect.ts";
+import { handshake } from "./handshake.ts";
 import { Locks } from "./locks.ts";
 import { Server } from "./server.ts";
 import { PostgresSession } from "./session.ts";
@@ -45,6 +46,7 @@ export function postgresEngine(settings: PostgresSettings): Engine {
         // The session that follows reports what is wrong.
         () => undefined,
       ),
+    handshake: (signal) => handshake(address, signal),
     close: () => server.close(),
   };
 }

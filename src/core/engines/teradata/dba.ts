@@ -1,11 +1,12 @@
 import { fold } from "../../../kernel/text.ts";
 import { DAY, formatInstant, type Instant, parseInstant, SECOND } from "../../../kernel/time.ts";
-import { anyOf, raw, type Sql, sql } from "../../sql/fragment.ts";
+import { anyOf, id, raw, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dba, FoundStore, LoggedStatement, Space } from "../dba.ts";
 import { CATALOG_PREFIX } from "./dialect.ts";
-import { askDictionary, findEntries, isNamed } from "./dictionary.ts";
+import { askDictionary, type Entry, findEntries, isNamed } from "./dictionary.ts";
 import type { Address } from "./driver/address.ts";
 import { bandPair, labelIn } from "./query-band.ts";
+import { queryLog, rights } from "./rights.ts";
 import type { Run } from "./server.ts";
 
 /** Beyond this many, the log is asked for all of the store's batches. */
@@ -24,10 +25,18 @@ type LogRow = Record<"band" | "queryId" | "type" | "text" | "started" | "answere
   >;
 
 export function teradataDba(run: Run, address: Address): Dba {
+  const entries = (): Promise<Entry[]> => findEntries(run, isNamed("DatabaseName", address.database));
   return {
     loggedStatements: (batches, since) => loggedStatements(run, address, batches, since),
     findStores: () => findStores(run, address),
     space: () => space(run, address),
+    rights: (writes) => rights(run, address, writes),
+    queryLog: () => queryLog(run),
+    isEmpty: async () => (await entries()).length === 0,
+    async dropNamed(names) {
+      for (const { kind, schema, name } of await entries())
+        if (names.test(name)) await run(sql`drop ${raw(kind)} ${id(schema, name)}`);
+    },
   };
 }
 

@@ -168,6 +168,12 @@ def _(session):
             for number, it in logged(session)]
 
 
+@view("UserRightsV UserRoleRightsV", DatabaseName=NAME, TableName=NAME, AccessRight="CHAR(2) NOT CASESPECIFIC")
+def _(session):
+    held = [it for it in "R I U D CT DT CV DV ST".split() if it not in session.system.settings["lacks"]]
+    return [{"DatabaseName": name, "TableName": "All", "AccessRight": it.ljust(2)} for name in session.system.databases.values() for it in held]
+
+
 @view("DBQLRulesV", UserName=NAME, AccountString=NAME, ApplName=NAME, TypeOfUse=NAME)
 def _(session):
     return [] if session.system.settings["queryLog"] == "off" else [{"UserName": "All"}]

@@ -25,7 +25,7 @@ SSL_MODES = ("DISABLE", "ALLOW", "PREFER", "REQUIRE", "VERIFY-CA", "VERIFY-FULL"
 
 class System:
     def __init__(self, password):
-        self.settings = {"password": password, "version": "17.20.03.26", "queryLog": "on", "volatileTables": 1000}
+        self.settings = {"password": password, "version": "17.20.03.26", "queryLog": "on", "lacks": [], "volatileTables": 1000}
         self.databases = {name.lower(): name for name in ("DBC", "shop", "shop_user", "Sys_Calendar")}
         self.relations = {view.key: view for view in dbc.VIEWS}
         self.locks = Locks()
