@@ -64,6 +64,7 @@ export const errorCodes = {
   ORIGIN_UNAVAILABLE: ["unavailable", "The database or API that an ingestion job reads cannot be reached, or failed."],
   ORIGIN_RESPONSE: ["input", "An API refused a request, or answered in a form that its definition does not fit."],
   ISSUER_UNAVAILABLE: ["unavailable", "The keys of the issuer of tokens cannot be fetched."],
+  PLATFORM_FAILED: ["unavailable", "AgentOps cannot be reached, refused a request, or could not start the agent."],
   ADDRESS_UNAVAILABLE: ["unavailable", "The server cannot listen on that address and port."],
   OVERLOADED: ["unavailable", "The server has as many jobs, or large bodies, as it takes at once."],
   RATE_LIMITED: ["unavailable", "The caller sent more requests in a second than the server allows."],

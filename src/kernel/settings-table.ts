@@ -202,6 +202,9 @@ export const settingsTable = {
     type: "path",
     description: "Where almanac serve logs writes. When unset: <store>.audit.log, or for a server ./almanac.audit.log.",
   },
+  agentopsUrl: { type: "url", description: "Teradata AgentOps' control plane, such as https://host/one-td." },
+  agentopsToken: { type: "secret", description: "A JWT for agentopsUrl. When unset, that of almanac login." },
+  agentopsRoutes: { type: "path", description: "A JSON file that corrects the methods and paths of agentopsUrl." },
   logLevel: {
     type: "choice",
     choices: ["error", "info", "debug"],
