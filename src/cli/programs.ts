@@ -45,6 +45,24 @@ export const programs: readonly Program[] = [
     run: async (call) => (await import("./chat.ts")).chat(call),
   },
   {
+    name: "login",
+    summary: "Sign in with a browser, for Teradata, Vector Store and AgentOps",
+    description:
+      "It shows a page and a code, which you can confirm on any device. " +
+      "The token renews itself, and goes only to the hosts that the settings name now.",
+    examples: [[], ["--oauth-issuer https://id.example.com", "--oauth-client almanac"]],
+    settings: ["oauthIssuer", "oauthClient", "oauthScope", "caBundle"],
+    run: async (call) => (await import("./login.ts")).signIn(call),
+  },
+  {
+    name: "logout",
+    summary: "End the sign-in of almanac login",
+    description: "It deletes the tokens, and asks the issuer to revoke them.",
+    examples: [[]],
+    settings: ["oauthIssuer", "oauthClient"],
+    run: async (call) => (await import("./login.ts")).signOut(call),
+  },
+  {
     name: "mcp",
     summary: "Serve the store to an MCP client, on standard input and output",
     description:

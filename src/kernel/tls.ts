@@ -32,10 +32,11 @@ export function fetchFor(settings: Pick<Settings, "caBundle">): Fetch {
 }
 
 async function dispatcherFor(caBundle: string): Promise<Dispatcher> {
-  const [{ Agent }, { createSecureContext }] = await Promise.all([import("undici"), import("node:tls")]);
+  // Once bundled, a CommonJS package has only a default export.
+  const [{ default: undici }, { createSecureContext }] = await Promise.all([import("undici"), import("node:tls")]);
   const secureContext = createSecureContext({ ca: await trustedRoots(caBundle) });
   // Node's types describe its own copy of undici, whose `fetch` takes this one's agents too.
-  return new Agent({ connect: { secureContext } }) as unknown as Dispatcher;
+  return new undici.Agent({ connect: { secureContext } }) as unknown as Dispatcher;
 }
 
 /**

@@ -1,13 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { appData, type Machine } from "../../kernel/machine.ts";
 import type { ClientName } from "./client-names.ts";
-
-export interface Machine {
-  readonly platform: NodeJS.Platform;
-  readonly home: string;
-  readonly env: Readonly<Record<string, string | undefined>>;
-}
 
 export interface Client {
   readonly title: string;
@@ -21,8 +15,6 @@ export interface Client {
   /** How its project file refers to a variable. */
   readonly passwordReference?: (variable: string) => string;
 }
-
-export const thisMachine = (): Machine => ({ platform: process.platform, home: homedir(), env: process.env });
 
 const reference = (name: string): string => `\${${name}}`;
 
@@ -59,13 +51,6 @@ export const clients: Readonly<Record<ClientName, Client>> = {
     passwordReference: (variable) => reference(`env:${variable}`),
   },
 };
-
-function appData({ platform, home, env }: Machine): string {
-  if (platform === "darwin") return join(home, "Library", "Application Support");
-  return platform === "win32"
-    ? env.APPDATA || join(home, "AppData", "Roaming")
-    : env.XDG_CONFIG_HOME || join(home, ".config");
-}
 
 /** Windows gives an app that was installed as a package a private copy of AppData. */
 function packagedClaude({ platform, home, env }: Machine): string | undefined {

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { AlmanacError } from "../../kernel/errors.ts";
+import { thisMachine } from "../../kernel/machine.ts";
 import {
   isServerUrl,
   isTeradataUrl,
@@ -13,7 +14,7 @@ import { ownProgram } from "../../workflows/command-line/own-program.ts";
 import { ENTRY_VARIABLE, flagsOf } from "../launch.ts";
 import { foldersOf } from "../served-settings.ts";
 import type { ClientName } from "./client-names.ts";
-import { type Client, clients, thisMachine } from "./clients.ts";
+import { type Client, clients } from "./clients.ts";
 import { ConfigFile } from "./config-file.ts";
 
 export interface InstallRequest {

@@ -2,8 +2,9 @@ import { createPrivateKey } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { parse } from "node:path";
 import { z } from "zod";
-import { isLoopback } from "../../kernel/loopback.ts";
 import { type Settings, variableOf } from "../../kernel/settings-table.ts";
+import { isInTheClear } from "../../kernel/sign-in/destinations.ts";
+import { signedInToken } from "../../kernel/sign-in/token.ts";
 import { quoteList } from "../../kernel/text.ts";
 import { fetchFor } from "../../kernel/tls.ts";
 
@@ -14,7 +15,7 @@ const MARGIN_SECONDS = 60;
 
 const Grant = z.object({ access_token: z.string().regex(/^[!-~]+$/), expires_in: z.coerce.number().default(300) });
 
-/** The Authorization header for Vector Store, from the one kind of credential that is set. Failures are plain errors. */
+/** The Authorization header for Vector Store, from the one kind of credential that is set, or else the sign-in. Failures are plain errors. */
 export class Credentials {
   readonly #settings: Settings;
   readonly #secrets: Set<string>;
@@ -45,6 +46,9 @@ export class Credentials {
 
   async #obtain(signal: AbortSignal): Promise<[scheme: string, value: string, seconds: number]> {
     const [kind, ...others] = SECRETS.filter((name) => this.#settings[name] !== undefined);
+    const { vectorStoreUrl } = this.#settings;
+    const signedIn = !kind && vectorStoreUrl && (await signedInToken(this.#settings, vectorStoreUrl, signal));
+    if (signedIn) return ["Bearer", signedIn, 0];
     if (kind === undefined || others.length > 0) {
       throw new Error(`exactly one of ${quoteList(SECRETS.map(variableOf), "or")} must be set`);
     }
@@ -93,9 +97,8 @@ export class Credentials {
 }
 
 export function safeForSecrets(url: string): string {
-  const { protocol, hostname, origin } = new URL(url);
-  if (protocol === "https:" || isLoopback(hostname)) return url;
-  throw new Error(`${origin} would be sent a credential in the clear, so it must use https://`);
+  if (!isInTheClear(url)) return url;
+  throw new Error(`${new URL(url).origin} would be sent a credential in the clear, so it must use https://`);
 }
 
 function formEncoded(text: string): string {

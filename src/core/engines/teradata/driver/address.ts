@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { AlmanacError } from "../../../../kernel/errors.ts";
 import type { Settings } from "../../../../kernel/settings-table.ts";
+import { type SignInSettings, signedInToken } from "../../../../kernel/sign-in/token.ts";
 import { didYouMean, quoteList } from "../../../../kernel/text.ts";
 
 /** The driver's connection parameters. They hold secrets, so they go to the driver and nowhere else. */
@@ -17,7 +18,9 @@ export interface Address {
   logon(): Promise<Logon>;
 }
 
-type AddressSettings = Pick<Settings, "store"> & Partial<Pick<Settings, "teradataPassword" | "teradataLogdata">>;
+type AddressSettings = Pick<Settings, "store"> &
+  Partial<Pick<Settings, "teradataPassword" | "teradataLogdata">> &
+  SignInSettings;
 
 /** What each mechanism cannot do without. */
 const MECHANISMS: Readonly<Record<string, readonly string[]>> = {
@@ -52,11 +55,12 @@ const OWN = ["views", "password_file", "logdata_file"];
 const WHERE_TO_GIVE: Readonly<Record<string, string>> = {
   user: "Put it in the URL, as teradata://user@host/DATABASE",
   password: "Put it in ALMANAC_TERADATA_PASSWORD, in the URL, or in a file named by password_file",
-  logdata: "Put it in ALMANAC_TERADATA_LOGDATA, or in a file named by logdata_file",
+  logdata:
+    "Put it in ALMANAC_TERADATA_LOGDATA, or in a file named by logdata_file. For a JWT, almanac login can get one",
   jws_private_key: "Name its file in the URL",
 };
 
-/** A secret in a file wins over one in the URL, and that over the setting. */
+/** A secret in a file wins over one in the URL, that over the setting, and that over a sign-in. */
 export function addressOf(settings: AddressSettings): Address {
   const { host, port, user, password, database, options } = read(settings.store);
   const { views = database, password_file: passwordFile, logdata_file: logdataFile, ...passed } = options;
@@ -86,6 +90,7 @@ export function addressOf(settings: AddressSettings): Address {
         TAKE_PASSWORD.includes(logmech) && ((await secretIn(passwordFile)) || password || settings.teradataPassword),
       logdata: TAKE_LOGDATA.includes(logmech) && ((await secretIn(logdataFile)) || passed.logdata || logdata),
     };
+    if (logmech === "JWT") secrets.logdata ||= await signedInToken(settings, settings.store);
     if (logmech === "JWT" && secrets.logdata) secrets.logdata = secrets.logdata.replace(/^(token=)?/, "token=");
     const given = Object.entries({ ...fixed, ...secrets }).flatMap(([name, value]) => (value ? [[name, value]] : []));
     return complete(Object.fromEntries(given) as Logon, logmech);
