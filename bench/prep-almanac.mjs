@@ -1,7 +1,7 @@
 // Fits and transforms once, and prints what that took.
-const [entry, path, from, out] = process.argv.slice(2);
+const [entry, path, from, out, threads] = process.argv.slice(2);
 const { openStore } = await import(entry);
-const store = await openStore({ path, create: true });
+const store = await openStore({ path, create: true, ...(threads && { threads: Number(threads) }) });
 const step = (prefix, strategy, next) => ({ columns: { prefix }, apply: [{ kind: "impute", strategy }, next] });
 const steps = [
   step("bell_", "mean", { kind: "scale", method: "zscore" }),

@@ -55,24 +55,30 @@ function expectSame(ours, theirs, rows) {
 
 /** Each side runs in a process of its own, and times itself once its libraries are loaded. */
 export async function preprocessing({ entry, folder, rows, rounds }) {
-  const [input, ours, theirs] = ["mixed", "ours", "theirs"].map((name) => join(folder, `prep-${name}.parquet`));
+  const at = (name) => join(folder, `prep-${name}.parquet`);
+  const input = at("mixed");
   await generate(input, rows);
   const env = pythonWithPackages(folder);
   const measured = (program, args) => JSON.parse(execFileSync(program, args, { env, encoding: "utf8" }));
+  const almanac = (side, round, ...threads) => {
+    const store = join(folder, `prep-${side}-${round}.duckdb`);
+    return measured(process.execPath, [here("prep-almanac.mjs"), entry, store, input, at(side), ...threads]);
+  };
   const runs = Array.from({ length: rounds }, (_, round) => ({
-    almanac: measured(process.execPath, [
-      here("prep-almanac.mjs"),
-      entry,
-      join(folder, `prep-${round}.duckdb`),
-      input,
-      ours,
-    ]),
-    python: measured("python3", [here("prep-sklearn.py"), input, theirs]),
+    almanac: almanac("almanac", round),
+    python: measured("python3", [here("prep-sklearn.py"), input, at("python")]),
+    hand: measured(process.execPath, [here("prep-duckdb.mjs"), input, at("hand")]),
+    single: almanac("single", round, "1"),
   }));
-  await expectSame(ours, theirs, rows);
-  const both = (figure) => ["almanac", "python"].map((side) => median(runs.map((run) => run[side][figure])));
-  const baseline = "pandas and scikit-learn";
-  printRow(`fit and transform, ${rows.toLocaleString("en-US")} rows x 50 columns`, ...both("ms"), baseline, 0.5);
-  printRow("its CPU time", ...both("cpuMs"), baseline);
-  printRow("its peak memory", ...both("peakMB"), baseline, 0.33, "MB");
+  for (const side of ["almanac", "hand", "single"]) await expectSame(at(side), at("python"), rows);
+  const compare = (job, sides, baseline, goals = {}) => {
+    const both = (figure) => sides.map((side) => median(runs.map((run) => run[side][figure])));
+    printRow(job, ...both("ms"), baseline, goals.time);
+    printRow("its CPU time", ...both("cpuMs"), baseline);
+    printRow("its peak memory", ...both("peakMB"), baseline, goals.memory, "MB");
+  };
+  const job = `fit and transform, ${rows.toLocaleString("en-US")} rows x 50 columns`;
+  compare(job, ["almanac", "python"], "pandas and scikit-learn", { time: 0.5, memory: 0.33 });
+  compare(job, ["almanac", "hand"], "hand-written DuckDB SQL");
+  compare("the same with `threads: 1`", ["single", "python"], "pandas and scikit-learn");
 }

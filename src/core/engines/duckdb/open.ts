@@ -105,7 +105,10 @@ export async function openConfined(
 async function confine(instance: DuckDBInstance, files: readonly string[]): Promise<string | undefined> {
   const connection = await instance.connect();
   try {
+    // Files are local, where the system reads ahead already. DuckDB doing so too holds whole row groups in memory.
     const setUp = sql`
+      set global disable_parquet_prefetching = true;
+      set global read_ahead_depth = 0;
       set global TimeZone = 'UTC';
       set global Calendar = 'gregorian';
       set allowed_paths = [${files}];

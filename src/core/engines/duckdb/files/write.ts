@@ -14,6 +14,9 @@ const MAX_BIGINT = 2n ** 63n - 1n;
 const EXACT_WIDE = "DECIMAL(38,0)";
 /** DuckDB gives up on a column's dictionary past this many values. Its own limit wastes time on measurements. */
 const DICTIONARY_VALUES = 4096;
+/** In rows. The most is DuckDB's own size; below the least, a file's footer would grow too large. */
+const ROW_GROUP = { least: 8192, most: 122_880 };
+const ROW_GROUP_CELLS = 3_000_000;
 
 /** Writes to exactly `path`, in the order of the rows. */
 export async function writeFile(
@@ -50,6 +53,7 @@ function csvCell({ dialect }: Session, value: Sql, type: string): Sql {
  * largest value for any that does not fit. Only if the file's statistics show that value is it written again.
  */
 async function writeParquet(session: Session, rows: RowSource, path: string): Promise<FileWritten> {
+  const groupSize = await rowGroupSize(session, rows.columns.length);
   const write = (decimals: readonly string[]): Promise<Written> =>
     copyToParquet(
       session,
@@ -58,6 +62,7 @@ async function writeParquet(session: Session, rows: RowSource, path: string): Pr
         (value, { name, type }) => sql`${parquetValue(value, type, decimals.includes(name))} as ${id(name)}`,
       ),
       path,
+      groupSize,
     );
   const written = await write([]);
   const overflowed = rows.columns
@@ -67,6 +72,17 @@ async function writeParquet(session: Session, rows: RowSource, path: string): Pr
   const nulls = rows.columns.map(({ name }) => [name, Number(statistic(name, "null_count"))] as const);
   const numbered = readBack(session, rows.columns, path);
   return { rows: count, nulls: new Map(nulls.filter(([, counted]) => !Number.isNaN(counted))), numbered };
+}
+
+/**
+ * One thread holds one row group, so wide rows go in shorter groups. Several threads hold whole batches of their input
+ * to keep the order, and cutting those up only takes more memory.
+ */
+async function rowGroupSize(session: Session, width: number): Promise<number> {
+  const fitting = Math.max(ROW_GROUP.least, Math.floor(ROW_GROUP_CELLS / width));
+  if (fitting >= ROW_GROUP.most) return ROW_GROUP.most;
+  const { threads } = await selectRow<{ threads: number }>(session, sql`select current_setting('threads') as threads`);
+  return threads === 1 ? fitting : ROW_GROUP.most;
 }
 
 /** Not for types that Parquet may round, or for a path that a scan would take for a pattern. */
@@ -91,11 +107,11 @@ interface Written {
 
 type Entries<T> = readonly { readonly key: string; readonly value: T }[];
 
-async function copyToParquet(session: Session, select: Sql, path: string): Promise<Written> {
+async function copyToParquet(session: Session, select: Sql, path: string, groupSize: number): Promise<Written> {
   const { count, column_statistics } = await selectRow<{ count: number; column_statistics: Entries<Entries<string>> }>(
     session,
     sql`copy (${select}) to ${path}
-      (format parquet, dictionary_size_limit ${DICTIONARY_VALUES}, use_tmp_file false, return_stats)`,
+      (format parquet, row_group_size ${groupSize}, dictionary_size_limit ${DICTIONARY_VALUES}, use_tmp_file false, return_stats)`,
   );
   const byColumn = new Map(column_statistics.map(({ key, value }) => [key, value]));
   const statistic: Written["statistic"] = (column, name) =>
