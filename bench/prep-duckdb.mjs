@@ -18,7 +18,7 @@ await withDuckDB(":memory:", {}, async (run) => {
     const found = {};
     for (let at = 0; at < columns.length; at += width) {
       const items = columns.slice(at, at + width).map((name) => `to_json(${aggregate(name)})::text as ${name}`);
-      const [row] = await run(`select ${items} from '${from}'`);
+      const [row] = await run(`select ${items.join()} from '${from}'`);
       for (const [name, json] of Object.entries(row)) found[name] = JSON.parse(json);
     }
     return found;
@@ -29,7 +29,9 @@ await withDuckDB(":memory:", {}, async (run) => {
   const ranges = await each(counts, (x) => `[median(${x}), min(${x}), max(${x}) - min(${x})]`, 5);
   const flags = [];
   for (const name of kinds) {
-    const groups = await run(`select ${name} as k from '${from}' where k is not null group by k order by count(*) desc`);
+    const groups = await run(
+      `select ${name} as k from '${from}' where k is not null group by k order by count(*) desc`,
+    );
     const is = ({ k }, rank) => `coalesce(${name} = '${k}', ${rank === 0})`;
     flags.push(
       ...groups.map((group, rank) => `${is(group, rank)}::integer as "${name}__OHE_${rank + 1}_${group.k}"`),
@@ -42,7 +44,7 @@ await withDuckDB(":memory:", {}, async (run) => {
     ...counts.map((name) => scaled(name, ...ranges[name])),
     ...flags,
   ];
-  await run(`copy (select id, ${columns} from '${from}') to '${out}' (dictionary_size_limit 4096)`);
+  await run(`copy (select id, ${columns.join()} from '${from}') to '${out}' (dictionary_size_limit 4096)`);
 });
 const [ms, { user, system }] = [performance.now() - start, process.cpuUsage(cpuBefore)];
 console.log(JSON.stringify({ ms, cpuMs: (user + system) / 1000, peakMB: process.resourceUsage().maxRSS / 1024 }));

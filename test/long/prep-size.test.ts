@@ -55,3 +55,14 @@ test.runIf(engine === "duckdb")("rows keep their order where the engine makes a 
   const moved = `select id from read_parquet('${out}', file_row_number = true) where id <> file_row_number limit 1`;
   expect(await duckdb(moved)).toEqual([]);
 });
+
+test.runIf(engine === "duckdb")("one thread writes wide rows in short row groups, in their order", async () => {
+  const { store, folder } = await newStore({ threads: 1 });
+  const [from, out] = [join(folder, "in.parquet"), join(folder, "out.parquet")];
+  await duckdb(`copy (select id, id % 200 as x from range(40000) t (id)) to '${from}'`);
+  await store.prep.fit({ name: "p", from, steps: [{ columns: "x", apply: { kind: "one_hot" } }] });
+  await store.prep.transform({ name: "p", from, out });
+  expect(await duckdb(`select distinct row_group_id from parquet_metadata('${out}')`)).toHaveLength(3);
+  const kept = `select id from read_parquet('${out}', file_row_number = true) where id = file_row_number`;
+  expect(await duckdb(kept)).toHaveLength(40_000);
+});
