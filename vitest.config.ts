@@ -55,8 +55,8 @@ export default defineConfig({
     // Most tests spend their time waiting for a file, a server or a child.
     maxWorkers: "100%",
     globalSetup: "test/support/build.ts",
-    // Only the tests about vectors load the model.
-    env: { ALMANAC_EMBEDDING_MODEL: "none" },
+    // Only the tests about vectors load the model. A developer's own tdfs4ds settings would name a real database.
+    env: { ALMANAC_EMBEDDING_MODEL: "none", ALMANAC_IGNORE_TDFS4DS: "1" },
     alias: {
       "./embedding-script.ts": resolve("test/support/embedding-script.ts"),
       "./built-folder.ts": resolve("test/support/built-folder.ts"),

@@ -162,7 +162,7 @@ function settingsHelp(page: Page): string[] {
     page.list("Other flags", Object.values(ownFlags).map(flagItem)),
     page.prose(
       "A setting can also come from a variable (--lock-timeout is ALMANAC_LOCK_TIMEOUT), from .env, or from " +
-        'almanac.json ("lockTimeout"). Flags win, then those in that order.',
+        'almanac.json ("lockTimeout"). Flags win, then those in that order. To see which did: almanac config show',
     ),
   ];
 }

@@ -32,6 +32,9 @@ export interface Program {
   readonly run: (call: ProgramCall) => Promise<void>;
 }
 
+const settingFlag: Flag = { name: "name", placeholder: "<text>", description: "The setting, such as modelUrl" };
+const fileKinds = { placeholder: "<choice>", choices: ["json", "env"] };
+
 export const programs: readonly Program[] = [
   {
     name: "chat",
@@ -61,6 +64,49 @@ export const programs: readonly Program[] = [
     examples: [[]],
     settings: ["oauthIssuer", "oauthClient"],
     run: async (call) => (await import("./login.ts")).signOut(call),
+  },
+  {
+    name: "config show",
+    summary: "Show the settings, and where each comes from",
+    description: "Secrets show only by their length. It needs no store, and lists every fault in the settings.",
+    examples: [[], ["--all"]],
+    flags: [{ name: "all", description: "Also the settings that nothing sets" }],
+    run: async (call) => (await import("./config.ts")).showConfig(call),
+  },
+  {
+    name: "config set",
+    summary: "Change one setting in almanac.json or .env",
+    description:
+      "The rest of the file is kept, with its comments. A secret is asked for, or read from standard input, " +
+      "and goes into a .env that only you can read.",
+    examples: [["memoryLimit 4GB"], ["modelKey"]],
+    flags: [
+      settingFlag,
+      { name: "value", placeholder: "<text>", description: "Its value, or - for standard input" },
+      { name: "in", ...fileKinds, description: "The file. When not given: .env if that sets it now, or else the JSON" },
+    ],
+    positional: ["name", "value"],
+    run: async (call) => (await import("./config.ts")).setConfig(call),
+  },
+  {
+    name: "config unset",
+    summary: "Take one setting out of almanac.json and .env",
+    description: "The rest of each file is kept, with its comments.",
+    examples: [["memoryLimit"]],
+    flags: [settingFlag, { name: "in", ...fileKinds, description: "Only out of this file" }],
+    positional: ["name"],
+    run: async (call) => (await import("./config.ts")).unsetConfig(call),
+  },
+  {
+    name: "config export",
+    summary: "Write the settings as one file, without secrets",
+    description: "It has what the files, variables and flags set, under Almanac's own names.",
+    examples: [["--out almanac.json"], ["--format env"]],
+    flags: [
+      { name: "format", ...fileKinds, description: "JSON, unless --out ends in .env" },
+      { name: "out", placeholder: "<path>", description: "A new file, in place of standard output" },
+    ],
+    run: async (call) => (await import("./config.ts")).exportConfig(call),
   },
   {
     name: "mcp",

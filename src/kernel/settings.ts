@@ -1,48 +1,13 @@
-import { existsSync, readFileSync } from "node:fs";
-import { delimiter, dirname, join, resolve } from "node:path";
-import { parseEnv } from "node:util";
-import { AlmanacError, toAlmanacError } from "./errors.ts";
-import { absolutePath } from "./paths.ts";
-import {
-  isSecret,
-  isServerUrl,
-  type SettingName,
-  type SettingSpec,
-  type Settings,
-  settingNames,
-  settingsTable,
-  variableOf,
-} from "./settings-table.ts";
-import { didYouMean, quoteList } from "./text.ts";
+import { groupBy } from "./collections.ts";
+import { type AlmanacError, toAlmanacError } from "./errors.ts";
+import { type Entry, type Origin, readEntries, type SettingSources, type Unused } from "./settings-entries.ts";
+import { type SettingName, type Settings, settingNames } from "./settings-table.ts";
+import { serverOf } from "./settings-tdfs4ds.ts";
+import { readSetting } from "./settings-values.ts";
 import { parseDuration } from "./time.ts";
 
-type Values = Readonly<Record<string, unknown>>;
-
-export interface SettingSources {
-  /** Flags or library options: the last word. */
-  readonly given: Values;
-  /** A JSON file of settings. A `.env` beside it is read too. */
-  readonly config?: string | undefined;
-  /** Without `config`, look for `almanac.json` and `.env` in the working folder. */
-  readonly discover?: boolean;
-  /** A surface's own defaults, below every other source. */
-  readonly defaults?: Partial<Settings>;
-}
-
-interface Layer extends Origin {
-  readonly origin: string;
-  /** What the layer's relative paths start from. */
-  readonly folder: string;
-  readonly values: Values;
-}
-
-/** Where a value came from. */
-export interface Origin {
-  readonly layer: "default" | "json" | "dotenv" | "environment" | "given";
-  readonly file?: string | undefined;
-  /** The variable or key, as it was written. */
-  readonly key?: string | undefined;
-}
+export type { Origin, SettingSources } from "./settings-entries.ts";
+export { readEnvFile, readJsonObject } from "./settings-text.ts";
 
 export interface ResolvedSettings {
   /** Without the faulty values. */
@@ -51,7 +16,24 @@ export interface ResolvedSettings {
   readonly origins: Readonly<Partial<Record<SettingName, readonly Origin[]>>>;
   /** No message quotes a value. `details.setting` names the setting, where there is one. */
   readonly faults: readonly AlmanacError[];
+  /** The files that were read, weakest first. */
+  readonly files: readonly string[];
+  /** What is set to no effect, and is no fault. */
+  readonly unused: readonly Unused[];
 }
+
+/** The setting that says where each secret is sent. */
+const SENT_TO: Readonly<Partial<Record<SettingName, SettingName>>> = {
+  teradataPassword: "store",
+  teradataLogdata: "store",
+  modelKey: "modelUrl",
+  embeddingKey: "embeddingUrl",
+  chromaKey: "chromaUrl",
+  vectorStorePassword: "vectorStoreUrl",
+  vectorStoreToken: "vectorStoreUrl",
+  vectorStorePat: "vectorStoreUrl",
+  vectorStoreClientSecret: "vectorStoreUrl",
+};
 
 /** Later sources win: defaults, the JSON file, `.env`, the environment, then what was given. */
 export function loadSettings(sources: SettingSources): Settings {
@@ -62,149 +44,56 @@ export function loadSettings(sources: SettingSources): Settings {
 
 /** As `loadSettings`, but it goes on past every fault, and tells where each value came from. */
 export function resolveSettings(sources: SettingSources): ResolvedSettings {
-  const folder = process.cwd();
-  const faults: AlmanacError[] = [];
-  const tableDefaults = settingNames.map((name) => [name, (settingsTable[name] as SettingSpec).default] as const);
-  const defaults = { ...Object.fromEntries(tableDefaults), ...sources.defaults };
-  const layers: Layer[] = [
-    { layer: "default", origin: "the defaults", folder, values: defaults },
-    ...fileLayers(sources, faults),
-    { layer: "environment", origin: "the environment", folder, values: fromVariables(process.env) },
-    { layer: "given", origin: "the options", folder, values: sources.given },
-  ];
+  const { entries, faults, files, unused } = readEntries(sources);
+  const valid = entries.flatMap((entry): Entry[] => {
+    try {
+      return [{ ...entry, value: readSetting(entry.setting, entry.value, entry.place, entry.folder) }];
+    } catch (error) {
+      // What is right for tdfs4ds must not stop Almanac.
+      if (entry.tdfs4ds) unused.push({ ...entry.origin, reason: toAlmanacError(error).message });
+      else faults.push(toAlmanacError(error));
+      return [];
+    }
+  });
+  const strongestFirst = groupBy(valid.toReversed(), ({ setting }) => setting);
   const settings: Record<string, unknown> = {};
   const origins: Record<string, Origin[]> = {};
-  for (const source of layers) {
-    const { layer, file } = source;
-    for (const [name, value] of Object.entries(source.values)) {
-      if (value === undefined) continue;
-      collecting(faults, () => {
-        settings[name] = readSetting(name, value, source);
-        const key = layer === "dotenv" || layer === "environment" ? variableOf(name as SettingName) : name;
-        origins[name] = [{ layer, file, key }, ...(origins[name] ?? [])];
-      });
-    }
-  }
-  return { settings: settings as Settings, origins, faults };
-}
-
-function collecting<T>(faults: AlmanacError[], work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    faults.push(toAlmanacError(error));
-    return undefined;
-  }
-}
-
-function fileLayers(
-  { config = process.env.ALMANAC_CONFIG, discover }: SettingSources,
-  faults: AlmanacError[],
-): Layer[] {
-  if (!config && !discover) return [];
-  const file = resolve(config || "almanac.json");
-  const folder = dirname(file);
-  const envFile = join(folder, ".env");
-  const layers: Layer[] = [];
-  if (config || existsSync(file)) {
-    const values = collecting(faults, () => withoutSecrets(readJsonObject(file, `{ "store": "shop.duckdb" }`), file));
-    layers.push({ layer: "json", file, origin: file, folder, values: values ?? {} });
-  }
-  const values = fromVariables(collecting(faults, () => readEnvFile(envFile)) ?? {});
-  layers.push({ layer: "dotenv", file: envFile, origin: envFile, folder, values });
-  return layers;
-}
-
-function readText(file: string): string {
-  return new TextDecoder().decode(readFileSync(file));
-}
-
-/** A missing file has no variables. */
-export function readEnvFile(file: string): Record<string, string | undefined> {
-  return existsSync(file) ? (parseEnv(readText(file)) as Record<string, string>) : {};
-}
-
-export function readJsonObject(file: string, example: string): Values {
-  if (!existsSync(file)) {
-    throw new AlmanacError("FILE_NOT_FOUND", `There is no config file at ${file}. Check the path.`);
-  }
-  try {
-    const values: unknown = JSON.parse(readText(file));
-    if (typeof values === "object" && values !== null && !Array.isArray(values)) return values as Values;
-  } catch (error) {
-    // The parser's own message quotes the file, which could hold a secret.
-    if (!(error instanceof SyntaxError)) throw error;
-  }
-  throw new AlmanacError("INVALID_SETTING", `${file} must hold one JSON object, such as ${example}.`);
-}
-
-function withoutSecrets(values: Values, file: string): Values {
-  const secret = settingNames.find((name) => isSecret(name) && name in values);
-  if (secret === undefined) return values;
-  throw new AlmanacError(
-    "INVALID_SETTING",
-    `${file} holds the secret "${secret}". Take it out, and set ${variableOf(secret)} in the environment or in .env.`,
-  );
-}
-
-function fromVariables(variables: Values): Values {
-  return Object.fromEntries(settingNames.map((name) => [name, variables[variableOf(name)] || undefined]));
-}
-
-function readSetting(name: string, value: unknown, { origin, folder }: Layer): unknown {
-  const known = settingNames.find((candidate) => candidate === name);
-  if (!known) {
-    const hint = didYouMean(name, settingNames) || ` The settings are ${quoteList(settingNames)}.`;
-    throw new AlmanacError("INVALID_SETTING", `Unknown setting "${name}" in ${origin}.${hint}`);
-  }
-  const spec: SettingSpec = settingsTable[known];
-  const invalid = (expected: string): never => {
-    throw new AlmanacError("INVALID_SETTING", `The setting "${name}" in ${origin} must be ${expected}.`, {
-      setting: name,
+  for (const name of settingNames) {
+    const rivals = strongestFirst.get(name) ?? [];
+    const address = SENT_TO[name];
+    const kept = rivals.filter((entry) => {
+      const reason = address ? whyWithheld(entry, strongestFirst.get(address) ?? []) : whyNotTheStore(entry, rivals);
+      if (reason) unused.push({ ...entry.origin, reason });
+      return !reason;
     });
-  };
-  const text = (from: unknown): string => (typeof from === "string" && from !== "" ? from : invalid("text"));
-  switch (spec.type) {
-    case "text":
-      return text(value);
-    case "secret":
-      // A header that cannot be sent fails with a message that quotes it.
-      return /^[!-~]+$/.test(text(value).trim()) ? text(value).trim() : invalid("one word of plain ASCII");
-    case "url":
-      return URL.canParse(text(value)) && /^https?:\/\/[^/@]+(\/|$)/i.test(text(value))
-        ? value
-        : invalid("a URL that starts with https:// or http://, with no password in it");
-    case "location":
-      if (isServerUrl(text(value))) return value;
-      // A mistyped URL must not pass for a path, which messages would show with its password.
-      return /\w\w:\/\/|^(postgres(ql)?|teradata):|\b(password|logdata)=/i.test(text(value))
-        ? invalid("the path of a DuckDB file, or a URL that starts with postgres:// or teradata://")
-        : absolutePath(folder, text(value));
-    case "model":
-      return /^(\.\.?|~)([/\\]|$)/.test(text(value)) ? absolutePath(folder, text(value)) : value;
-    case "path":
-      return absolutePath(folder, text(value));
-    case "list":
-      return (Array.isArray(value) ? value : text(value).split(",")).map((item) => text(text(item).trim()));
-    case "port":
-      return /^\d+$/.test(String(value)) && Number(value) < 65_536 ? Number(value) : invalid("a port, from 0 to 65535");
-    case "paths":
-      return (Array.isArray(value) ? value : text(value).split(delimiter)).map((path) =>
-        absolutePath(folder, text(path)),
-      );
-    case "count":
-      return Number.isInteger(Number(value)) && Number(value) > 0 ? Number(value) : invalid("a whole number above 0");
-    case "size":
-      return /^\d+(\.\d+)? ?[KMGT]i?B$/i.test(text(value)) ? value : invalid("a size, such as 4GB");
-    case "choice":
-      return spec.choices?.includes(text(value)) ? value : invalid(quoteList(spec.choices ?? [], "or"));
-    case "duration":
-      try {
-        return parseDuration(text(value)).months === 0 ? value : invalid("");
-      } catch {
-        return invalid(`a duration in seconds, minutes, hours or days, such as "30 seconds"`);
-      }
+    if (!kept[0]) continue;
+    settings[name] = kept[0].value;
+    origins[name] = kept.flatMap(({ origin, tdfs4ds }) => [origin, ...(tdfs4ds?.overrides ?? [])]);
   }
+  return { settings: settings as Settings, origins, faults, files, unused };
+}
+
+const namesStore = ({ setting, tdfs4ds, origin }: Entry): boolean =>
+  setting === "store" && !tdfs4ds && origin.layer !== "default";
+
+/** Whoever moves from tdfs4ds has both stores, and writes to the wrong one cannot be taken back. */
+function whyNotTheStore(entry: Entry, rivals: readonly Entry[]): string | undefined {
+  return entry.tdfs4ds && rivals.some(namesStore) ? `The setting "store" is given by Almanac's own name.` : undefined;
+}
+
+/** A secret goes only where it was meant to. `addresses` has the strongest first. */
+function whyWithheld(secret: Entry, addresses: readonly Entry[]): string | undefined {
+  const address = addresses.find(namesStore) ?? addresses[0];
+  if (!address) return undefined;
+  const { setting, value } = address;
+  const parent = address.tdfs4ds?.parentFile;
+  if (parent !== undefined && secret.origin.file !== parent) {
+    return `The setting "${setting}" comes from ${parent}, in a parent folder, and gets no secret from elsewhere. Put both in one place.`;
+  }
+  if (!secret.tdfs4ds || address.tdfs4ds) return undefined;
+  const theirs = addresses.find(({ tdfs4ds }) => tdfs4ds);
+  const meant = theirs ? serverOf(theirs.value) === serverOf(value) : !secret.tdfs4ds.outside;
+  return meant ? undefined : `It is for tdfs4ds's server, and the setting "${setting}" names another.`;
 }
 
 /** A duration setting, for a timer. Timers overflow after 24 days. */

@@ -23,7 +23,7 @@ function packagesLoadedWith(file) {
 test("help loads no operation, and the library no heavy package", () => {
   expect(packagesLoadedWith(binary)).toEqual(["commander", "fastest-levenshtein"]);
   expect(loadedWith(binary)).not.toContain("// src/core/");
-  expect(packagesLoadedWith(libraryEntry)).toEqual(["fastest-levenshtein", "zod"]);
+  expect(packagesLoadedWith(libraryEntry)).toEqual(["fastest-levenshtein", "jsonc-parser", "zod"]);
 });
 
 test("the MCP server lists its tools without loading an operation", () => {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, extname } from "node:path";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { type PathScope, realPath } from "../../kernel/paths.ts";
@@ -48,6 +48,21 @@ export async function writeAtomically<T>(
   } finally {
     await rm(draft.path, { force: true });
   }
+}
+
+/** Through a link, as dotfiles often are, and with the permissions that it had unless it now holds a secret. */
+export async function replaceFile(
+  file: string,
+  content: string | Buffer,
+  { secret }: { readonly secret: boolean },
+): Promise<void> {
+  const path = realPath(file);
+  const mode = secret ? 0o600 : (await stat(path).catch(() => undefined))?.mode;
+  const draft = { path: draftOf(path) };
+  await writeAtomically({ path, draft }, async () => {
+    await writeFile(draft.path, content, { mode, flush: true });
+    if (mode !== undefined) await chmod(draft.path, mode);
+  });
 }
 
 /** Checks the name of a text file that is to be written, before the work that fills it. */

@@ -1,14 +1,12 @@
 import { isUtf8 } from "node:buffer";
-import { chmod, readFile, stat, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { draftOf, writeAtomically } from "../../core/files/output.ts";
+import { replaceFile } from "../../core/files/output.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { realPath } from "../../kernel/paths.ts";
 import { isRecord } from "../../workflows/command-line/shape.ts";
 
 const BOM = "\uFEFF";
-const OWNER_ONLY = 0o600;
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -59,15 +57,8 @@ export class ConfigFile {
     }
   }
 
-  /** Through a link, as dotfiles often are, and with the permissions that it had unless it now holds a secret. */
-  async save({ secret }: { readonly secret: boolean }): Promise<void> {
-    const path = realPath(this.#path);
-    const mode = secret ? OWNER_ONLY : (await stat(path).catch(() => undefined))?.mode;
-    const draft = { path: draftOf(path) };
-    await writeAtomically({ path, draft }, async () => {
-      await writeFile(draft.path, this.#bom + this.#text, { mode, flush: true });
-      if (mode !== undefined) await chmod(draft.path, mode);
-    });
+  save(options: { readonly secret: boolean }): Promise<void> {
+    return replaceFile(this.#path, this.#bom + this.#text, options);
   }
 
   #parse(): unknown {
