@@ -56,6 +56,11 @@ export const diagnose: Diagnose = async (examined, options = {}) => {
   return runChecks({ engine: pickEngine, app: (settings) => createApp(settings, { alone: true }) }, examined, options);
 };
 
+function noOtherStore(): Promise<never> {
+  const why = "This server logs on as each caller, so it opens no other store or database. Use the command line.";
+  return Promise.reject(new AlmanacError("ACCESS_DENIED", why));
+}
+
 export function engineOpener(settings: Settings): OpenEngine {
   return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...settings, store, memoryLimit });
 }
@@ -64,15 +69,20 @@ export function engineOpener(settings: Settings): OpenEngine {
  * Touches no file and no server: the store is first opened by a call.
  *
  * @param alone - Its lists and shows leave out attached stores, as a workflow that opens a store expects.
+ * @param confined - It opens no other store or database, for which it would need credentials that are not its caller's.
  */
-export async function createApp(settings: Settings, { alone = false } = {}): Promise<App> {
+export async function createApp(settings: Settings, { alone = false, confined = false } = {}): Promise<App> {
   const engine = await pickEngine(settings);
-  const app = wire(engine, settings, alone);
+  const app = wire(engine, settings, { alone, confined });
   const printing: Invoke = async (name, input, options = {}) => {
     // No rollback reaches an index in another system, so a rehearsal searches by keywords and leaves that one alone.
     const held: Settings =
       settings.vectorIndex === "store" ? settings : { ...settings, vectorIndex: "store", embeddingModel: "none" };
-    const parts = { engine, openEngine: engineOpener(settings), wire: (other: Engine) => wire(other, held, alone) };
+    const parts = {
+      engine,
+      openEngine: confined ? noOtherStore : engineOpener(settings),
+      wire: (other: Engine) => wire(other, held, { alone, confined }),
+    };
     return (await import("./workflows/print-sql.ts")).printSql(parts, name, input, options);
   };
   const rehearsals = tracked(printing);
@@ -83,13 +93,18 @@ export async function createApp(settings: Settings, { alone = false } = {}): Pro
   };
 }
 
-function wire(engine: Engine, settings: Settings, alone: boolean): App & Invoker {
+function wire(
+  engine: Engine,
+  settings: Settings,
+  { alone, confined }: Record<"alone" | "confined", boolean>,
+): App & Invoker {
   const { domain } = settings;
   const cache = new ServingCache(settings.cacheSize);
   const background = new Background();
-  const openEngine = engineOpener(settings);
+  const opener = confined ? (): OpenEngine => noOtherStore : engineOpener;
+  const openEngine = opener(settings);
   // An attached store's URL says where it is, whichever schema ours is in.
-  const federation = new Federation(engineOpener({ ...settings, schema: settingsTable.schema.default }));
+  const federation = new Federation(opener({ ...settings, schema: settingsTable.schema.default }));
   const { invoke, drain } = createInvoke<Services>({
     operations,
     settings,
@@ -98,7 +113,8 @@ function wire(engine: Engine, settings: Settings, alone: boolean): App & Invoker
       store: storeAccess(engine, request, domain),
       cache,
       background,
-      openApp: (overrides) => createApp({ ...settings, ...overrides, access: request.effect }, { alone: true }),
+      openApp: (overrides) =>
+        confined ? noOtherStore() : createApp({ ...settings, ...overrides, access: request.effect }, { alone: true }),
       openEngine,
       federation,
       diagnose,

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { startServer } from "../http/server.ts";
+import { createLogger } from "../kernel/log.ts";
 import { interruptible } from "./interrupt.ts";
 import { printJson } from "./output/json.ts";
 import { print } from "./output/screen.ts";
@@ -12,9 +13,10 @@ export async function serve({ sources, json }: ProgramCall): Promise<void> {
   try {
     await interruptible(async (signal) => {
       const stopped = once(signal, "abort");
-      await (json
-        ? printJson({ url, access })
-        : print(`Listening on ${url} at the access level ${access}. MCP is at /mcp, the API in /openapi.json.\n`));
+      const message = `Listening on ${url} at the access level ${access}. MCP is at /mcp, the API in /openapi.json.`;
+      if (json) await printJson({ url, access });
+      else if (settings.logFormat === "json") createLogger({ ...settings, logLevel: "info" })("info", message, { url });
+      else await print(`${message}\n`);
       await stopped;
     });
   } finally {

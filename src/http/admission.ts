@@ -2,7 +2,7 @@ import { AlmanacError, hasCode } from "../kernel/errors.ts";
 import { isLoopback } from "../kernel/loopback.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import type { Caller } from "../mcp/http.ts";
-import type { AuditLog } from "./audit.ts";
+import type { Actor, AuditLog } from "./audit.ts";
 import type { Authenticator } from "./auth.ts";
 import type { Exchange } from "./exchange.ts";
 import { RateLimiter } from "./rate.ts";
@@ -13,7 +13,7 @@ const LOGGED_REFUSALS_A_SECOND = 10;
 
 /** A request that may be a write. Of one to `/mcp`, the operation is not known before its body is read. */
 export interface Attempt {
-  readonly surface: "api" | "mcp";
+  readonly surface: Actor["surface"];
   readonly operation?: string;
 }
 
@@ -37,6 +37,7 @@ export class Admission {
     let caller = this.#auth.anyone;
     try {
       caller ??= await this.#auth.identify(exchange);
+      exchange.user = caller.user;
       if (!this.#requests || this.#requests.admits(caller.user ?? address ?? "")) return caller;
       throw new AlmanacError(
         "RATE_LIMITED",

@@ -1,6 +1,7 @@
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
 import type { InvokeOptions } from "../kernel/operation.ts";
-import type { Admission } from "./admission.ts";
+import type { Caller } from "../mcp/http.ts";
+import type { Admission, Attempt } from "./admission.ts";
 import type { BodyAllowance } from "./allowance.ts";
 import type { Authenticator } from "./auth.ts";
 import { readJson } from "./body.ts";
@@ -12,7 +13,7 @@ import { sendResult } from "./result.ts";
 
 export const API_PATH = "/api/";
 
-interface ApiParts {
+export interface ApiParts {
   readonly limits: Readonly<Record<"bodyLimit" | "uploadLimit", BodyAllowance>>;
   readonly cwd: string;
   readonly calls: Calls;
@@ -20,8 +21,25 @@ interface ApiParts {
   readonly admission: Admission;
 }
 
+/** Calls one operation as the request's caller, for as long as the request lasts. */
+export function invokerFor(
+  exchange: Exchange,
+  { caller, surface, operation }: Required<Attempt> & { readonly caller: Caller },
+  { cwd, calls, auth }: ApiParts,
+): (input: unknown, options?: InvokeOptions) => Promise<unknown> {
+  const { access, user, credential } = caller;
+  const watcher: Watcher = { surface, credential, address: exchange.address, onWrite: () => (exchange.writes = true) };
+  return (input, options) =>
+    calls
+      .invoke(operation, input, { access, user, cwd, signal: exchange.signal, ...options }, watcher)
+      .catch((error: unknown) => {
+        throw auth.explain(exchange, toAlmanacError(error), caller);
+      });
+}
+
 /** Answers `POST /api/<operation>` with JSON, events or Parquet. */
-export function apiRoute({ limits, cwd, calls, auth, admission }: ApiParts): (exchange: Exchange) => Promise<void> {
+export function apiRoute(parts: ApiParts): (exchange: Exchange) => Promise<void> {
+  const { limits, calls, admission } = parts;
   return async (exchange) => {
     const name = exchange.path.slice(API_PATH.length);
     const known = calls.named(name);
@@ -31,15 +49,7 @@ export function apiRoute({ limits, cwd, calls, auth, admission }: ApiParts): (ex
     const operation = calls.find(name);
     exchange.requireMethod("POST");
 
-    const { access, user } = caller;
-    const watcher: Watcher = { surface: "api", address: exchange.address, onWrite: () => (exchange.writes = true) };
-    const invoke = (input: unknown, options?: InvokeOptions): Promise<unknown> =>
-      calls
-        .invoke(name, input, { access, user, cwd, signal: exchange.signal, ...options }, watcher)
-        .catch((error: unknown) => {
-          throw auth.explain(exchange, toAlmanacError(error), caller);
-        });
-
+    const invoke = invokerFor(exchange, { caller, surface: "api", operation: name }, parts);
     const uploads = exchange.contentType === PARQUET_TYPE;
     if (new URLSearchParams(exchange.query).has("printSql")) {
       if (!/^\??printSql=true$/.test(exchange.query) || uploads) {

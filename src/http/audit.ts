@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
+import type { Logger } from "../kernel/log.ts";
 import type { Write } from "../kernel/operation.ts";
 import { safeJson } from "../kernel/safe-text.ts";
 
@@ -30,7 +31,7 @@ const LONGEST_VALUE = 200;
 const LONGEST_LIST = 50;
 
 export interface Actor {
-  readonly surface: "api" | "mcp";
+  readonly surface: "api" | "mcp" | "agent";
   readonly user: string | undefined;
   readonly address?: string | undefined;
 }
@@ -49,9 +50,11 @@ function outcomeOf({ kind, code }: AlmanacError): object {
 /** One line of JSON for each event. The file is opened for each line, so it can be rotated by renaming it. */
 export class AuditLog {
   readonly #path: string;
+  readonly #log: Logger;
 
-  constructor(path: string) {
+  constructor(path: string, log: Logger) {
     this.#path = path;
+    this.#log = log;
   }
 
   /** @throws {AlmanacError} `IO_ERROR` unless the log can be appended to. */
@@ -90,7 +93,7 @@ export class AuditLog {
     try {
       this.#append(line);
     } catch {
-      process.stderr.write(`almanac error: the audit log cannot be written: ${line}`);
+      this.#log("error", `the audit log cannot be written: ${line.trimEnd()}`);
     }
   }
 

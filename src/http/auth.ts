@@ -60,7 +60,7 @@ export class Authenticator {
 
   /** @throws {HttpError} 401 without a valid token, and 403 for one with none of our scopes. */
   async identify(exchange: Exchange): Promise<Caller> {
-    const { access } = this.#settings;
+    const { access, jwtAccess, databaseLogon } = this.#settings;
     const unknown = (message: string, challenge: Record<string, string>): HttpError =>
       new HttpError("UNAUTHENTICATED", message, { headers: this.#challenge(exchange, challenge) });
     const invalid = (why: string): HttpError =>
@@ -71,13 +71,14 @@ export class Authenticator {
     // Digests have one length, so not even that of the token shows in the time taken.
     if (this.#tokenDigest && timingSafeEqual(digest(token), this.#tokenDigest)) return { access, user: TOKEN_USER };
     if (!this.#verify) throw invalid("it is not the server's ALMANAC_TOKEN");
-    const { subject, scopes } = await this.#verify(token).catch((error: unknown) => {
+    const { subject, scopes, expiresAt } = await this.#verify(token).catch((error: unknown) => {
       throw hasCode(error, "UNAUTHENTICATED") ? invalid(error.message) : error;
     });
     if (subject === TOKEN_USER) throw invalid("its subject is reserved");
-    const granted = accessLevels.findLast((level) => scopes.includes(scopeOf(level)));
-    if (granted === undefined) throw this.#lacksScope(exchange, { needed: "read" });
-    return { access: lowerOf(granted, access), user: subject };
+    const granted = accessLevels.findLast((level) => scopes.includes(scopeOf(level))) ?? jwtAccess;
+    if (granted === "none") throw this.#lacksScope(exchange, { needed: "read" });
+    const credential = databaseLogon === "caller" ? { token, expiresAt } : undefined;
+    return { access: lowerOf(granted, access), user: subject, credential };
   }
 
   /** Where the token fell short, and not the server, the way out is another token. */
@@ -118,8 +119,10 @@ export class Authenticator {
   }
 
   /** The Host header has been checked to hold no more than a name and a port. */
-  #baseUrl({ request }: Exchange): string {
+  #baseUrl({ request, prefix }: Exchange): string {
     const { publicUrl } = this.#settings;
-    return publicUrl === undefined ? `http://${request.headers.host}` : new URL(publicUrl).href.replace(/\/$/, "");
+    return publicUrl === undefined
+      ? `http://${request.headers.host}${prefix}`
+      : new URL(publicUrl).href.replace(/\/$/, "");
   }
 }

@@ -1,22 +1,25 @@
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
-import type { Invoke, InvokeOptions, Operation } from "../kernel/operation.ts";
+import type { InvokeOptions, Operation } from "../kernel/operation.ts";
 import { didYouMean } from "../kernel/text.ts";
+import type { Credential } from "../mcp/http.ts";
 import type { Actor, AuditLog } from "./audit.ts";
+import type { ServedStore } from "./logons.ts";
 import type { Metrics } from "./metrics.ts";
 
 export interface Watcher extends Omit<Actor, "user"> {
+  readonly credential: Credential | undefined;
   /** Told when the call comes to a write. */
   readonly onWrite?: () => void;
 }
 
-/** The way from the API and from MCP to the store: it audits the writes and counts the calls. */
+/** The way from every route to the store: it audits the writes and counts the calls. */
 export class Calls {
   readonly #operations: ReadonlyMap<string, Operation>;
-  readonly #invoke: Invoke;
+  readonly #invoke: ServedStore["invoke"];
   readonly #audit: AuditLog;
   readonly #metrics: Metrics;
 
-  constructor(operations: readonly Operation[], invoke: Invoke, audit: AuditLog, metrics: Metrics) {
+  constructor(operations: readonly Operation[], invoke: ServedStore["invoke"], audit: AuditLog, metrics: Metrics) {
     this.#operations = new Map(operations.map((operation) => [operation.name, operation]));
     this.#invoke = invoke;
     this.#audit = audit;
@@ -46,7 +49,7 @@ export class Calls {
       return this.#audit.record(actor, write, perform);
     };
     try {
-      const result = await this.#invoke(name, input, { ...options, aroundWrite });
+      const result = await this.#invoke(name, input, { ...options, aroundWrite }, watcher.credential);
       this.#metrics.call(surface, name, "OK");
       return result;
     } catch (thrown) {

@@ -33,7 +33,9 @@ export async function streamEvents(
     send("result", result);
   } catch (error) {
     if (!response.headersSent) throw error;
-    send("error", { error: toAlmanacError(error) });
+    const failure = toAlmanacError(error);
+    exchange.code = failure.code;
+    send("error", { error: failure });
   } finally {
     clearInterval(heartbeat);
   }

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import { AlmanacError } from "../kernel/errors.ts";
+import { AlmanacError, type ErrorCode } from "../kernel/errors.ts";
 import { HttpError, headersOf, statusOf } from "./failure.ts";
 
 export const JSON_TYPE = "application/json";
@@ -14,6 +14,9 @@ const DRAIN_MS = 30_000;
 export class Exchange {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
+  /** The server's path prefix, if the request came with it. */
+  readonly prefix: string;
+  /** Without that prefix. */
   readonly path: string;
   readonly query: string;
   readonly address: string | undefined;
@@ -21,6 +24,9 @@ export class Exchange {
   readonly ended: Promise<boolean>;
   /** What metrics call it: never text that the client chose. */
   route = "other";
+  /** For the log: who called, once that is verified, and what the request failed with. */
+  user: string | undefined;
+  code: ErrorCode | undefined;
   /** Set once it has begun a write, which goes on without its client. */
   writes = false;
   /** Set when it only waits for news or for a refused body, so that a server that stops need not wait for it. */
@@ -33,12 +39,14 @@ export class Exchange {
   onAnswered: (() => void) | undefined;
   readonly #stop = new AbortController();
 
-  constructor(request: IncomingMessage, response: ServerResponse) {
+  constructor(request: IncomingMessage, response: ServerResponse, prefix: string) {
     this.request = request;
     this.response = response;
     const url = request.url ?? "/";
     const mark = url.indexOf("?");
-    this.path = mark < 0 ? url : url.slice(0, mark);
+    const path = mark < 0 ? url : url.slice(0, mark);
+    this.prefix = prefix !== "" && `${path}/`.startsWith(`${prefix}/`) ? prefix : "";
+    this.path = path.slice(this.prefix.length) || "/";
     this.query = mark < 0 ? "" : url.slice(mark + 1);
     // Each query under way listens to it, and Node takes more than ten for a leak.
     setMaxListeners(0, this.signal);
@@ -107,6 +115,7 @@ export class Exchange {
 
   fail(error: AlmanacError): void {
     const { request, response, signal } = this;
+    this.code = error.code;
     // Cutting the connection is the only way left to say that the body is not whole.
     if (response.headersSent) return void response.destroy();
     const [status, headers] = [statusOf(error), headersOf(error)];

@@ -45,3 +45,7 @@ export function statusOf(error: AlmanacError): number {
   const own = error instanceof HttpError ? error.http.status : undefined;
   return own ?? statusByCode[error.code] ?? statusByKind[error.kind];
 }
+
+export function shuttingDown(): AlmanacError {
+  return new AlmanacError("STORE_CLOSED", "The server is stopping. Finished steps are kept; repeat the request later.");
+}

@@ -7,13 +7,15 @@ const FRESH_MS = 1000;
 const PATIENCE_MS = 500;
 
 export interface Health {
-  readonly status: "ok" | "unavailable";
+  readonly status: "ok" | "unavailable" | "stopping";
   readonly version: string;
   readonly code?: ErrorCode;
 }
 
+export const STOPPING: Health = { status: "stopping", version: packageVersion };
+
 /** A store that a writer holds is well. Messages are left out, because they name paths and servers. */
-export function healthCheck({ check }: App, stopping: AbortSignal): () => Promise<Health> {
+export function healthCheck({ check }: Pick<App, "check">, stopping: AbortSignal): () => Promise<Health> {
   let last: Health = { status: "ok", version: packageVersion };
   let probe: Promise<void> | undefined;
   const look = async (): Promise<void> => {

@@ -17,7 +17,7 @@ export interface JwtOptions {
 }
 
 /** @throws {AlmanacError} `UNAUTHENTICATED`, with a clause that says why, or `ISSUER_UNAVAILABLE`. */
-export type JwtVerifier = (token: string) => Promise<{ subject: string; scopes: string[] }>;
+export type JwtVerifier = (token: string) => Promise<{ subject: string; scopes: string[]; expiresAt: number }>;
 
 function secureUrl(text: string): URL {
   const url = new URL(text);
@@ -94,6 +94,6 @@ export function jwtVerifier(options: JwtOptions): JwtVerifier {
     });
     const subject: unknown = payload.sub;
     if (typeof subject !== "string" || subject === "") throw new AlmanacError("UNAUTHENTICATED", "it has no subject");
-    return { subject, scopes: scopesIn(payload) };
+    return { subject, scopes: scopesIn(payload), expiresAt: (payload.exp ?? 0) * 1000 };
   };
 }

@@ -1,14 +1,14 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
 import { createLogger, type Logger } from "../kernel/log.ts";
-import { safeText } from "../kernel/safe-text.ts";
 import { millisecondsOf } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { Exchange } from "./exchange.ts";
-import { HttpError } from "./failure.ts";
+import { HttpError, shuttingDown } from "./failure.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Router } from "./routes.ts";
 
@@ -35,25 +35,41 @@ function cannotListen({ code }: NodeJS.ErrnoException, { host, port }: Settings)
   return new AlmanacError("ADDRESS_UNAVAILABLE", reason);
 }
 
+/** A proxy's id, where it has the form of one, so that its log and ours can be joined. */
+function idOf({ headers }: IncomingMessage): string {
+  const given = headers["x-request-id"];
+  return typeof given === "string" && /^[\w-]{1,40}$/.test(given) ? given : randomUUID();
+}
+
+function prefixOf({ pathPrefix, publicUrl }: Settings): string {
+  if (pathPrefix !== undefined && !/^(\/[\w.~-]+)*\/?$/.test(pathPrefix)) {
+    throw new AlmanacError("INVALID_SETTING", 'The setting "pathPrefix" must be a path such as /agents/almanac.');
+  }
+  const prefix = (pathPrefix ?? (publicUrl === undefined ? "" : new URL(publicUrl).pathname)).replace(/\/$/, "");
+  if (!/^\/(api|mcp|invoke|info|health|metrics)$/.test(prefix)) return prefix;
+  if (pathPrefix === undefined) return "";
+  throw new AlmanacError("INVALID_SETTING", `The setting "pathPrefix" cannot be ${prefix}, which is a route.`);
+}
+
 /** Holds the socket, and sees each request through to its end: on time, counted, and before the server stops. */
 export class Listener {
   readonly #settings: Settings;
   readonly #router: Router;
   readonly #metrics: Metrics;
-  readonly #log: Logger | undefined;
+  readonly #log: Logger;
   readonly #server: Server;
   /** With the time at which each began, oldest first. */
   readonly #underWay = new Map<Exchange, number>();
   #sweeper: NodeJS.Timeout | undefined;
-  #stopping = false;
 
   constructor(settings: Settings, router: Router, metrics: Metrics) {
     this.#settings = settings;
     this.#router = router;
     this.#metrics = metrics;
-    this.#log = settings.logLevel === "error" ? undefined : createLogger(settings);
+    this.#log = createLogger(settings);
+    const prefix = prefixOf(settings);
     const handle = (request: IncomingMessage, response: ServerResponse): void =>
-      void this.#answer(new Exchange(request, response));
+      void this.#answer(new Exchange(request, response, prefix));
     const limits = { headersTimeout: SILENCE_MS, keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: HEADER_BYTES };
     // A client that asks before it sends its body is told to go on only when the body is wanted.
     this.#server = createServer({ ...limits, requestTimeout: 0 }, handle).on("checkContinue", handle);
@@ -69,20 +85,20 @@ export class Listener {
       throw cannotListen(error, this.#settings);
     });
     // Such as a connection that cannot be accepted for want of file handles.
-    this.#server.on("error", ({ message }) => process.stderr.write(`almanac error: ${message}\n`));
+    this.#server.on("error", ({ message }) => this.#log("error", message));
     const limit = millisecondsOf(requestTimeout);
     this.#sweeper = setInterval(() => this.#stopOverdue(limit), SWEEP_MS).unref();
     const bound = this.#server.address() as AddressInfo;
     return `http://${bound.family === "IPv6" ? `[${bound.address}]` : bound.address}:${bound.port}`;
   }
 
-  /** Takes no more requests, lets those under way finish within `shutdownTimeout`, and stops the rest. */
+  /** Answers new requests with 503, lets those under way finish within `shutdownTimeout`, and stops the rest. */
   async close(): Promise<void> {
-    this.#stopping = true;
-    // Also ends the connections that are idle.
-    this.#server.close();
+    this.#router.stop();
     for (const exchange of this.#underWay.keys()) if (exchange.standing) exchange.stop(shuttingDown());
     await this.#quiet(millisecondsOf(this.#settings.shutdownTimeout));
+    // Also ends the connections that are idle.
+    this.#server.close();
     for (const exchange of this.#underWay.keys()) exchange.stop(shuttingDown());
     await this.#router.close();
     await this.#quiet(LAST_WORDS_MS);
@@ -95,15 +111,13 @@ export class Listener {
     const began = performance.now();
     this.#underWay.set(exchange, began);
     this.#metrics.began();
+    const requestId = this.#settings.logLevel === "error" ? undefined : idOf(request);
+    if (requestId) response.setHeader("x-request-id", requestId);
     try {
-      if (this.#stopping) {
-        response.setHeader("connection", "close");
-        throw shuttingDown();
-      }
       await this.#router.answer(exchange);
     } catch (thrown) {
       const error = toAlmanacError(exchange.signal.aborted ? exchange.signal.reason : thrown);
-      if (error.kind === "internal") process.stderr.write(`almanac error: ${safeText(error.message)}\n`);
+      if (error.kind === "internal") this.#log("error", error.message, { requestId });
       exchange.fail(error);
     }
     exchange.onAnswered?.();
@@ -112,7 +126,11 @@ export class Listener {
     const milliseconds = performance.now() - began;
     const status = left && !exchange.standing ? CLIENT_LEFT : response.statusCode;
     this.#metrics.ended(exchange.route, status, milliseconds / 1000);
-    this.#log?.("info", `${request.method} ${exchange.route} ${status} ${milliseconds.toFixed(1)} ms`);
+    if (!requestId) return;
+    const { route, user, code } = exchange;
+    const durationMs = Number(milliseconds.toFixed(1));
+    const fields = { requestId, method: request.method, route, status, durationMs, user, code };
+    this.#log("info", `${request.method} ${route} ${status} ${milliseconds.toFixed(1)} ms`, fields);
   }
 
   #stopOverdue(limit: number): void {
@@ -134,10 +152,8 @@ export class Listener {
 
   async #quiet(milliseconds: number): Promise<void> {
     const deadline = performance.now() + milliseconds;
-    while (this.#underWay.size > 0 && performance.now() < deadline) await delay(10);
+    // Those that come later are only turned away, and must not keep the server up.
+    const awaited = [...this.#underWay.keys()];
+    while (awaited.some((exchange) => this.#underWay.has(exchange)) && performance.now() < deadline) await delay(10);
   }
-}
-
-function shuttingDown(): AlmanacError {
-  return new AlmanacError("STORE_CLOSED", "The server is stopping. Finished steps are kept; repeat the request later.");
 }

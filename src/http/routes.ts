@@ -1,4 +1,4 @@
-import { type App, operations } from "../app.ts";
+import { operations } from "../app.ts";
 import { AlmanacError } from "../kernel/errors.ts";
 import { isLoopback } from "../kernel/loopback.ts";
 import type { Operation } from "../kernel/operation.ts";
@@ -6,13 +6,16 @@ import { packageVersion } from "../kernel/package-info.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { mcpEndpoint } from "../mcp/http.ts";
 import { Admission } from "./admission.ts";
+import { agentInfo, invokeRoute } from "./agent.ts";
 import { BodyAllowance } from "./allowance.ts";
 import { API_PATH, apiRoute } from "./api.ts";
 import type { AuditLog } from "./audit.ts";
 import { type Authenticator, METADATA_PATH } from "./auth.ts";
 import { Calls } from "./calls.ts";
 import { type Exchange, JSON_TYPE } from "./exchange.ts";
-import { healthCheck } from "./health.ts";
+import { shuttingDown } from "./failure.ts";
+import { healthCheck, STOPPING } from "./health.ts";
+import type { ServedStore } from "./logons.ts";
 import type { Metrics } from "./metrics.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { OriginCheck } from "./origins.ts";
@@ -22,13 +25,14 @@ const POINTER = `Almanac ${packageVersion}
 
 POST /api/<operation>  The JSON API, which /openapi.json describes
 POST /mcp              MCP, over Streamable HTTP
-GET  /health, /metrics
+POST /invoke           The agent: { "input": { "message": "Which features are there?" } }
+GET  /health, /info, /metrics
 `;
 
 type Route = (exchange: Exchange) => Promise<void> | void;
 
 export interface RouterParts {
-  readonly app: App;
+  readonly store: ServedStore;
   readonly settings: Settings;
   readonly cwd: string;
   readonly origins: OriginCheck;
@@ -39,6 +43,8 @@ export interface RouterParts {
 
 export interface Router {
   readonly answer: Route;
+  /** From now on every request gets 503. */
+  readonly stop: () => void;
   readonly close: () => Promise<void>;
 }
 
@@ -46,21 +52,29 @@ function notFound(): never {
   throw new AlmanacError("NOT_FOUND", "Nothing is served at that path. GET / lists what is.");
 }
 
-export function createRouter({ app, settings, cwd, origins, auth, audit, metrics }: RouterParts): Router {
+function turnAway(exchange: Exchange): void {
+  exchange.response.setHeader("connection", "close");
+  if (exchange.path !== "/health") throw shuttingDown();
+  exchange.sendJson(STOPPING, 503);
+}
+
+export function createRouter({ store, settings, cwd, origins, auth, audit, metrics }: RouterParts): Router {
   const served = (operations as readonly Operation[]).filter(({ terminalOnly }) => !terminalOnly);
-  const calls = new Calls(served, app.invoke, audit, metrics);
+  const calls = new Calls(served, store.invoke, audit, metrics);
   const admission = new Admission(settings, auth, audit);
   const bodyLimit = new BodyAllowance(settings, "bodyLimit");
   const limits = { bodyLimit, uploadLimit: new BodyAllowance(settings, "uploadLimit") };
-  const api = apiRoute({ limits, cwd, calls, auth, admission });
+  const parts = { limits, cwd, calls, auth, admission };
+  const api = apiRoute(parts);
   const mcp = mcpEndpoint({
     operations,
     settings,
     cwd,
-    invoke: (name, input, options, { address }) => calls.invoke(name, input, options, { surface: "mcp", address }),
+    invoke: (name, input, options, { address, credential }) =>
+      calls.invoke(name, input, options, { surface: "mcp", address, credential }),
   });
   const closing = new AbortController();
-  const health = healthCheck(app, closing.signal);
+  const health = healthCheck(store, closing.signal);
   let openApi: string | undefined;
 
   const open =
@@ -85,6 +99,8 @@ export function createRouter({ app, settings, cwd, origins, auth, audit, metrics
       }),
       [METADATA_PATH]: metadata,
       [`${METADATA_PATH}/mcp`]: metadata,
+      "/info": guarded((exchange) => exchange.sendJson(agentInfo(settings))),
+      "/invoke": invokeRoute(parts),
       "/metrics": guarded(async (exchange) => exchange.send(200, metrics.contentType, await metrics.text())),
       "/openapi.json": guarded((exchange) =>
         exchange.send(200, JSON_TYPE, (openApi ??= JSON.stringify(openApiDocument(served, settings)))),
@@ -99,16 +115,21 @@ export function createRouter({ app, settings, cwd, origins, auth, audit, metrics
     }),
   );
 
+  let stopping = false;
   const exposed = !isLoopback(settings.host);
   return {
     answer(exchange) {
       const { path } = exchange;
       const route = routes.get(path);
       if (route) exchange.route = path;
+      if (stopping) return turnAway(exchange);
       // A load balancer probes by address, not by name.
       if (!(exposed && path === "/health")) origins.checkHost(exchange);
       if (origins.checkOrigin(exchange)) return;
       return (route ?? (path.startsWith(API_PATH) ? api : notFound))(exchange);
+    },
+    stop() {
+      stopping = true;
     },
     close() {
       closing.abort();

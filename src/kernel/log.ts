@@ -1,11 +1,17 @@
-import { safeText } from "./safe-text.ts";
+import { safeJson, safeText } from "./safe-text.ts";
 import type { Settings } from "./settings-table.ts";
 
-export type Logger = (level: Exclude<Settings["logLevel"], "error">, message: string) => void;
+/** @param fields - For the format `json` alone. They must hold no token, question or secret. */
+export type Logger = (level: Settings["logLevel"], message: string, fields?: object) => void;
 
 /** Always standard error: standard output belongs to results and to the MCP protocol. */
-export function createLogger({ logLevel }: Pick<Settings, "logLevel">): Logger {
-  return (level, message) => {
-    if (logLevel === "debug" || logLevel === level) process.stderr.write(`almanac ${level}: ${safeText(message)}\n`);
+export function createLogger({ logLevel, logFormat }: Pick<Settings, "logLevel" | "logFormat">): Logger {
+  return (level, message, fields) => {
+    if (level !== "error" && logLevel !== "debug" && logLevel !== level) return;
+    const line =
+      logFormat === "json"
+        ? safeJson({ time: new Date().toISOString(), level, message, ...fields }, 0)
+        : `almanac ${level}: ${safeText(message)}`;
+    process.stderr.write(`${line}\n`);
   };
 }

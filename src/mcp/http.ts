@@ -12,10 +12,18 @@ import { Toolbox } from "./toolbox.ts";
 
 const SESSION_HEADER = "mcp-session-id";
 
+/** A verified JWT, where it is also the logon to the database. */
+export interface Credential {
+  readonly token: string;
+  /** In milliseconds since 1970. */
+  readonly expiresAt: number;
+}
+
 export interface Caller {
   readonly access: Access;
   readonly user: string | undefined;
   readonly address?: string | undefined;
+  readonly credential?: Credential | undefined;
 }
 
 export interface EndpointOptions {

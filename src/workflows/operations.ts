@@ -3,6 +3,7 @@ import { processDefine } from "../core/processes/define.ts";
 import { apply } from "./apply/operation.ts";
 import { demo } from "./demo/operation.ts";
 import { deployPackage } from "./deploy/package/operation.ts";
+import { deploySmoke } from "./deploy/smoke.ts";
 import { docsExport } from "./export/operation.ts";
 import { federationOperations } from "./federation/operations.ts";
 import { ingestionOperations } from "./ingestion/operations.ts";
@@ -22,6 +23,7 @@ export const workflowOperations = [
   ...migrationOperations,
   apply,
   demo,
+  deploySmoke,
   deployPackage,
   docsExport,
 ] as const;

@@ -120,10 +120,12 @@ test("stopping lets requests finish, and stops those that outlast the wait", asy
   await untilBusyWith(2);
   const closed = close();
   slow.sent.end('"keys":[{"k":"a"}]}');
-  await expect(get("/health")).rejects.toThrow(/ECONNREFUSED/);
+  expect(await get("/health")).toMatchObject({ status: 503, body: { status: "stopping" } });
+  await expectFailure(call("feature.list"), 503, "STORE_CLOSED", "stopping");
   expect((await slow.answer).body.rows).toEqual([{ k: "a", v: 2 }]);
   await expectFailure(endless, 503, "STORE_CLOSED", "stopping");
   await closed;
+  await expect(get("/health")).rejects.toThrow(/ECONNREFUSED/);
 });
 
 test("the command prints its real port, refuses one in use, and ends on SIGTERM", async () => {

@@ -79,6 +79,8 @@ export async function serve({ path, folder }, settings = {}) {
     metric,
     call: (name, input = {}, headers = {}) =>
       send(`/api/${name}`, JSON.stringify(input), { headers: { ...JSON_BODY, ...headers } }),
+    invoke: (body, headers = {}) =>
+      send(`${settings.pathPrefix ?? ""}/invoke`, JSON.stringify(body), { headers: { ...JSON_BODY, ...headers } }),
     /** The request for the metrics is itself one. */
     untilBusyWith: (count) => eventually(async () => (await metric("almanac_http_requests_in_flight")) === count + 1),
     audited: () => lines().map((line) => JSON.parse(line)),

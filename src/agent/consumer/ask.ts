@@ -7,8 +7,11 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { shellWord } from "../../kernel/text.ts";
 import { goalOf } from "../optimizer/goals.ts";
+import { MOST_EXCHANGES } from "./memory.ts";
 import { Proposal } from "./proposal.ts";
 import { blocksOf, Citation, intents } from "./reply.ts";
+
+const questionText = z.string().trim().min(1).max(2000);
 
 export const ask = defineOperation({
   name: "ask",
@@ -19,8 +22,9 @@ export const ask = defineOperation({
   effectOf: ({ approve }) => (approve === undefined ? "read" : "write"),
   positional: ["question"],
   input: z.strictObject({
-    question: z.string().trim().min(1).max(2000).optional().describe("The question, in English"),
+    question: questionText.optional().describe("The question, in English"),
     thread: z.string().min(1).max(200).optional().describe("The thread to go on with; a new one when left out"),
+    earlier: z.array(questionText).max(MOST_EXCHANGES).optional().describe("Questions that a new thread starts with"),
     approve: z
       .string()
       .min(1)
@@ -39,14 +43,14 @@ export const ask = defineOperation({
     warnings: warningsOutput,
   }),
   examples: [{ question: "Which features are about revenue?" }, { question: "Where does spend_30d come from?" }],
-  async run({ question = "", thread, approve, domain }, context) {
+  async run({ question = "", earlier = [], thread, approve, domain }, context) {
     if (approve === undefined ? question === "" : thread === undefined) {
       throw new AlmanacError(
         "INVALID_INPUT",
         `Give a "question", or "approve" with the "thread" that made the proposal.`,
       );
     }
-    const request = { question, approve, domain, thread: thread ?? randomUUID() };
+    const request = { question, earlier, approve, domain, thread: thread ?? randomUUID() };
     const { intent, reply } = await (await import("./graph.ts")).takeTurn(request, context);
     const { answer, citations, proposal, byModel, warnings = [] } = reply;
     const extras = { ...(proposal && { proposal }), ...(byModel && { model: context.settings.model }) };

@@ -4,6 +4,7 @@ import type { CallContext } from "../../kernel/operation.ts";
 import { hasChat } from "../../models/open-chat.ts";
 import { loadSkills } from "../../skills/load.ts";
 import { alone } from "../alone.ts";
+import { goalOf } from "../optimizer/goals.ts";
 import { forModel } from "../planner/for-model.ts";
 import { answererOf } from "./answer.ts";
 import { catalogOf } from "./catalog.ts";
@@ -20,6 +21,8 @@ import { ThreadRecords, threadIdOf } from "./threads.ts";
 export interface Request {
   /** Empty when the call only approves. */
   readonly question: string;
+  /** What a client that keeps the history itself asked before. A thread that has its own passes them over. */
+  readonly earlier: readonly string[];
   readonly approve: string | undefined;
   readonly thread: string;
   readonly domain: string | undefined;
@@ -42,7 +45,7 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
   const catalog = catalogOf(context.invoke, given.domain);
   const lessons = lessonsOf(await loadSkills(settings.skills), context.operations);
   const step = (done: number, message: string): void => context.progress({ done, total: 2, message });
-  const fromCatalog = ({ intent, understood }: Turn, by: CallContext): Promise<Reply> =>
+  const fromCatalog = ({ intent, understood }: Pick<Turn, "intent" | "understood">, by: CallContext): Promise<Reply> =>
     answererOf(
       intent,
       lessons,
@@ -54,8 +57,17 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
     .addNode("understand", async ({ request, memory }) => {
       step(0, "Reading the question");
       const helpers = { catalog, router: routerOf(lessons), vectors: await vectorsOf(context) };
-      const understood = await understand(request.question, memory.focus, helpers);
-      return { understood, intent: understood.intent };
+      let known = memory;
+      for (const question of memory.exchanges.length === 0 ? request.earlier : []) {
+        const understood = await understand(question, known.focus, helpers);
+        // Only its subject is wanted, which is not worth a run of the optimizer.
+        const intent = goalOf(understood.intent) ? "definition" : understood.intent;
+        const reply = await fromCatalog({ intent, understood }, context);
+        // Nobody has seen this proposal, so nobody can approve it.
+        known = remembered(known, question, understood.intent, { ...reply, proposal: undefined });
+      }
+      const understood = await understand(request.question, known.focus, helpers);
+      return { understood, intent: understood.intent, memory: known };
     })
     .addNode("plan", async (turn) => {
       const seen = forModel(context);

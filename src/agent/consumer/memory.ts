@@ -1,7 +1,7 @@
 import type { Proposal } from "./proposal.ts";
 import { type Focus, type Reply, Subject } from "./reply.ts";
 
-const MOST_EXCHANGES = 4;
+export const MOST_EXCHANGES = 4;
 const MOST_ANSWER = 2000;
 
 /** What a thread keeps from turn to turn. */

@@ -85,7 +85,11 @@ export async function answerByModel({ question, domain, memory, draft }: Asked, 
     proposal,
     byModel: true,
     warnings: outside.warnings,
-    focus: subjects.length > 0 ? { subjects: subjects.slice(0, 1), offered: subjects.slice(0, MOST_OFFERED) } : {},
+    focus: {
+      // The draft's dataset goes on in the next turn, unless the model proposed another.
+      ...(draft.proposal && { wish: proposal === draft.proposal ? draft.focus?.wish : undefined }),
+      ...(subjects.length > 0 && { subjects: subjects.slice(0, 1), offered: subjects.slice(0, MOST_OFFERED) }),
+    },
   };
 }
 

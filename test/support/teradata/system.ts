@@ -107,9 +107,9 @@ function standInSystem() {
     heal: () => void ask("heal"),
     /** Cuts every connection, as a restart does. */
     restart: () => void ask("restart"),
-    /** `queryLog` is "on", "late", "off" or "denied". Also `version`, the codes of rights that the user `lacks`, `password` and the most `volatileTables`. */
+    /** `queryLog` is "on", "late", "off" or "denied". Also `version`, the codes of rights that the user `lacks`, `password`, the JWTs that it takes (`tokens`) and the most `volatileTables`. */
     configure: (settings) => void ask("configure", { settings }),
-    /** Every request so far but other tools': `{ session, sql, band }`. */
+    /** Every request so far but other tools': `{ session, sql, band, logdata }`. */
     requests: () => ask("inspect").requests,
     /** The open sessions: `{ id, parameters, settings, volatile, inTransaction, running, waiting }`. */
     sessions: () => ask("inspect").sessions,

@@ -50,7 +50,7 @@ def control(action, host=None, **fields):
             record_shapes(system)
         return {"breaches": list(dict.fromkeys(system.breaches))}
     if action == "inspect":
-        requests = [{"session": it["session"], "sql": it["sql"], "band": "".join(it["band"].values())} for it in system.log if it["ours"]]
+        requests = [{"session": it["session"], "sql": it["sql"], "logdata": it["logdata"], "band": "".join(it["band"].values())} for it in system.log if it["ours"]]
         return {"requests": requests, "sessions": [summary(it) for it in list(system.sessions) if it.ours]}
     {
         "create": lambda: None,

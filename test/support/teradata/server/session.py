@@ -186,7 +186,7 @@ class Session:
             return {"results": [result([("", varchar(32000))], [[self.native(escapes, text)]])]}
         seconds = int(escapes.get("request_timeout") or self.parameters.get("request_timeout", 0))
         timer = Timer(seconds, self.cancel) if seconds else None
-        entry = {"session": self.id, "sql": sql, "band": dict(self.bands), "start": now(), "ours": self.ours, "user": self.user}
+        entry = {"session": self.id, "sql": sql, "band": dict(self.bands), "start": now(), "ours": self.ours, "user": self.user, "logdata": self.parameters.get("logdata")}
         self.system.log.append(entry)
         self.running = self.entry = entry
         try:

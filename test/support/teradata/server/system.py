@@ -51,6 +51,8 @@ class System:
         if parameters.get("sslmode", "PREFER").upper() not in SSL_MODES:
             raise DriverFailure(None, "Invalid sslmode connection parameter")
         secret = parameters.get("password") or parameters.get("logdata")
+        if mechanism == "JWT" and secret.removeprefix("token=") in self.settings.get("tokens", ()):
+            secret = f"token={self.settings['password']}"
         if secret and self.settings["password"] not in (secret, secret.rpartition("=")[2]):
             raise Failure(8017)
         if mechanism == "JWT" and not secret.startswith("token="):

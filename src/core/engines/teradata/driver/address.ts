@@ -101,6 +101,23 @@ export function addressOf(settings: AddressSettings): Address {
   return { location, database, viewDatabase: views, logon };
 }
 
+/**
+ * The URL of the same store for a logon by that JWT, with every other way to log on taken out. The token is in the URL
+ * and not in a setting, which other stores' URLs would take up.
+ */
+export function withJwt(store: string, token: string): string {
+  const { sslmode = "VERIFY-FULL" } = read(store).options;
+  if (!TLS_ONLY.includes(sslmode.toUpperCase())) {
+    throw invalid(
+      `Callers' tokens go only over TLS. In the store's URL, sslmode must be ${quoteList(TLS_ONLY, "or")}.`,
+    );
+  }
+  const url = Object.assign(new URL(store), { username: "", password: "" });
+  const kept = [...url.searchParams].filter(([name]) => !/^(log(mech|data)|password|jws_|oidc_|oauth_)/.test(name));
+  url.search = new URLSearchParams([...kept, ["logmech", "JWT"], ["logdata", `token=${token}`]]).toString();
+  return url.href;
+}
+
 /** Every secret of a logon, and each part of one that a message might quote alone. */
 export function secretsOf(logon: Logon): string[] {
   const whole = Object.entries(logon).flatMap(([name, value]) => (/password$|^logdata$/.test(name) ? [value] : []));
