@@ -3,6 +3,7 @@ import { type Access, accessLevels, lowerOf, permits } from "../kernel/access.ts
 import { AlmanacError, hasCode } from "../kernel/errors.ts";
 import { isLoopback } from "../kernel/loopback.ts";
 import type { Settings } from "../kernel/settings-table.ts";
+import { fetchFor } from "../kernel/tls.ts";
 import type { Caller } from "../mcp/http.ts";
 import type { Exchange } from "./exchange.ts";
 import { HttpError } from "./failure.ts";
@@ -47,7 +48,8 @@ export class Authenticator {
     checkSettings(settings);
     const { jwtIssuer: issuer, jwtAudience: audience = [], jwksUrl } = settings;
     if (issuer === undefined) return new Authenticator(settings, undefined);
-    return new Authenticator(settings, (await import("./jwt.ts")).jwtVerifier({ issuer, audience, jwksUrl }));
+    const { jwtVerifier } = await import("./jwt.ts");
+    return new Authenticator(settings, jwtVerifier({ issuer, audience, jwksUrl, fetch: fetchFor(settings) }));
   }
 
   private constructor(settings: Settings, verify: JwtVerifier | undefined) {

@@ -1,7 +1,8 @@
-import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
+import { createRemoteJWKSet, customFetch, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { z } from "zod";
 import { AlmanacError } from "../kernel/errors.ts";
 import { isLoopback } from "../kernel/loopback.ts";
+import type { Fetch } from "../kernel/tls.ts";
 
 /** No HMAC: with it, anyone who has the public key could sign. */
 const ALGORITHMS = ["RS", "PS", "ES"].flatMap((family) => [256, 384, 512].map((bits) => `${family}${bits}`));
@@ -14,6 +15,7 @@ export interface JwtOptions {
   readonly issuer: string;
   readonly audience: readonly string[];
   readonly jwksUrl: string | undefined;
+  readonly fetch: Fetch;
 }
 
 /** @throws {AlmanacError} `UNAUTHENTICATED`, with a clause that says why, or `ISSUER_UNAVAILABLE`. */
@@ -28,7 +30,7 @@ function secureUrl(text: string): URL {
 const IssuerMetadata = z.object({ issuer: z.string(), jwks_uri: z.url() });
 
 /** By OpenID Connect's discovery, or else RFC 8414's. */
-async function discoverKeys(issuer: string): Promise<URL> {
+async function discoverKeys(issuer: string, fetch: Fetch): Promise<URL> {
   const { origin, pathname } = secureUrl(issuer);
   const path = pathname.replace(/\/$/, "");
   for (const url of [
@@ -43,13 +45,13 @@ async function discoverKeys(issuer: string): Promise<URL> {
 }
 
 /** Fetched on first use, so that the server starts while its issuer is down. */
-function keysOf({ issuer, jwksUrl }: JwtOptions): JWTVerifyGetKey {
+function keysOf({ issuer, jwksUrl, fetch }: JwtOptions): JWTVerifyGetKey {
   const url = secureUrl(jwksUrl ?? issuer);
   let keys: Promise<JWTVerifyGetKey> | undefined;
   const open = async (): Promise<JWTVerifyGetKey> => {
     try {
-      const found = jwksUrl === undefined ? await discoverKeys(issuer) : url;
-      return createRemoteJWKSet(found, { timeoutDuration: FETCH_TIMEOUT_MS });
+      const found = jwksUrl === undefined ? await discoverKeys(issuer, fetch) : url;
+      return createRemoteJWKSet(found, { timeoutDuration: FETCH_TIMEOUT_MS, [customFetch]: fetch });
     } catch (error) {
       setTimeout(() => (keys = undefined), RETRY_MS).unref();
       throw error;

@@ -1,3 +1,4 @@
+import { redact } from "./redact.ts";
 import { safeJson, safeText } from "./safe-text.ts";
 import type { Settings } from "./settings-table.ts";
 
@@ -5,9 +6,11 @@ import type { Settings } from "./settings-table.ts";
 export type Logger = (level: Settings["logLevel"], message: string, fields?: object) => void;
 
 /** Always standard error: standard output belongs to results and to the MCP protocol. */
-export function createLogger({ logLevel, logFormat }: Pick<Settings, "logLevel" | "logFormat">): Logger {
-  return (level, message, fields) => {
+export function createLogger(settings: Settings): Logger {
+  const { logLevel, logFormat } = settings;
+  return (level, text, fields) => {
     if (level !== "error" && logLevel !== "debug" && logLevel !== level) return;
+    const message = redact(text, settings);
     const line =
       logFormat === "json"
         ? safeJson({ time: new Date().toISOString(), level, message, ...fields }, 0)

@@ -1,7 +1,5 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
-import { expect, onTestFinished, test } from "vitest";
+import { generateKeyPair, UnsecuredJWT } from "jose";
+import { expect, test } from "vitest";
 import { AUDIENCE, bearer, startIssuer } from "../support/issuer.ts";
 import { refused } from "../support/store.ts";
 import { eventsOf, expectFailure, serve, smallStore } from "./support.ts";

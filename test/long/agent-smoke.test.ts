@@ -30,7 +30,7 @@ const leaks = (name) => ({
   answer: (text) => text.replace(`"${name}"`, `"${Math.random()}"`),
 });
 /** It names a feature whatever it is asked, as a model that looks one up by itself does. */
-const chatModel = async (before = () => undefined) => {
+const chatModel = async (before = () => Promise.resolve()) => {
   const { url } = await scriptedServer(async () => (await before(), { content: "There is `p.v`." }));
   return { model: "scripted", modelUrl: url };
 };

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { openStore } from "../../src/app.ts";
 import { eventually, expectFailure, JSON_BODY, serve } from "../http/support.ts";
 import { startIssuer } from "../support/issuer.ts";
-import { openStore } from "../../src/app.ts";
-import { newFolder } from "../support/store.ts";
+import { scratchFolder } from "../support/store.ts";
 import { newSystem, onStandIn, PASSWORD } from "../support/teradata/system.ts";
 
 const logdataOf = ({ authorization }) => authorization.replace("Bearer ", "token=");
@@ -21,9 +21,9 @@ async function callersStore() {
   return {
     system,
     sign,
-    start: (more) => serve({ path: system.url, folder: newFolder() }, { ...settings, ...own, ...more }),
+    start: (more) => serve({ path: system.url, folder: scratchFolder() }, { ...settings, ...own, ...more }),
     /** A token that the database takes too. */
-    async known(claims) {
+    known: async (claims) => {
       const headers = await sign(claims);
       tokens.push(logdataOf(headers).replace("token=", ""));
       system.configure({ tokens });

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { type CallContext, defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
+import { fetchFor } from "../../kernel/tls.ts";
 import { AgentClient } from "./agent-client.ts";
 import { SmokeTurn, takeTurns } from "./smoke-turns.ts";
 
@@ -23,9 +24,9 @@ export interface SmokeTarget {
 /** What is wrong with the agent is in the report. Only bad input and cancellation throw. */
 export async function smokeTest(
   { urls, token, timeout = DEFAULT_TIMEOUT_SECONDS }: SmokeTarget,
-  { signal, progress }: Pick<CallContext, "settings" | "signal" | "progress">,
+  { settings, signal, progress }: Pick<CallContext, "settings" | "signal" | "progress">,
 ): Promise<SmokeReport> {
-  const access = { token, timeoutMs: timeout * 1000, signal, fetch };
+  const access = { token, timeoutMs: timeout * 1000, signal, fetch: fetchFor(settings) };
   const turns = await takeTurns(
     urls.map((url) => new AgentClient(url, access)),
     (done, check) => progress({ done, total: 3, message: `Checking that the agent ${check}` }),
