@@ -6,12 +6,16 @@ export const objectKinds = [
   "process",
   "source",
   "dataset",
+  "pipeline",
   "calendar",
   "segments",
   "entity",
   "domain",
 ] as const;
 export type ObjectKind = (typeof objectKinds)[number];
+
+export const operationOf = (kind: ObjectKind, verb: "show" | "list"): string =>
+  `${kind === "pipeline" ? "prep" : kind}.${verb}`;
 
 /**
  * The operations that are always tools, each with the fields that most calls need, or `true` for all.

@@ -1,7 +1,7 @@
 import { hasCode } from "../kernel/errors.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { closestNames, fold } from "../kernel/text.ts";
-import type { ObjectKind } from "./core-tools.ts";
+import { type ObjectKind, operationOf } from "./core-tools.ts";
 
 /** The most that a list operation gives at once. */
 const WHOLE_LIST = 100_000;
@@ -14,7 +14,7 @@ interface Page {
 export async function pageOf(invoke: Invoke, kind: ObjectKind, offset: number, limit: number): Promise<Page> {
   // Domains are few, and their list has no pages.
   const paged = kind !== "domain";
-  const output = (await invoke(`${kind}.list`, paged ? { offset, limit } : {})) as { nextOffset?: number };
+  const output = (await invoke(operationOf(kind, "list"), paged ? { offset, limit } : {})) as { nextOffset?: number };
   const items = (Object.values(output) as unknown[]).find(Array.isArray) as { name: string }[];
   return { names: items.map(({ name }) => name), nextOffset: output.nextOffset };
 }

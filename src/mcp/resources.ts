@@ -9,7 +9,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { hasCode, toAlmanacError } from "../kernel/errors.ts";
 import type { Invoke } from "../kernel/operation.ts";
-import { type ObjectKind, objectKinds } from "./core-tools.ts";
+import { type ObjectKind, objectKinds, operationOf } from "./core-tools.ts";
 import { completeName, pageOf } from "./names.ts";
 import { DATA_NOTICE, type Fields, fitted, marked, shortened } from "./reply.ts";
 
@@ -23,10 +23,13 @@ export function registerCatalog(mcp: McpServer, invoke: Invoke): void {
       list: undefined,
       complete: { name: (typed) => completeName(invoke, kind, typed) },
     });
-    const about = { description: `What ${kind}.show gives for that name. ${DATA_NOTICE}`, mimeType: JSON_TYPE };
+    const about = {
+      description: `What ${operationOf(kind, "show")} gives for that name. ${DATA_NOTICE}`,
+      mimeType: JSON_TYPE,
+    };
     mcp.registerResource(kind, template, about, async ({ href: uri }, { name }, { mcpReq: { signal } }) => {
       try {
-        const shown = await invoke(`${kind}.show`, { name: decodeURIComponent(String(name)) }, { signal });
+        const shown = await invoke(operationOf(kind, "show"), { name: decodeURIComponent(String(name)) }, { signal });
         return { contents: [{ uri, mimeType: JSON_TYPE, text: JSON.stringify(marked(fitted(shown as Fields))) }] };
       } catch (error) {
         throw protocolError(error, uri);

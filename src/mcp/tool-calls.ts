@@ -7,7 +7,7 @@ import { didYouMean } from "../kernel/text.ts";
 import { validate } from "../kernel/validate.ts";
 import { type Audience, adviceOn } from "./advice.ts";
 import type { Calls } from "./calls.ts";
-import { CALL, FIND, objectKinds, routingTools, SHOW } from "./core-tools.ts";
+import { CALL, FIND, objectKinds, operationOf, routingTools, SHOW } from "./core-tools.ts";
 import { type Fields, failureReply, type OperationCall, plainReply, storeReply } from "./reply.ts";
 import { type Toolbox, toolNameOf } from "./toolbox.ts";
 
@@ -56,7 +56,8 @@ export async function callTool(context: ToolContext, request: ToolRequest): Prom
 function route(toolbox: Toolbox, tool: string, given: Fields): OperationCall {
   if (tool === SHOW) {
     const { kind, ...input } = validate(ShowInput, given, `Invalid input for ${SHOW}`);
-    return { operation: required(toolbox.named(`${kind}.show`), `${kind}.show`), input };
+    const shows = operationOf(kind, "show");
+    return { operation: required(toolbox.named(shows), shows), input };
   }
   const { operation: name, input } =
     tool === CALL ? validate(CallInput, given, `Invalid input for ${CALL}`) : { operation: tool, input: given };

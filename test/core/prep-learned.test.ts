@@ -61,7 +61,6 @@ test("power transforms keep their digits, and never fail on a later value", asyn
   expect(await refusal(["b"], boxCox, "odd")).toMatch(/"b".*above 0, and the least is 0/s);
   expect(await refusal(["blank"], boxCox)).toMatch(/"blank" has no value/);
   expect(await refusal(["a"], boxCox, noRows)).toMatch(/no value|no rows/);
-  expect(await refusal(["huge"], boxCox)).toMatch(/"huge" has a value beyond/);
 });
 
 test("PCA of collinear and constant columns has one component, and a gap gives NULL", async () => {

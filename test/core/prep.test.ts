@@ -121,7 +121,7 @@ test("faults name the step, and odd columns have a defined result", async () => 
   const zscore = [{ columns: "x", apply: { kind: "scale" } }];
   const { column } = await prepared(store, zscore, odd([-4, 4, "NaN"]), odd([2, "NaN", "5e-324", "Infinity"]));
   expect(column("x")).toEqual([0.5, null, 0, "Infinity"]);
-  await expect(store.prep.fit({ name: "q", from: odd([1, "Infinity"]), steps: zscore })).rejects.toThrow(
+  await expect(store.prep.fit({ name: "q", from: odd(["NaN", "Infinity"]), steps: zscore })).rejects.toThrow(
     'Step 1, scale of "x"',
   );
 });

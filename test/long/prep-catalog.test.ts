@@ -41,7 +41,7 @@ test("an erasure names the pipeline that holds the key", async () => {
   const { store } = await shop();
   await store.process.define({ name: "spend", entity: ["customer"], sql: "select customer, amount from sales" });
   const notes = async (customer) => (await store.entity.erase({ entity: "customer", key: { customer } })).notReached;
-  expect((await notes("ann")).join()).toContain('The pipeline "p" holds the key');
+  expect((await notes("ann")).join()).toContain('incomplete: the pipeline "p" keeps the key');
   expect((await notes("cy")).join()).not.toContain("pipeline");
 });
 
@@ -63,8 +63,10 @@ test("lineage reaches the column through a pipeline, and through a view made wit
   await store.prep.transform({ name: "p", from: "sales", view: "ready" });
   for (const name of ["p", "ready"]) {
     const { columns } = await store.lineage.show({ name: `${name}.customer__OHE_1_ann`, direction: "upstream" });
-    expect(columns.filter(({ role }) => role === "value").map(({ from }) => from)).toEqual([
-      { name: "sales", column: "customer" },
+    const values = columns.filter(({ role, to }) => role === "value" && to.name === name);
+    expect(values.map(({ from }) => `${from.name}.${from.column}`).toSorted()).toEqual([
+      ...(name === "p" ? [] : ["p.customer__OHE_1_ann"]),
+      "sales.customer",
     ]);
   }
 });

@@ -17,6 +17,11 @@ test("every object of the catalog is listed, in pages, and can be read", async (
   await made.store.dataset.snapshot({ name: "now", features: ["spend"] });
   await made.store.calendar.define({ name: "days", from: "2025-03-01", to: "2025-03-03", every: "1 day" });
   await made.store.segments.define({ name: "parts", rows: [{ part: 1 }] });
+  await made.store.prep.fit({
+    name: "filled",
+    from: "select 1 as x",
+    steps: [{ columns: "x", apply: { kind: "impute" } }],
+  });
   const { client } = await clientOf(made, { kind: "v1" });
 
   const first = await client.listResources();

@@ -135,6 +135,7 @@ const describeDataset: Describer = async (subject, draft, catalog) => {
     join: "a training set, joined to a spine and kept as a table",
     spine: "labelled rows for a training set, kept as a table",
     prepared: "rows after a preprocessing pipeline, kept as a table",
+    "prepared view": "rows after a preprocessing pipeline, kept as a view",
     history: `a history of features from ${dataset.at}`,
     snapshot: `a snapshot of features as of ${dataset.at === "now" ? "the moment it is read" : when(dataset.at)}`,
   }[dataset.type];

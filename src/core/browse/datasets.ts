@@ -3,7 +3,7 @@ import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
-import { DATASET, type Dataset, isView, Labelling } from "../datasets/dataset.ts";
+import { DATASET, type Dataset, DatasetType, isView, Labelling, showsFeatures } from "../datasets/dataset.ts";
 import { spellTime } from "../datasets/plan-view.ts";
 import { keysOf } from "../datasets/selection.ts";
 import { viewSelect } from "../datasets/views.ts";
@@ -21,7 +21,7 @@ import { CatalogView, ListInput, ShowInput } from "./view.ts";
 
 const DatasetSummary = z.object({
   ...definitionOutput,
-  type: z.enum(["snapshot", "history", "join", "spine", "prepared"]),
+  type: DatasetType,
   at: z.string().optional(),
   features: z.number(),
 });
@@ -31,7 +31,7 @@ function summaryOf(view: CatalogView, dataset: Dataset): z.infer<typeof DatasetS
   return {
     ...view.summary(dataset),
     type,
-    at: isView(dataset) ? spellTime(view.definitions, dataset.spec) : undefined,
+    at: showsFeatures(dataset) ? spellTime(view.definitions, dataset.spec) : undefined,
     features: features.length,
   };
 }

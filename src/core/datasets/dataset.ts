@@ -35,9 +35,11 @@ export const Labelling = z.object({
 });
 export type Labelling = z.infer<typeof Labelling>;
 
+export const DatasetType = z.enum(["snapshot", "history", "join", "spine", "prepared", "prepared view"]);
+
 export interface DatasetSpec {
-  /** A `snapshot` and a `history` are views that follow the store; the others are tables, written once. */
-  readonly type: "snapshot" | "history" | "join" | "spine" | "prepared";
+  /** A `snapshot`, a `history` and a `prepared view` follow the store; the others are tables, written once. */
+  readonly type: z.infer<typeof DatasetType>;
   readonly table: TableName;
   readonly features: readonly DatasetFeature[];
   /** A snapshot's fixed instant. Without it or a calendar, it shows the moment at which it is read. */
@@ -54,6 +56,9 @@ export interface DatasetSpec {
   readonly labelling?: Labelling | undefined;
   /** The pipeline that its columns went through. */
   readonly prep?: PipelineUsed | undefined;
+  /** How a prepared view applies it. */
+  readonly missing?: "fail" | "skip" | undefined;
+  readonly wholeFit?: boolean | undefined;
   readonly receipt?: Receipt | undefined;
   /** By key, the spine's or table's column for it, where the names differ. */
   readonly keys?: Readonly<Record<string, string>> | undefined;
@@ -63,5 +68,10 @@ export type Dataset = Definition<DatasetSpec>;
 export const DATASET: Kind<DatasetSpec> = { name: "dataset" };
 
 export function isView({ spec }: Dataset): boolean {
-  return spec.type === "snapshot" || spec.type === "history";
+  return spec.type === "snapshot" || spec.type === "history" || spec.type === "prepared view";
+}
+
+/** Whether it is a view of features, as against one of rows that a pipeline transforms. */
+export function showsFeatures(dataset: Dataset): boolean {
+  return isView(dataset) && dataset.spec.type !== "prepared view";
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { fileOptionsInput } from "../files/formats.ts";
 import { knowledgeOf, pinKnowledge, TODAY } from "../history/knowledge.ts";
-import { askedPipeline, featuresFor, prepFields } from "../prep/time/applied.ts";
+import { askedPipeline, featuresFor, prepFields, redefinedSince } from "../prep/time/applied.ts";
 import { checkHeldOut } from "../prep/time/held-out.ts";
 import { byColumn } from "../processes/compile.ts";
 import { columnName, domainInput, featureNames, knownAtText, sqlText } from "../schemas.ts";
@@ -82,7 +82,10 @@ export const datasetJoin = defineOperation({
         spine,
         spineReceipt,
         prep,
-        warnings: prep && (await checkHeldOut(db, spine, prep.used, input.allowLeak)),
+        warnings: prep && [
+          ...(await checkHeldOut(db, spine, prep.used, input.allowLeak)),
+          ...(asked === TODAY ? redefinedSince(definitions, prep) : []),
+        ],
         mixedVersions,
         knows: asked === TODAY ? "today" : pinned,
       };

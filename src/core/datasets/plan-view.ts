@@ -22,7 +22,15 @@ import {
   instantText,
   objectName,
 } from "../schemas.ts";
-import { DATASET, type Dataset, type DatasetFeature, type DatasetSpec, type HistoryWindow, isView } from "./dataset.ts";
+import {
+  DATASET,
+  type Dataset,
+  type DatasetFeature,
+  type DatasetSpec,
+  type HistoryWindow,
+  isView,
+  showsFeatures,
+} from "./dataset.ts";
 import { featuresKnown, nameColumns, type RequestedFeature, type SelectedFeature } from "./requested.ts";
 import { keysOf } from "./selection.ts";
 import { createView, keyPosition, rowsOnto } from "./views.ts";
@@ -68,17 +76,20 @@ export const HistoryInput = z.strictObject({ ...viewFields, ...windowFields });
 
 type ViewInput = Omit<z.output<typeof SnapshotInput>, "features"> & { readonly window?: HistoryWindow | undefined };
 
+const sortOf = (dataset: Dataset): string =>
+  showsFeatures(dataset) ? "view" : isView(dataset) ? "prepared view" : "table";
+
 /** Claims a dataset's name and its table or view, refusing to take over anything of another sort. */
 export async function claimDataset(
   db: Session,
   definitions: Definitions,
   written: string,
-  sort: "view" | "table",
+  sort: "view" | "prepared view" | "table",
 ): Promise<{ name: QualifiedName; current: Dataset | undefined; table: TableName }> {
   const { name, current } = definitions.claim(DATASET, written);
   const place = { schema: db.dialect.schemaOf(name.domain), name: name.name };
   const other = current
-    ? isView(current) !== (sort === "view") && `a ${current.spec.type} dataset`
+    ? sortOf(current) !== sort && `a ${current.spec.type} dataset`
     : (await db.relation(place)) && "a table or view";
   if (other) {
     throw new AlmanacError(

@@ -106,6 +106,11 @@ function planRebuild(
     (at ?? calendar) !== undefined,
     history || (start ?? end ?? duration ?? delay ?? processVersions) !== undefined,
   ];
+  if (spec.prep && !spec.receipt)
+    throw new AlmanacError(
+      "INVALID_INPUT",
+      `"${input.name}" is made by a pipeline. Make it again with: almanac prep transform`,
+    );
   if (!isView(original))
     throw new AlmanacError("INVALID_INPUT", `"${input.name}" is a table that was written once. Join its spine again.`);
   if (windowed && (moment || spec.onto !== undefined)) {

@@ -6,6 +6,7 @@ import { type Definition, type Definitions, isA, isDraft } from "../catalog/defi
 import { findColumn, type QualifiedName } from "../catalog/names.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { Layout } from "../history/values-table.ts";
+import { preparedSelect } from "../prep/prepared-rows.ts";
 import { type Key, PROCESS } from "../processes/process.ts";
 import type { Source } from "../sources/source.ts";
 import { bindQuery, selectAllFrom } from "../sql/binder.ts";
@@ -78,6 +79,7 @@ async function timeOf(db: Session, definitions: Definitions, { spec }: Dataset):
 
 /** Plain SQL over the tables of values, so that any tool can read the view, and new runs show in it at once. */
 export async function viewSelect(db: Session, definitions: Definitions, dataset: Dataset): Promise<Sql> {
+  if (dataset.spec.type === "prepared view") return preparedSelect(db, definitions, dataset);
   const selection = await Selection.open(db, definitions, selectedIn(definitions, dataset), "live");
   const { window, onto, keys: mapping } = dataset.spec;
   const [keys, inner] = [keysOf(selection.features), dataset.spec.join === "inner"];

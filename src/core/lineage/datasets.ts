@@ -3,15 +3,14 @@ import { sameName } from "../../kernel/text.ts";
 import { CALENDAR } from "../calendars/calendar.ts";
 import { isA } from "../catalog/definitions.ts";
 import { splitName } from "../catalog/names.ts";
-import type { Dataset, DatasetFeature, Labelling } from "../datasets/dataset.ts";
+import { type Dataset, type DatasetFeature, isView, type Labelling } from "../datasets/dataset.ts";
 import { versionColumn } from "../datasets/history-view.ts";
 import type { Receipt } from "../datasets/receipts/receipt.ts";
 import { isQuery, looksLikeFile } from "../datasets/spine.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
 import { inputsBehind, strandsOf } from "../prep/catalog/strands.ts";
 import type { PipelineUsed } from "../prep/fitted-on.ts";
-import { PIPELINE } from "../prep/pipeline.ts";
-import { usedPipeline } from "../prep/time/applied.ts";
+import { PIPELINE, usedPipeline } from "../prep/pipeline.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { declaredColumns, definitionKey, definitionNode, type Place, type Reader } from "./node.ts";
 import { Flow, type Role } from "./trace/flow.ts";
@@ -28,6 +27,7 @@ export async function traceDataset(reader: Reader, dataset: Dataset): Promise<Sh
   const { definitions } = reader;
   const { spec } = dataset;
   if (spec.labelling) return traceLabels(reader, dataset, spec.labelling);
+  if (spec.prep && !spec.receipt) return tracePrepared(reader, dataset, spec.prep);
   const processOf = ({ processId }: DatasetFeature): Process => definitions.byId(PROCESS, processId);
   const processes = uniqueBy(spec.features.map(processOf), ({ id }) => id);
   const rows: Flow[] = [];
@@ -70,9 +70,23 @@ export async function traceDataset(reader: Reader, dataset: Dataset): Promise<Sh
   }));
   const columns = [...(base?.columns ?? keys), ...period, ...features, ...uniqueBy(versions, ({ name }) => name)];
   return {
-    columns: spec.prep ? await throughPipeline(reader, dataset, spec.prep, columns) : columns,
+    columns: spec.prep ? await throughPipeline(reader, dataset, spec.prep, { columns, rows: Flow.NONE }) : columns,
     rows: Flow.merge(rows),
   };
+}
+
+/** What `prep.transform` made. */
+async function tracePrepared(reader: Reader, dataset: Dataset, used: PipelineUsed): Promise<Shape> {
+  const { spine: from = "", columns = [] } = dataset.spec;
+  const { inputs = [], outputs = [] } = usedPipeline(reader.definitions, used)?.spec ?? {};
+  const place = isView(dataset) ? { domain: dataset.domain } : whenWritten(reader, dataset, dataset.domain);
+  const inFile = new Set([...inputs, ...columns.filter((name) => !outputs.includes(name))]);
+  const base = await (looksLikeFile(from)
+    ? reader.input({ key: `file:${from}`, kind: "file", name: from }, [...inFile])
+    : isQuery(from)
+      ? reader.query(from, place)
+      : reader.named(from.split("."), place));
+  return { columns: await throughPipeline(reader, dataset, used, base), rows: base.rows };
 }
 
 /** An output comes from the joined columns behind it, and from the pipeline, whose fitted values it holds. */
@@ -80,7 +94,7 @@ async function throughPipeline(
   reader: Reader,
   { spec }: Dataset,
   used: PipelineUsed,
-  joined: readonly TracedColumn[],
+  joined: Shape,
 ): Promise<TracedColumn[]> {
   const { definitions } = reader;
   const names = spec.columns ?? [];
@@ -88,7 +102,7 @@ async function throughPipeline(
   if (!pipeline) return names.map((name) => ({ name, flow: Flow.unknown(`the pipeline "${used.name}" is gone`) }));
   const today = await reader.input(definitionNode(definitions, definitions.byId(PIPELINE, pipeline.id)));
   const { outputs } = strandsOf(await reader.fitted(pipeline));
-  const flowOf = (name: string): Flow => required({ columns: joined, rows: Flow.NONE }, name);
+  const flowOf = (name: string): Flow => required(joined, name);
   return names.map((name) => {
     const output = outputs.find((one) => sameName(one.name, name));
     const fitted = flowNamed(today, name) ?? use(pipeline, undefined, "value");

@@ -11,7 +11,7 @@ import { sameTable } from "../sql/resolve.ts";
 import { parseSetup } from "../sql/setup.ts";
 import { traceDataset } from "./datasets.ts";
 import { declaredColumns, definitionNode, type Node, type Reader } from "./node.ts";
-import { tracePipeline } from "./pipelines.ts";
+import { tracePipeline, withFittedValues } from "./pipelines.ts";
 import type { Sighting } from "./records.ts";
 import { Flow } from "./trace/flow.ts";
 import { unknownShape } from "./trace/query.ts";
@@ -76,7 +76,7 @@ async function traceProcess(reader: Reader, process: Process): Promise<Shape> {
     flowOf(validTime).as("time"),
     await timeFilters(reader),
   ];
-  return { ...shape, rows: Flow.merge(rows) };
+  return withFittedValues(reader, process, { ...shape, rows: Flow.merge(rows) });
 }
 
 /** Any column that a function is given may count for any that it makes. */

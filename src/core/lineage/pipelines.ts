@@ -1,7 +1,9 @@
+import { sameName } from "../../kernel/text.ts";
 import { isQuery, looksLikeFile } from "../datasets/spine.ts";
 import { inputsBehind, strandsOf } from "../prep/catalog/strands.ts";
-import type { Pipeline } from "../prep/pipeline.ts";
-import type { Reader } from "./node.ts";
+import { PIPELINE, type Pipeline, usedPipeline } from "../prep/pipeline.ts";
+import type { Process } from "../processes/process.ts";
+import { definitionNode, type Reader } from "./node.ts";
 import { Flow } from "./trace/flow.ts";
 import { flowNamed, type Shape } from "./trace/shape.ts";
 
@@ -24,4 +26,19 @@ export async function tracePipeline(reader: Reader, pipeline: Pipeline): Promise
   const { outputs } = strandsOf(await reader.fitted(pipeline));
   const columns = outputs.map((output) => ({ name: output.name, flow: Flow.merge(inputsBehind(output).map(flowOf)) }));
   return { columns, rows: base.rows };
+}
+
+/** A process that `prep.transform` defined holds a pipeline's fitted values in the columns that are its outputs. */
+export async function withFittedValues(reader: Reader, { spec }: Process, shape: Shape): Promise<Shape> {
+  const { definitions } = reader;
+  const { prep, prepVersion, prepHash } = spec.metadata ?? {};
+  if (prep === undefined) return shape;
+  const used = usedPipeline(definitions, { name: String(prep), version: Number(prepVersion), hash: String(prepHash) });
+  if (!used || definitions.isRemoved(used)) return shape;
+  const today = await reader.input(definitionNode(definitions, definitions.byId(PIPELINE, used.id)));
+  const columns = shape.columns.map((column) => {
+    const fitted = used.spec.outputs.some((name) => sameName(name, column.name)) && flowNamed(today, column.name);
+    return fitted ? { ...column, flow: Flow.merge([column.flow, fitted]) } : column;
+  });
+  return { ...shape, columns };
 }

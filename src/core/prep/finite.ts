@@ -1,17 +1,20 @@
 import { AlmanacError } from "../../kernel/errors.ts";
 import type { Dialect } from "../engines/dialect.ts";
-import { type Sql, sql } from "../sql/fragment.ts";
+import { cast, type Sql, sql } from "../sql/fragment.ts";
 import { float } from "./float.ts";
 import type { Input } from "./preprocessor.ts";
 import { intermediate } from "./terms.ts";
 
-/** Beyond this a number counts as infinite, since its square would soon be. */
-const LARGEST = 1e150;
+/** From here on a number counts as infinite. Sums of squares of smaller ones cannot overflow. */
+export const LARGEST = 1e100;
 const INTEGER_DIGITS = 39;
 
-/** What to fit on: the input's number, with NULL for an infinite one. */
-export function finite({ kind, number }: Input): Sql {
-  return kind === "float" ? sql`case when abs(${number}) <= ${float(LARGEST)} then ${number} end` : number;
+/** What is learnt from: the input, with NULL as the number of an infinite value. */
+export function finite<Column extends Input>(input: Column, { types }: Dialect): Column {
+  if (input.kind !== "float") return input;
+  // NaN is above every number, so this leaves it out too.
+  const x = input.type === types.float ? input.value : cast(input.value, types.float);
+  return { ...input, number: sql`case when abs(${x}) < ${float(LARGEST)} then ${x} end` };
 }
 
 /**

@@ -5,10 +5,11 @@ import type { Column, Session } from "../engines/engine.ts";
 import { type Sql, sql } from "../sql/fragment.ts";
 import { blamed, nodeTitle } from "./blame.ts";
 import { compile } from "./compile.ts";
+import { finite } from "./finite.ts";
 import { refuseTooWide } from "./layers.ts";
 import { portableName } from "./names.ts";
 import type { FittedNode, FittedPipeline, PipelineColumn } from "./pipeline.ts";
-import type { Inputs, Survey } from "./preprocessor.ts";
+import type { Input, Inputs, Survey } from "./preprocessor.ts";
 import { isList, selects } from "./selector.ts";
 import { type Applied, readSteps, type Step, spellSteps, stepTitle } from "./steps.ts";
 import { BatchedSurvey } from "./survey.ts";
@@ -179,7 +180,10 @@ class Fitting {
         [...consulted, ...leaves].find((leaf) => sameName(leaf.name, name)),
         `the consulted column ${name}`,
       ).term;
-    const learned = await preprocessor.fit(inputs, options, this.#surveyWith(column));
+    const usable = (input: Input): Input => (preprocessor.seesInfinity ? input : finite(input, dialect));
+    const [first, ...others] = inputs;
+    const survey = this.#surveyWith((name) => usable(column(name)));
+    const learned = await preprocessor.fit([usable(first), ...others.map(usable)], options, survey);
     // What is used now is what will be loaded later.
     const fitted: unknown = JSON.parse(JSON.stringify(learned ?? null));
     const outputs = preprocessor.outputs(inputs, options, fitted, dialect, column, {}).map((output) => {

@@ -1,11 +1,13 @@
 import { AlmanacError } from "../../kernel/errors.ts";
+import { sameName } from "../../kernel/text.ts";
 import type { Definition, Definitions, Kind } from "../catalog/definitions.ts";
+import { splitName } from "../catalog/names.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { TypeKind } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
-import type { FittedOn } from "./fitted-on.ts";
+import type { FittedOn, PipelineUsed } from "./fitted-on.ts";
 
 export interface PipelineColumn {
   readonly name: string;
@@ -70,6 +72,18 @@ export function findPipeline(definitions: Definitions, written: string, version?
     "NOT_FOUND",
     `The pipeline "${written}" has no version ${version}; its latest is ${latest.version}. See them with: almanac prep show ${definitions.label(latest)}`,
   );
+}
+
+/** The version that made a dataset, even if it has been replaced or removed. `undefined` once it is purged. */
+export function usedPipeline(definitions: Definitions, { name, version, hash }: PipelineUsed): Pipeline | undefined {
+  const wanted = splitName(name, definitions.domain);
+  const alike = definitions
+    .everDefined(PIPELINE)
+    .filter((one) => sameName(one.domain, wanted.domain) && sameName(one.name, wanted.name))
+    .filter((one) => !definitions.isPurged(one))
+    .flatMap((one) => definitions.versions(one))
+    .filter(({ spec }) => spec.hash === hash);
+  return alike.find((one) => one.version === version) ?? alike[0];
 }
 
 export async function loadFitted(db: Session, { id, name, spec }: Pipeline): Promise<FittedPipeline> {

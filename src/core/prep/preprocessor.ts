@@ -86,6 +86,8 @@ export interface Preprocessor<
   readonly takes: readonly TypeKind[];
   /** Whether it is fitted once on all the selected columns, and not on each. */
   readonly combines?: boolean;
+  /** Whether `fit` gets infinite numbers as they are, to check them. Otherwise they are NULL there. */
+  readonly seesInfinity?: boolean;
   /** Other columns that it reads and leaves in place, such as a target. Only those that `outputs` reads are needed later. */
   consults?(options: z.output<Options>): readonly string[];
   fit(inputs: Inputs, options: z.output<Options>, survey: Survey): Promise<z.output<Fitted>>;

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { AlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { plural, sameName } from "../../kernel/text.ts";
-import type { Definitions } from "../catalog/definitions.ts";
+import { type Definition, type Definitions, isA, saveDefinition } from "../catalog/definitions.ts";
 import { splitName } from "../catalog/names.ts";
-import { DATASET } from "../datasets/dataset.ts";
+import { DATASET, isView } from "../datasets/dataset.ts";
 import {
   deliver,
   destinationInput,
@@ -13,6 +13,7 @@ import {
   effectOfDestination,
   showDelivery,
 } from "../datasets/destination.ts";
+import { claimDataset } from "../datasets/plan-view.ts";
 import type { Column, Session } from "../engines/engine.ts";
 import { everyStep } from "../engines/plans/plan.ts";
 import { type FileWritten, fileOptionsInput } from "../files/formats.ts";
@@ -22,7 +23,8 @@ import type { Sql } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { type Compiled, compile, type Rows } from "./compile.ts";
-import { findPipeline } from "./pipeline.ts";
+import { findPipeline, type Pipeline } from "./pipeline.ts";
+import { listingOf } from "./prepared-rows.ts";
 import { numbered, type Origin, originOf, queryOf, readRows, settle } from "./rows.ts";
 import { needsAlmanac } from "./sql-operation.ts";
 import { asProcessFields, defineFromPipeline } from "./time/process.ts";
@@ -44,7 +46,7 @@ interface Transformed {
   readonly select: Sql;
   readonly from: Sql;
   readonly columns: Column[];
-  readonly version: number;
+  readonly pipeline: Pipeline;
   readonly warnings: string[];
 }
 
@@ -64,19 +66,29 @@ async function transformed(db: Session, definitions: Definitions, input: Input, 
   const { select, skipped } =
     input.view === undefined && (await shuffles(db, plain.select)) ? over(numbered(rows)) : plain;
   const warnings = [...read.warnings, ...skipWarnings(skipped)];
-  return { select, from: rows.from, columns: await db.describe(select), version: pipeline.version, warnings };
+  return { select, from: rows.from, columns: await db.describe(select), pipeline, warnings };
 }
 
 async function refuseOwnInput(db: Session, definitions: Definitions, origin: Origin, target: string): Promise<void> {
   if (origin.files.length > 0) return;
   const { domain, name } = splitName(target, definitions.domain);
   const { datasets } = (await bindQuery(db, definitions, queryOf(db, origin.from))).reads;
-  const isRead = [...datasets].some((one) => sameName(one.domain, domain) && sameName(one.name, name));
+  const reached = new Set<Definition>(datasets);
+  for (const one of reached)
+    if (isA(DATASET, one) && isView(one)) for (const need of definitions.graph.needs(one)) reached.add(need);
+  const isRead = [...reached].some((one) => sameName(one.domain, domain) && sameName(one.name, name));
   if (!isRead && !sameName(origin.from, target)) return;
   throw new AlmanacError(
     "INVALID_INPUT",
     `"${target}" is read by "from", so it cannot be replaced. Choose another name.`,
   );
+}
+
+/** A dataset reads bare names in its own domain, which may not be the caller's. */
+function seenBy(definitions: Definitions, dataset: string, origin: Origin): Origin {
+  const named = origin.files.length === 0 && definitions.named(splitName(origin.from, definitions.domain));
+  const isNear = !named || sameName(named.domain, splitName(dataset, definitions.domain).domain);
+  return isNear ? origin : { ...origin, from: `${named.domain}.${named.name}` };
 }
 
 async function makeView(
@@ -93,18 +105,24 @@ async function makeView(
     );
   }
   await refuseOwnInput(db, definitions, origin, view);
-  const { name, current } = definitions.claim(DATASET, view);
-  const place = { schema: db.dialect.schemaOf(name.domain), name: name.name };
-  const existing = await db.relation(place);
-  const isPlainView = !current && existing?.definition !== undefined;
-  if ((current ?? existing) && !(isPlainView && input.ifExists === "replace")) {
-    const next = isPlainView ? `, or set ifExists to "replace"` : "";
-    throw new AlmanacError("ALREADY_EXISTS", `"${view}" exists, and was left as it is. Choose another name${next}.`);
+  const { name, current, table } = await claimDataset(db, definitions, view, "prepared view");
+  if (current && input.ifExists === "fail") {
+    throw new AlmanacError(
+      "ALREADY_EXISTS",
+      `The view "${view}" exists. Choose another name, or set ifExists to "replace".`,
+    );
   }
-  const result = await transformed(db, definitions, input, origin);
-  await db.transaction(() =>
-    db.execute(...db.dialect.ensureSchema(place.schema), ...db.dialect.replaceView(existing ?? place, result.select)),
-  );
+  const pipeline = findPipeline(definitions, input.name, input.version);
+  const [there, rows] = [definitions.seenFrom(name.domain), seenBy(definitions, view, origin)];
+  const result = await transformed(db, there, { ...input, name: `${pipeline.domain}.${pipeline.name}` }, rows);
+  const { spec, needs } = await listingOf(db, there, "prepared view", pipeline, rows);
+  const { missing, wholeFit } = input;
+  const columns = result.columns.map((column) => column.name);
+  const dataset = definitions.draft(DATASET, name, { ...spec, table, columns, missing, wholeFit }, needs);
+  await db.transaction(async () => {
+    await db.execute(...db.dialect.ensureSchema(table.schema), ...db.dialect.replaceView(table, result.select));
+    await saveDefinition(db, dataset);
+  });
   return result;
 }
 
@@ -146,22 +164,27 @@ export const prepTransform = defineOperation({
       }));
     }
     if (view !== undefined) {
-      const { columns, version, warnings } = await context.store.write({ domain }, (db, definitions) =>
+      const { columns, pipeline, warnings } = await context.store.write({ domain }, (db, definitions) =>
         makeView(db, definitions, input, origin, view),
       );
-      return { view, columns, version, warnings };
+      return { view, columns, version: pipeline.version, warnings };
     }
     return deliver(input, context, origin.files, async (db, definitions) => {
       if (into !== undefined) await refuseOwnInput(db, definitions, origin, into);
-      const { select, from, ...report } = await transformed(db, definitions, input, origin);
+      const { select, from, pipeline, ...report } = await transformed(db, definitions, input, origin);
+      const listed =
+        into === undefined
+          ? undefined
+          : await listingOf(db, definitions, "prepared", pipeline, seenBy(definitions, into, origin));
       return {
         select,
         columns: report.columns,
         summary: async (written?: FileWritten) => ({
           rowCount: written?.rows ?? (await db.guarded(() => countRows(db, from))),
+          version: pipeline.version,
           ...report,
         }),
-        listing: () => ({ spec: { type: "prepared", features: [], spine: origin.from }, needs: [] }),
+        listing: () => required(listed, "the listing of a table"),
       };
     });
   },

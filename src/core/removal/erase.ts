@@ -14,6 +14,7 @@ import { keyValue } from "../datasets/selection.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { pipelinesHolding } from "../prep/catalog/erase.ts";
+import { usedPipeline } from "../prep/pipeline.ts";
 import { columnName, scalar } from "../schemas.ts";
 import { SEGMENTS, segmentsOf } from "../segments/segments.ts";
 import { allOf, anyOf, id, type Sql, sql, table } from "../sql/fragment.ts";
@@ -87,10 +88,12 @@ async function datasetPlaces(
     if (!process) continue;
     const keys = key.keysIn(process);
     const stored = await db.describe(sql`select * from ${table(name)}`);
+    // A key that a pipeline has encoded would match another entity's rows.
+    const encoded = (of.spec.prep && usedPipeline(definitions, of.spec.prep))?.spec.outputs ?? [];
     const matches = keys.map((column) => {
       const wanted = Object.entries(of.spec.keys ?? {}).find(([own]) => sameName(own, column.name))?.[1] ?? column.name;
       return stored
-        .filter((candidate) => sameName(wanted, candidate.name))
+        .filter((candidate) => sameName(wanted, candidate.name) && !encoded.includes(candidate.name))
         .map(
           ({ name: found, type }) =>
             sql`${keyValue(db.dialect, { value: id(found), type }, column)} = ${key.stored(column)}`,

@@ -3,9 +3,9 @@ import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { formatInstant, now, parseInstant } from "../../kernel/time.ts";
-import { knowledgeOf } from "../history/knowledge.ts";
+import { knowledgeOf, TODAY } from "../history/knowledge.ts";
 import { PipelineUsed } from "../prep/fitted-on.ts";
-import { askedPipeline, featuresFor, type PrepFields, prepFields } from "../prep/time/applied.ts";
+import { askedPipeline, featuresFor, type PrepFields, prepFields, redefinedSince } from "../prep/time/applied.ts";
 import {
   columnName,
   columnsOutput,
@@ -70,7 +70,14 @@ export const featureGet = defineOperation({
         const prepared = required(applied, "a pipeline");
         const { name, version, hash } = prepared.used;
         const answer = await answerPrepared(db, lookUp, prepared, input.keys, at);
-        return { ...answer, asOf: formatInstant(at), knownAt: input.knownAt ?? "now", prep: { name, version, hash } };
+        const warnings = [...answer.warnings, ...(knowledge === TODAY ? redefinedSince(definitions, prepared) : [])];
+        return {
+          ...answer,
+          warnings,
+          asOf: formatInstant(at),
+          knownAt: input.knownAt ?? "now",
+          prep: { name, version, hash },
+        };
       });
     }
     const cached = input.knownAt === undefined && cache.mayServe(asOf);

@@ -1,7 +1,7 @@
 import { hasCode } from "../../kernel/errors.ts";
 import { quoteList, sameName, shellWord } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import { DATASET, type Dataset, isView } from "../datasets/dataset.ts";
+import { DATASET, type Dataset, isView, showsFeatures } from "../datasets/dataset.ts";
 import { viewSelect } from "../datasets/views.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Relation, Session } from "../engines/engine.ts";
@@ -41,7 +41,7 @@ export async function faultOf(
   const name = shellWord(definitions.label(dataset));
   // Rebuilding takes less access, but would not keep what stands in the view's place.
   const command =
-    isView(dataset) && !occupant ? `almanac dataset rebuild ${name}` : `almanac dataset check ${name} --confirm`;
+    showsFeatures(dataset) && !occupant ? `almanac dataset rebuild ${name}` : `almanac dataset check ${name} --confirm`;
   const repair = isView(dataset) ? "Make its view again" : "Take it out of the catalog, so that it can be built anew,";
   const remedy = difference.remedy ?? `${repair} with: ${command}`;
   return {

@@ -1,5 +1,6 @@
 import { plural, spellList } from "../../../kernel/text.ts";
 import type { Definitions } from "../../catalog/definitions.ts";
+import { splitName } from "../../catalog/names.ts";
 import type { Dataset } from "../../datasets/dataset.ts";
 import { spellTime } from "../../datasets/plan-view.ts";
 import { PROCESS, type Process } from "../../processes/process.ts";
@@ -82,8 +83,11 @@ export function defineDataset(definitions: Definitions, { spec }: Dataset): Obje
     return { text };
   }
   const time = spellTime(definitions, spec);
+  const pipeline = definitions.label(splitName(spec.prep?.name ?? "", definitions.domain));
+  const prepared = `The rows of ${code(spine ?? "")} after version ${spec.prep?.version} of the pipeline ${code(pipeline)}`;
   const text = {
-    prepared: `The rows of ${code(spine ?? "")} after a preprocessing pipeline, kept as a table.`,
+    prepared: `${prepared}, kept as a table.`,
+    "prepared view": `${prepared}, as a view that follows them.`,
     spine: "Rows for a training set, kept as a table.",
     join: `A training set, kept as a table: each row of ${spine === undefined ? "its spine" : code(spine)}, with ${features}, joined by the row's own time.`,
     history: `A history of ${features}, from ${time}: one row for each entity and period.`,

@@ -1,4 +1,4 @@
-import { fold, sameName } from "../../../kernel/text.ts";
+import { fold, sameName, shellWord } from "../../../kernel/text.ts";
 import { type Definitions, isA } from "../../catalog/definitions.ts";
 import type { Session } from "../../engines/engine.ts";
 import { loadFitted, PIPELINE } from "../pipeline.ts";
@@ -37,7 +37,7 @@ export async function pipelinesHolding(
     if (versions.length === 0) continue;
     const label = definitions.label(pipeline);
     notes.push(
-      `The pipeline "${label}" holds the key among its fitted values (version ${versions.join(", ")}). Fit it again after: almanac prep remove ${label} --purge`,
+      `The erasure is incomplete: the pipeline "${label}" keeps the key among its fitted values (version ${versions.join(", ")}), and so may the SQL and column names of what was made with it. Purge those and the pipeline, then fit it again without the key: almanac prep remove ${shellWord(label)} --purge --cascade --confirm`,
     );
   }
   return notes;

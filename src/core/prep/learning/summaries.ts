@@ -2,14 +2,7 @@ import { AlmanacError } from "../../../kernel/errors.ts";
 import { type Sql, sql } from "../../sql/fragment.ts";
 import type { Input, Survey } from "../preprocessor.ts";
 
-/** Sums of squares of numbers below this cannot overflow. */
-export const LARGEST = 1e100;
-
-function tooLarge(subject: string): AlmanacError {
-  return new AlmanacError("INVALID_VALUE", `${subject} has a value beyond ±${LARGEST}. Clip it in an earlier step.`);
-}
-
-/** @throws {AlmanacError} `INVALID_VALUE` if the column has no value, or one past `LARGEST`. */
+/** @throws {AlmanacError} `INVALID_VALUE` if the column has no value. */
 export async function extentOf({ name, number }: Input, survey: Survey): Promise<{ min: number; max: number }> {
   const [min, max] = await Promise.all([survey.number(sql`min(${number})`), survey.number(sql`max(${number})`)]);
   if (min === null || max === null) {
@@ -18,7 +11,6 @@ export async function extentOf({ name, number }: Input, survey: Survey): Promise
       `"${name}" has no value to learn from. Impute a constant first, or leave the column out.`,
     );
   }
-  if (Math.max(-min, max) >= LARGEST) throw tooLarge(`"${name}"`);
   return { min, max };
 }
 
@@ -30,7 +22,8 @@ export async function queryNumbers(
   limit: number,
 ): Promise<number[][]> {
   const rows = (await survey.query(values, select, limit)).map((row) => row.map(Number));
-  if (!rows.every((row) => row.every(Number.isFinite))) throw tooLarge("A column");
+  if (!rows.every((row) => row.every(Number.isFinite)))
+    throw new AlmanacError("INVALID_VALUE", "Its values are too large to add up. Scale them in an earlier step.");
   return rows;
 }
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { cast, type Sql, sql } from "../../sql/fragment.ts";
-import { finite, learned } from "../finite.ts";
+import { learned } from "../finite.ts";
 import { byInterval, evenlySpaced } from "../intervals.ts";
 import { treeThresholds } from "../learning/tree-thresholds.ts";
 import { definePreprocessor, NUMBERS, type Survey } from "../preprocessor.ts";
@@ -63,7 +63,7 @@ export const bins = definePreprocessor({
     const strategy = options.strategy ?? (edges ? "fixed" : target ? "tree" : "quantile");
     if (strategy === "tree" && target && !edges) {
       const tree = { task, maxBins: count ?? 5, minRows: minRows ?? 1 };
-      return { edges: await treeThresholds(finite(input), survey.column(target), tree, survey) };
+      return { edges: await treeThresholds(input.number, survey.column(target), tree, survey) };
     }
     if (strategy === "tree" || target || task || minRows) {
       throw new AlmanacError(
@@ -78,7 +78,7 @@ export const bins = definePreprocessor({
         'Give "edges" for fixed bins, or "count" for quantile or uniform bins, and not both.',
       );
     }
-    return { edges: await (strategy === "uniform" ? uniformEdges : quantileEdges)(finite(input), count ?? 5, survey) };
+    return { edges: await (strategy === "uniform" ? uniformEdges : quantileEdges)(input.number, count ?? 5, survey) };
   },
   outputs([{ name, number }], { target }, { edges }, { types }) {
     const bin = byInterval(number, edges, (index) => sql`${index}`, target ? "above" : "below");

@@ -44,6 +44,7 @@ export const cast = definePreprocessor({
   options,
   fitted: z.object({}),
   takes: SCALARS,
+  seesInfinity: true,
   async fit([input], { to }, survey) {
     const { value, isTotal } = conversion(input, to, survey.dialect);
     if (isTotal) return {};

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { join, type Sql, sql } from "../../sql/fragment.ts";
-import { finite, learned } from "../finite.ts";
+import { learned } from "../finite.ts";
 import { float } from "../float.ts";
 import { definePreprocessor, NUMBERS, type Survey } from "../preprocessor.ts";
 
@@ -49,7 +49,7 @@ export const clip = definePreprocessor({
     if (mistake) throw new AlmanacError("INVALID_INPUT", mistake);
     const { method, deviations = 3, ...ends } = given;
     if (method === "fixed") return ends;
-    return method === "std" ? aroundMean(finite(input), deviations, survey) : atQuantiles(finite(input), ends, survey);
+    return method === "std" ? aroundMean(input.number, deviations, survey) : atQuantiles(input.number, ends, survey);
   },
   outputs([{ name, number: x }], _options, { lower, upper }) {
     // Engines disagree on what GREATEST and LEAST make of NULL.

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { anyOf, flagOf, join, type Sql, sql } from "../../sql/fragment.ts";
+import { LARGEST } from "../finite.ts";
 import { float } from "../float.ts";
 import { centered, weightedSum } from "../learning/linear.ts";
 import { keyOf, meansOf, momentsByPattern, patternKey } from "../learning/moments.ts";
-import { checkWidth, LARGEST } from "../learning/summaries.ts";
+import { checkWidth } from "../learning/summaries.ts";
 import { definePreprocessor, NUMBERS } from "../preprocessor.ts";
 import { intermediate } from "../terms.ts";
 

@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { allOf, sql } from "../../sql/fragment.ts";
+import { LARGEST } from "../finite.ts";
 import { float } from "../float.ts";
 import { centered, weightedSum } from "../learning/linear.ts";
 import { completeMoments, meansOf } from "../learning/moments.ts";
 import { scatterOf } from "../learning/scatter.ts";
-import { checkWidth, LARGEST } from "../learning/summaries.ts";
+import { checkWidth } from "../learning/summaries.ts";
 import { definePreprocessor, NUMBERS } from "../preprocessor.ts";
 
 const MOST_COLUMNS = 100;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Sql, sql } from "../../sql/fragment.ts";
-import { finite, learned } from "../finite.ts";
+import { learned } from "../finite.ts";
 import { float } from "../float.ts";
 import { byInterval, evenlySpaced } from "../intervals.ts";
 import { inverseNormal } from "../inverse-normal.ts";
@@ -73,7 +73,7 @@ export const quantile = definePreprocessor({
   fitted: z.object({ landmarks: z.array(z.number()).min(1).max(1000) }),
   takes: NUMBERS,
   async fit([input], { quantiles }, survey) {
-    const x = finite(input);
+    const x = input.number;
     // Teradata takes too few digits of a fraction to interpolate as the others do.
     const interpolates = survey.dialect.name !== "teradata";
     const [rows, values, found] = await Promise.all([

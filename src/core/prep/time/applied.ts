@@ -1,12 +1,14 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
-import { sameName } from "../../../kernel/text.ts";
-import type { Definitions } from "../../catalog/definitions.ts";
+import { quoteList, sameName } from "../../../kernel/text.ts";
+import { type Definitions, isA } from "../../catalog/definitions.ts";
 import { splitName } from "../../catalog/names.ts";
+import { DATASET, isView } from "../../datasets/dataset.ts";
 import { splitOffset } from "../../datasets/offset.ts";
 import type { Session } from "../../engines/engine.ts";
 import type { Knowledge } from "../../history/knowledge.ts";
 import { matchFeatures } from "../../processes/features.ts";
+import { PROCESS, type Process } from "../../processes/process.ts";
 import { objectName } from "../../schemas.ts";
 import { PipelineUsed } from "../fitted-on.ts";
 import { type FittedPipeline, findPipeline, PIPELINE, type Pipeline } from "../pipeline.ts";
@@ -32,6 +34,27 @@ export async function applying(db: Session, definitions: Definitions, pipeline: 
   return { pipeline, fitted: await loadToRun(db, pipeline), used };
 }
 
+/** Warns of the features that it reads and that have been defined anew since its rows were made. */
+export function redefinedSince(definitions: Definitions, { pipeline, used }: PipelineInUse): string[] {
+  const { fittedOn, imported, inputs } = pipeline.spec;
+  if (imported || !fittedOn) return [];
+  const rows = definitions.asOf(pipeline.step).named(splitName(fittedOn.from, pipeline.domain));
+  const madeAt = isA(DATASET, rows) && !isView(rows) ? rows.step : pipeline.step;
+  const changed = (fittedOn.features ?? []).filter(({ column, feature }) => {
+    const [domain = "", name = "", ...rest] = feature.split(".");
+    const process = definitions.named({ domain, name });
+    if (!isA(PROCESS, process) || !inputs.some((input) => sameName(input, column))) return false;
+    const shapeIn = (version: Process | undefined): string | undefined =>
+      version?.spec.features.find((one) => sameName(one.name, rest.join(".")))?.shape;
+    const then = shapeIn(definitions.versions(process).findLast(({ step }) => step <= madeAt));
+    return then !== undefined && then !== shapeIn(process);
+  });
+  if (changed.length === 0) return [];
+  return [
+    `The pipeline "${used.name}" (version ${used.version}) was fitted on an earlier definition of ${quoteList(changed.map(({ column }) => column))}, so its fitted values may no longer suit. Fit it again on new rows.`,
+  ];
+}
+
 /** As with features, the version that stood under that knowledge wins, if one did. */
 export async function askedPipeline(
   db: Session,
@@ -48,18 +71,6 @@ export async function askedPipeline(
   const then = earlier.named(splitName(prep, definitions.domain));
   const stood = then?.kind === PIPELINE.name && !definitions.isPurged(then);
   return applying(db, definitions, findPipeline(stood ? earlier : definitions, prep, prepVersion));
-}
-
-/** The version that made a training set, even if it has been replaced or removed. `undefined` once it is purged. */
-export function usedPipeline(definitions: Definitions, { name, version, hash }: PipelineUsed): Pipeline | undefined {
-  const wanted = splitName(name, definitions.domain);
-  const alike = definitions
-    .everDefined(PIPELINE)
-    .filter((one) => sameName(one.domain, wanted.domain) && sameName(one.name, wanted.name))
-    .filter((one) => !definitions.isPurged(one))
-    .flatMap((one) => definitions.versions(one))
-    .filter(({ spec }) => spec.hash === hash);
-  return alike.find((one) => one.version === version) ?? alike[0];
 }
 
 /**

@@ -188,7 +188,12 @@ export class Fitting {
     });
     const last = required(versions.at(-1), "a version");
     if (compile && last.spec.onto !== undefined) await rowsOnto(this.db, this.known, last.spec.onto, last);
-    return versions;
+    if (!compile || last.spec.type !== "prepared view") return versions;
+    const { spine: from = "" } = last.spec;
+    const spine = isQuery(from)
+      ? await naming.respell(this.db, move.part, move.sql ?? from)
+      : naming.path(move.part, from.split(".")).join(".");
+    return [...versions.slice(0, -1), { ...last, spec: { ...last.spec, spine } }];
   }
 
   /** By its name: a process that the target has of its own numbers its features otherwise. */

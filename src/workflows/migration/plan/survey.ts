@@ -6,6 +6,7 @@ import { DATASET } from "../../../core/datasets/dataset.ts";
 import type { TableName } from "../../../core/engines/dialect.ts";
 import type { Relation, Session } from "../../../core/engines/engine.ts";
 import { relationKey } from "../../../core/lineage/records.ts";
+import { queryOf } from "../../../core/prep/rows.ts";
 import { matchFeatures } from "../../../core/processes/features.ts";
 import { PROCESS } from "../../../core/processes/process.ts";
 import { SOURCE } from "../../../core/sources/source.ts";
@@ -167,6 +168,8 @@ export class Survey {
       const { setup = [], sql: text } = definition.spec;
       return [...parseSetup(this.#db.dialect, setup).flatMap(({ selects }) => selects), text];
     }
+    if (isA(DATASET, definition) && definition.spec.type === "prepared view")
+      return [queryOf(this.#db, definition.spec.spine ?? "")];
     if (isA(DATASET, definition) && definition.spec.onto !== undefined)
       return [selectAllFrom(this.#db, definition.spec.onto)];
     return isA(SOURCE, definition) && definition.spec.sql !== undefined ? [definition.spec.sql] : [];
