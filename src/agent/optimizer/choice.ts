@@ -5,7 +5,7 @@ import { plural } from "../../kernel/text.ts";
 import { diffOf } from "./diff.ts";
 import type { Goal } from "./goals.ts";
 import { outcomeOf } from "./outcome.ts";
-import type { Candidate, Report } from "./report.ts";
+import type { Candidate, Report, Shown } from "./report.ts";
 
 type Choice = Pick<Report, "verdict" | "summary" | "recommended" | "rejected">;
 type Found = Pick<Report, "goal" | "sql" | "complexity" | "model">;
@@ -45,7 +45,8 @@ export function choose(found: Found, tried: readonly Candidate[]): Choice {
       : hasPassed(goal, candidate)
         ? "It passed too, but does not beat the recommended one."
         : "Its syntax is not known well enough to measure it.";
-  const rejected = tried.filter((one) => one !== best).map((one) => ({ ...one, reason: reasonOf(one) }));
+  const shown = (candidate: Candidate): Shown => ({ ...candidate, diff: diffOf(sql, candidate.sql) });
+  const rejected = tried.filter((one) => one !== best).map((one) => shown({ ...one, reason: reasonOf(one) }));
   if (!best) {
     return { verdict: "left_alone", summary: `The query is left alone: ${whyLeftAlone(found, tried)}.`, rejected };
   }
@@ -56,7 +57,7 @@ export function choose(found: Found, tried: readonly Candidate[]): Choice {
   return {
     verdict: "recommended",
     summary: `A rewrite is recommended: ${gain}. No difference in the rows was found, which is evidence and not proof.`,
-    recommended: { ...best, diff: diffOf(sql, best.sql) },
+    recommended: shown(best),
     rejected,
   };
 }

@@ -4,9 +4,8 @@ import type { Document, Section } from "../../kernel/document/document.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { applyCommand, nextStep } from "./advice.ts";
-import { diffOf } from "./diff.ts";
 import { outcomeOf } from "./outcome.ts";
-import type { Candidate, Report } from "./report.ts";
+import type { Candidate, Report, Shown } from "./report.ts";
 
 const authorOf = ({ from, rules }: Candidate): string => (from === "model" ? "the model" : rules.join(", "));
 
@@ -63,13 +62,13 @@ const planOf = (title: string, explanation: Explanation | undefined): Section[] 
 /** Without the heading that gives the verdict, which the report states in its own way. */
 const evidenceOf = (trial: Trial): Block[] => presentTrial(trial).slice(1);
 
-function rejection(candidate: Candidate, at: number, original: string): Section {
-  const { sql, why, reason, trial } = candidate;
+function rejection(candidate: Shown, at: number): Section {
+  const { diff, why, reason, trial } = candidate;
   return {
     title: `Rejected candidate ${at + 1}: ${outcomeOf(candidate)}`,
     blocks: [
       ...(reason === trial?.reason ? [] : [show.text(reason)]),
-      show.diff(diffOf(original, sql)),
+      show.diff(diff),
       show.text(`From ${authorOf(candidate)}: ${why}`),
       ...(trial?.comparison?.counterexample ? [show.text("Below, a is the original and b the candidate.")] : []),
       ...(trial ? evidenceOf(trial) : []),
@@ -100,7 +99,7 @@ export function documentOf(report: Report): Document {
       ...(recommended?.trial ? [{ title: "Timing and evidence", blocks: evidenceOf(recommended.trial) }] : []),
       ...planOf(recommended ? "Plan and findings before" : "Plan and findings", report.before),
       ...planOf("Plan and findings after", report.after),
-      ...rejected.map((candidate, at) => rejection(candidate, at, sql)),
+      ...rejected.map(rejection),
       ...(recommended ? [{ title: "The recommended SQL", blocks: [show.sql(recommended.sql)] }] : []),
     ],
   };

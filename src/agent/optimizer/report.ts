@@ -14,11 +14,14 @@ export const Candidate = z.object({
 });
 export type Candidate = z.infer<typeof Candidate>;
 
+const Shown = Candidate.extend({ diff: z.string() });
+export type Shown = z.infer<typeof Shown>;
+
 export const Report = z.object({
   id: z.string().describe("For sql.report, which shows it again or applies it"),
   verdict: z.enum(["recommended", "left_alone"]),
   summary: z.string(),
-  recommended: Candidate.extend({ diff: z.string() }).optional(),
+  recommended: Shown.optional(),
   goal: z.enum(GOALS),
   madeAt: z.string(),
   process: z.object({ name: z.string(), version: z.number() }).optional(),
@@ -31,7 +34,7 @@ export const Report = z.object({
     .describe("How candidates were tried, and so how the rewrite is before it is applied"),
   before: explanationOutput.optional(),
   after: explanationOutput.optional(),
-  rejected: z.array(Candidate),
+  rejected: z.array(Shown),
   model: z.object({ name: z.string(), requests: z.number() }).optional(),
   warnings: z.array(z.string()),
 });
