@@ -2,9 +2,9 @@ import { createApp, operations } from "../app.ts";
 import { init } from "../core/store-operations.ts";
 import { AlmanacError, required } from "../kernel/errors.ts";
 import { createLogger } from "../kernel/log.ts";
-import type { CallOptions, Invoke, Operation, Progress, SqlScript } from "../kernel/operation.ts";
+import type { CallOptions, Invoke, Operation, OutputOf, Progress, SqlScript } from "../kernel/operation.ts";
 import { type Block, show } from "../kernel/presentation.ts";
-import { loadSettings, type SettingSources } from "../kernel/settings.ts";
+import { loadSettings } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { verdictExitCodes } from "./failure.ts";
 import { interruptible } from "./interrupt.ts";
@@ -48,8 +48,8 @@ async function printScript(script: SqlScript, json: boolean): Promise<void> {
   await (json ? printJson(script) : present([show.sql(script.sql)]));
 }
 
-export async function createStore(sources: SettingSources): Promise<void> {
-  await withApp(loadSettings(sources), (invoke) => invoke(init.name));
+export async function createStore(settings: Settings): Promise<OutputOf<typeof init>> {
+  return withApp(settings, (invoke) => invoke(init.name) as Promise<OutputOf<typeof init>>);
 }
 
 async function withApp<T>(settings: Settings, work: (invoke: Invoke) => Promise<T>): Promise<T> {

@@ -4,7 +4,7 @@ import { type Command, commandAt, commandsUnder, titleOf, withFlags } from "../w
 import { type Flag, flagOf } from "../workflows/command-line/flag.ts";
 import { spell } from "../workflows/command-line/spell.ts";
 import type { Screen } from "./output/screen.ts";
-import { type Program, positionalOf, programAt, programs, programsBelow } from "./programs.ts";
+import { guidedInit, type Program, positionalOf, programAt, programs, programsBelow } from "./programs.ts";
 import { ownFlags, settingFlags } from "./syntax/flags.ts";
 
 const WIDEST = 110;
@@ -114,9 +114,12 @@ function commandHelp(command: Command, page: Page): string[] {
   const items = fields
     .toSorted((a, b) => Number(b.required) - Number(a.required))
     .map((field) => flagItem({ ...field, description: withFlags(field.description, command) }));
+  const guided = operation.name === guidedInit.name ? guidedInit : undefined;
+  items.push(...(guided?.flags.map(flagItem) ?? []));
   return [
     page.usage(usageOf(command)),
     page.prose(`${operation.summary}. ${withFlags(operation.description ?? "", command)}`.trim()),
+    page.prose(guided?.description),
     page.examples(operation.examples.map((example) => spell(command, example))),
     page.list("Flags", operation.effect === "read" ? items : [...items, flagItem(ownFlags.printSql)]),
     page.prose(

@@ -5,7 +5,7 @@ import { commandsOf } from "../workflows/command-line/commands.ts";
 import { descriptions } from "./descriptions.ts";
 import { reportFailure } from "./failure.ts";
 import { helpOn } from "./help.ts";
-import { print, screenOf } from "./output/screen.ts";
+import { isInteractive, print, screenOf } from "./output/screen.ts";
 import { parseCommandLine, type Request, wantsJson } from "./syntax/parse.ts";
 
 const commands = commandsOf(descriptions);
@@ -17,7 +17,10 @@ async function perform(request: Request): Promise<void> {
   // Node 22 and later can keep compiled code between runs.
   (nodeModule as { enableCompileCache?: () => void }).enableCompileCache?.();
   if (request.kind === "call") return (await import("./execute.ts")).execute(request);
-  if (request.create) await (await import("./execute.ts")).createStore(request.sources);
+  if (request.create) {
+    const { loadSettings } = await import("../kernel/settings.ts");
+    await (await import("./execute.ts")).createStore(loadSettings(request.sources));
+  }
   await request.program.run(request);
 }
 
@@ -27,7 +30,7 @@ process.stderr.on("error", () => undefined);
 const args = process.argv.slice(2);
 let request: Request | undefined;
 try {
-  request = parseCommandLine(commands, args);
+  request = parseCommandLine(commands, args, process.stdin.isTTY && isInteractive(process.stdout));
   await perform(request);
 } catch (error) {
   await reportFailure(error, request && "json" in request ? request : { json: !request && wantsJson(args) });

@@ -59,7 +59,7 @@ function foldersIn(typed = ""): string[] {
   return typed.split(delimiter).flatMap((part) => (part.trim() ? absolutePath(process.cwd(), part.trim()) : []));
 }
 
-function answered<T>(answer: T | symbol): T {
+export function answered<T>(answer: T | symbol): T {
   if (isCancel(answer)) throw new AlmanacError("CANCELLED", "Cancelled. Nothing was written.");
   return answer as T;
 }

@@ -172,6 +172,16 @@ export const programs: readonly Program[] = [
   },
 ];
 
+/** What `almanac init` does for a person, or with `--yes`. Otherwise the command is the operation of that name. */
+export const guidedInit = {
+  name: "init",
+  description:
+    "At a terminal, and without --store, it first asks for the store and the models, tests the answers, " +
+    "and saves them in almanac.json and .env.",
+  flags: [{ name: "yes", description: "Test and save what flags and variables give, without asking" }],
+  run: async (call) => (await import("./init.ts")).setUpFolder(call),
+} as const satisfies Partial<Program>;
+
 export function programAt(words: readonly string[]): Program | undefined {
   return programs.find(({ name }) => name === words.join(" "));
 }

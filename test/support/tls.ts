@@ -57,7 +57,7 @@ export async function serveTls(identity: Identity, listener: RequestListener = (
   await once(server, "listening");
   return {
     url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close() {
+    close: () => {
       server.closeAllConnections();
       server.close();
     },

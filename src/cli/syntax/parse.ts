@@ -5,7 +5,15 @@ import { settingNames, settingsTable } from "../../kernel/settings-table.ts";
 import { closestNames, didYouMean, quoteList } from "../../kernel/text.ts";
 import { type Command, commandAt, commandsUnder, titleOf } from "../../workflows/command-line/commands.ts";
 import { type Flag, flagOf } from "../../workflows/command-line/flag.ts";
-import { type Program, type ProgramCall, positionalOf, programAt, programs, programsBelow } from "../programs.ts";
+import {
+  guidedInit,
+  type Program,
+  type ProgramCall,
+  positionalOf,
+  programAt,
+  programs,
+  programsBelow,
+} from "../programs.ts";
 import { globalFlags, ownFlags } from "./flags.ts";
 import { type Given, scan } from "./scan.ts";
 import { quoted, usageError } from "./usage-error.ts";
@@ -28,12 +36,16 @@ export interface Call extends StoreChoice {
 
 export type Request =
   | Call
-  | ({ readonly kind: "program"; readonly program: Program } & ProgramCall & StoreChoice)
+  | ({ readonly kind: "program"; readonly program: Pick<Program, "run"> } & ProgramCall & StoreChoice)
   | { readonly kind: "help"; readonly topic: readonly string[] }
   | { readonly kind: "version" };
 
-/** Reads no file and checks no value. */
-export function parseCommandLine(commands: readonly Command[], args: readonly string[]): Request {
+/**
+ * Reads no file and checks no value.
+ *
+ * @param attended - Whether someone is there to answer questions.
+ */
+export function parseCommandLine(commands: readonly Command[], args: readonly string[], attended = false): Request {
   const words: string[] = [];
   let flags: Given = new Map();
   let rest = args;
@@ -58,7 +70,8 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
 
   const command = commandAt(commands, words);
   const program = programAt(words);
-  const fields = command?.fields ?? program?.flags ?? [];
+  const isInit = words.join(" ") === guidedInit.name;
+  const fields: readonly Flag[] = isInit ? guidedInit.flags : (command?.fields ?? program?.flags ?? []);
   const title = titleOf(words);
   const { given, operands } = scan(rest, [...fields, ...globalFlags], { title, own: fields });
   const all = merged(flags, given);
@@ -80,6 +93,12 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
         : "--create would make a store, and --print-sql changes nothing. For a new store's SQL, use: almanac init --print-sql",
     );
   }
+  const yes = isInit && values.get("yes")?.at(-1) === "true";
+  if (yes && printSql) throw usageError("--yes would save settings, and --print-sql changes nothing. Leave one out.");
+  if (yes || (isInit && attended && !json && !printSql && !own.has("store"))) {
+    return { kind: "program", program: guidedInit, flags: values, json, sources, create: false };
+  }
+  if (isInit) values.delete("yes");
   if (program) return { kind: "program", program, flags: values, json: json && !program.ownsOutput, ...choice };
   const input = own.get("input")?.at(-1);
   return { kind: "call", command: required(command, title), fields: values, input, json, printSql, ...choice };
