@@ -102,6 +102,7 @@ export default defineConfig({
         exclude: [
           "test/long/{ask-evaluation,compare,install,mcp-conformance,rewrites,search-recall,sql-mutants,sql-pairs}.test.ts",
           "test/long/{init,sign-in}.test.ts",
+          "test/long/deploy-{contents,package}.test.ts",
         ],
       }),
     ],

@@ -18,6 +18,7 @@ ENV NODE_ENV=production
 ENV ALMANAC_CONFIG=/app/config/almanac.json
 ENV ALMANAC_HOST=0.0.0.0
 ENV ALMANAC_PORT=4680
+ENV ALMANAC_LOG_FORMAT=json
 ENV XDG_CACHE_HOME=/app/config/cache
 # By number, so that Kubernetes can tell that it is not root.
 USER 1000:1000

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -85,6 +86,11 @@ def install(npm: list[str], folder: Path) -> None:
         run([*npm, "install", "--no-save", *quiet, f"teradatasql@{driver}"], folder, failure)
 
 
+def memory_database() -> str:
+    """The platform's PostgreSQL, without the name of a Python driver in its scheme. Empty if there is none."""
+    return re.sub(r"^(postgres(?:ql)?)\+\w+:", r"\1:", os.environ.get("MEMORY_DB_URI", ""))
+
+
 def from_platform(home: Path) -> dict[str, str | None]:
     """What the platform's variables mean to Almanac, where the package's settings say nothing else."""
     env = os.environ
@@ -93,10 +99,11 @@ def from_platform(home: Path) -> dict[str, str | None]:
         "ALMANAC_CONFIG": str(CONFIG),
         "ALMANAC_HOST": "0.0.0.0",
         "ALMANAC_PORT": "5000",
-        "ALMANAC_THREAD_STORE": env.get("MEMORY_DB_URI"),
+        "ALMANAC_LOG_FORMAT": "json",
     }
-    if packaged["store"].endswith(".duckdb") and "://" not in packaged["store"]:
-        values["ALMANAC_STORE"] = str(home / "data" / "almanac.duckdb")
+    if "://" not in packaged["store"]:
+        file = home / "data" / "almanac.duckdb"
+        values["ALMANAC_STORE"] = str(file) if file.exists() else memory_database()
     hub = env.get("TD_AI_STUDIO_AI_MODELHUB", "").rstrip("/")
     hub_api = hub if hub.endswith("/v1") else f"{hub}/v1"
     own_url = env.get("ALMANAC_MODEL_URL") or packaged.get("modelUrl")
@@ -120,8 +127,11 @@ def main() -> NoReturn:
             os.environ[name] = value
     os.environ["XDG_CACHE_HOME"] = str(HERE / "config" / "cache")
     os.chdir(home / "data")
+    almanac = [node, str(home / "almanac" / "bin" / "almanac.cjs")]
+    if os.environ.get("ALMANAC_STORE") == memory_database() != "":
+        run([*almanac, "info", "--create", "--access=write"], Path.cwd(), "No store could be made at MEMORY_DB_URI.")
     # The server takes this process's place, so the platform's signals reach it.
-    os.execv(node, [node, str(home / "almanac" / "bin" / "almanac.cjs"), "serve"])
+    os.execv(node, [*almanac, "serve"])
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ async function addModel(draft: Draft, settings: Settings, { values, warnings }: 
     if (vectorIndex === "teradata" && !isFolder) return;
     values.embeddingModel = "none";
     warnings.push(
-      "The embedding model is not on this machine, so the agent will search by keywords alone. To have it, run almanac index, then package again.",
+      "The embedding model is not on this machine, so the agent will search by keywords alone. To have it, run almanac index update, then package again.",
     );
     return;
   }

@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { secretsOf, spellingsOf } from "../../../kernel/redact.ts";
+import { readEnvFile } from "../../../kernel/settings.ts";
 import type { Settings } from "../../../kernel/settings-table.ts";
 import { SECRET_PREFIX } from "../../ingestion/origins/origin.ts";
 import type { Draft } from "./draft.ts";
@@ -27,10 +28,10 @@ async function holds(file: string, spellings: readonly Buffer[]): Promise<boolea
  * @returns Warnings about the secrets that cannot be looked for.
  * @throws {AlmanacError} `SECRET_FOUND`.
  */
-export async function scanForSecrets({ folder, paths }: Draft, settings: Settings): Promise<string[]> {
-  const secrets = Object.entries(process.env).filter(
-    ([name]) => name === "PGPASSWORD" || name.startsWith(SECRET_PREFIX),
-  );
+export async function scanForSecrets({ folder, paths }: Draft, settings: Settings, cwd: string): Promise<string[]> {
+  const secrets = [readEnvFile(join(cwd, ".env")), process.env]
+    .flatMap((variables) => Object.entries(variables))
+    .filter(([name]) => name === "PGPASSWORD" || name.startsWith(SECRET_PREFIX));
   const programFirst = [...paths].toSorted((a, b) => Number(b.startsWith(PROGRAM)) - Number(a.startsWith(PROGRAM)));
   const warnings: string[] = [];
   for (const [name, secret] of [...secretsOf(settings), ...secrets]) {

@@ -51,6 +51,10 @@ const CARRIED = [
   "jwtIssuer",
   "jwtAudience",
   "jwksUrl",
+  "jwtAccess",
+  "databaseLogon",
+  "logonLimit",
+  "logonIdle",
   "allowedOrigins",
   "bodyLimit",
   "uploadLimit",
@@ -129,11 +133,14 @@ function addStore({ values, variables, warnings }: Split, settings: Settings): v
     warnings.push("The store's URL names a file of this machine. Mount it, and give the URL in ALMANAC_STORE.");
     values.store = `../${STORE_FILE}`;
   } else values.store = store;
-  if (!isTeradataUrl(store)) {
-    variables.push({ name: "PGPASSWORD", description: "The password of the store's user." });
-    return;
-  }
-  const usesLogdata = settings.teradataLogdata !== undefined || /[?&]logdata=/i.test(settings.store);
-  variables.push(variable(usesLogdata ? "teradataLogdata" : "teradataPassword"));
-  warnings.push("Teradata's driver is not in the package. Name its version in TERADATA_DRIVER to have it installed.");
+  if (isTeradataUrl(store))
+    warnings.push("Teradata's driver is not in the package. Name its version in TERADATA_DRIVER to have it installed.");
+  if (settings.databaseLogon === "service") variables.push(credentialOf(settings));
+}
+
+function credentialOf({ store, teradataLogdata }: Settings): Variable {
+  if (!isTeradataUrl(store)) return { name: "PGPASSWORD", description: "The password of the store's user." };
+  return variable(
+    teradataLogdata !== undefined || /[?&]logdata=/i.test(store) ? "teradataLogdata" : "teradataPassword",
+  );
 }

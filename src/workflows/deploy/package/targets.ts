@@ -72,7 +72,7 @@ Almanac ${packageVersion}, with its settings in \`config/almanac.json\`. Any \`A
 ${instructions(input)}
 
 It answers \`GET /health\`, \`GET /info\` and \`POST /invoke\` on port ${port}, and only reads unless \`ALMANAC_ACCESS\` allows more.
-Check it with \`almanac deploy smoke http://127.0.0.1:${port}\`.
+Check it with \`almanac deploy smoke --url http://127.0.0.1:${port}\`.
 `,
   );
 }

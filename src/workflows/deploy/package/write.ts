@@ -67,7 +67,7 @@ async function fill(
   await draft.writeJson("config/almanac.json", values);
   await addProgram(draft);
   await addTarget(draft, input, variables);
-  warnings.push(...(await scanForSecrets(draft, settings)));
+  warnings.push(...(await scanForSecrets(draft, settings, context.paths.cwd)));
   await addManifest(draft);
   const sizes = await Promise.all([...draft.paths].map(async (path) => (await stat(join(draft.folder, path))).size));
   return {
