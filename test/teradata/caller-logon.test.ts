@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openStore } from "../../src/app.ts";
 import { eventually, expectFailure, JSON_BODY, serve } from "../http/support.ts";
 import { startIssuer } from "../support/issuer.ts";
@@ -12,7 +12,8 @@ const MCP = { ...JSON_BODY, accept: "application/json, text/event-stream" };
 async function callersStore() {
   const system = await newSystem();
   const store = await openStore({ url: system.url, create: true });
-  await store.process.define({ name: "p", entity: ["k"], sql: "select 1 as k, 2 as v from dbc.dbcinfov" });
+  await system.query("create multiset table facts (k integer, v integer) primary index (k)");
+  await store.process.define({ name: "p", entity: ["k"], sql: "select k, v from facts" });
   await store.close();
   const { settings, sign } = await startIssuer();
   const tokens = [];
@@ -79,10 +80,13 @@ test.runIf(onStandIn)("logons are bounded, and end when idle or when their token
   await eventually(() => open().join() === logdataOf(bob));
 
   system.plant({ on: /slow_one/, delay: 100, times: 9 });
-  const brief = await known({ sub: "cy", exp: Date.now() / 1000 + 4 });
-  const slow = call("sql.query", { sql: "select 1 as slow_one" }, brief);
+  const brief = await known({ sub: "cy", exp: Date.now() / 1000 + 100 });
+  const slow = call("sql.query", { sql: "select k as slow_one from facts" }, brief);
   await eventually(() => open().includes(logdataOf(brief)));
   await expectFailure(call("feature.list", {}, ada), 429, "OVERLOADED", "--logon-limit");
+  const realNow = Date.now;
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => realNow() + 101_000);
+  onTestFinished(() => clock.mockRestore());
   await expectFailure(slow, 401, "UNAUTHENTICATED", "expired");
   await expectFailure(call("feature.list", {}, brief), 401, "UNAUTHENTICATED", "expired");
   await eventually(() => open().length === 0);
