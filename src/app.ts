@@ -9,10 +9,12 @@ import { createInvoke, type Invoker, tracked } from "./kernel/invoke.ts";
 import { jobOperations } from "./kernel/job-operations.ts";
 import { type Library, toLibrary } from "./kernel/library.ts";
 import { call, type Invoke } from "./kernel/operation.ts";
-import { loadSettings } from "./kernel/settings.ts";
+import { loadSettings, type SettingSources } from "./kernel/settings.ts";
 import { isServerUrl, isTeradataUrl, type Settings, settingsTable } from "./kernel/settings-table.ts";
+import { memoryState } from "./kernel/working-state.ts";
 import { skillOperations } from "./skills/operations.ts";
 import type { Diagnose } from "./workflows/doctor/check.ts";
+import { doctor } from "./workflows/doctor/operation.ts";
 import { Federation } from "./workflows/federation/federation.ts";
 import { storeOperations, workflowOperations } from "./workflows/operations.ts";
 
@@ -59,6 +61,13 @@ export const diagnose: Diagnose = async (examined, options = {}) => {
 function noOtherStore(): Promise<never> {
   const why = "This server logs on as each caller, so it opens no other store or database. Use the command line.";
   return Promise.reject(new AlmanacError("ACCESS_DENIED", why));
+}
+
+/** Has only `doctor`, which must start even where the settings are too wrong to pick an engine by. */
+export function doctorApp(settings: Settings, sources: SettingSources): Pick<App, "invoke" | "close"> {
+  const services = (): { diagnose: Diagnose; sources: SettingSources } => ({ diagnose, sources });
+  const { invoke, drain } = createInvoke({ operations: [doctor], settings, state: memoryState(), services });
+  return { invoke, close: drain };
 }
 
 export function engineOpener(settings: Settings): OpenEngine {

@@ -57,7 +57,7 @@ test("every operation, option, value, setting and error code that the page names
 
 test.for([
   ["Call `process.rollOut`.", "process.rollOut does not exist"],
-  ["| `check_configuration` | `doctor` |", "doctor does not exist"],
+  ["| `check_configuration` | `checkup` |", "checkup does not exist"],
   ["| `run` | `process.run(at, order)` |", "process.run has no option order"],
   ["| `run` | `process.run(onFailure: raise)` |", "onFailure of process.run cannot be raise"],
   ["| `document` | `process.define(steps: document)` |", "steps of process.define cannot be document"],

@@ -1,11 +1,12 @@
-import { createApp, operations } from "../app.ts";
+import { type App, createApp, doctorApp, operations } from "../app.ts";
 import { init } from "../core/store-operations.ts";
 import { AlmanacError, required } from "../kernel/errors.ts";
 import { createLogger } from "../kernel/log.ts";
 import type { CallOptions, Invoke, Operation, OutputOf, Progress, SqlScript } from "../kernel/operation.ts";
 import { type Block, show } from "../kernel/presentation.ts";
-import { loadSettings } from "../kernel/settings.ts";
+import { loadSettings, resolveSettings } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
+import { doctor } from "../workflows/doctor/operation.ts";
 import { verdictExitCodes } from "./failure.ts";
 import { interruptible } from "./interrupt.ts";
 import { renderResult, renderWarnings } from "./output/blocks.ts";
@@ -17,11 +18,13 @@ import type { Call } from "./syntax/parse.ts";
 
 /** Calls the operation and prints its result. */
 export async function execute(call: Call): Promise<void> {
-  const settings = loadSettings(call.sources);
   const { name } = call.command.operation;
+  const diagnoses = name === doctor.name && !call.create && !call.printSql;
+  const settings = diagnoses ? resolveSettings(call.sources).settings : loadSettings(call.sources);
   try {
     const input = await inputOf(call);
-    const output = await withApp(settings, (invoke) =>
+    const app = diagnoses ? doctorApp(settings, call.sources) : await createApp(settings);
+    const output = await withApp(app, (invoke) =>
       attended(settings, async (options) => {
         if (call.create) await invoke(init.name, {}, options);
         return invoke(name, input, { ...options, printSql: call.printSql });
@@ -49,11 +52,10 @@ async function printScript(script: SqlScript, json: boolean): Promise<void> {
 }
 
 export async function createStore(settings: Settings): Promise<OutputOf<typeof init>> {
-  return withApp(settings, (invoke) => invoke(init.name) as Promise<OutputOf<typeof init>>);
+  return withApp(await createApp(settings), (invoke) => invoke(init.name) as Promise<OutputOf<typeof init>>);
 }
 
-async function withApp<T>(settings: Settings, work: (invoke: Invoke) => Promise<T>): Promise<T> {
-  const app = await createApp(settings);
+async function withApp<T>(app: Pick<App, "invoke" | "close">, work: (invoke: Invoke) => Promise<T>): Promise<T> {
   try {
     return await work(app.invoke);
   } finally {

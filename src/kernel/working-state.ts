@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { accessSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { devNull } from "node:os";
 import { join } from "node:path";
 
 /** The collection of the agent's threads. */
@@ -81,6 +82,11 @@ export function folderState(folder: string, companion: string): WorkingState {
       return [...new Set([...keys, ...(inMemory.get(collection)?.keys() ?? [])])].toSorted();
     },
   };
+}
+
+/** For a call that has no store. No file is at the empty path, so nothing is written. */
+export function memoryState(): WorkingState {
+  return folderState(devNull, "");
 }
 
 function attempt<T>(work: () => T): T | undefined {

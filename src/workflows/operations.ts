@@ -4,6 +4,7 @@ import { apply } from "./apply/operation.ts";
 import { demo } from "./demo/operation.ts";
 import { deployPackage } from "./deploy/package/operation.ts";
 import { deploySmoke } from "./deploy/smoke.ts";
+import { doctor } from "./doctor/operation.ts";
 import { docsExport } from "./export/operation.ts";
 import { federationOperations } from "./federation/operations.ts";
 import { ingestionOperations } from "./ingestion/operations.ts";
@@ -24,6 +25,7 @@ export const workflowOperations = [
   apply,
   demo,
   deploySmoke,
+  doctor,
   deployPackage,
   docsExport,
 ] as const;

@@ -8,6 +8,7 @@ import { login, logout } from "../../src/kernel/sign-in/login.ts";
 import { signedInToken } from "../../src/kernel/sign-in/token.ts";
 import { VectorStoreApi } from "../../src/vector/teradata/api.ts";
 import { almanac, startAlmanac } from "../support/cli.ts";
+import { examine } from "../support/doctor.ts";
 import { startIssuer } from "../support/oauth.ts";
 import { scratchFolder } from "../support/store.ts";
 import { certificateAuthority, serveTls } from "../support/tls.ts";
@@ -170,4 +171,12 @@ test("Vector Store gets the token only once the sign-in is for it, and cannot qu
   await signIn({ vectorStoreUrl: url });
   await expect(check()).rejects.toThrow("refused Bearer ***");
   expect(heard).toEqual([`Bearer ${await token()}`]);
+});
+
+test("doctor tells a sign-in that stands from one that is due, and renews it only online", async () => {
+  const status = async (offline) => (await examine(given, { only: ["sign-in"], offline }))[0].status;
+  const { file } = await signIn();
+  expect(await status(true)).toBe("ok");
+  age(file, { ended: true });
+  expect([await status(true), await status(false), await status(true)]).toEqual(["skipped", "ok", "ok"]);
 });

@@ -24,6 +24,7 @@ const toFileOrTable = (input) => ({
 const callsOn = ({ job, run, report }) => ({
   info: reads({}),
   log: reads({}),
+  doctor: { ...reads({}), ...writes({ selfTest: true }, { pin: true }, { call: ["wiki.find"] }) },
   refresh: writes({}),
   apply: confirmed({ dir: "definitions" }),
   migrate: {

@@ -8,7 +8,12 @@ import { signedInToken } from "../../kernel/sign-in/token.ts";
 import { quoteList } from "../../kernel/text.ts";
 import { fetchFor } from "../../kernel/tls.ts";
 
-const SECRETS = ["vectorStorePassword", "vectorStoreToken", "vectorStorePat", "vectorStoreClientSecret"] as const;
+export const SECRETS = [
+  "vectorStorePassword",
+  "vectorStoreToken",
+  "vectorStorePat",
+  "vectorStoreClientSecret",
+] as const;
 const SIGNED_SECONDS = 600;
 /** A token is not used this close to its end. */
 const MARGIN_SECONDS = 60;

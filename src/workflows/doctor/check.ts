@@ -16,8 +16,8 @@ export interface CheckOptions {
   readonly selfTest?: boolean | undefined;
   /** On Teradata, the empty database for the self-test. */
   readonly scratchDatabase?: string | undefined;
-  /** Saves the method that the endpoint enforces, and gives the file that it went to. */
-  readonly pin?: ((method: Settings["modelOutput"]) => Promise<string> | string) | undefined;
+  /** Saves the method that the endpoint enforces, and says how that went. */
+  readonly pin?: ((method: Settings["modelOutput"]) => Promise<Finding>) | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 

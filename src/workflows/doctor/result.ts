@@ -7,6 +7,7 @@ export const checkNames = [
   "node",
   "settings",
   "tls",
+  "sign-in",
   "store",
   "rights",
   "query-log",
@@ -18,6 +19,8 @@ export const checkNames = [
   "self-test",
 ] as const;
 export type CheckName = (typeof checkNames)[number];
+
+export const DEFAULT_TIMEOUT = "20 seconds";
 
 export const CheckResult = z.object({
   check: z.string(),

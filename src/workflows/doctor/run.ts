@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../../core/engines/engine.ts";
 import { unlessCancelled } from "../../kernel/abort.ts";
 import { AlmanacError, throwIfCancelled } from "../../kernel/errors.ts";
-import { redact } from "../../kernel/redact.ts";
+import { redact, spellingsOf } from "../../kernel/redact.ts";
 import { millisecondsOf } from "../../kernel/settings.ts";
 import type { Settings } from "../../kernel/settings-table.ts";
 import {
@@ -17,19 +17,21 @@ import {
   skipped,
 } from "./check.ts";
 import { node, settings } from "./checks/machine.ts";
-import { mcp } from "./checks/mcp.ts";
+import { mcp, outsideServersOf } from "./checks/mcp.ts";
 import { model, modelOutput } from "./checks/model.ts";
 import { rights } from "./checks/rights.ts";
 import { embedding, vectors } from "./checks/search.ts";
 import { selfTest } from "./checks/self-test.ts";
+import { signIn } from "./checks/sign-in.ts";
 import { queryLog, store } from "./checks/store.ts";
 import { tls } from "./checks/tls.ts";
-import { type CheckName, type CheckResult, checkNames } from "./result.ts";
+import { type CheckName, type CheckResult, checkNames, DEFAULT_TIMEOUT } from "./result.ts";
 
 const CHECKS: Readonly<Record<CheckName, Check>> = {
   node,
   settings,
   tls,
+  "sign-in": signIn,
   store,
   rights,
   "query-log": queryLog,
@@ -40,7 +42,6 @@ const CHECKS: Readonly<Record<CheckName, Check>> = {
   mcp,
   "self-test": selfTest,
 };
-const DEFAULT_TIMEOUT = "20 seconds";
 /** The self-test is a dozen operations, and may wait for a service to embed. */
 const SELF_TEST_FACTOR = 10;
 const MOST_LOCK_WAIT_MS = 5000;
@@ -77,7 +78,8 @@ export async function runChecks(open: Openers, examined: Examined, options: Chec
   const closed = opened?.then((engine) => engine.close()).catch(() => undefined);
   await Promise.race([closed, sleep(CLOSE_MS, undefined, { ref: false })]);
   throwIfCancelled(options.signal);
-  return results.map((result) => withoutSecrets(result, examined.settings));
+  const strike = strikerOf(examined.settings);
+  return results.map((result) => withoutSecrets(result, strike));
 }
 
 /** Nothing is retried, and a lock is reported as a lock before the time limit would call it silence. */
@@ -89,7 +91,7 @@ function impatient(given: Settings, limit: number): Settings {
 function probesOf({ uses, plan }: Check, { settings: given, faults = [], options }: Omit<Bench, "signal">): Probe[] {
   // A fault that names no setting is of a whole file, which could have set anything.
   const spoilt = faults.some(({ message, details: { setting } }) =>
-    typeof setting === "string" ? uses?.test(setting) : uses && !message.startsWith("Unknown setting"),
+    typeof setting === "string" ? uses?.test(setting) : uses && !message.startsWith("Unknown "),
   );
   try {
     const planned = spoilt ? "Its settings cannot be read." : plan(given, options);
@@ -129,12 +131,22 @@ async function attempt(probe: Probe, bench: Omit<Bench, "signal">, limit: number
   }
 }
 
-function withoutSecrets({ check, subject, status, message, fix }: CheckResult, given: Settings): CheckResult {
+/** Beside the settings' secrets, those that other clients take from the environment. */
+function strikerOf(given: Settings): (text: string) => string {
+  const others = [...outsideServersOf(given).flatMap(({ secrets }) => secrets), process.env.PGPASSWORD || []].flat();
+  const spellings = others.flatMap(spellingsOf);
+  return (text) => spellings.reduce((rest, spelling) => rest.replaceAll(spelling, "***"), redact(text, given));
+}
+
+function withoutSecrets(
+  { check, subject, status, message, fix }: CheckResult,
+  strike: (text: string) => string,
+): CheckResult {
   return {
     check,
     ...(subject !== undefined && { subject }),
     status,
-    message: redact(message, given),
-    ...(fix !== undefined && { fix: redact(fix, given) }),
+    message: strike(message),
+    ...(fix !== undefined && { fix: strike(fix) }),
   };
 }

@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { promisify } from "node:util";
 import { readEnvFile } from "../../../kernel/settings.ts";
 import { splitPassword } from "../../../kernel/store-url.ts";
-import { shellWord } from "../../../kernel/text.ts";
+import { plural, shellWord, spellList } from "../../../kernel/text.ts";
 import { type Check, type Finding, failed, failureOf, ok, warning } from "../check.ts";
 
 const [MAJOR, MINOR] = [20, 19];
@@ -24,24 +24,34 @@ export const node: Check = {
 
 export const settings: Check = {
   plan: () => ({
-    async run({ faults = [], origins = {}, signal }) {
-      const all = Object.values(origins).flat();
-      const files = [...new Set(all.flatMap(({ file }) => file ?? []))];
-      const envFiles = files.filter((file) => all.some((origin) => origin.file === file && origin.layer === "dotenv"));
+    async run({ faults = [], files = [], unused = [], signal }) {
+      const envFiles = files.filter((file) => !file.endsWith(".json"));
       const exposures = await Promise.all(envFiles.filter(holdsSecret).map((file) => exposuresOf(file, signal)));
       const findings = [...faults.map((fault) => failureOf(fault)), ...exposures.flat()];
-      return findings.length > 0 ? findings : ok(`All are valid${files.map((file) => `, with ${file}`).join("")}.`);
+      const read = files.length > 0 ? `, as read from ${spellList(files)}` : "";
+      const idle =
+        unused.length > 0 ? ` For ${plural(unused.length, "value")} with no effect, see: almanac config show` : "";
+      return findings.length > 0 ? findings : ok(`All are valid${read}.${idle}`);
     },
   }),
 };
 
 /** By name, since the file may hold other programs' secrets too. */
 function holdsSecret(file: string): boolean {
-  return Object.entries(readEnvFile(file)).some(
+  return Object.entries(variablesIn(file)).some(
     ([name, value]) =>
       value &&
       (/KEY$|TOKEN$|PASSWORD|SECRET|LOGDATA|_PAT$|JWT$|^ALMANAC_MCP_/.test(name) || splitPassword(value).password),
   );
+}
+
+/** None for a file that cannot be read, which is among the faults. */
+function variablesIn(file: string): ReturnType<typeof readEnvFile> {
+  try {
+    return readEnvFile(file);
+  } catch {
+    return {};
+  }
 }
 
 async function exposuresOf(file: string, signal: AbortSignal): Promise<Finding[]> {

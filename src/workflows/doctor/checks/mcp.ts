@@ -1,7 +1,17 @@
 import { type OutsideServer, readOutsideServers } from "../../../agent/planner/outside-config.ts";
 import { AlmanacError, toAlmanacError } from "../../../kernel/errors.ts";
+import type { Settings } from "../../../kernel/settings-table.ts";
 import { plural } from "../../../kernel/text.ts";
 import { type Bench, type Check, type Finding, failed, ok } from "../check.ts";
+
+/** None for a bad file, which this check reports. */
+export function outsideServersOf({ outsideServers: file }: Settings): OutsideServer[] {
+  try {
+    return file === undefined ? [] : readOutsideServers(file);
+  } catch {
+    return [];
+  }
+}
 
 export const mcp: Check = {
   uses: /^outsideServers$/,

@@ -70,7 +70,10 @@ async function probeMethods({ settings, options, signal }: Bench): Promise<Findi
   const best = METHODS[outcomes.indexOf("enforced")] ?? "text";
   const summary = `${spellList(METHODS.map((method, at) => `${method} is ${outcomes[at]}`))}.`;
   const found = `Of the methods, ${summary}`;
-  if (options.pin) return ok(`${found} modelOutput is now ${best}, in ${await options.pin(best)}.`);
+  if (options.pin) {
+    const pinned = await options.pin(best);
+    return { ...pinned, message: `${found} ${pinned.message}` };
+  }
 
   // Left to itself, the client settles on the first that is not refused.
   const taken = METHODS.find((_, at) => outcomes[at] !== "refused") ?? "text";

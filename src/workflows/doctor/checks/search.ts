@@ -19,7 +19,7 @@ export const vectors: Check = {
     if (vectorIndex === "store") return { run: () => ok("They are kept with the store, and need no server.") };
     return {
       remote: true,
-      after: [vectorIndex === "chroma" ? "tls chromaUrl" : "tls vectorStoreUrl"],
+      after: ["tls chromaUrl", "tls vectorStoreUrl", "sign-in vectorStoreUrl"],
       async run({ settings, engine, signal }) {
         if (vectorIndex === "chroma") await new ChromaApi(settings).request("GET", "?limit=1", z.array(z.unknown()));
         else await collectionsOf({ settings, store: { engine: await engine() } }).check(signal);

@@ -19,7 +19,7 @@ export const store: Check = {
   uses: STORE_SETTINGS,
   plan: (settings) => ({
     remote: isServerUrl(settings.store),
-    after: ["tls store"],
+    after: ["tls store", "sign-in store"],
     async run(bench) {
       const { location } = await bench.engine();
       try {

@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { connect } from "node:tls";
-import { readOutsideServers } from "../../../agent/planner/outside-config.ts";
 import { throwIfCancelled } from "../../../kernel/errors.ts";
 import { isLoopback } from "../../../kernel/loopback.ts";
 import { isServerUrl, isTeradataUrl, type Settings } from "../../../kernel/settings-table.ts";
 import { plural } from "../../../kernel/text.ts";
 import { tlsFaultOf, trustedRoots } from "../../../kernel/tls.ts";
 import { type Bench, type Check, type Finding, failed, ok, type Probe, skipped, warning } from "../check.ts";
+import { outsideServersOf } from "./mcp.ts";
 
 const DAY_MS = 86_400_000;
 const SOON_DAYS = 14;
@@ -38,13 +38,7 @@ function endpointsOf(settings: Settings): (readonly [subject: string, url: URL])
         ]),
   ] as const;
   const own = names.flatMap((name) => (settings[name] === undefined ? [] : [[name, new URL(settings[name])] as const]));
-  try {
-    const outside = settings.outsideServers === undefined ? [] : readOutsideServers(settings.outsideServers);
-    return [...own, ...outside.map(({ name, url }) => [`mcp ${name}`, url] as const)];
-  } catch {
-    // The mcp check reports a bad file.
-    return own;
-  }
+  return [...own, ...outsideServersOf(settings).map(({ name, url }) => [`mcp ${name}`, url] as const)];
 }
 
 /** Sends no request, and so no credential. */
