@@ -77,10 +77,25 @@ test("a table and a process are traced to their rows and their pipeline, and an 
   // The key 2 becomes 1, and 3 becomes 2.
   await store.prep.fit({ name: "coder", from: "spend", steps: [{ columns: "k", apply: { kind: "label" } }] });
   await store.prep.transform({ name: "coder", from: "kept", into: "coded" });
+  await store.prep.transform({ name: "p", from: "coded", into: "recoded" });
   const { notReached } = await store.entity.erase({ entity: "k", key: { k: 2 }, confirm: true });
   expect(await rows("select k from kept order by k")).toEqual([{ k: 1 }, { k: 3 }, { k: 4 }]);
   expect(await rows("select k from coded")).toHaveLength(4);
   expect(notReached.join()).toMatch(/"coded".*not erased.*incomplete: the pipeline "coder"/);
+  expect(await rows("select k from recoded")).toHaveLength(4);
+
+  await store.dataset.remove({ name: "recoded", purge: true, confirm: true });
+  await store.dataset.join({
+    spine: "select k, timestamp '2025-03-06 00:00:00' as ts from sales where k <> 2",
+    time: "ts",
+    features: ["spend"],
+    prep: "coder",
+    into: "joined",
+  });
+  await store.prep.remove({ name: "coder", purge: true, cascade: true, confirm: true });
+  const later = await store.entity.erase({ entity: "k", key: { k: 3 }, confirm: true });
+  expect(await rows("select k from joined")).toHaveLength(3);
+  expect(later.notReached.join()).toMatch(/"joined".*not erased/);
 });
 
 test("a feature that is redefined after the fit gives a warning, and a receipt outlasts its pipeline's removal", async () => {

@@ -56,6 +56,8 @@ export interface DatasetSpec {
   readonly labelling?: Labelling | undefined;
   /** The pipeline that its columns went through. */
   readonly prep?: PipelineUsed | undefined;
+  /** The keys that had gone through another pipeline before. */
+  readonly encodedKeys?: readonly string[] | undefined;
   /** How a prepared view applies it. */
   readonly missing?: "fail" | "skip" | undefined;
   readonly wholeFit?: boolean | undefined;

@@ -3,6 +3,7 @@ import { sameName } from "../../kernel/text.ts";
 import type { Definition, Definitions, Kind } from "../catalog/definitions.ts";
 import { splitName } from "../catalog/names.ts";
 import { CatalogTable } from "../catalog/tables.ts";
+import type { DatasetSpec } from "../datasets/dataset.ts";
 import type { TypeKind } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { sql } from "../sql/fragment.ts";
@@ -72,6 +73,16 @@ export function findPipeline(definitions: Definitions, written: string, version?
     "NOT_FOUND",
     `The pipeline "${written}" has no version ${version}; its latest is ${latest.version}. See them with: almanac prep show ${definitions.label(latest)}`,
   );
+}
+
+/** Whether a dataset's column may hold a pipeline's output, in place of the values that its name stood for. */
+export function mayBeEncoded(
+  definitions: Definitions,
+  { prep, encodedKeys = [] }: DatasetSpec,
+  column: string,
+): boolean {
+  const outputs = prep ? usedPipeline(definitions, prep)?.spec.outputs : [];
+  return !outputs || [...outputs, ...encodedKeys].some((name) => sameName(name, column));
 }
 
 /** The version that made a dataset, even if it has been replaced or removed. `undefined` once it is purged. */

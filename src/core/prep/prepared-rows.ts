@@ -6,7 +6,7 @@ import { PROCESS } from "../processes/process.ts";
 import { bindQuery } from "../sql/binder.ts";
 import type { Sql } from "../sql/fragment.ts";
 import { compile } from "./compile.ts";
-import { type Pipeline, usedPipeline } from "./pipeline.ts";
+import { mayBeEncoded, type Pipeline, usedPipeline } from "./pipeline.ts";
 import { type Origin, queryOf, readRows } from "./rows.ts";
 import { loadToRun } from "./use.ts";
 
@@ -30,8 +30,11 @@ export async function listingOf(
   }
   const keyed = [...behind].filter((id) => isA(PROCESS, definitions.latest(id)));
   const keys = [...datasets].find((dataset) => dataset.spec.keys)?.spec.keys;
+  const encodedKeys = keyed
+    .flatMap((id) => definitions.byId(PROCESS, id).spec.keys.map(({ name }) => keys?.[name] ?? name))
+    .filter((name) => [...datasets].some((dataset) => mayBeEncoded(definitions, dataset.spec, name)));
   const needs = type === "prepared" ? keyed : [...sources, ...datasets].map(({ id }) => id);
-  return { spec: { ...spec, ...(keys && { keys }) }, needs: [pipeline.id, ...needs] };
+  return { spec: { ...spec, encodedKeys, ...(keys && { keys }) }, needs: [pipeline.id, ...needs] };
 }
 
 /** The SQL of a prepared view, from its definition. */

@@ -14,7 +14,7 @@ import { keyValue } from "../datasets/selection.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { pipelinesHolding } from "../prep/catalog/erase.ts";
-import { usedPipeline } from "../prep/pipeline.ts";
+import { mayBeEncoded } from "../prep/pipeline.ts";
 import { columnName, scalar } from "../schemas.ts";
 import { SEGMENTS, segmentsOf } from "../segments/segments.ts";
 import { allOf, anyOf, id, type Sql, sql, table } from "../sql/fragment.ts";
@@ -89,11 +89,11 @@ async function datasetPlaces(
     const keys = key.keysIn(process);
     const stored = await db.describe(sql`select * from ${table(name)}`);
     // A key that a pipeline has encoded would match another entity's rows.
-    const encoded = (of.spec.prep && usedPipeline(definitions, of.spec.prep))?.spec.outputs ?? [];
+    const plain = stored.filter((column) => !mayBeEncoded(definitions, of.spec, column.name));
     const matches = keys.map((column) => {
       const wanted = Object.entries(of.spec.keys ?? {}).find(([own]) => sameName(own, column.name))?.[1] ?? column.name;
-      return stored
-        .filter((candidate) => sameName(wanted, candidate.name) && !encoded.includes(candidate.name))
+      return plain
+        .filter((candidate) => sameName(wanted, candidate.name))
         .map(
           ({ name: found, type }) =>
             sql`${keyValue(db.dialect, { value: id(found), type }, column)} = ${key.stored(column)}`,
@@ -104,7 +104,7 @@ async function datasetPlaces(
       places.push({ kind: "dataset", name: label, rows: sql`${table(name)} where ${allOf(matches.map(anyOf))}` });
     } else {
       missed.push(
-        `The training set "${label}" no longer has the column of ${quoteList(key.columns)}, so it is not erased. Remove it with: almanac dataset remove --purge`,
+        `The training set "${label}" no longer has the column of ${quoteList(key.columns)}, or a pipeline may have changed it, so it is not erased. Remove it with: almanac dataset remove --purge`,
       );
     }
   }
