@@ -44,6 +44,7 @@ export const errorCodes = {
   NOT_REPRODUCED: ["conflict", "A receipt's rows cannot be built again from this store."],
   NOT_MIGRATABLE: ["conflict", "A migration has conflicts to settle, or things that the target cannot hold."],
   CHECKSUM_MISMATCH: ["conflict", "Rows that were migrated did not arrive as they left."],
+  PREFLIGHT_FAILED: ["conflict", "A check that comes before a deployment failed."],
   ALREADY_STARTED: ["conflict", "The call is a retry of one whose job is running, or has an outcome to collect."],
   JOB_STATE: ["conflict", "The job is not in a state that allows this."],
   UNKNOWN_LAYOUT: ["conflict", "A tdfs4ds store has tables or rows that cannot be read as a history."],

@@ -2,6 +2,7 @@ import { coreOperations } from "../core/operations.ts";
 import { processDefine } from "../core/processes/define.ts";
 import { apply } from "./apply/operation.ts";
 import { demo } from "./demo/operation.ts";
+import { agentopsOperations } from "./deploy/agentops/operations.ts";
 import { deployPackage } from "./deploy/package/operation.ts";
 import { deploySmoke } from "./deploy/smoke.ts";
 import { doctor } from "./doctor/operation.ts";
@@ -27,5 +28,6 @@ export const workflowOperations = [
   deploySmoke,
   doctor,
   deployPackage,
+  ...agentopsOperations,
   docsExport,
 ] as const;
