@@ -78,6 +78,7 @@ const outcomes = {
   "fs-prep": { "prep transform": /country__OHE_1_/, "lineage show": /sales/, "prep show ready_copy": /imported/ },
   "fs-analyze": { "feature explain": /run 4 at 2011-01-16/, "lineage impact": /breaks +process +spend/ },
   "fs-agent": { "Where does": /sales/, "and who uses it": /"name": ?"spend\.spend_30d"/ },
+  "fs-deploy": { "deploy package": /variables to set +ALMANAC_TOKEN/ },
   "fs-document": { search: /─\nspend\.spend_30d/ },
 };
 
