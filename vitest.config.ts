@@ -39,9 +39,9 @@ const long = {
 // DuckDB runs these, or their like, in `npm test`.
 const slowOnPostgres = [
   "test/core/{aggregation-rules,calendars,documenter,folder-sources,jobs,model,refresh,removal,segments,views-model}.test.ts",
-  "test/core/{prep-time,rewrite-rules}.test.ts",
-  "test/postgres/migration.test.ts",
-  "test/postgres/doctor.test.ts",
+  "test/core/{as-of,bad-rows,compare,inspection,prep-catalog,prep-edges,prep-time,reading,rewrite-rules}.test.ts",
+  "test/examples/retail.test.ts",
+  "test/postgres/{doctor,migration}.test.ts",
   "test/agent/threads.test.ts",
   "test/workflows/{ingestion,migration,tdfs4ds}.test.ts",
   "test/mcp/{long-calls,read-only}.test.ts",
