@@ -43,7 +43,7 @@ export async function newReferee(schema, timed = {}) {
   async function showAt(at) {
     if (shownAt === String(at)) return;
     shownAt = String(at);
-    for (const table of tables) {
+    for (const table of tables.map(String)) {
       await connection.run(`create or replace view ${table} as from stored.${table} where ${visible(table, at)}`);
     }
   }
@@ -54,7 +54,7 @@ export async function newReferee(schema, timed = {}) {
     const inserts = database.flatMap(({ name, rows }) =>
       rows.map((row) => {
         const names = Object.keys(row).map((column) => `"${column}"`);
-        return `insert into stored.${name.split(".").at(-1)} (${names}) values (${Object.values(row).map(literal)})`;
+        return `insert into stored.${name.split(".").at(-1)} (${names.join()}) values (${Object.values(row).map(literal).join()})`;
       }),
     );
     await connection.run("begin");

@@ -52,7 +52,7 @@ const VALUES = {
 };
 
 /** A whole number below `limit` that the other arguments decide. */
-const draw = (limit, ...from) => `cast(hash(concat_ws('/', ${from})) % (${limit})::ubigint as integer)`;
+const draw = (limit, ...from) => `cast(hash(concat_ws('/', ${from.join()})) % (${limit})::ubigint as integer)`;
 
 /** Each database draws a column from a short or long stretch of its values, so that ties and matches are common. */
 function cellSql({ table, name, type, nullable }) {

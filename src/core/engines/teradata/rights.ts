@@ -12,7 +12,8 @@ const VIEWS = { CV: "CREATE VIEW", DV: "DROP VIEW" };
 const TABLES = { I: "INSERT", U: "UPDATE", D: "DELETE", CT: "CREATE TABLE", DT: "DROP TABLE", ST: "STATISTICS" };
 
 async function userOf(run: Run): Promise<string> {
-  return ((await run(sql`select user as "name"`)).rows[0]?.[0] as string).trim();
+  const name = (await run(sql`select user as "name"`)).rows[0]?.[0] as string;
+  return name.trim();
 }
 
 /** `undefined` without the right to read it. */
