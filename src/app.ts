@@ -11,7 +11,7 @@ import { type Library, toLibrary } from "./kernel/library.ts";
 import { call, type Invoke } from "./kernel/operation.ts";
 import { loadSettings, type SettingSources } from "./kernel/settings.ts";
 import { isServerUrl, isTeradataUrl, type Settings, settingsTable } from "./kernel/settings-table.ts";
-import { memoryState } from "./kernel/working-state.ts";
+import { memoryState, type WorkingState } from "./kernel/working-state.ts";
 import { skillOperations } from "./skills/operations.ts";
 import type { Diagnose } from "./workflows/doctor/check.ts";
 import { doctor } from "./workflows/doctor/operation.ts";
@@ -74,14 +74,20 @@ export function engineOpener(settings: Settings): OpenEngine {
   return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...settings, store, memoryLimit });
 }
 
-/**
- * Touches no file and no server: the store is first opened by a call.
- *
- * @param alone - Its lists and shows leave out attached stores, as a workflow that opens a store expects.
- * @param confined - It opens no other store or database, for which it would need credentials that are not its caller's.
- */
-export async function createApp(settings: Settings, { alone = false, confined = false } = {}): Promise<App> {
-  const engine = await pickEngine(settings);
+interface AppOptions {
+  /** Its lists and shows leave out attached stores, as a workflow that opens a store expects. */
+  readonly alone?: boolean;
+  /** It opens no other store or database, for which it would need credentials that are not its caller's. */
+  readonly confined?: boolean;
+  /** Gives the working state to use in place of the store's. */
+  readonly stateOver?: (shared: WorkingState) => WorkingState;
+}
+
+/** Touches no file and no server: the store is first opened by a call. */
+export async function createApp(settings: Settings, options: AppOptions = {}): Promise<App> {
+  const { alone = false, confined = false, stateOver } = options;
+  const picked = await pickEngine(settings);
+  const engine = stateOver ? { ...picked, state: stateOver(picked.state) } : picked;
   const app = wire(engine, settings, { alone, confined });
   const printing: Invoke = async (name, input, options = {}) => {
     // No rollback reaches an index in another system, so a rehearsal searches by keywords and leaves that one alone.

@@ -45,7 +45,9 @@ export async function setConfig(call: ProgramCall): Promise<void> {
   const name = settingNamed(nameIn(call, "set"));
   const kind = kindIn(call, "in");
   const changed = await setSetting(call.sources, name, await valueFor(name, flag(call, "value")), kind);
-  const done = changed.files[0] ? `Set ${name} in ${changed.files[0]}.` : `${name} has that value already.`;
+  const [file, gitignore] = changed.files.toReversed();
+  const ignored = gitignore ? ` Added .env to ${gitignore}.` : "";
+  const done = file ? `Set ${name} in ${file}.${ignored}` : `${name} has that value already.`;
   await answer(call, changed, [show.text(done), ...show.warnings(changed.warnings)]);
 }
 

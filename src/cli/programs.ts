@@ -28,6 +28,8 @@ export interface Program {
   readonly defaults?: Partial<Settings>;
   /** Standard output carries a protocol, so that not even `--json` puts an error there. */
   readonly ownsOutput?: boolean;
+  /** A word that it has no place for may be a secret, so no message repeats one. This is said in its place. */
+  readonly strayWord?: string;
   /** Must reach its code through `import()`: help loads this table. */
   readonly run: (call: ProgramCall) => Promise<void>;
 }
@@ -86,6 +88,9 @@ export const programs: readonly Program[] = [
       { name: "in", ...fileKinds, description: "The file. When not given: .env if that sets it now, or else the JSON" },
     ],
     positional: ["name", "value"],
+    strayWord:
+      "takes a name, one value and --in. Put quotes around a value that has spaces, and -- before one that starts with a dash. " +
+      "Leave a secret out: it is asked for, or read from standard input",
     run: async (call) => (await import("./config.ts")).setConfig(call),
   },
   {
@@ -95,6 +100,7 @@ export const programs: readonly Program[] = [
     examples: [["memoryLimit"]],
     flags: [settingFlag, { name: "in", ...fileKinds, description: "Only out of this file" }],
     positional: ["name"],
+    strayWord: "takes a name and --in, and no value",
     run: async (call) => (await import("./config.ts")).unsetConfig(call),
   },
   {

@@ -4,6 +4,7 @@ import { withJwt } from "../core/engines/teradata/driver/address.ts";
 import { AlmanacError, toAlmanacError } from "../kernel/errors.ts";
 import { createLogger } from "../kernel/log.ts";
 import type { InvokeOptions } from "../kernel/operation.ts";
+import { privateState } from "../kernel/private-state.ts";
 import { bytesOf, millisecondsOf } from "../kernel/settings.ts";
 import { isTeradataUrl, type Settings } from "../kernel/settings-table.ts";
 import type { Credential } from "../mcp/http.ts";
@@ -11,6 +12,7 @@ import { HttpError } from "./failure.ts";
 
 /** So that one user who fetches token after token cannot take every place. */
 const MOST_OF_ONE_USER = 4;
+const SHORTEST_SECRET = 32;
 const SWEEP_MS = 250;
 
 /** The store, as the server's callers reach it. */
@@ -27,6 +29,10 @@ function checkSettings(settings: Settings): void {
     ],
     [settings.jwtIssuer === undefined, "needs --jwt-issuer and --jwt-audience, to verify the callers' tokens"],
     [settings.token !== undefined, "cannot go with ALMANAC_TOKEN, which is nobody's logon. Unset that"],
+    [
+      settings.stateSecret !== undefined && settings.stateSecret.length < SHORTEST_SECRET,
+      `needs ${SHORTEST_SECRET} characters or more in ALMANAC_STATE_SECRET. Make them with: openssl rand -hex 32`,
+    ],
     [settings.vectorIndex !== "store", "cannot go with an index that all callers share. Set vectorIndex to store"],
     [settings.outsideServers !== undefined, "cannot go with outsideServers, which all callers would share. Unset that"],
     [Boolean(settings.ingestHosts?.length), "cannot go with ingestHosts, which all callers would share. Unset that"],
@@ -104,7 +110,12 @@ class CallerLogons implements ServedStore {
     const own = [...this.#logons].filter(([, logon]) => logon.user === user);
     this.#makeRoom(own, MOST_OF_ONE_USER, "of one user are at work. Wait for one, or go on with the same token");
     this.#makeRoom([...this.#logons], this.#settings.logonLimit, "are at work. Try again, or raise --logon-limit");
-    const app = createApp({ ...this.#settings, store: withJwt(this.#settings.store, token) }, { confined: true });
+    const { store, jwtIssuer, stateSecret } = this.#settings;
+    // Callers can read and write the table of working state with SQL of their own.
+    const app = createApp(
+      { ...this.#settings, store: withJwt(store, token) },
+      { confined: true, stateOver: (shared) => privateState(shared, JSON.stringify([jwtIssuer, user]), stateSecret) },
+    );
     const logon = { user, expiresAt, app, calls: new Set<AbortController>(), usedAt: Date.now() };
     this.#logons.set(key, logon);
     return logon;

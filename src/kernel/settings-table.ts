@@ -200,6 +200,11 @@ export const settingsTable = {
     description: "Whom almanac serve logs on to the database as: the store's own user, or each caller by their JWT.",
     default: "service",
   },
+  stateSecret: {
+    type: "secret",
+    description:
+      "32 random characters or more, under which replicas share each caller's conversations and jobs when callers log on.",
+  },
   logonLimit: { type: "count", description: "The most callers' logons that are open at one time.", default: 16 },
   logonIdle: { type: "duration", description: "How long a caller's logon stays open unused.", default: "5 minutes" },
   allowedHosts: { type: "list", description: "Further host names that requests may be addressed to." },

@@ -7,6 +7,10 @@ import { join } from "node:path";
 export const THREADS = "threads";
 /** The collection of the optimizer's reports. */
 export const REPORTS = "reports";
+/** The collection of the vectors of search. */
+export const VECTORS = "vectors";
+/** The collection of all that callers with logons of their own keep, encrypted. */
+export const SEALED = "sealed";
 
 /**
  * Small JSON records that programs sharing a store can all see: job status, stop requests, threads.

@@ -2,11 +2,10 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { inChunks } from "../kernel/collections.ts";
 import { AlmanacError } from "../kernel/errors.ts";
-import type { WorkingState } from "../kernel/working-state.ts";
+import { VECTORS, type WorkingState } from "../kernel/working-state.ts";
 import { cosine } from "../models/embedding.ts";
 import type { VectorStore } from "./vector-store.ts";
 
-const COLLECTION = "vectors";
 const PAGE_SIZE = 256;
 /** Each edit adds a small page. Past this many, they are merged. */
 const MOST_SMALL_PAGES = 16;
@@ -48,8 +47,8 @@ export class VectorsInState implements VectorStore {
   }
 
   async size(): Promise<number | undefined> {
-    for (const name of await this.#state.keys(COLLECTION)) {
-      const page = decode(await this.#state.get(COLLECTION, name));
+    for (const name of await this.#state.keys(VECTORS)) {
+      const page = decode(await this.#state.get(VECTORS, name));
       if (page?.model === this.#model) return page.vectors[0]?.[1].length;
     }
     return undefined;
@@ -68,12 +67,12 @@ export class VectorsInState implements VectorStore {
   }
 
   async #readPages(): Promise<void> {
-    const names = new Set(await this.#state.keys(COLLECTION));
+    const names = new Set(await this.#state.keys(VECTORS));
     for (const name of this.#pages.keys()) if (!names.has(name)) this.#pages.delete(name);
     for (const name of names) {
-      const page = this.#pages.get(name) ?? decode(await this.#state.get(COLLECTION, name));
+      const page = this.#pages.get(name) ?? decode(await this.#state.get(VECTORS, name));
       if (page) this.#pages.set(name, page);
-      else await this.#state.remove(COLLECTION, name);
+      else await this.#state.remove(VECTORS, name);
     }
   }
 
@@ -92,7 +91,7 @@ export class VectorsInState implements VectorStore {
     const spoilt = pages.filter(({ size, kept }) => kept.length < size || (merging && size < PAGE_SIZE / 2));
     await this.#write({ model, vectors: spoilt.flatMap(({ kept }) => kept) });
     for (const { name } of spoilt) {
-      await this.#state.remove(COLLECTION, name);
+      await this.#state.remove(VECTORS, name);
       this.#pages.delete(name);
     }
   }
@@ -100,7 +99,7 @@ export class VectorsInState implements VectorStore {
   async #write({ model, vectors: all }: Page): Promise<void> {
     for (const vectors of inChunks(all, PAGE_SIZE)) {
       const name = randomUUID();
-      await this.#state.put(COLLECTION, name, encode({ model, vectors }));
+      await this.#state.put(VECTORS, name, encode({ model, vectors }));
       this.#pages.set(name, { model, vectors });
     }
   }

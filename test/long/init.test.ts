@@ -11,6 +11,7 @@ import { parseCommandLine } from "../../src/cli/syntax/parse.ts";
 import { loadSettings } from "../../src/kernel/settings.ts";
 import { signedInToken } from "../../src/kernel/sign-in/token.ts";
 import { commandsOf } from "../../src/workflows/command-line/commands.ts";
+import { setSetting, settingNamed } from "../../src/workflows/config/change.ts";
 import { aiStudioIn, withAiStudio } from "../../src/workflows/setup/ai-studio.ts";
 import { setUp } from "../../src/workflows/setup/set-up.ts";
 import { almanac } from "../support/cli.ts";
@@ -191,6 +192,33 @@ test("--yes tests and saves flags and variables, and changes nothing the second 
   expect(JSON.parse(read("almanac.json"))).toMatchObject({ store: "shop.duckdb", model: "small", modelUrl: url });
   expect(read(".env")).toBe(`ALMANAC_MODEL_KEY=${KEY}\n`);
   expect(JSON.parse((await init(["--json"])).stdout)).toMatchObject({ created: false, files: [] });
+});
+
+test("a file that cannot take its setting stops --yes before the store or any other setting is written", async () => {
+  const { folder, config } = place();
+  writeFileSync(join(folder, ".env"), Buffer.from("# caf\xe9\n", "latin1"));
+  const args = ["init", "--yes", "--config", config, "--store", "shop.duckdb"];
+  const failure = await almanac(args, { cwd: folder, env: { ALMANAC_MODEL_KEY: KEY } });
+  expect(failure.stderr).toContain("not UTF-8");
+  expect(readdirSync(folder)).toEqual([".env"]);
+});
+
+test.for([`set modelKey -${KEY}`, `set modelKey --${KEY}`, `set modelKey a ${KEY}`, `unset modelKey ${KEY}`])(
+  "config %s is refused without repeating the secret",
+  (line) => {
+    const parse = () => parseCommandLine(commandsOf(descriptions), ["config", ...line.split(" ")]);
+    expect(parse).toThrow("takes a name");
+    expect(parse).not.toThrow("planted");
+  },
+);
+
+test("config set repeats no secret that stands for the name, and keeps one that it saves out of git", async () => {
+  const { folder, config, read } = place();
+  expect(() => settingNamed(KEY)).toThrow(/^Unknown setting\. See/);
+  expect(() => settingNamed("modelKye")).toThrow(/Did you mean "modelKey"/);
+  mkdirSync(join(folder, ".git"));
+  await setSetting({ given: {}, config }, "modelKey", KEY);
+  expect(read(".gitignore")).toBe(".env\n");
 });
 
 test.for([

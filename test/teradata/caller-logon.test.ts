@@ -36,8 +36,9 @@ async function callersStore() {
 }
 
 test.runIf(onStandIn)("on every route, each caller's statements run under that caller's own logon", async () => {
-  const { known, sign, start, sent, open } = await callersStore();
-  const [one, two] = [await start(), await start()];
+  const { system, known, sign, start, sent, open } = await callersStore();
+  const stateSecret = "s".repeat(32);
+  const [one, two] = [await start({ stateSecret }), await start({ stateSecret })];
   expect((await one.get("/health")).status).toBe(200);
   expect(sent()).toEqual([]);
 
@@ -68,7 +69,21 @@ test.runIf(onStandIn)("on every route, each caller's statements run under that c
   expect(hers.body.output.citations[0].name).toBe("p.v");
   expect(his.body.output.citations).toEqual([]);
   expect(new Set(sent().map(({ logdata }) => logdata))).toEqual(new Set([ada, bob].map(logdataOf)));
-  await Promise.all([one.close(), two.close()]);
+
+  // What a caller's own SQL would see, and could do.
+  const table = "almanac_working_state";
+  const kept = async () => JSON.stringify(await system.query(`select * from ${table} where state_group <> 'vectors'`));
+  expect(await kept()).toContain("sealed");
+  expect(await kept()).not.toMatch(/threads|checkpoint|"ada|p\.v/);
+  await system.query(`update ${table} set state_value = '"forged"'`);
+  expect((await two.invoke(next, ada)).body.output.citations).toEqual([]);
+
+  const [before, secretless] = [await kept(), await start()];
+  await secretless.invoke({ input: { message: "What is p.v?", session_id: "s" } }, ada);
+  expect((await secretless.invoke(next, ada)).body.output.citations[0].name).toBe("p.v");
+  expect(await kept()).toBe(before);
+  await expect(start({ stateSecret: "short" })).rejects.toThrow("32 characters");
+  await Promise.all([one.close(), two.close(), secretless.close()]);
   await eventually(() => open().length === 0);
 });
 

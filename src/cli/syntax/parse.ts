@@ -73,7 +73,14 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
   const isInit = words.join(" ") === guidedInit.name;
   const fields: readonly Flag[] = isInit ? guidedInit.flags : (command?.fields ?? program?.flags ?? []);
   const title = titleOf(words);
-  const { given, operands } = scan(rest, [...fields, ...globalFlags], { title, own: fields });
+  const discreetly = <T>(read: () => T): T => {
+    try {
+      return read();
+    } catch (error) {
+      throw program?.strayWord ? usageError(`${title} ${program.strayWord}. See: ${title} --help`) : error;
+    }
+  };
+  const { given, operands } = discreetly(() => scan(rest, [...fields, ...globalFlags], { title, own: fields }));
   const all = merged(flags, given);
   const isField = (name: string): boolean => fields.some((field) => field.name === name);
   const own = new Map([...all].filter(([name]) => !isField(name)));
@@ -83,7 +90,8 @@ export function parseCommandLine(commands: readonly Command[], args: readonly st
   const sources = { given: settingsIn(all), config: own.get("config")?.at(-1), discover: true };
   const choice = { sources, create: isOn(own, "create") };
   const positional = program ? positionalOf(program) : (command?.positional ?? []);
-  const values = new Map([...placeOperands(positional, operands, all, title)].filter(([name]) => isField(name)));
+  const placed = discreetly(() => placeOperands(positional, operands, all, title));
+  const values = new Map([...placed].filter(([name]) => isField(name)));
   const json = isOn(own, "json");
   const printSql = isOn(own, "printSql");
   if (printSql && (program || choice.create)) {

@@ -50,18 +50,31 @@ export async function writeAtomically<T>(
   }
 }
 
+export interface Replacement {
+  readonly file: string;
+  readonly content: string | Buffer;
+  readonly secret: boolean;
+}
+
 /** Through a link, as dotfiles often are, and with the permissions that it had unless it now holds a secret. */
-export async function replaceFile(
+export function replaceFile(
   file: string,
   content: string | Buffer,
   { secret }: { readonly secret: boolean },
 ): Promise<void> {
-  const path = realPath(file);
-  const mode = secret ? 0o600 : (await stat(path).catch(() => undefined))?.mode;
+  return replaceFiles([{ file, content, secret }]);
+}
+
+/** No file is put in place until every draft is written. */
+export async function replaceFiles([first, ...rest]: readonly Replacement[]): Promise<void> {
+  if (!first) return;
+  const path = realPath(first.file);
+  const mode = first.secret ? 0o600 : (await stat(path).catch(() => undefined))?.mode;
   const draft = { path: draftOf(path) };
   await writeAtomically({ path, draft }, async () => {
-    await writeFile(draft.path, content, { mode, flush: true });
+    await writeFile(draft.path, first.content, { mode, flush: true });
     if (mode !== undefined) await chmod(draft.path, mode);
+    await replaceFiles(rest);
   });
 }
 

@@ -5,7 +5,7 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, type PlannedStep, PlanResult, presentPlan } from "../../kernel/plan.ts";
 import { show } from "../../kernel/presentation.ts";
 import { plural, quoteList, sameName } from "../../kernel/text.ts";
-import { REPORTS, THREADS } from "../../kernel/working-state.ts";
+import { REPORTS, SEALED, THREADS } from "../../kernel/working-state.ts";
 import { listFields, onlyDomain } from "../browse/view.ts";
 import { type Definitions, isA } from "../catalog/definitions.ts";
 import { recordStep } from "../catalog/steps.ts";
@@ -175,8 +175,8 @@ async function erase(
   for (const job of input.confirm ? jobs : []) await removeJob(context.state, job);
   if (input.confirm) {
     await dropResults(context.state);
-    // A question, an answer or a counterexample can quote the key in any words.
-    for (const collection of [THREADS, REPORTS]) {
+    // A question, an answer or a counterexample can quote the key in any words, and sealed records cannot be searched.
+    for (const collection of [THREADS, REPORTS, SEALED]) {
       for (const key of await context.state.keys(collection)) await context.state.remove(collection, key);
     }
   }

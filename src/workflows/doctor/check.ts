@@ -70,7 +70,7 @@ export const failed = (message: string, fix: string): Finding => ({ status: "fai
 
 /** Our errors end with the next step, which becomes the fix unless a better one is given. */
 export function failureOf(error: unknown, fix?: string): Finding {
-  const { message } = toAlmanacError(error);
+  const { code, message } = toAlmanacError(error);
   const [, cause, nextStep] = /^(.*[.?!])\s+([A-Z].*)$/s.exec(message) ?? [];
-  return failed(cause ?? message, fix ?? nextStep ?? "Put that right, then run almanac doctor again.");
+  return { ...failed(cause ?? message, fix ?? nextStep ?? "Put that right, then run almanac doctor again."), code };
 }

@@ -26,6 +26,7 @@ export const CheckResult = z.object({
   check: z.string(),
   subject: z.string().optional().describe("The setting, file or server, where a check looks at several"),
   status: z.enum(["ok", "warning", "failed", "skipped"]),
+  code: z.string().optional().describe("The error's code, where a check ended in one"),
   message: z.string().describe("What was found, or why the check was skipped"),
   fix: z.string().optional(),
 });

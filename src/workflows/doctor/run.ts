@@ -139,13 +139,14 @@ function strikerOf(given: Settings): (text: string) => string {
 }
 
 function withoutSecrets(
-  { check, subject, status, message, fix }: CheckResult,
+  { check, subject, status, code, message, fix }: CheckResult,
   strike: (text: string) => string,
 ): CheckResult {
   return {
     check,
     ...(subject !== undefined && { subject }),
     status,
+    ...(code !== undefined && { code }),
     message: strike(message),
     ...(fix !== undefined && { fix: strike(fix) }),
   };

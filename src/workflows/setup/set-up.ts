@@ -59,8 +59,8 @@ export async function setUp(sources: SettingSources, { guide, studio, diagnose, 
 }
 
 /** That there is no store yet is no fault here: making it is then the test. */
-function isTelling({ check, status, message }: CheckResult): boolean {
-  return status !== "skipped" && !(check === "store" && message.startsWith("There is no Almanac store"));
+function isTelling({ check, status, code }: CheckResult): boolean {
+  return status !== "skipped" && !(check === "store" && code === "STORE_NOT_FOUND");
 }
 
 /** Takes the flags and variables as they are. */

@@ -136,6 +136,7 @@ function addStore({ values, variables, warnings }: Split, settings: Settings): v
   if (isTeradataUrl(store))
     warnings.push("Teradata's driver is not in the package. Name its version in TERADATA_DRIVER to have it installed.");
   if (settings.databaseLogon === "service") variables.push(credentialOf(settings));
+  else variables.push(variable("stateSecret"));
 }
 
 function credentialOf({ store, teradataLogdata }: Settings): Variable {
