@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { privateState } from "../../src/kernel/private-state.ts";
+import { memoryState, SEALED } from "../../src/kernel/working-state.ts";
 import { eventsOf, eventually, expectFailure, JSON_BODY, serve, smallStore } from "../http/support.ts";
 import { startIssuer } from "../support/issuer.ts";
 import { scriptedServer } from "../support/openai-server.ts";
@@ -176,4 +178,19 @@ test("a caller's logon is refused where the server's own credentials could stand
   ]) {
     await refused(serve({ path, folder }, { ...sound, ...settings }), "INVALID_SETTING", fragment);
   }
+});
+
+test("a sealed record opens only for its owner, under its own key and with the same secret", async () => {
+  const shared = memoryState();
+  const [ada, bob] = [privateState(shared, "ada", TOKEN), privateState(shared, "bob", TOKEN)];
+  expect([await ada.add("jobs", "one", "hers"), await ada.add("jobs", "one", "again")]).toEqual([true, false]);
+  const [row] = await shared.keys(SEALED);
+  await ada.put("jobs", "two", "hers too");
+  expect(await bob.add("jobs", "one", "his")).toBe(true);
+  expect([await ada.keys("jobs"), await bob.keys("jobs")]).toEqual([["one", "two"], ["one"]]);
+  expect(await privateState(shared, "ada", `${TOKEN}!`).keys("jobs")).toEqual([]);
+
+  for (const other of await shared.keys(SEALED)) await shared.put(SEALED, other, await shared.get(SEALED, row));
+  const found = await Promise.all([ada.get("jobs", "one"), ada.get("jobs", "two"), bob.get("jobs", "one")]);
+  expect(found).toEqual(["hers", undefined, undefined]);
 });

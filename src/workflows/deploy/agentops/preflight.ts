@@ -69,6 +69,14 @@ function checkStore({ settings, podStore, secret, open }: AgentSettings): Findin
       ),
     );
   }
+  if (settings.databaseLogon === "caller" && settings.stateSecret === undefined) {
+    findings.push(
+      warning(
+        "A caller's conversations will stay in one pod's memory, and end with the logon.",
+        "To keep them, set ALMANAC_STATE_SECRET in the --env file.",
+      ),
+    );
+  }
   if (teradata && !("TERADATA_DRIVER" in open || "ALMANAC_TERADATA_DRIVER" in secret)) {
     findings.push(
       failed(
