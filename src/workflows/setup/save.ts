@@ -33,9 +33,11 @@ export function prepareSave(sources: SettingSources, before: ResolvedSettings, c
   });
   const draft = (): { edits: Edits; places: (string | undefined)[] } => {
     const edits = new Edits(sources);
-    const places = changes.map(({ name, text }) =>
-      text === undefined ? void edits.remove(name, variableOf(name)) : edits.set(name, text),
-    );
+    const places = changes.map(({ name, text }) => {
+      if (text !== undefined) return edits.set(name, text);
+      edits.remove(name, variableOf(name));
+      return undefined;
+    });
     return { edits, places };
   };
   draft();
