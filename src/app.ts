@@ -55,7 +55,7 @@ async function pickEngine(settings: Settings): Promise<Engine> {
 
 export const diagnose: Diagnose = async (examined, options = {}) => {
   const { runChecks } = await import("./workflows/doctor/run.ts");
-  return runChecks({ engine: pickEngine, app: (settings) => createApp(settings, { alone: true }) }, examined, options);
+  return runChecks({ engine: pickEngine, app: OPEN.app }, examined, options);
 };
 
 function noOtherStore(): Promise<never> {
@@ -74,6 +74,15 @@ export function engineOpener(settings: Settings): OpenEngine {
   return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...settings, store, memoryLimit });
 }
 
+/** The ways to open another store or database. A confined app has none. */
+interface OtherStores {
+  readonly engine: (settings: Settings) => OpenEngine;
+  readonly app: (settings: Settings) => Promise<App>;
+}
+
+const OPEN: OtherStores = { engine: engineOpener, app: (settings) => createApp(settings, { alone: true }) };
+const CONFINED: OtherStores = { engine: () => noOtherStore, app: noOtherStore };
+
 interface AppOptions {
   /** Its lists and shows leave out attached stores, as a workflow that opens a store expects. */
   readonly alone?: boolean;
@@ -88,15 +97,16 @@ export async function createApp(settings: Settings, options: AppOptions = {}): P
   const { alone = false, confined = false, stateOver } = options;
   const picked = await pickEngine(settings);
   const engine = stateOver ? { ...picked, state: stateOver(picked.state) } : picked;
-  const app = wire(engine, settings, { alone, confined });
+  const open = confined ? CONFINED : OPEN;
+  const app = wire(engine, settings, open, alone);
   const printing: Invoke = async (name, input, options = {}) => {
     // No rollback reaches an index in another system, so a rehearsal searches by keywords and leaves that one alone.
     const held: Settings =
       settings.vectorIndex === "store" ? settings : { ...settings, vectorIndex: "store", embeddingModel: "none" };
     const parts = {
       engine,
-      openEngine: confined ? noOtherStore : engineOpener(settings),
-      wire: (other: Engine) => wire(other, held, { alone, confined }),
+      openEngine: open.engine(settings),
+      wire: (other: Engine) => wire(other, held, open, alone),
     };
     return (await import("./workflows/print-sql.ts")).printSql(parts, name, input, options);
   };
@@ -108,18 +118,13 @@ export async function createApp(settings: Settings, options: AppOptions = {}): P
   };
 }
 
-function wire(
-  engine: Engine,
-  settings: Settings,
-  { alone, confined }: Record<"alone" | "confined", boolean>,
-): App & Invoker {
+function wire(engine: Engine, settings: Settings, open: OtherStores, alone: boolean): App & Invoker {
   const { domain } = settings;
   const cache = new ServingCache(settings.cacheSize);
   const background = new Background();
-  const opener = confined ? (): OpenEngine => noOtherStore : engineOpener;
-  const openEngine = opener(settings);
+  const openEngine = open.engine(settings);
   // An attached store's URL says where it is, whichever schema ours is in.
-  const federation = new Federation(opener({ ...settings, schema: settingsTable.schema.default }));
+  const federation = new Federation(open.engine({ ...settings, schema: settingsTable.schema.default }));
   const { invoke, drain } = createInvoke<Services>({
     operations,
     settings,
@@ -128,8 +133,7 @@ function wire(
       store: storeAccess(engine, request, domain),
       cache,
       background,
-      openApp: (overrides) =>
-        confined ? noOtherStore() : createApp({ ...settings, ...overrides, access: request.effect }, { alone: true }),
+      openApp: (overrides) => open.app({ ...settings, ...overrides, access: request.effect }),
       openEngine,
       federation,
       diagnose,
