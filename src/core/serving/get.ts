@@ -1,11 +1,10 @@
 import { z } from "zod";
-import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { formatInstant, now, parseInstant } from "../../kernel/time.ts";
-import { knowledgeOf, TODAY } from "../history/knowledge.ts";
+import { knowledgeOf } from "../history/knowledge.ts";
 import { PipelineUsed } from "../prep/fitted-on.ts";
-import { askedPipeline, featuresFor, type PrepFields, prepFields, redefinedSince } from "../prep/time/applied.ts";
+import { type PrepFields, prepFields } from "../prep/time/applied.ts";
 import {
   columnName,
   columnsOutput,
@@ -20,7 +19,7 @@ import {
 import type { StoreContext } from "../store-access.ts";
 import type { ServingCache } from "./cache.ts";
 import { answerInSql, openLookUp } from "./look-up.ts";
-import { answerPrepared } from "./prepared.ts";
+import { getPrepared } from "./prepared.ts";
 import { revisionsOf, STORE_REVISION } from "./revisions.ts";
 
 const KEY_LIMIT = 1_000_000;
@@ -61,23 +60,11 @@ export const featureGet = defineOperation({
   examples: [{ features: ["spend_30d"], keys: [{ customer_id: 17850 }], asOf: "2011-02-01" }],
   async run(input, { store, cache }: ServingContext) {
     const asOf = input.asOf === undefined ? undefined : parseInstant(input.asOf);
+    const knownAt = input.knownAt ?? "now";
     if (!isPlain(input)) {
       return store.read(input, async (db, definitions) => {
-        const [at, knowledge] = [asOf ?? now(), await knowledgeOf(db, input.knownAt)];
-        const applied = await askedPipeline(db, definitions, input, knowledge);
-        const features = featuresFor(definitions, input.features, applied, false);
-        const lookUp = await openLookUp(db, definitions, features, knowledge);
-        const prepared = required(applied, "a pipeline");
-        const { name, version, hash } = prepared.used;
-        const answer = await answerPrepared(db, lookUp, prepared, input.keys, at);
-        const warnings = [...answer.warnings, ...(knowledge === TODAY ? redefinedSince(definitions, prepared) : [])];
-        return {
-          ...answer,
-          warnings,
-          asOf: formatInstant(at),
-          knownAt: input.knownAt ?? "now",
-          prep: { name, version, hash },
-        };
+        const at = asOf ?? now();
+        return { ...(await getPrepared(db, definitions, input, at)), asOf: formatInstant(at), knownAt };
       });
     }
     const cached = input.knownAt === undefined && cache.mayServe(asOf);
@@ -95,7 +82,7 @@ export const featureGet = defineOperation({
           await cache.learn(db, { request: input, lookUp, answer, at, marker, revisions, current: asOf === undefined });
         return answer;
       }));
-    return { columns, rows, asOf: formatInstant(at), knownAt: input.knownAt ?? "now", warnings };
+    return { columns, rows, asOf: formatInstant(at), knownAt, warnings };
   },
   present: ({ columns, rows, asOf, warnings }) => [
     show.table(

@@ -1,18 +1,26 @@
-import { AlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, required } from "../../kernel/errors.ts";
 import { didYouMean, quoteList, sameName } from "../../kernel/text.ts";
 import { formatDay, formatInstant, type Instant } from "../../kernel/time.ts";
+import type { Definitions } from "../catalog/definitions.ts";
 import { PLAIN_TYPE } from "../datasets/spine.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
+import { knowledgeOf, TODAY } from "../history/knowledge.ts";
 import type { PipelineColumn } from "../prep/pipeline.ts";
 import { typeFor } from "../prep/terms.ts";
-import type { PipelineInUse } from "../prep/time/applied.ts";
+import {
+  askedPipeline,
+  featuresFor,
+  type PipelineInUse,
+  type PrepFields,
+  redefinedSince,
+} from "../prep/time/applied.ts";
 import { through } from "../prep/time/through.ts";
 import { id, join, type Sql, sql } from "../sql/fragment.ts";
 import { inOrder } from "../sql/order.ts";
 import { toObjects } from "../sql/rows.ts";
 import { type GivenKey, keyTexts } from "./keys.ts";
-import { type Answer, joinKeys, type LookUp, warningsOf } from "./look-up.ts";
+import { type Answer, joinKeys, type LookUp, openLookUp, warningsOf } from "./look-up.ts";
 
 /** Listing more keys in the query saves nothing against staging them. */
 const MOST_LISTED = 1000;
@@ -48,7 +56,7 @@ function textsOf(
 }
 
 /** A look-up with a pipeline over it, in one statement. The inputs that no feature gives come with the keys. */
-export async function answerPrepared(
+async function answerPrepared(
   db: Session,
   lookUp: LookUp,
   applied: PipelineInUse,
@@ -109,4 +117,27 @@ export async function answerPrepared(
     rows: answers,
     warnings: selection.participants.flatMap((participant) => warningsOf(definitions, participant, at)),
   };
+}
+
+interface PreparedRequest extends PrepFields {
+  readonly features?: string[] | undefined;
+  readonly keys: readonly GivenKey[];
+  readonly knownAt?: string | undefined;
+}
+
+/** `feature.get` through a pipeline, which also says which features to read where the request names none. */
+export async function getPrepared(
+  db: Session,
+  definitions: Definitions,
+  request: PreparedRequest,
+  at: Instant,
+): Promise<Answer & { prep: Pick<PipelineInUse["used"], "name" | "version" | "hash"> }> {
+  const knowledge = await knowledgeOf(db, request.knownAt);
+  const asked = await askedPipeline(db, definitions, request, knowledge);
+  const lookUp = await openLookUp(db, definitions, featuresFor(definitions, request.features, asked, false), knowledge);
+  const applied = required(asked, "a pipeline");
+  const answer = await answerPrepared(db, lookUp, applied, request.keys, at);
+  const warnings = [...answer.warnings, ...(knowledge === TODAY ? redefinedSince(definitions, applied) : [])];
+  const { name, version, hash } = applied.used;
+  return { ...answer, warnings, prep: { name, version, hash } };
 }
