@@ -1,15 +1,33 @@
 import { isSecret, type Settings, settingNames, variableOf } from "./settings-table.ts";
 import { splitPassword } from "./store-url.ts";
 
+type Secret = [name: string, value: string];
+
+/** The secrets among a logon's parameters, and each part of its `logdata` that a message might quote alone. */
+export function logonSecrets(logon: Readonly<Record<string, string | undefined>>): Secret[] {
+  const whole = Object.entries(logon).filter(([name]) => /password$|^logdata$/i.test(name));
+  const parts = [...(logon.logdata ?? "").matchAll(/(?:token|password|secret|assertion)=([^&\s]+)|@@(\S+)/gi)];
+  return [...whole, ...parts.map(([, named, bare]) => ["logdata", named ?? bare])].filter(isGiven);
+}
+
 /** The settings' secrets and those in the store's URL, each after what to call it. */
-export function secretsOf(settings: Partial<Settings>): [name: string, value: string][] {
-  const { store = "" } = settings;
-  const all: [string, unknown][] = [
-    ["the store's password", splitPassword(store).password],
-    ["the store's logdata", new URLSearchParams(store.split("?")[1]).get("logdata")],
-    ...settingNames.filter(isSecret).map((name): [string, unknown] => [variableOf(name), settings[name]]),
-  ];
-  return all.filter((secret): secret is [string, string] => typeof secret[1] === "string" && secret[1] !== "");
+export function secretsOf(settings: Partial<Settings>): Secret[] {
+  const { store = "", teradataLogdata } = settings;
+  const logon = {
+    ...Object.fromEntries(new URLSearchParams(store.split("?")[1])),
+    password: splitPassword(store).password,
+  };
+  return [
+    ...logonSecrets(logon).map(([name, value]) => [`the store's ${name}`, value]),
+    ...logonSecrets({ logdata: teradataLogdata }).map(([, value]) => [variableOf("teradataLogdata"), value]),
+    ...settingNames
+      .filter((name) => isSecret(name) && name !== "teradataLogdata")
+      .map((name) => [variableOf(name), settings[name]]),
+  ].filter(isGiven);
+}
+
+function isGiven(secret: unknown[]): secret is Secret {
+  return typeof secret[1] === "string" && secret[1] !== "";
 }
 
 /** As it is, in JSON and in a URL. */

@@ -118,14 +118,6 @@ export function withJwt(store: string, token: string): string {
   return url.href;
 }
 
-/** Every secret of a logon, and each part of one that a message might quote alone. */
-export function secretsOf(logon: Logon): string[] {
-  const whole = Object.entries(logon).flatMap(([name, value]) => (/password$|^logdata$/.test(name) ? [value] : []));
-  const parts = [...(logon.logdata ?? "").matchAll(/(?:token|password|secret|assertion)=([^&\s]+)|@@(\S+)/gi)];
-  const plain = [...whole, ...parts.map(([, named, bare]) => named ?? bare ?? "")];
-  return plain.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
-}
-
 function complete(logon: Logon, logmech: string): Logon {
   const missing = MECHANISMS[logmech]?.find((name) => !(name in logon));
   if (missing === undefined) return logon;

@@ -1,5 +1,6 @@
 import { Worker } from "node:worker_threads";
-import { type Address, secretsOf } from "./address.ts";
+import { logonSecrets, spellingsOf } from "../../../../kernel/redact.ts";
+import type { Address } from "./address.ts";
 import { DriverFailure, logonFailure } from "./errors.ts";
 import { findDriver } from "./teradatasql.ts";
 import type { Calls, Reply, Request } from "./worker.ts";
@@ -31,7 +32,8 @@ export class Thread {
     const [driver, logon] = [findDriver(), await address.logon()];
     const thread = new Thread();
     try {
-      await thread.#enqueue("connect", { driver, logon }, secretsOf(logon));
+      const secrets = logonSecrets(logon).flatMap(([, secret]) => spellingsOf(secret));
+      await thread.#enqueue("connect", { driver, logon }, secrets);
       for (const text of SETTINGS) await thread.run(text);
       return thread;
     } catch (error) {
