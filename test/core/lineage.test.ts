@@ -49,6 +49,10 @@ test("lineage runs from tables through views and processes to datasets, and impa
   expect(spend).toMatchObject({ kind: "process", unknown: [], warnings: [] });
   const near = await store.lineage.show({ name: "training", depth: 1 });
   expect(linksOf(near)).toEqual([`${spine} > training`, "spend > training"]);
+  expect(linksOf(await store.lineage.show({ name: spine }))).toEqual([`${spine} > training`]);
+  const whole = await store.lineage.show({ listColumns: true });
+  expect(linksOf(whole)).toEqual([...linksOf(spend), `${spine} > training`, "sales > notes"].toSorted());
+  expect(whole.nodes.find(({ name }) => name === "paid_amounts")?.columns).toEqual(["who", "total"]);
 
   expect(edgesOf(await store.lineage.show({ name: "spend.spent", direction: "upstream" }))).toEqual([
     "paid.amount value paid_amounts.total",

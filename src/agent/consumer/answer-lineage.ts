@@ -55,6 +55,7 @@ const traceBack: Describer = async (subject, draft, catalog) => {
   if (subject.kind === "entity") return describe(subject, draft, catalog);
   const graph = await catalog(lineageShow, { name: subject.name, direction: "upstream", columns: true });
   const isPart = graph.column !== undefined;
+  const own = graph.nodes.find(({ direction }) => direction === "self");
   const values = await partsAmong(valueEnds(graph), graph, catalog);
   // Of a whole, the graph also holds upstream columns that it does not use.
   const used = isPart
@@ -83,7 +84,7 @@ const traceBack: Describer = async (subject, draft, catalog) => {
     roots.length > 0
       ? `${draft.cite(subject)} comes from ${spellAll(roots)}.`
       : `${draft.cite(subject)} is where the data starts: nothing else in the store feeds it.`,
-    isPart && subject.kind === "column" && `It is a column of ${spellNode(draft, graph)}.`,
+    isPart && subject.kind === "column" && own && `It is a column of ${spellNode(draft, own)}.`,
     features.length > 0 && `It is made from ${draft.list(features)}.`,
     columns.length > 0 && `Its values go back to ${draft.list(columns)}.`,
     deciding.length > 0 && `Which rows count is decided by ${draft.list(deciding)}.`,

@@ -45,7 +45,7 @@ async function admitIgnorance({ written, closest }: Outcome<"unknown">, catalog:
   if (outside && outside.column === undefined && (outside.kind === "view" || outside.kind === "table")) {
     const on = (side: string): Subject[] => inCatalog(outside.nodes.filter(({ direction }) => direction === side));
     draft.say(
-      `"${asData(outside.name)}" is a ${outside.kind} of the database, with no entry in the catalog.`,
+      `"${asData(outside.name ?? written)}" is a ${outside.kind} of the database, with no entry in the catalog.`,
       on("upstream").length > 0 && `It is made from ${draft.list(on("upstream"), { kinds: true })}.`,
       on("downstream").length > 0 && `It feeds ${draft.list(on("downstream"), { kinds: true })}.`,
     );

@@ -124,6 +124,13 @@ export class Lineage {
     return [...nodes];
   }
 
+  /** Those, and the tables and files that they read. */
+  async withOrigins(): Promise<Node[]> {
+    const nodes = new Set(await this.everything());
+    for (const node of nodes) for (const input of (await this.trace(node)).inputs) nodes.add(input);
+    return [...nodes];
+  }
+
   /** What another tool has done to it since it was last recorded, in words. */
   changeOf({ relation }: Node): string | undefined {
     return relation && changeBetween(this.#recorded.get(relationKey(relation)), relation);
@@ -137,7 +144,7 @@ export class Lineage {
       if (given instanceof Untraceable) return unknownShape(given.reason);
       const node = given.definition ? await this.nodeOf(given.definition) : this.#add(given);
       inputs.add(node);
-      return tableShape(node.key, columns ?? (await this.#columnsOf(node)));
+      return tableShape(node.key, columns ?? (await this.columnsOf(node)));
     };
     const named: Reader["named"] = async (path, place) => {
       const node = await this.resolve(path, place);
@@ -179,7 +186,7 @@ export class Lineage {
     return sources;
   }
 
-  async #columnsOf(node: Node): Promise<readonly string[] | undefined> {
+  async columnsOf(node: Node): Promise<readonly string[] | undefined> {
     const { relation, definition } = node;
     if (relation || !definition) return relation?.columns?.map(({ name }) => name);
     const follows = isA(SOURCE, definition) && definition.spec.origin === "existing";

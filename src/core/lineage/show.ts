@@ -13,12 +13,12 @@ import { type Node, nodeKinds } from "./node.ts";
 import { toOpenLineage } from "./openlineage.ts";
 import { changeWarnings, dotted, findSpot, gapsOutput, gapWarnings, spellGaps, spotName } from "./spot.ts";
 import { roles } from "./trace/flow.ts";
-import { downstream, mergeWalks, upstream, type Walk } from "./walk.ts";
+import { downstream, mergeWalks, upstream, type Walk, wholeGraph } from "./walk.ts";
 
 const End = z.object({ name: z.string(), column: z.string().optional() });
 const Shown = z.object({
-  name: z.string(),
-  kind: z.enum(nodeKinds),
+  name: z.string().optional().describe("Left out for the whole store"),
+  kind: z.enum(nodeKinds).optional(),
   column: z.string().optional(),
   nodes: z.array(
     z.object({
@@ -27,6 +27,7 @@ const Shown = z.object({
       version: z.number().optional(),
       direction: z.enum(["upstream", "self", "downstream"]),
       depth: z.number(),
+      columns: z.array(z.string()).optional(),
     }),
   ),
   edges: z.array(z.object({ from: z.string(), to: z.string() })).describe("Which node is read by which"),
@@ -57,11 +58,13 @@ function showGraph({ name, kind, column, nodes, edges, columns }: Shown): Block[
     to: to.column === undefined ? `rows of ${to.name}` : dotted(to.name, to.column),
     role,
   }));
+  const subject = name && (column === undefined ? `The ${kind} ${name}` : `The column ${dotted(name, column)}`);
+  const listed = nodes.some((node) => node.columns) ? (["columns"] as const) : [];
   return [
-    show.heading(column === undefined ? `The ${kind} ${name}` : `The column ${dotted(name, column)}`),
+    show.heading(subject ?? "The whole store"),
     show.table(
-      nodes.map((node) => ({ ...node, reads: reads(node.name).join(", ") })),
-      ["direction", "depth", "kind", "name", "reads"],
+      nodes.map((node) => ({ ...node, reads: reads(node.name).join(", "), columns: node.columns?.join(", ") })),
+      [...(subject ? (["direction", "depth"] as const) : []), "kind", "name", "reads", ...listed],
     ),
     ...(rows.length > 0 ? [show.table(rows, ["from", "to", "role"])] : []),
   ];
@@ -72,14 +75,16 @@ export const lineageShow = defineOperation({
   summary: "Show where an object, a column or a feature comes from, and what is made from it",
   description:
     "Follows tables and nested views through sources and processes to datasets. The role of a column's edge tells " +
-    'whether it gives a value or only filters, joins or groups. What cannot be traced is listed in "unknown".',
+    'whether it gives a value or only filters, joins or groups. What cannot be traced is listed in "unknown". ' +
+    "Without a name it gives the whole store.",
   effect: "read",
   positional: ["name"],
   input: z.strictObject({
-    name: spotName,
+    name: spotName.optional(),
     direction: z.enum(["upstream", "downstream", "both"]).default("both").describe("Which way to look"),
     depth: z.number().int().min(1).max(1000).optional().describe("The most steps to follow; all when left out"),
     columns: z.boolean().optional().describe("Give the edges between columns; the default when a column is named"),
+    listColumns: z.boolean().default(false).describe("Give each node the names of its columns"),
     valuesOnly: z.boolean().default(false).describe("Leave out the columns that only filter, join, group or order"),
     knownAt: knownAtText.optional().describe("A time or a run's id: the lineage as it was recorded then"),
     format: z.enum(["json", "mermaid", "openlineage"]).default("json").describe("Also give it in this form"),
@@ -100,11 +105,17 @@ export const lineageShow = defineOperation({
       }
       const upTo = Number.isFinite(knowledge) ? knowledge : undefined;
       const lineage = await Lineage.open(db, definitions, { upTo });
-      const start = await findSpot(lineage, input.name, input.knownAt !== undefined);
-      const above = direction === "downstream" ? undefined : await upstream(lineage, start, input);
-      const below = direction === "upstream" ? undefined : await downstream(lineage, start, input);
-      const walk = mergeWalks([above, below].filter((part) => part !== undefined));
-      const byColumn = input.columns ?? start.column !== undefined;
+      const start =
+        input.name === undefined ? undefined : await findSpot(lineage, input.name, input.knownAt !== undefined);
+      const byColumn = input.columns ?? start?.column !== undefined;
+      const above = start && direction !== "downstream" ? await upstream(lineage, start, input) : undefined;
+      const below = start && direction !== "upstream" ? await downstream(lineage, start, input) : undefined;
+      const walk = start
+        ? mergeWalks([above, below].filter((part) => part !== undefined))
+        : await wholeGraph(lineage, input, byColumn);
+      const listed = new Map<Node, string[]>();
+      for (const node of input.listColumns ? walk.nodes.keys() : [])
+        listed.set(node, [...((await lineage.columnsOf(node)) ?? [])]);
 
       const nodes = [...walk.nodes].map(([node, depth]) => ({
         name: node.name,
@@ -113,6 +124,7 @@ export const lineageShow = defineOperation({
         direction:
           depth === 0 ? ("self" as const) : above?.nodes.has(node) ? ("upstream" as const) : ("downstream" as const),
         depth,
+        columns: listed.get(node),
       }));
       const place = (node: (typeof nodes)[number]): number =>
         node.direction === "upstream" ? -node.depth : node.depth;
@@ -124,9 +136,9 @@ export const lineageShow = defineOperation({
             ? `${relation.schema}.${relation.name}`
             : name;
       return {
-        name: start.node.name,
-        kind: start.node.kind,
-        column: start.column,
+        name: start?.node.name,
+        kind: start?.node.kind,
+        column: start?.column,
         nodes: nodes.toSorted((a, b) => place(a) - place(b)),
         edges: walk.links.map(({ from, to }) => ({ from: from.name, to: to.name })),
         columns: byColumn ? columnEdges(walk) : undefined,

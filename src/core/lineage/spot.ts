@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { AlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import { didYouMean, quoteList, sameName } from "../../kernel/text.ts";
 import { findColumn } from "../catalog/names.ts";
 import { allFeatures, featureLabel, matchFeatures } from "../processes/features.ts";
@@ -64,9 +64,7 @@ async function nodeNamed(lineage: Lineage, path: readonly string[]): Promise<Nod
 
 /** The table or view of that name in a schema that SQL would not look in. */
 async function nodeElsewhere(lineage: Lineage, name: string): Promise<Node | undefined> {
-  const all = new Set(await lineage.everything());
-  for (const node of all) for (const input of (await lineage.trace(node)).inputs) all.add(input);
-  const found = [...all].filter(({ relation }) => relation && sameName(relation.name, name));
+  const found = (await lineage.withOrigins()).filter(({ relation }) => relation && sameName(relation.name, name));
   if (found.length <= 1) return found[0];
   const names = found.map((node) => node.name);
   throw new AlmanacError("AMBIGUOUS_NAME", `"${name}" can mean ${quoteList(names, "or")}. Write one of those.`);
@@ -88,12 +86,33 @@ async function spotAt(lineage: Lineage, parts: readonly string[]): Promise<Spot 
   return ref && { node: await lineage.nodeOf(ref.process), column: ref.feature.name };
 }
 
+/** By the name that a graph shows, which for a file or a removed object is none that SQL has. */
+async function spotShownAs(lineage: Lineage, written: string): Promise<Spot | undefined> {
+  for (const node of await lineage.withOrigins()) {
+    if (node.name === written) return { node };
+    if (!written.startsWith(`${node.name}.`)) continue;
+    const column = written.slice(node.name.length + 1);
+    if ((await lineage.columnsOf(node))?.includes(column)) return { node, column };
+  }
+  return undefined;
+}
+
 /**
- * What a name means, written bare or quoted as in SQL.
+ * What a name means, written bare, quoted as in SQL, or as a graph shows it.
  *
  * @throws {AlmanacError} `NOT_FOUND`, `UNKNOWN_COLUMN` or `AMBIGUOUS_NAME`.
  */
 export async function findSpot(lineage: Lineage, written: string, isPast = false): Promise<Spot> {
+  try {
+    return await spotNamed(lineage, written, isPast);
+  } catch (error) {
+    const shown = hasCode(error, "NOT_FOUND", "UNKNOWN_COLUMN") && (await spotShownAs(lineage, written));
+    if (!shown) throw error;
+    return shown;
+  }
+}
+
+async function spotNamed(lineage: Lineage, written: string, isPast: boolean): Promise<Spot> {
   const { definitions } = lineage;
   const parts = unquoted(written);
   // A name can itself hold what looks like quotes.

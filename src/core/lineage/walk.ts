@@ -155,3 +155,18 @@ export async function downstream(
   const gaps = [...traces].filter(mayRead).flatMap(([node]) => arriving.get(node)?.gaps ?? []);
   return gather(reached, links.flat(), edges.flat(), gaps);
 }
+
+/** The whole store. It has no start, so every node is at 0. */
+export async function wholeGraph(lineage: Lineage, { valuesOnly }: Reach, byColumn: boolean): Promise<Walk> {
+  const nodes = await lineage.withOrigins();
+  const [links, edges, gaps]: [Walk["links"][], Edge[][], Walk["gaps"][]] = [[], [], []];
+  for (const node of nodes) {
+    const trace = await lineage.trace(node);
+    const found = arrivals(lineage, node, flowsInto(trace));
+    links.push(trace.inputs.map((from) => ({ from, to: node })));
+    if (byColumn) edges.push(found.edges.filter(({ role }) => !valuesOnly || role === "value"));
+    gaps.push(found.gaps);
+  }
+  const reached = nodes.map((node): [Spot, number] => [{ node }, 0]);
+  return gather(reached, links.flat(), edges.flat(), gaps.flat());
+}

@@ -122,7 +122,7 @@ class JoinedGraph {
 /** The columns of a node that a graph passes through; or just `undefined`, where it follows whole nodes. */
 function columnsAt(graph: Graph, name: string, always = false): (string | undefined)[] {
   if (graph.column === undefined && !always) return [undefined];
-  const ends: End[] = [graph, ...(graph.columns ?? []).flatMap(({ from, to }) => [from, to])];
+  const ends: Partial<End>[] = [graph, ...(graph.columns ?? []).flatMap(({ from, to }) => [from, to])];
   return [...new Set(ends.flatMap((end) => (end.name === name ? (end.column ?? []) : [])))];
 }
 
@@ -140,7 +140,8 @@ function mermaidOf({ nodes, edges, columns, unknown }: Graph): string {
 }
 
 export async function spanLineage(call: SpanningCall): Promise<Fields> {
-  const { input } = call;
+  const { operation, input, context } = call;
+  if (input.name === undefined) return operation.run(input, context);
   const start = await startOf(call);
   const { home, members, warnings } = start;
   const own = start.result as Graph;

@@ -4,6 +4,7 @@ import { show } from "../../../kernel/presentation.ts";
 import { plural } from "../../../kernel/text.ts";
 import type { StoreContext } from "../../store-access.ts";
 import { findPipeline, loadFitted } from "../pipeline.ts";
+import { Drawing } from "./drawing.ts";
 import { flowsOf } from "./flows.ts";
 import { effectOfOut, versionInput, writerFor } from "./text-output.ts";
 
@@ -24,6 +25,7 @@ export const prepDiagram = defineOperation({
       .enum(["columns", "steps"])
       .optional()
       .describe(`A ribbon for each column, or one for all that a step treats alike; steps above ${MOST_LANES} columns`),
+    drawing: z.boolean().default(false).describe("Also give its shapes, for a program that draws them itself"),
   }),
   output: z.object({
     name: z.string(),
@@ -31,6 +33,7 @@ export const prepDiagram = defineOperation({
     detail: z.enum(["columns", "steps"]),
     path: z.string().optional(),
     svg: z.string().optional(),
+    drawing: Drawing.optional(),
   }),
   examples: [{ name: "scaled", out: "scaled.svg" }],
   async run(input, context: StoreContext) {
@@ -42,9 +45,11 @@ export const prepDiagram = defineOperation({
     const { inputs, steps, outputs } = fitted;
     const detail = input.detail ?? (Math.max(inputs.length, outputs.length) > MOST_LANES ? "steps" : "columns");
     const counts = [plural(inputs.length, "input"), plural(steps.length, "step"), plural(outputs.length, "output")];
-    const { toSankey } = await import("./sankey.ts");
-    const svg = toSankey(flowsOf(fitted, detail === "steps"), name, `Version ${version}: ${counts.join(", ")}`);
-    return { name, version, detail, ...(write ? { path: await write(svg) } : { svg }) };
+    const [{ laySankey }, { toSvg }] = await Promise.all([import("./sankey.ts"), import("./svg.ts")]);
+    const drawing = laySankey(flowsOf(fitted, detail === "steps"));
+    const svg = toSvg(drawing, name, `Version ${version}: ${counts.join(", ")}`);
+    const file = write ? { path: await write(svg) } : { svg };
+    return { name, version, detail, ...file, drawing: input.drawing ? drawing : undefined };
   },
   present: ({ name, path, svg }) => [svg === undefined ? show.text(`Drew ${name} in ${path}.`) : show.lines([svg])],
 });
