@@ -37,6 +37,7 @@ import { prepExport, prepImport } from "./prep/catalog/transfer.ts";
 import { prepFit } from "./prep/fit-operation.ts";
 import { prepSql } from "./prep/sql-operation.ts";
 import { prepTransform } from "./prep/transform-operation.ts";
+import { processCalendar } from "./processes/calendar-operation.ts";
 import { processConfirmed } from "./processes/confirmed.ts";
 import { processDefine } from "./processes/define.ts";
 import { processPlan } from "./processes/plan-operation.ts";
@@ -83,6 +84,7 @@ export const coreOperations = [
   processRun,
   processBackfill,
   processPlan,
+  processCalendar,
   processConfirmed,
   processAudit,
   processRewrite,

@@ -346,3 +346,48 @@ test("the plan shows waves and what is to do, and its script does it", async () 
     Array.from({ length: 3 }, () => ({ missing: 0, outdated: 0, upToDate: 3 })),
   );
 });
+
+describe("the calendar of runs", () => {
+  const at = (day) => `${day}T00:00:00Z`;
+
+  test("tells each state apart, and its gaps are what a backfill fills", async () => {
+    const sales = [1, 2, 3, 4, 5, 6, 7].map((day) => sale(day));
+    const { store, state } = await nightlyStore(sales);
+    const calendar = (input) => store.process.calendar({ name: "recent", until: mar(8), ...input });
+    const health = async () => (await store.process.list({ health: true })).processes.map((one) => one.health);
+    const run = async (day) => (await store.process.run({ names: ["recent"], at: mar(day) })).runs[0].id;
+    const [, undone, , last] = [await run(2), await run(3), await run(6), await run(8)];
+    await store.run.undo({ id: undone });
+    expect(await health()).toEqual(["new", "new", "behind"]);
+    await state(sales.with(0, sale(1, 50)));
+    expect(await health()).toEqual(["new", "new", "outdated"]);
+
+    const { counts, gaps, instants } = await calendar({ day: mar(8) });
+    expect(counts).toEqual({ succeeded: 2, outdated: 1, failed: 0, undone: 1, missing: 3 });
+    expect(instants).toEqual([{ at: at(mar(8)), state: "succeeded", run: last }]);
+    expect(gaps).toEqual([
+      { from: at(mar(3)), to: at(mar(5)), every: "1 day", instants: 3 },
+      { from: at(mar(7)), to: at(mar(7)), every: "1 day", instants: 1 },
+    ]);
+    for (const { from, to, every } of gaps) await store.process.backfill({ names: ["recent"], from, to, every });
+    await refused(store.process.run({ names: ["recent"], at: mar(20) }), "EMPTY_RUN");
+    expect(await calendar()).toMatchObject({ counts: { succeeded: 6, failed: 1, missing: 0 }, gaps: [] });
+    expect(await health()).toEqual(["new", "new", "failing"]);
+
+    // With no cadence, the step comes from the runs. February's end cannot start a backfill of month ends.
+    await store.process.define({ name: "monthly", entity: ["k"], sql: "select 1 as k, $at as stamp" });
+    const { runs } = await store.process.backfill({
+      names: ["monthly"],
+      from: "2023-07-31",
+      to: "2024-04-30",
+      every: "1 month",
+    });
+    expect(runs).toHaveLength(10);
+    await store.run.undo({ process: "monthly", from: "2024-02-01", to: "2024-03-31" });
+    const monthly = await calendar({ name: "monthly" });
+    expect(monthly.every).toBe("1 month");
+    expect(monthly.gaps.map(({ from, to }) => [from, to])).toEqual(
+      ["2024-02-29", "2024-03-31"].map((day) => [at(day), at(day)]),
+    );
+  });
+});

@@ -63,6 +63,7 @@ const callsOn = ({ job, run, report }) => ({
   "process.run": { ...reads({ at, dryRun: true }), ...writes({ at }) },
   "process.backfill": writes({ from: at, to: at }),
   "process.plan": reads({ at, script: true }),
+  "process.calendar": reads({ name: "spend", day: at }),
   "process.confirmed": reads({ name: "spend" }),
   "process.audit": reads({ name: "spend" }),
   "process.rewrite": writes({ name: "spend", version: 1, sql: `${SPEND_SQL}, customer`, confirm: true }),

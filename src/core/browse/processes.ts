@@ -5,6 +5,7 @@ import { show } from "../../kernel/presentation.ts";
 import { sameName } from "../../kernel/text.ts";
 import { docKey, planKey } from "../docs/descriptions.ts";
 import { ObjectDefinition } from "../docs/reading/schema.ts";
+import { Health, healthOf } from "../processes/health.ts";
 import { PROCESS, settingFields, settingsOf } from "../processes/process.ts";
 import { MadeBy, spellMadeBy } from "../processes/rewrites.ts";
 import { definitionOutput, relativesOutput, type Scalar, valueOutput } from "../schemas.ts";
@@ -37,11 +38,19 @@ export const processList = defineOperation({
   input: z.strictObject({
     tag: z.string().optional().describe("Only those with this tag"),
     owner: z.string().optional().describe("Only this owner's"),
+    health: z.boolean().default(false).describe("Add whether each is failing, out of date or behind. Not with knownAt"),
     ...listFields,
   }),
   output: z.object({
     processes: z.array(
-      z.object({ ...definitionOutput, entity: z.array(z.string()), features: z.number(), ...runSpanOutput }),
+      z.object({
+        ...definitionOutput,
+        entity: z.array(z.string()),
+        features: z.number(),
+        every: z.string().optional(),
+        ...runSpanOutput,
+        health: Health.optional(),
+      }),
     ),
     ...pageOutput,
   }),
@@ -55,18 +64,30 @@ export const processList = defineOperation({
         .filter(({ spec }) => has(spec.tags, input.tag) && has(spec.owners, input.owner));
       const [listed, page] = paginate(view.listed(matching), input);
       const spanOf = await view.runSpans(listed);
+      const isJudged = input.health && view.upTo === undefined;
+      const health = isJudged ? await healthOf(view.db, view.definitions, listed, context.startedAt) : undefined;
       const processes = listed.map((process) => ({
         ...view.summary(process),
         entity: process.spec.keys.map(({ name }) => name),
         features: process.spec.features.length,
+        every: process.spec.every,
         ...spanOf(process.id),
+        health: health?.(process),
       }));
       return { processes, ...page };
     }),
   present: ({ processes, ...page }) => [
     show.table(
       processes.map((process) => ({ ...process, entity: process.entity.join(", ") })),
-      ["name", "entity", "features", "version", "lastRunAt", "description"],
+      [
+        "name",
+        "entity",
+        "features",
+        "version",
+        "lastRunAt",
+        ...(processes[0]?.health ? (["health"] as const) : []),
+        "description",
+      ],
       "No processes yet. Add one with: almanac process define",
     ),
     ...showPage(page),

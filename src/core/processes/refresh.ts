@@ -29,7 +29,7 @@ export const Waiting = z.object({
   at: z.string().describe("The first instant that waits"),
   reason: z.string(),
 });
-type Waiting = z.infer<typeof Waiting>;
+export type Waiting = z.infer<typeof Waiting>;
 
 export const untilField = { until: instantText.optional().describe("The time to treat as now") };
 

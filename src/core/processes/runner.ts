@@ -65,7 +65,7 @@ export const BATCH_LIMIT = 64;
 
 type Computed = Omit<Outcome, "counts" | "touched">;
 
-const placeOf = ({ at, segment }: Task): Place => ({ at, segment: segment?.key ?? "" });
+export const placeOf = ({ at, segment }: Task): Place => ({ at, segment: segment?.key ?? "" });
 
 /** Runs one process at any instants, for as long as one session lasts. */
 export class Runner {

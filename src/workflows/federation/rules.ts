@@ -62,6 +62,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "feature.explain": named("feature"),
     "feature.profile": named("features.name"),
     "process.plan": named("plan.process", "waiting.process"),
+    "process.calendar": named("process", "waiting.process"),
     "process.confirmed": named(),
     "process.audit": named("process"),
     "prep.export": named("name"),
