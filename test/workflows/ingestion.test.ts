@@ -163,6 +163,7 @@ test("one table fails and another is stopped from a second program, and the rest
     expect((await ingestion.logs({ name: "sync", table: "slow" })).log).not.toEqual([]);
   }, patiently);
   expect((await ingestion.logs({ name: "sync", table: "good" })).reason).toContain("waits for a free worker");
+  expect((await ingestion.list({})).ingestions[0].lastRun.status).toBe("running");
   // The store is free while the API is silent.
   await ingestion.disable({ name: "sync", tables: ["lost"] });
   expect(await almanac(["ingestion", "stop", "sync", "slow", "--store", path])).toMatchObject({ code: 0 });
@@ -172,6 +173,9 @@ test("one table fails and another is stopped from a second program, and the rest
     lost: "failed",
     good: "succeeded",
   });
+  const { log } = await ingestion.logs({ name: "sync" });
+  expect([...new Set(log.map(({ table }) => table))]).toEqual(["slow", "lost", "good"]);
+  expect((await ingestion.list({})).ingestions[0].lastRun.status).toBe("failed");
   expect(readdirSync(tmpdir()).filter((name) => name.endsWith(details.job))).toEqual([]);
   await refused(ingestion.stop({ name: "sync", table: "slow" }), "JOB_STATE");
 

@@ -9,6 +9,18 @@ import { cursorOf, standingOf } from "./bookmark.ts";
 import { plainValue } from "./cursor.ts";
 import { INGESTION, sourceOf, type Table, tablesOf } from "./job.ts";
 import { fieldsOf } from "./origins/origin.ts";
+import { currentRun, isUnderWay, type Run } from "./status.ts";
+
+const LastRun = z.object({
+  startedAt: z.string(),
+  status: z.enum(["running", "failed", "interrupted", "stopped", "succeeded"]),
+});
+
+/** A run has done as well as its worst table. */
+function outcomeOf({ startedAt, tables }: Run): z.infer<typeof LastRun> {
+  const worst = LastRun.shape.status.options.find((status) => tables.some((table) => table.status === status));
+  return { startedAt, status: tables.some(isUnderWay) ? "running" : (worst ?? "succeeded") };
+}
 
 export const ingestionList = defineOperation({
   name: "ingestion.list",
@@ -16,23 +28,26 @@ export const ingestionList = defineOperation({
   effect: "read",
   input: ListInput,
   output: z.object({
-    ingestions: z.array(z.object({ ...definitionOutput, targets: z.array(z.string()) })),
+    ingestions: z.array(z.object({ ...definitionOutput, targets: z.array(z.string()), lastRun: LastRun.optional() })),
     ...pageOutput,
   }),
   examples: [{}],
   run: (input, context: StoreContext) =>
-    CatalogView.read(input, context, (view) => {
+    CatalogView.read(input, context, async (view) => {
       const [jobs, page] = paginate(view.listed(view.definitions.all(INGESTION)), input);
-      const ingestions = jobs.map((job) => ({
-        ...view.summary(job),
-        targets: job.spec.tables.map(({ target }) => target),
-      }));
+      const ingestions = [];
+      for (const job of jobs) {
+        // Only today's runs are kept.
+        const run = view.upTo === undefined ? await currentRun(context, job) : undefined;
+        const targets = job.spec.tables.map(({ target }) => target);
+        ingestions.push({ ...view.summary(job), targets, lastRun: run && outcomeOf(run) });
+      }
       return { ingestions, ...page };
     }),
   present: ({ ingestions, ...page }) => [
     show.table(
-      ingestions.map((job) => ({ ...job, targets: job.targets.join(", ") })),
-      ["name", "version", "targets", "description"],
+      ingestions.map((job) => ({ ...job, targets: job.targets.join(", "), lastRun: job.lastRun?.status })),
+      ["name", "version", "targets", "lastRun", "description"],
       "No ingestion jobs. Make one with: almanac ingestion define",
     ),
     ...showPage(page),

@@ -8,10 +8,11 @@ import { findOwnJob } from "../../kernel/job-operations.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { shellWord } from "../../kernel/text.ts";
+import { parseInstant } from "../../kernel/time.ts";
 import type { IngestionContext } from "./copy.ts";
 import { jobName, targetNames } from "./define-operations.ts";
 import { findTable, INGESTION, tableNamed } from "./job.ts";
-import { isUnderWay, logOutput, type Run, requestTableStop, runsOf, TableStatus, withoutLog } from "./status.ts";
+import { currentRun, isUnderWay, logOutput, type Run, requestTableStop, TableStatus, withoutLog } from "./status.ts";
 
 const runFields = { ...jobName, job: z.string().min(1).max(100).optional().describe("The run, by its job's id") };
 const RunInput = z.strictObject(runFields);
@@ -65,15 +66,13 @@ export const ingestionRun = defineOperation({
   present: ({ tables, refreshed }) => [...showTables(tables), ...(refreshed ? refresh.present(refreshed) : [])],
 });
 
-/** The run that was named, else the newest that is under way, else the newest. It needs no store, which a load may hold. */
+/** It needs no store, which a load may hold. */
 async function findRun(
   input: z.output<typeof RunInput>,
   context: StoreContext,
 ): Promise<{ name: QualifiedName; run: Run | undefined }> {
   const name = splitName(input.name, input.domain ?? context.settings.domain);
-  const runs: Run[] = [];
-  for await (const run of runsOf(context, name)) if (run.job === (input.job ?? run.job)) runs.push(run);
-  const run = runs.find(({ tables }) => tables.some(isUnderWay)) ?? runs[0];
+  const run = await currentRun(context, name, input.job);
   if (run || input.job === undefined) return { name, run };
   throw new AlmanacError(
     "NOT_FOUND",
@@ -125,24 +124,35 @@ const SILENCES: Partial<Record<TableStatus["status"], string>> = {
   interrupted: "The run's program ended before it came to this table.",
 };
 
+function wholeLog({ tables }: Run): { at: string; table: string; message: string }[] {
+  const lines = tables.flatMap(({ target, log }) => log.map((line) => ({ ...line, table: target })));
+  return lines.toSorted((a, b) => Number(parseInstant(a.at) - parseInstant(b.at)));
+}
+
 export const ingestionLogs = defineOperation({
   name: "ingestion.logs",
-  summary: "Show the log of one table of an ingestion, while it runs or afterwards",
+  summary: "Show the log of an ingestion or of one of its tables, while it runs or afterwards",
   description: "Where there is none, the reason says why.",
   effect: "read",
   positional: ["name", "table"],
-  input: TableOfRun.extend({
-    lines: z.number().int().min(1).max(200).default(50).describe("The most lines, from the end"),
+  input: RunInput.extend({
+    table: objectName.optional().describe("The table, by target; every table when left out"),
+    lines: z.number().int().min(1).max(10_000).default(50).describe("The most lines, from the end"),
   }),
   output: z.object({
     job: z.string().optional(),
     status: TableStatus.shape.status.optional(),
-    log: logOutput,
+    log: z.array(logOutput.element.extend({ table: z.string().optional().describe("Where none was named") })),
     reason: z.string().optional().describe("Why the log is empty"),
   }),
   examples: [{ name: "nightly", table: "orders" }],
   async run(input, context: StoreContext) {
     const { name, run } = await findRun(input, context);
+    if (input.table === undefined) {
+      if (run) return { job: run.job, log: wholeLog(run).slice(-input.lines) };
+      await definedTables(input, context);
+      return { log: [], reason: neverRun(input.name) };
+    }
     const table = run && tableNamed(name, run.tables, input.table);
     if (!run || !table) {
       findTable(name, await definedTables(input, context), input.table);
@@ -156,7 +166,10 @@ export const ingestionLogs = defineOperation({
       reason: log.length === 0 ? SILENCES[status] : undefined,
     };
   },
-  present: ({ job, status, log, reason }) => [show.fields({ job, status }), show.table(log, ["at", "message"], reason)],
+  present: ({ job, status, log, reason }) => [
+    show.fields({ job, status }),
+    show.table(log, log[0]?.table === undefined ? ["at", "message"] : ["at", "table", "message"], reason),
+  ],
 });
 
 export const ingestionStop = defineOperation({

@@ -65,6 +65,13 @@ export async function* runsOf({ state, user }: CallContext, name: QualifiedName)
   }
 }
 
+/** The run of that job, else the newest that is under way, else the newest. */
+export async function currentRun(context: CallContext, name: QualifiedName, job?: string): Promise<Run | undefined> {
+  const runs: Run[] = [];
+  for await (const run of runsOf(context, name)) if (run.job === (job ?? run.job)) runs.push(run);
+  return runs.find(({ tables }) => tables.some(isUnderWay)) ?? runs[0];
+}
+
 export function requestTableStop(
   state: WorkingState,
   name: QualifiedName,
