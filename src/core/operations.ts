@@ -6,6 +6,7 @@ import { featureList, featureShow } from "./browse/features.ts";
 import { log } from "./browse/log.ts";
 import { processList, processShow } from "./browse/processes.ts";
 import { runList, runShow } from "./browse/runs.ts";
+import { sourceProfile } from "./browse/source-profile.ts";
 import { sourceList, sourceShow } from "./browse/sources.ts";
 import { calendarList, calendarShow } from "./calendars/browse.ts";
 import { calendarClone, calendarMove } from "./calendars/cursor.ts";
@@ -78,6 +79,7 @@ export const coreOperations = [
   sourceDefine,
   sourceList,
   sourceShow,
+  sourceProfile,
   sourceRemove,
   sourceRestore,
   processDefine,

@@ -231,3 +231,31 @@ test("a last line that may be a short row is not skipped in silence, and JSON re
   await store.source.load({ name: "c", files: [write("c.json", '{"n":\n1}\n{"n":2} {"n":1}\n')], duplicates: "drop" });
   expect(await rows("select line, raw from c_warnings")).toEqual([{ line: 3, raw: '{"n":1}' }]);
 });
+
+test("a profile gives some rows, the rows by day, the files and what was set aside", async () => {
+  const { store, write } = await newStore();
+  const how = { name: "t", time: "at", types: { n: "INTEGER" }, ifExists: "append", ...ASIDE };
+  const first = write("a.csv", lines("n,at", "1,2024-01-01 00:00", "2,2024-01-01 23:59", "x,2024-01-02 00:00"));
+  const second = write("b.csv", lines("n,at", "3,2024-01-03 08:00"));
+  for (const file of [first, second]) await store.source.load({ ...how, files: [file] });
+  const profile = await store.source.profile({ name: "t", limit: 2 });
+  expect(profile.rows.map(Object.keys)).toEqual([
+    ["n", "at"],
+    ["n", "at"],
+  ]);
+  expect(profile).toMatchObject({
+    days: [
+      { day: "2024-01-01", rowCount: 2 },
+      { day: "2024-01-03", rowCount: 1 },
+    ],
+    files: [
+      { path: realpathSync(second), rowCount: 1 },
+      { path: realpathSync(first), rowCount: 2 },
+    ],
+    setAside: [{ role: "error", rowCount: 1, rows: [{ line: 4, column: "n", value: "x" }] }],
+  });
+  await store.source.define({ name: "untimed", sql: "select n from t where n = 3" });
+  const untimed = await store.source.profile({ name: "untimed" });
+  expect(untimed).toMatchObject({ rows: [{ n: 3 }], files: [], fileCount: 0, setAside: [] });
+  expect(untimed.days).toBeUndefined();
+});

@@ -46,6 +46,7 @@ const callsOn = ({ job, run, report }) => ({
   "source.define": writes({ name: "big", sql: "select * from sales" }),
   "source.list": reads({}),
   "source.show": reads({ name: "sales" }),
+  "source.profile": reads({ name: "sales" }),
   "source.remove": removal("sales"),
   "source.restore": writes({ name: "old" }),
   "ingestion.define": writes({ name: "new", from: ".", tables: [{ target: "more" }] }),

@@ -2,12 +2,14 @@ import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
+import type { Definitions } from "../catalog/definitions.ts";
 import { docKey } from "../docs/descriptions.ts";
 import { ObjectDefinition } from "../docs/reading/schema.ts";
+import type { Session } from "../engines/engine.ts";
 import { definitionOutput, relativesOutput } from "../schemas.ts";
 import { SOURCE, type Source } from "../sources/source.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
-import { id, sql } from "../sql/fragment.ts";
+import { id, type Sql, sql } from "../sql/fragment.ts";
 import { tableLabel } from "../sql/resolve.ts";
 import { selectRow } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -42,6 +44,10 @@ export const sourceList = defineOperation({
   ],
 });
 
+export function everyRowOf(db: Session, definitions: Definitions, { domain, name }: Source): Promise<Sql> {
+  return prepareQuery(db, definitions, sql`select * from ${id(domain, name)}`.render(db.dialect));
+}
+
 /** Rows have no history, so under `knownAt` too they are today's. Those of a source removed since are not counted. */
 async function extentOf(
   { db, today: definitions }: CatalogView,
@@ -49,11 +55,7 @@ async function extentOf(
 ): Promise<{ rowCount: number; removedSince?: boolean; from?: string; to?: string }> {
   if (definitions.isRemoved(known)) return { rowCount: 0, removedSince: true };
   const source = definitions.byId(SOURCE, known.id);
-  const rows = await prepareQuery(
-    db,
-    definitions,
-    sql`select * from ${id(source.domain, source.name)}`.render(db.dialect),
-  );
+  const rows = await everyRowOf(db, definitions, source);
   const time = source.spec.time ? id(source.spec.time.column) : sql`null`;
   const select = sql`select count(*) as n, min(${time}) as earliest, max(${time}) as latest from (${rows}) as t`;
   const { n, earliest, latest } = await db.guarded(() =>

@@ -61,6 +61,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "feature.get": named(),
     "feature.explain": named("feature"),
     "feature.profile": named("features.name"),
+    "source.profile": named(),
     "process.plan": named("plan.process", "waiting.process"),
     "process.calendar": named("process", "waiting.process"),
     "process.confirmed": named(),
