@@ -97,7 +97,10 @@ export const processCalendar = defineOperation({
         counts: countsOf(places),
         days: [...byDay].map(([day, own]) => ({ day: formatDay(day), ...countsOf(own) })),
         gaps: gapsOf(process, places, every),
-        segments: [...new Set(all.map(({ segment }) => segment))].toSorted().flatMap((key) => segmentOutput(key) ?? []),
+        segments: [...new Set(all.map(({ segment }) => segment))]
+          .toSorted()
+          .map(segmentOutput)
+          .filter((one) => one !== undefined),
         instants: ofDay?.map(({ at, segment, state, run }) => ({
           at: formatInstant(at),
           segment: segmentOutput(segment),
