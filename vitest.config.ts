@@ -72,7 +72,7 @@ export default defineConfig({
         ...onPostgres,
         include: [
           "test/{core,postgres,examples}/**/*.test.ts",
-          "test/http/parquet.test.ts",
+          "test/http/files.test.ts",
           "test/workflows/origins-database.test.ts",
         ],
         exclude: [...slowOnPostgres, ...onlyLong],

@@ -11,7 +11,9 @@ import { sourceList, sourceShow } from "./browse/sources.ts";
 import { calendarList, calendarShow } from "./calendars/browse.ts";
 import { calendarClone, calendarMove } from "./calendars/cursor.ts";
 import { calendarDefine } from "./calendars/define.ts";
+import { datasetExport } from "./datasets/export.ts";
 import { datasetJoin } from "./datasets/join.ts";
+import { datasetPeek } from "./datasets/peek.ts";
 import { datasetReproduce } from "./datasets/receipts/reproduce.ts";
 import { datasetHistory, datasetRebuild, datasetSnapshot } from "./datasets/view-operations.ts";
 import { storageDiscover } from "./dba/discover.ts";
@@ -101,11 +103,13 @@ export const coreOperations = [
   featureShow,
   featureRemove,
   datasetSpine,
+  datasetPeek,
   datasetJoin,
   datasetReproduce,
   datasetSnapshot,
   datasetHistory,
   datasetRebuild,
+  datasetExport,
   datasetCheck,
   datasetList,
   datasetShow,

@@ -7,8 +7,9 @@ import type { Authenticator } from "./auth.ts";
 import { readJson } from "./body.ts";
 import type { Calls, Watcher } from "./calls.ts";
 import { streamEvents } from "./events.ts";
-import { EVENTS_TYPE, type Exchange, PARQUET_TYPE } from "./exchange.ts";
-import { exchangeParquet } from "./parquet.ts";
+import { EVENTS_TYPE, type Exchange } from "./exchange.ts";
+import { asksForFile, isUpload } from "./files/formats.ts";
+import { exchangeFiles } from "./files/transfer.ts";
 import { sendResult } from "./result.ts";
 
 export const API_PATH = "/api/";
@@ -37,7 +38,7 @@ export function invokerFor(
       });
 }
 
-/** Answers `POST /api/<operation>` with JSON, events or Parquet. */
+/** Answers `POST /api/<operation>` with JSON, events or a file. */
 export function apiRoute(parts: ApiParts): (exchange: Exchange) => Promise<void> {
   const { limits, calls, admission } = parts;
   return async (exchange) => {
@@ -50,7 +51,7 @@ export function apiRoute(parts: ApiParts): (exchange: Exchange) => Promise<void>
     exchange.requireMethod("POST");
 
     const invoke = invokerFor(exchange, { caller, surface: "api", operation: name }, parts);
-    const uploads = exchange.contentType === PARQUET_TYPE;
+    const uploads = isUpload(exchange);
     if (new URLSearchParams(exchange.query).has("printSql")) {
       if (!/^\??printSql=true$/.test(exchange.query) || uploads) {
         throw new AlmanacError("INVALID_INPUT", "Send ?printSql=true by itself, with a JSON body. Nothing was run.");
@@ -59,9 +60,12 @@ export function apiRoute(parts: ApiParts): (exchange: Exchange) => Promise<void>
     }
     if (exchange.query !== "" && !uploads) {
       // Ignoring it would answer ?asOf=... with today's values.
-      throw new AlmanacError("INVALID_INPUT", "Inputs go in the JSON body. Only a Parquet body takes a query string.");
+      throw new AlmanacError(
+        "INVALID_INPUT",
+        "Inputs go in the JSON body. Only an uploaded file, such as CSV or Parquet, takes a query string.",
+      );
     }
-    if (uploads || exchange.accepts(PARQUET_TYPE)) return exchangeParquet(exchange, { operation, invoke, ...limits });
+    if (uploads || asksForFile(exchange)) return exchangeFiles(exchange, { operation, invoke, ...limits });
     const input = await readJson(exchange, limits.bodyLimit);
     if (exchange.accepts(EVENTS_TYPE)) return streamEvents(exchange, (options) => invoke(input, options));
     return sendResult(exchange, await invoke(input));

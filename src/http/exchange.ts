@@ -5,7 +5,6 @@ import { HttpError, headersOf, statusOf } from "./failure.ts";
 
 export const JSON_TYPE = "application/json";
 export const EVENTS_TYPE = "text/event-stream";
-export const PARQUET_TYPE = "application/vnd.apache.parquet";
 
 /** Many clients read no answer until they have sent their whole body, so a refused one is drained for this long. */
 const DRAIN_MS = 30_000;

@@ -3,11 +3,16 @@ import { errorCodes } from "../kernel/errors.ts";
 import type { Operation } from "../kernel/operation.ts";
 import { packageVersion } from "../kernel/package-info.ts";
 import type { Settings } from "../kernel/settings-table.ts";
-import { EVENTS_TYPE, JSON_TYPE, PARQUET_TYPE } from "./exchange.ts";
-import { givesRows, REPORT_HEADER, REPORT_KEY, takesSpine } from "./parquet.ts";
+import { EVENTS_TYPE, JSON_TYPE } from "./exchange.ts";
+import { DOWNLOAD_TYPES, FORM_TYPE, givesRows, takesSpine, UPLOAD_TYPES } from "./files/formats.ts";
+import { REPORT_HEADER, REPORT_KEY } from "./files/send.ts";
 
 const SCHEMAS = "#/components/schemas/";
-const PARQUET = { [PARQUET_TYPE]: { schema: { type: "string", format: "binary" } } };
+const FILE = { type: "string", format: "binary" };
+
+function filesOf(types: Iterable<string>): object {
+  return Object.fromEntries([...types].map((type) => [type, { schema: FILE }]));
+}
 
 const Failure: JsonSchema = {
   type: "object",
@@ -25,12 +30,10 @@ const Failure: JsonSchema = {
   },
 };
 
-const spineInput = {
-  name: "input",
-  in: "query",
-  description: "With a Parquet spine as the body: the other inputs, as a JSON object",
-  schema: { type: "string" },
-};
+const uploadParameters = Object.entries({
+  input: "With a file as the body: the other inputs, as a JSON object",
+  spine: "With a file as the body: its name, whose extension tells the format",
+}).map(([name, description]) => ({ name, in: "query", description, schema: { type: "string" } }));
 
 const printSql = {
   name: "printSql",
@@ -40,7 +43,7 @@ const printSql = {
 };
 
 const reportHeader = {
-  description: `With Parquet: the row count and warnings, as JSON. The file's metadata "${REPORT_KEY}" has the whole result.`,
+  description: `With a file: the row count and warnings, as JSON. A Parquet file's metadata "${REPORT_KEY}" has the whole result.`,
   schema: { type: "string" },
 };
 
@@ -59,23 +62,26 @@ function asComponents(name: string, schema: JsonSchema): [string, unknown][] {
 }
 
 function entryOf(operation: Operation): { path: [string, object]; schemas: [string, unknown][] } {
-  const { name, summary, description, effect, examples, input, output } = describeOperation(operation);
+  const { name, summary, description, effect, positional, examples, input, output } = describeOperation(operation);
   const operationId = identifierOf(name);
   const title = operationId.replace(/^./, (letter) => letter.toUpperCase());
   const samples = Object.fromEntries(examples.map((value, index) => [`example${index + 1}`, { value }]));
-  const parameters = [...(takesSpine(operation) ? [spineInput] : []), ...(effect === "read" ? [] : [printSql])];
+  const parameters = [...(takesSpine(operation) ? uploadParameters : []), ...(effect === "read" ? [] : [printSql])];
+  const result = { $ref: `${SCHEMAS}${title}Output` };
+  const form = { type: "object", required: ["report", "rows"], properties: { report: result, rows: FILE } };
   const post = {
     operationId,
     summary,
     description,
     tags: name.split(".").slice(0, 1),
     "x-almanac-effect": effect,
+    "x-almanac-positional": positional,
     ...(parameters.length > 0 && { parameters }),
     requestBody: {
       required: true,
       content: {
         [JSON_TYPE]: { schema: { $ref: `${SCHEMAS}${title}Input` }, examples: samples },
-        ...(takesSpine(operation) && PARQUET),
+        ...(takesSpine(operation) && filesOf(UPLOAD_TYPES.keys())),
       },
     },
     responses: {
@@ -83,9 +89,9 @@ function entryOf(operation: Operation): { path: [string, object]; schemas: [stri
         description: "The result",
         ...(givesRows(operation) && { headers: { [REPORT_HEADER]: reportHeader } }),
         content: {
-          [JSON_TYPE]: { schema: { $ref: `${SCHEMAS}${title}Output` } },
+          [JSON_TYPE]: { schema: result },
           [EVENTS_TYPE]: { schema: { type: "string", description: "job and progress events, then result or error" } },
-          ...(givesRows(operation) && PARQUET),
+          ...(givesRows(operation) && { ...filesOf(DOWNLOAD_TYPES.keys()), [FORM_TYPE]: { schema: form } }),
         },
       },
       default: { $ref: "#/components/responses/Failure" },

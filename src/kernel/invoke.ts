@@ -86,7 +86,8 @@ export function createInvoke<Services>({
     }
     const { operation, validate } = known;
     const input = validate(raw ?? {});
-    const effect = options.scratch === undefined ? (operation.effectOf?.(input) ?? operation.effect) : "read";
+    const handsBack = options.scratch !== undefined && input.out !== undefined;
+    const effect = handsBack ? "read" : (operation.effectOf?.(input) ?? operation.effect);
     if (effect === "read" || !options.aroundWrite) return start(operation, input, effect, options, outerJob);
     return options.aroundWrite({ operation: name, effect, input }, async () =>
       start(operation, input, effect, options, outerJob),
@@ -148,7 +149,7 @@ export function createInvoke<Services>({
         user,
         operations,
         jobId: job?.id,
-        paths: new PathScope(cwd, folders, reserved, options.divert),
+        paths: new PathScope(cwd, folders, reserved, options.divert, scratch),
         invoke: (inner, innerInput, overrides) =>
           coded(inner, innerInput, { ...inherited(), ...overrides, access: innerAccess }, job),
         progress: (progress) => {

@@ -64,8 +64,8 @@ export interface InvokeOptions extends CallOptions {
   /** Stands around each write that the call comes to, nested ones too. `perform` checks access, then does it. */
   readonly aroundWrite?: ((write: Write, perform: () => Promise<unknown>) => Promise<unknown>) | undefined;
   /**
-   * A folder that the surface made for this call alone. The call runs as a read, whatever its input: it may use files
-   * there, its `out` among them, and gets no session that writes.
+   * A folder that the surface made for this call alone. The call may use files there. With an `out`, which the surface
+   * must have put there, it runs as a read, and gets no session that writes.
    */
   readonly scratch?: string | undefined;
   /** The operation that makes this call, where one does. */

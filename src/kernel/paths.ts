@@ -31,14 +31,20 @@ export class PathScope {
   readonly placeFor: (path: string) => string;
   readonly #folders: readonly string[] | undefined;
   readonly #reserved: readonly string[];
+  readonly #scratch: string | undefined;
 
-  /** @param reserved - Almanac's own files and folders. Like a `.env`, they are closed to a caller who is confined. */
+  /**
+   * @param reserved - Almanac's own files and folders. Like a `.env`, they are closed to a caller who is confined.
+   * @param scratch - A folder that lasts only as long as the call.
+   */
   constructor(
     cwd: string,
     folders: readonly string[] | undefined,
     reserved: readonly string[] = [],
     placeFor = (path: string): string => path,
+    scratch?: string,
   ) {
+    this.#scratch = scratch;
     this.placeFor = placeFor;
     this.#reserved = reserved;
     this.cwd = cwd;
@@ -47,7 +53,13 @@ export class PathScope {
 
   /** The same scope, with relative paths starting from another folder. */
   from(folder: string): PathScope {
-    return new PathScope(folder, this.#folders, this.#reserved, this.placeFor);
+    return new PathScope(folder, this.#folders, this.#reserved, this.placeFor, this.#scratch);
+  }
+
+  /** What to call a file in a record that outlasts the call: its full path or, for an upload, its name. */
+  lastingName(path: string): string {
+    const absolute = this.resolve(path);
+    return this.#scratch !== undefined && isInside(this.#scratch, absolute) ? basename(absolute) : absolute;
   }
 
   /** @throws {AlmanacError} `PATH_DENIED` outside the allowed folders, through a link too. */

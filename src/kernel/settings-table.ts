@@ -210,7 +210,7 @@ export const settingsTable = {
   allowedHosts: { type: "list", description: "Further host names that requests may be addressed to." },
   allowedOrigins: { type: "list", description: "The origins whose web pages may call the server." },
   bodyLimit: { type: "size", description: "The largest JSON body of a request.", default: "128MB" },
-  uploadLimit: { type: "size", description: "The largest Parquet body of a request.", default: "10GB" },
+  uploadLimit: { type: "size", description: "The largest file that a request may upload.", default: "10GB" },
   rateLimit: {
     type: "count",
     description: "Requests a second from one caller. When unset: no limit on loopback, and 10000 elsewhere.",

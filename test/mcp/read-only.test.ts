@@ -81,6 +81,11 @@ const callsOn = ({ job, run, report }) => ({
   "dataset.spine": toFileOrTable(spine),
   "dataset.join": toFileOrTable(trainingSet),
   "dataset.reproduce": toFileOrTable({ receipt }),
+  "dataset.peek": reads({ spine: "sales" }, { spine: "sales.csv" }),
+  "dataset.export": {
+    ...reads({ name: "today" }, { features: ["spend"] }),
+    ...writes({ name: "today", out: "new.csv" }),
+  },
   "dataset.snapshot": writes({ name: "new", features: ["spend"] }),
   "dataset.history": writes({ name: "new", features: ["spend"] }),
   "dataset.rebuild": writes({ name: "today", as: "new", at }),

@@ -5,6 +5,7 @@ import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { DATASET, type Dataset, DatasetType, isView, Labelling, showsFeatures } from "../datasets/dataset.ts";
 import { spellTime } from "../datasets/plan-view.ts";
+import { Receipt } from "../datasets/receipts/receipt.ts";
 import { keysOf } from "../datasets/selection.ts";
 import { viewSelect } from "../datasets/views.ts";
 import { docKey } from "../docs/descriptions.ts";
@@ -89,7 +90,10 @@ export const datasetShow = defineOperation({
   summary: "Show a dataset's columns and the features behind them",
   effect: "read",
   positional: ["name"],
-  input: ShowInput.extend({ sql: z.boolean().default(false).describe("Also give the SQL of its view") }),
+  input: ShowInput.extend({
+    sql: z.boolean().default(false).describe("Also give the SQL of its view"),
+    receipt: z.boolean().default(false).describe("Also give the receipt of a training set"),
+  }),
   output: DatasetSummary.extend({
     ...describedOutput,
     definition: ObjectDefinition,
@@ -99,6 +103,7 @@ export const datasetShow = defineOperation({
     onto: z.string().optional(),
     labelling: Labelling.optional(),
     sql: z.string().optional(),
+    receipt: Receipt.optional(),
     columns: z.array(z.object({ name: z.string(), type: z.string(), feature: z.string().optional() })),
   }),
   examples: [{ name: "customers_now" }],
@@ -119,6 +124,7 @@ export const datasetShow = defineOperation({
         onto,
         labelling,
         sql: select?.render(view.db.dialect),
+        receipt: input.receipt ? dataset.spec.receipt : undefined,
         columns,
       };
     }),
@@ -132,6 +138,7 @@ export const datasetShow = defineOperation({
     onto,
     labelling,
     sql: text,
+    receipt,
     table: place,
     columns,
     ...dataset
@@ -151,5 +158,6 @@ export const datasetShow = defineOperation({
     }),
     show.table(columns, ["name", "type", "feature"]),
     ...(text === undefined ? [] : [show.sql(text)]),
+    ...(receipt ? [show.text(JSON.stringify(receipt, null, 2))] : []),
   ],
 });

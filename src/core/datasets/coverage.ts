@@ -175,7 +175,7 @@ async function countMatched(
 }
 
 /** The earliest time that any run speaks for. */
-function firstOf({ spans }: HistoryReader): Instant | undefined {
+export function firstOf({ spans }: HistoryReader): Instant | undefined {
   return unionOf(spans)[0]?.from;
 }
 
@@ -204,6 +204,10 @@ function refuseMixing({ reader, features }: Participant, { process, versions }: 
   );
 }
 
+export function neverRunWarning(process: string): string {
+  return `"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`;
+}
+
 function warningsOf(
   { reader, features, offset }: Participant,
   coverage: Coverage,
@@ -212,8 +216,7 @@ function warningsOf(
 ): string[] {
   const { process, versions, matched, absent, beforeFirstRun, afterLastRun, outdated } = coverage;
   const first = firstOf(reader);
-  if (first === undefined)
-    return [`"${process}" has no runs, so its features are NULL. Compute it with: almanac process backfill`];
+  if (first === undefined) return [neverRunWarning(process)];
   const warnings: string[] = [];
   const stale = (version: number): boolean => features.some((f) => reader.featureIn(version, f)?.shape !== f.shape);
   if (versions.some(stale)) {

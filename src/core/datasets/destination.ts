@@ -62,7 +62,7 @@ export interface Product<Summary> extends RowSource {
  */
 export function deliver<Summary extends object>(
   { out, into, ifExists, limit, domain }: Destination,
-  { store, paths }: StoreContext,
+  context: StoreContext,
   files: readonly string[],
   prepare: (db: Session, definitions: Definitions) => Promise<Product<Summary>>,
 ): Promise<Summary & Pick<Delivered, "out" | "into" | "rows">> {
@@ -70,7 +70,7 @@ export function deliver<Summary extends object>(
     throw new AlmanacError("INVALID_INPUT", `Give "out" for a file or "into" for a table, not both.`);
   }
   if (into !== undefined) {
-    return store.write({ domain, files }, async (db, definitions) => {
+    return context.store.write({ domain, files }, async (db, definitions) => {
       const { name, current, table } = await claimDataset(db, definitions, into, "table");
       if (current && ifExists === "fail") {
         throw new AlmanacError(
@@ -89,6 +89,16 @@ export function deliver<Summary extends object>(
       return { ...summary, into: definitions.label(name) };
     });
   }
+  return handOut({ out, ifExists, limit, domain }, context, files, prepare);
+}
+
+/** As `deliver`, for rows that are not kept in the store. */
+export function handOut<Summary extends object>(
+  { out, ifExists, limit, domain }: Omit<Destination, "into">,
+  { store, paths }: StoreContext,
+  files: readonly string[],
+  prepare: (db: Session, definitions: Definitions) => Promise<Omit<Product<Summary>, "listing">>,
+): Promise<Summary & Pick<Delivered, "out" | "rows">> {
   if (out === undefined) {
     return store.read({ domain, files }, async (db, definitions) => {
       const { select, summary } = await prepare(db, definitions);
@@ -106,9 +116,9 @@ export function deliver<Summary extends object>(
   );
 }
 
-export function showDelivery({ rowCount, columns, out, into, rows }: Delivered): Block[] {
+export function showDelivery({ rowCount, columns, out, into, rows }: Delivered, ways = "--out or --into"): Block[] {
   const size = `${plural(rowCount, "row")} of ${plural(columns.length, "column")}`;
   if (!rows) return [show.text(`Wrote ${size} to ${out ?? `the table ${into}`}.`)];
   const names = columns.map(({ name }) => name);
-  return [show.table(rows, names), show.text(`${rows.length} of ${size}. To keep them all, add --out or --into.`)];
+  return [show.table(rows, names), show.text(`${rows.length} of ${size}. To keep them all, add ${ways}.`)];
 }

@@ -61,7 +61,7 @@ export const datasetJoin = defineOperation({
     const { time, mixedVersions, knownAt = "now" } = input;
     const options = z.object(fileOptionsInput).parse(input);
     const files = await spineFiles(input.spine, options, context.paths);
-    const origin = files.length > 0 ? { from: context.paths.resolve(input.spine), options } : { from: input.spine };
+    const origin = files.length > 0 ? { from: context.paths.lastingName(input.spine), options } : { from: input.spine };
     const inputs = { files, keepSpine: files.length === 0, showSql: input.sql };
     const built = await buildTrainingSet(input, context, inputs, async (db, definitions) => {
       const asked = await knowledgeOf(db, input.knownAt);

@@ -109,7 +109,7 @@ export function storedFeatures(selected: readonly SelectedFeature[]): DatasetFea
   }));
 }
 
-function checkOneEntity({ dialect }: Session, definitions: Definitions, refs: readonly FeatureRef[]): void {
+export function checkOneEntity({ dialect }: Session, definitions: Definitions, refs: readonly FeatureRef[]): void {
   const signature = ({ spec }: Process): string =>
     spec.keys
       .map(({ name, type }) => ({ name, type, kind: dialect.kindOf(type) }))
@@ -127,7 +127,7 @@ function checkOneEntity({ dialect }: Session, definitions: Definitions, refs: re
   );
 }
 
-function fixed(text: string | undefined): string | undefined {
+export function fixed(text: string | undefined): string | undefined {
   return text === undefined || fold(text.trim()) === "now" ? undefined : formatInstant(parseInstant(text));
 }
 

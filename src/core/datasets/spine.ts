@@ -89,6 +89,12 @@ export function spineContents(db: Session, { columns, position, values, from }: 
   return contentsOf(db, columns, sql`select ${position}, ${values} from ${from}`);
 }
 
+/** The rows of a spine that is a table or a SELECT. */
+export async function storedRows(db: Session, definitions: Definitions, spine: string): Promise<RowSource> {
+  const select = await prepareQuery(db, definitions, QUERY.test(spine) ? spine : selectAllFrom(db, spine));
+  return { select, columns: await db.describe(select) };
+}
+
 export async function readSpine(db: Session, definitions: Definitions, request: SpineRequest): Promise<Spine> {
   const { spine, files, options, time, keys, mapping, shape } = request;
   const columnFor = (key: Key): string => [...mapping].find(([name]) => sameName(name, key.name))?.[1] ?? key.name;
@@ -101,8 +107,7 @@ export async function readSpine(db: Session, definitions: Definitions, request: 
     const declared = Object.fromEntries(texts.map((name) => [name, db.dialect.types.text]));
     rows = await db.readFiles({ paths: files, options, declared, time: { column: time, required: false } });
   } else {
-    const select = await prepareQuery(db, definitions, QUERY.test(spine) ? spine : selectAllFrom(db, spine));
-    rows = { select, columns: await db.describe(select) };
+    rows = await storedRows(db, definitions, spine);
   }
   checkDistinctNames(rows.columns, "the spine");
   if (shape) rows = reshape(db.dialect, rows, shape);

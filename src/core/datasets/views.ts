@@ -95,7 +95,11 @@ export async function viewSelect(db: Session, definitions: Definitions, dataset:
     return sql`select ${rows.columns.map(({ name }) => id("e", name))}, ${selection.values(anchor)}
       from (${rows.select}) as e ${selection.joins(anchor)} where ${found}`;
   }
+  return snapshotSelect(selection, keys, time, inner);
+}
 
+/** One row for each entity that any process has at that time or, with `inner`, that all have. */
+export function snapshotSelect(selection: Selection, keys: readonly Key[], time: Sql, inner: boolean): Sql {
   const anchor: Anchor = { time, key: (key) => ({ value: id("e", `e${keyIndex(keys, key)}`), type: key.type }) };
   const present = selection.participants.map(
     ({ reader, holds }) =>

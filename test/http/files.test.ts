@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { mar } from "../support/facts.ts";
 import { duckdb } from "../support/store.ts";
@@ -69,7 +70,7 @@ test("an upload reaches no other file, writes nothing, and leaves nothing behind
   const { parquetOf, upload, call, send, port, leftOver, folder } = await parquetServer({ uploadLimit: "2KB" });
   const spine = await parquetOf(`select 'a' as k, date '${mar(2)}' as ts`);
   const join = "dataset.join?time=ts&features=v";
-  for (const field of [`spine=${folder}/facts.csv`, `out=${folder}/a.parquet`, "into=t", "format=csv", "limit=1"]) {
+  for (const field of [`spine=${folder}/facts.csv`, `out=${folder}/a.parquet`, "into=t", "limit=1"]) {
     await expectFailure(upload(`${join}&${field}`, spine), 400, "INVALID_INPUT", "Leave out");
   }
   await expectFailure(upload(`${join}&input={"into":"t"}`, spine), 400, "INVALID_INPUT", "Leave out");
@@ -93,4 +94,49 @@ test("an upload reaches no other file, writes nothing, and leaves nothing behind
   await eventually(() => leftOver().length === 1);
   sent.destroy();
   await eventually(() => leftOver().length === 0);
+});
+
+const LABELS = `Labels of March\r\n\r\nwho;when;note\r\nb;02/03/2025;=1+1\r\na;06/03/2025;é\r\n`.replaceAll(
+  "2025",
+  mar(1).slice(0, 4),
+);
+const OF_LABELS = `time=when&features=v&dateFormat=day-first&keys=${encodeURIComponent('{"k":"who"}')}`;
+
+test("a spreadsheet's CSV is read as on the command line, and comes back as CSV, a preview, or with its receipt", async () => {
+  const { url, leftOver } = await parquetServer();
+  const post = (target, headers, body = LABELS) =>
+    fetch(`${url}/api/${target}`, { method: "POST", body, headers: { "content-type": "text/csv", ...headers } });
+  const csv = `who,when,note,v\nb,${mar(2).slice(0, 10)},'=1+1,7\na,${mar(6).slice(0, 10)},é,2\n`;
+  expect(await (await post(`dataset.join?${OF_LABELS}`)).text()).toBe(csv);
+
+  const { error } = await (await post("dataset.peek?spine=März*.csv")).json();
+  expect(error).toMatchObject({ code: "AMBIGUOUS_DATE", message: expect.stringMatching(/(^| )März_\.csv/) });
+  const peeked = await (await post("dataset.peek?dateFormat=day-first&limit=1")).json();
+  expect(peeked.columns.filter(({ isTime }) => isTime).map(({ name }) => name)).toEqual(["when"]);
+  expect(peeked.rows).toMatchObject([{ who: "b" }]);
+  const preview = await (await post(`dataset.join?${OF_LABELS}&limit=1`, { accept: "application/json" })).json();
+  expect(preview).toMatchObject({ rowCount: 2, rows: [{ v: 7 }], processes: [{ matched: 2 }] });
+
+  const headers = { "content-type": "application/octet-stream", accept: "multipart/form-data, text/csv" };
+  const form = await (await post(`dataset.join?${OF_LABELS}&spine=rows.csv.gz`, headers, gzipSync(LABELS))).formData();
+  expect(await form.get("rows").text()).toBe(csv);
+  const { receipt } = JSON.parse(form.get("report"));
+  expect(receipt.spine.from).toBe("rows.csv.gz");
+  const again = await post(`dataset.reproduce?input=${encodeURIComponent(JSON.stringify({ receipt }))}`);
+  expect(await again.text()).toBe(csv);
+  await eventually(() => leftOver().length === 0);
+});
+
+test("keeping an upload's training set takes the level write, and its receipt names the file", async () => {
+  const keep = ({ send }) =>
+    send(`/api/dataset.join?${OF_LABELS}&spine=labels&into=train`, LABELS, {
+      headers: { "content-type": "text/csv", accept: "application/json" },
+    });
+  await expectFailure(keep(await serve(await smallStore())), 403, "ACCESS_DENIED");
+  const server = await parquetServer({ access: "write" });
+  expect((await keep(server)).body).toMatchObject({ into: "train", rowCount: 2 });
+  expect(server.audited().map(({ outcome }) => outcome)).toEqual(["requested", "succeeded"]);
+  const shown = await server.call("dataset.show", { name: "train", receipt: true });
+  expect(shown.body).toMatchObject({ spine: "labels.csv", receipt: { spine: { from: "labels.csv", rowCount: 2 } } });
+  expect((await server.call("dataset.export", { name: "train" }, { accept: "text/csv" })).body).toContain(",é,2\n");
 });
