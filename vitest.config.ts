@@ -26,8 +26,13 @@ const realTeradata = { include: wholeTeradataSuite, testTimeout: 900_000, hookTi
 // The statements that one project makes, for a later one to parse.
 const teradataShapes = join(tmpdir(), `almanac-teradata-shapes-${process.pid}.jsonl`);
 
-// These search for counterexamples, or try many odd values, at length on every engine.
-const onlyLong = ["test/core/prep-learned.test.ts", "test/core/rewrites.test.ts", "test/core/prep-encoders.test.ts"];
+// These search for counterexamples, try many odd values, or compare whole results, at length on every engine.
+const onlyLong = [
+  "test/core/prep-learned.test.ts",
+  "test/core/rewrites.test.ts",
+  "test/core/prep-encoders.test.ts",
+  "test/core/export.test.ts",
+];
 
 // The property tests run again with more cases, from another seed.
 const long = {
