@@ -20,7 +20,9 @@ import { storageDiscover } from "./dba/discover.ts";
 import { storagePersist } from "./dba/persist.ts";
 import { usageCollect, usageList } from "./dba/usage-operations.ts";
 import { processAudit } from "./inspection/audit.ts";
+import { featureExamples } from "./inspection/examples.ts";
 import { featureExplain } from "./inspection/explain.ts";
+import { featureHistory } from "./inspection/history.ts";
 import { featureProfile } from "./inspection/profile.ts";
 import { datasetSpine } from "./labels/operation.ts";
 import { lineageImpact } from "./lineage/impact.ts";
@@ -98,6 +100,8 @@ export const coreOperations = [
   processRemove,
   featureGet,
   featureExplain,
+  featureHistory,
+  featureExamples,
   featureProfile,
   featureList,
   featureShow,

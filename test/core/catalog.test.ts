@@ -158,7 +158,9 @@ test("everything can be listed, shown and described", async () => {
   ]);
   expect(await store.run.list({ limit: 1 })).toMatchObject({ runs: [{ id: 2, changed: 1 }], total: 2, nextOffset: 1 });
   await store.docs.set({ target: "v", description: "" });
-  expect((await store.feature.list()).features).toEqual([{ name: "p.v", type: "INTEGER", entity: ["k"] }]);
+  expect((await store.feature.list()).features).toEqual([
+    { name: "p.v", type: "INTEGER", entity: ["k"], process: "p", lastRunAt: expect.any(String) },
+  ]);
 });
 
 test("domains keep names apart, and can read each other", async () => {

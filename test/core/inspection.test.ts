@@ -155,6 +155,20 @@ test("an explanation names the run, the SQL, what came before and what was taken
     previous: { value: 1, period: { from: time(1), to: time(3) }, run: { id: 1 } },
     takenBack: [],
   });
+  expect((await store.feature.history({ feature: "v", key: { k: "a" } })).periods).toEqual([
+    { from: time(10), to: null, value: 0, status: "expired" },
+    { from: time(3), to: time(10), value: 2, status: "stored" },
+    { from: time(1), to: time(3), value: 1, status: "stored" },
+    { from: null, to: time(1), value: null, status: "before_first_run" },
+  ]);
+  // The 9 that was corrected does not count.
+  expect((await store.feature.examples({ feature: "v" })).entities).toEqual([
+    { key: { k: "a" }, values: 2 },
+    { key: { k: "b" }, values: 1 },
+  ]);
+  expect((await explain("a", 6, { rows: 1 })).inputs).toMatchObject([
+    { name: "facts", matchedOn: [{ column: "k", key: "k" }], total: 2, rows: [{ k: "a", v: 2, ts: mar(3) }] },
+  ]);
   expect(shown("feature.explain", told)).toContain("from 2025-03-03 until 2025-03-10");
   expect((await explain("a", 4)).takenBack).toMatchObject([{ value: 9, kind: "correction", knownAt: 3 }]);
   expect(await explain("a", 4, { knownAt: 3 })).toMatchObject({ value: 9, run: { id: 2 }, takenBack: [] });
@@ -196,6 +210,8 @@ test("with validTime, a restated row and a late one each take a belief back", as
       { value: 1, kind: "correction" },
     ],
   });
+  const spread = await store.feature.profile({ features: ["v"], spread: 2 });
+  expect(spread).toMatchObject({ asOf: time(2), features: [{ mean: 3, drift: [{ asOf: time(1), mean: 2 }] }] });
   const { examples } = await store.process.audit({ name: "p", at: mar(5) });
   expect(examples).toEqual([{ change: "added", run: 2, key: { k: "a", ts: time(2) } }]);
 });
@@ -314,11 +330,27 @@ test("a profile is exact for every type, and measures drift", async () => {
       from facts where ts = $at`,
   });
   await store.process.backfill({ from: mar(1), to: mar(2), every: "1 day" });
-  const profile = await store.feature.profile({ features: ["p"], asOf: mar(1), compare: [mar(2), mar(1), mar(0)] });
+  const profile = await store.feature.profile({
+    features: ["p"],
+    asOf: mar(1),
+    compare: [mar(2), mar(1), mar(0)],
+    spread: 5,
+    bars: 4,
+  });
   const of = Object.fromEntries(profile.features.map((own) => [own.name.slice(2), own]));
 
   const quantiles = { p1: 1, p5: 5, p25: 25, p50: 50, p75: 75, p95: 95, p99: 99 };
   expect(of.v).toMatchObject({ rows: 100, nullRate: 0, distinct: 100, min: 1, max: 100, mean: 50.5, quantiles });
+  const counts = ({ histogram }) => histogram.map(({ count }) => count);
+  expect(of.v.histogram.map(({ from }) => from)).toEqual([null, 0, 50, 100, 150]);
+  expect([of.v, ...of.v.drift].map(counts)).toEqual([
+    [0, 49, 50, 1, 0],
+    [0, 40, 0, 9, 31],
+    [0, 49, 50, 1, 0],
+    [0, 0, 0, 0, 0],
+  ]);
+  expect(counts(of.odd)).toEqual([0, onTeradata ? 48 : 46, 50, 1, 0]);
+  expect([of.word.histogram, of.blank.histogram]).toEqual([undefined, undefined]);
   expect(of.single).toMatchObject({ mean: 50.5, quantiles });
   expect(of.price).toMatchObject({ min: "0.25", max: "25.00", mean: 12.625, quantiles: { p50: "12.50" } });
   expect(of.big).toMatchObject({ distinct: 100, min: "9007199254740993", quantiles: { p25: "9007199254741017" } });

@@ -41,10 +41,13 @@ export const featureList = defineOperation({
     entity: z.string().min(1).max(2048).optional().describe("Only this entity's"),
     ...listFields,
   }),
-  output: z.object({ features: z.array(FeatureSummary), ...pageOutput }),
+  output: z.object({
+    features: z.array(FeatureSummary.extend({ process: z.string(), lastRunAt: z.string().optional() })),
+    ...pageOutput,
+  }),
   examples: [{}, { process: "spend" }],
   run: (input, context: StoreContext) =>
-    CatalogView.read(input, context, (view) => {
+    CatalogView.read(input, context, async (view) => {
       const { definitions } = view;
       const ofEntity = input.entity === undefined ? undefined : findEntity(definitions, input.entity).processes;
       const named = input.process === undefined ? undefined : [definitions.find(PROCESS, input.process)];
@@ -55,7 +58,13 @@ export const featureList = defineOperation({
         processes.flatMap((process) => process.spec.features.map((feature) => ({ process, feature }))),
         input,
       );
-      return { features: refs.map((ref) => summaryOf(view, ref)), ...page };
+      const spanOf = await view.runSpans([...new Set(refs.map(({ process }) => process))]);
+      const features = refs.map((ref) => ({
+        ...summaryOf(view, ref),
+        process: definitions.label(ref.process),
+        lastRunAt: spanOf(ref.process.id).lastRunAt,
+      }));
+      return { features, ...page };
     }),
   present: ({ features, ...page }) => [
     show.table(

@@ -28,7 +28,8 @@ export interface Typed {
   readonly type: string;
 }
 
-export type TypeKind = "integer" | "decimal" | "float" | "text" | "boolean" | "date" | "timestamp" | "other";
+export const typeKinds = ["integer", "decimal", "float", "text", "boolean", "date", "timestamp", "other"] as const;
+export type TypeKind = (typeof typeKinds)[number];
 
 export function isNumeric(kind: TypeKind): boolean {
   return kind === "integer" || kind === "decimal" || kind === "float";

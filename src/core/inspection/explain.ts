@@ -1,34 +1,29 @@
 import { z } from "zod";
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
-import { quoteList } from "../../kernel/text.ts";
-import {
-  END_OF_TIME,
-  formatBriefly,
-  formatInstant,
-  type Instant,
-  now,
-  parseInstant,
-  START_OF_TIME,
-} from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
-import { stepAt } from "../catalog/steps.ts";
-import type { SelectedFeature } from "../datasets/requested.ts";
-import { Selection } from "../datasets/selection.ts";
-import { knowledgeOf } from "../history/knowledge.ts";
+import { plural } from "../../kernel/text.ts";
+import { formatBriefly, formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
 import type { Run } from "../history/runs.ts";
-import { featureLabel } from "../processes/features.ts";
-import { closesAbsent } from "../processes/process.ts";
+import { closesAbsent, type Process } from "../processes/process.ts";
 import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.ts";
 import { spellRow } from "../processes/stage.ts";
-import { columnName, domainInput, instantText, knownAtText, scalar, valueOutput, warningsOutput } from "../schemas.ts";
-import { keyTexts } from "../serving/keys.ts";
-import { answerInSql, openLookUp, warningsOf } from "../serving/look-up.ts";
-import type { StoreContext } from "../store-access.ts";
+import { instantText, valueOutput, warningsOutput } from "../schemas.ts";
+import { warningsOf } from "../serving/look-up.ts";
+import { readWithinTimeout, type StoreContext } from "../store-access.ts";
 import { beliefsTakenBack, revisionKinds } from "./beliefs.ts";
-import { EntityHistory, type Period, statuses } from "./entity-history.ts";
-import { refuseOffsets } from "./plain-features.ts";
+import type { EntityHistory, Period } from "./entity-history.ts";
+import { InputRows, inputRows } from "./input-rows.ts";
+import {
+  featureField,
+  keyField,
+  knowledgeFields,
+  openSubject,
+  PeriodOutput,
+  periodOutput,
+  readingOutput as reading,
+  spellValue,
+} from "./subject.ts";
 
 const BELIEFS_SHOWN = 20;
 
@@ -37,12 +32,6 @@ const RunBehind = RunResult.pick({ version: true, at: true, segment: true }).ext
   publishedAt: z.string(),
 });
 type RunBehind = z.infer<typeof RunBehind>;
-
-const reading = { value: valueOutput, status: z.enum(statuses) };
-const PeriodOutput = z.object({
-  from: z.string().nullable().describe("Null when it has no start"),
-  to: z.string().nullable().describe("Excluded; null while it is open"),
-});
 
 const Explanation = z.object({
   feature: z.string(),
@@ -72,6 +61,10 @@ const Explanation = z.object({
       }),
     )
     .describe("Earlier beliefs about this same instant, newest first"),
+  inputs: z
+    .array(InputRows)
+    .optional()
+    .describe("With rows: the entity's rows that the run could see, as they are now"),
   warnings: warningsOutput,
 });
 type Explanation = z.infer<typeof Explanation>;
@@ -84,28 +77,25 @@ export const featureExplain = defineOperation({
   effect: "read",
   positional: ["feature"],
   input: z.strictObject({
-    feature: z.string().min(1).max(2048).describe("The feature, as column, process.column or domain.process.column"),
-    key: z.record(columnName, scalar).describe("The entity, as key column to value"),
+    feature: featureField,
+    key: keyField,
     asOf: instantText.optional().describe("The instant; now when left out"),
-    knownAt: knownAtText.optional().describe("Use only what was known at a run (its id) or a time"),
-    ...domainInput,
+    rows: z
+      .number()
+      .int()
+      .min(0)
+      .max(1000)
+      .default(0)
+      .describe("How many of the entity's rows to give from each input"),
+    ...knowledgeFields,
   }),
   output: Explanation,
   examples: [{ feature: "spend_30d", key: { customer_id: 17850 }, asOf: "2011-02-01" }],
-  run: (input, { store }: StoreContext) =>
-    store.read(input, async (db, definitions) => {
+  run: (input, context: StoreContext) =>
+    readWithinTimeout(context, input.domain, async (db, definitions) => {
       const at = input.asOf === undefined ? now() : parseInstant(input.asOf);
-      const knowledge = await knowledgeOf(db, input.knownAt);
-      const step = knowledge === "spine" ? await stepAt(db, at) : knowledge;
-      const lookUp = await openLookUp(db, definitions, [input.feature], step);
-      const selected = onlyFeature(definitions, input.feature, lookUp.selection.features);
-      // With no features, a look-up only checks the key and gives it in its own types.
-      const noFeatures = await Selection.open(db, definitions, [], step);
-      const [key = {}] = (await answerInSql(db, { ...lookUp, selection: noFeatures }, [input.key], at)).rows;
+      const { history, lookUp, about } = await openSubject(db, definitions, input, at);
       const warnings = lookUp.selection.participants.flatMap((participant) => warningsOf(definitions, participant, at));
-
-      const subject = { ...selected, key: keyTexts(input.key, selected.process.spec.keys, 0) };
-      const history = await EntityHistory.open(db, definitions, subject, step);
       const periods = await history.periods();
       const index = periods.findLastIndex(({ from }) => from <= at);
       const [period, previous] = [required(periods[index], "a period"), periods[index - 1]];
@@ -115,15 +105,15 @@ export const featureExplain = defineOperation({
       const beliefs = await beliefsTakenBack(db, definitions, history, { at, limit: BELIEFS_SHOWN + 1 });
       const oldest = beliefs.length > BELIEFS_SHOWN ? beliefs[BELIEFS_SHOWN - 1] : undefined;
       if (oldest) warnings.push(`More beliefs were taken back. For older ones, give knownAt ${oldest.knownAt.id}.`);
+      const versionOf = (own: Run): Process =>
+        required(definitions.versions(history.subject.process)[own.version - 1], "a version");
       const withSql = (own: Run): Explanation["run"] => {
-        const { spec } = required(definitions.versions(selected.process)[own.version - 1], "a version");
+        const { spec } = versionOf(own);
         return { ...runOutput(own), sql: spec.sql, ...(spec.setup && { setup: spec.setup }) };
       };
       const previousRun = previous && runBehind(history, previous, periods[index - 2]);
       return {
-        feature: featureLabel(definitions, selected),
-        type: required(lookUp.selection.columns[0], "a column").type,
-        key,
+        ...about,
         asOf: formatInstant(at),
         knownAt: input.knownAt ?? "now",
         value,
@@ -142,22 +132,19 @@ export const featureExplain = defineOperation({
         takenBack: beliefs
           .slice(0, BELIEFS_SHOWN)
           .map(({ knownAt, by, ...belief }) => ({ ...belief, knownAt: knownAt.id, by: runOutput(by) })),
+        inputs:
+          run && input.rows > 0
+            ? await inputRows(db, definitions, history.subject, {
+                version: versionOf(run),
+                at: run.at,
+                limit: input.rows,
+              })
+            : undefined,
         warnings,
       };
     }),
   present,
 });
-
-function onlyFeature(definitions: Definitions, written: string, found: readonly SelectedFeature[]): SelectedFeature {
-  refuseOffsets(found);
-  const [only] = found;
-  if (only && found.length === 1) return only;
-  const names = found.map((ref) => featureLabel(definitions, ref));
-  throw new AlmanacError(
-    "AMBIGUOUS_NAME",
-    `"${written}" is a process. Name one of its features: ${quoteList(names, "or")}.`,
-  );
-}
 
 /** A stored row's own mark will not do: a late run or an undo rewrites rows whose values it never computed. */
 function runBehind(history: EntityHistory, { from, status }: Period, previous: Period | undefined): Run | undefined {
@@ -204,13 +191,6 @@ function runOutput({ id, version, at, segment, publishedAt }: Run): RunBehind {
   };
 }
 
-function periodOutput({ from, to }: Period): Explanation["period"] {
-  return {
-    from: from === START_OF_TIME ? null : formatInstant(from),
-    to: to === END_OF_TIME ? null : formatInstant(to),
-  };
-}
-
 const briefly = (time: string): string => formatBriefly(parseInstant(time));
 
 function spellPeriod({ from, to }: Explanation["period"]): string {
@@ -218,15 +198,21 @@ function spellPeriod({ from, to }: Explanation["period"]): string {
   return to === null ? `from ${briefly(from)} on` : `from ${briefly(from)} until ${briefly(to)}`;
 }
 
-function spellValue({ value, status }: Pick<Explanation, "value" | "status">): string {
-  const shown = value === null ? "NULL" : typeof value === "string" ? value : JSON.stringify(value);
-  if (status === "stored") return shown === "" ? '""' : shown;
-  return `${shown} (${value === null ? "" : "the default: "}${status.replaceAll("_", " ")})`;
-}
-
 function spellRun({ id, at, segment, version, publishedAt }: RunBehind): string {
   const slice = segment ? ` for ${spellSegment(segment)}` : "";
   return `run ${id} at ${briefly(at)}${slice}, version ${version}, published ${publishedAt}`;
+}
+
+function showInput({ name, matchedOn, total, columns, rows }: InputRows): Block[] {
+  if (matchedOn.length === 0)
+    return [show.text(`No key is taken from "${name}", so its rows cannot be told apart by entity.`)];
+  return [
+    show.heading(`${plural(total, "row")} in ${name}`),
+    show.table(
+      rows,
+      columns.map((column) => column.name),
+    ),
+  ];
 }
 
 function present(explanation: Explanation): Block[] {
@@ -258,6 +244,7 @@ function present(explanation: Explanation): Block[] {
     ...(run
       ? [show.heading(`SQL of version ${run.version}`), show.sql([...(run.setup ?? []), run.sql].join(";\n"))]
       : []),
+    ...(explanation.inputs ?? []).flatMap(showInput),
     ...show.warnings(explanation.warnings),
   ];
 }

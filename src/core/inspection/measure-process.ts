@@ -7,16 +7,23 @@ import { keyNames } from "../history/values-table.ts";
 import type { Feature } from "../processes/process.ts";
 import { allOf, countWhere, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import { differsBeyondRounding } from "../sql/rounding.ts";
+import { type Bar, barsOf, histogramOf } from "./histogram.ts";
 import { type Bins, binsOf, stabilityIndex, VALUE_BINS } from "./stability.ts";
 import { type ProfiledColumn, type Summary, summarize } from "./summaries.ts";
 
 const [FIRST, OTHER] = ["almanac_profile_first", "almanac_profile_other"] as const;
 /** Each takes up to 13 aggregates, and the time to plan a statement grows faster than their number. */
 const FEATURES_AT_ONCE = 25;
+/** PostgreSQL gives at most 1,664 columns, and each bar takes one. */
+const BARS_AT_ONCE = 1000;
+
+export interface Sketch extends Summary {
+  readonly histogram: Bar[] | undefined;
+}
 
 /** A feature at another instant, against the first. */
 export interface Shift {
-  readonly summary: Summary;
+  readonly summary: Sketch;
   readonly psi: number | null;
   readonly bins: Bins["method"];
   /** The entities that have values at both instants, and those of them whose value differs. */
@@ -26,7 +33,7 @@ export interface Shift {
 
 export interface Measured {
   readonly column: ProfiledColumn;
-  readonly first: Summary;
+  readonly first: Sketch;
   readonly others: Shift[];
 }
 
@@ -34,6 +41,8 @@ export interface Measuring {
   readonly first: Instant;
   readonly others: readonly Instant[];
   readonly top: number;
+  /** The most bars of a histogram; 0 for none. */
+  readonly bars: number;
 }
 
 /** Measures features of one process over the entities that have values at each instant. In the order of `features`. */
@@ -44,7 +53,7 @@ export async function measureProcess(
   measuring: Measuring,
 ): Promise<Measured[]> {
   const measured: Measured[] = [];
-  for (const some of inChunks(features, FEATURES_AT_ONCE))
+  for (const some of inChunks(features, Math.min(FEATURES_AT_ONCE, Math.floor(BARS_AT_ONCE / measuring.bars))))
     measured.push(...(await measure(db, reader, some, measuring)));
   return measured;
 }
@@ -53,7 +62,7 @@ async function measure(
   db: Session,
   reader: HistoryReader,
   features: readonly Feature[],
-  { first, others, top }: Measuring,
+  { first, others, top, bars: most }: Measuring,
 ): Promise<Measured[]> {
   const { dialect } = db;
   const keys = keyNames(reader.process);
@@ -68,7 +77,17 @@ async function measure(
     return summarize(db, id(table), columns, Math.max(top, VALUE_BINS));
   };
 
-  const summaries = await summarizeAt(FIRST, first);
+  const plain = await summarizeAt(FIRST, first);
+  const bars = columns.map((column, index) => barsOf(dialect, "t", column, required(plain[index], "a summary"), most));
+  const sketch = async (table: string, own: readonly Summary[]): Promise<Sketch[]> => {
+    const drawn = bars.filter((some) => some !== undefined);
+    const counts = drawn.length === 0 ? [] : await countBins(db, id(table), drawn);
+    return own.map((summary, index) => {
+      const some = bars[index];
+      return { ...summary, histogram: some && histogramOf(some, counts[drawn.indexOf(some)] ?? []) };
+    });
+  };
+  const summaries = await sketch(FIRST, plain);
   const measured = columns.map((column, index) => {
     const summary = required(summaries[index], "a summary");
     return { column, first: summary, others: [] as Shift[], bins: binsOf(dialect, "t", column, summary) };
@@ -82,7 +101,7 @@ async function measure(
   );
   const sameEntity = allOf(keys.map((key) => sql`${id("a", key)} = ${id("b", key)}`));
   for (const at of others) {
-    const then = await summarizeAt(OTHER, at);
+    const then = await sketch(OTHER, await summarizeAt(OTHER, at));
     const actual = await countBins(db, id(OTHER), bins);
     const { rows } = await db.query(
       sql`select count(*), ${changes} from ${id(FIRST)} as a join ${id(OTHER)} as b on ${sameEntity}`,
@@ -102,7 +121,7 @@ async function measure(
 }
 
 /** For each column, how many rows are in each of its bins. One pass. */
-async function countBins(db: Session, table: Sql, bins: readonly Bins[]): Promise<number[][]> {
+async function countBins(db: Session, table: Sql, bins: readonly Pick<Bins, "tests">[]): Promise<number[][]> {
   const numbered = bins.map(({ tests }, index) => {
     const cases = tests.map((test, bin) => sql`when ${test} then ${bin}`);
     return sql`case ${join(cases, " ")} else ${tests.length} end as ${id(`b${index}`)}`;

@@ -4,7 +4,7 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { formatBriefly, formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
 import type { SelectedFeature } from "../datasets/requested.ts";
-import { isNumeric } from "../engines/dialect.ts";
+import { isNumeric, typeKinds } from "../engines/dialect.ts";
 import { encodeFloat } from "../engines/encoding.ts";
 import type { Value } from "../engines/engine.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
@@ -12,18 +12,13 @@ import { featureLabel } from "../processes/features.ts";
 import { domainInput, featureNames, instantText, knownAtText, valueOutput, warningsOutput } from "../schemas.ts";
 import { openLookUp, warningsOf } from "../serving/look-up.ts";
 import type { StoreContext } from "../store-access.ts";
-import { type Measured, measureProcess, type Shift } from "./measure-process.ts";
+import { type Measured, measureProcess, type Shift, type Sketch } from "./measure-process.ts";
 import { refuseOffsets } from "./plain-features.ts";
-import { binMethods } from "./stability.ts";
-import { isOrdered, mayBeNaN, type ProfiledColumn, type Summary } from "./summaries.ts";
+import { spreadOver } from "./spread.ts";
+import { binMethods, shifts as shiftNames, shiftOf } from "./stability.ts";
+import { isOrdered, mayBeNaN, type ProfiledColumn } from "./summaries.ts";
 
 const QUANTILES = [1, 5, 25, 50, 75, 95, 99];
-/** The customary readings of a population stability index. */
-const SHIFTS = [
-  [0.25, "major"],
-  [0.1, "moderate"],
-  [0, "stable"],
-] as const;
 
 const Statistics = z.object({
   rows: z.number().describe("The entities that have values at the instant"),
@@ -37,12 +32,19 @@ const Statistics = z.object({
   mean: z.number().nullable().optional().describe("Of the finite values, as are the quantiles"),
   quantiles: z.record(z.string(), valueOutput).optional(),
   top: z.array(z.object({ value: valueOutput, count: z.number() })),
+  histogram: z
+    .array(z.object({ from: z.number().nullable(), to: z.number().nullable(), count: z.number() }))
+    .optional()
+    .describe(
+      "Of the finite numbers, with the same edges at every instant. The first and last bars have no outer edge",
+    ),
 });
 type Statistics = z.infer<typeof Statistics>;
 
 const Drift = Statistics.extend({
   asOf: z.string(),
   psi: z.number().nullable().describe("The population stability index; null when either instant has no rows"),
+  shift: z.enum(shiftNames).optional().describe("The customary reading of the index"),
   bins: z.enum(binMethods),
   nullRateChange: z.number().nullable(),
   meanChange: valueOutput.optional(),
@@ -58,7 +60,8 @@ const Profile = z.object({
     Statistics.extend({
       name: z.string(),
       type: z.string(),
-      drift: z.array(Drift).describe("At each instant of compare, against asOf"),
+      kind: z.enum(typeKinds),
+      drift: z.array(Drift).describe("At each instant of compare and of spread, against asOf"),
     }),
   ),
   warnings: warningsOutput,
@@ -78,6 +81,22 @@ export const featureProfile = defineOperation({
     ),
     asOf: instantText.optional().describe("The instant; now when left out"),
     compare: z.array(instantText).max(60).default([]).describe("Other instants, each measured against asOf"),
+    spread: z
+      .number()
+      .int()
+      .min(2)
+      .max(60)
+      .optional()
+      .describe(
+        "Also compare with this many instants spread over the history. asOf is then the last of them, unless given",
+      ),
+    bars: z
+      .number()
+      .int()
+      .min(4)
+      .max(100)
+      .optional()
+      .describe("Give a histogram of each number, with at most this many bars"),
     top: z.number().int().min(0).max(100).default(5).describe("How many of the most frequent values to give"),
     knownAt: knownAtText.optional().describe("Use only what was known at a run (its id) or a time"),
     ...domainInput,
@@ -86,16 +105,21 @@ export const featureProfile = defineOperation({
   examples: [{ features: ["spend"] }, { features: ["spend_30d"], asOf: "2011-01-01", compare: ["2011-02-01"] }],
   run: (input, { store }: StoreContext) =>
     store.read(input, async (db, definitions) => {
-      const first = input.asOf === undefined ? now() : parseInstant(input.asOf);
-      const others = input.compare.map((text) => parseInstant(text));
+      const asOf = input.asOf === undefined ? undefined : parseInstant(input.asOf);
+      const compared = input.compare.map((text) => parseInstant(text));
       const { selection } = await openLookUp(db, definitions, input.features, await knowledgeOf(db, input.knownAt));
       refuseOffsets(selection.features);
+      const readers = selection.participants.map(({ reader }) => reader);
+      const spread = input.spread === undefined ? [] : await spreadOver(db, readers, input.spread);
+      const first = asOf ?? spread.at(-1) ?? now();
+      const others = [...compared, ...spread.filter((at) => at !== first && !compared.includes(at))];
       const measured = new Map<SelectedFeature, Measured | undefined>();
       for (const participant of selection.participants) {
         const own = await measureProcess(db, participant.reader, participant.features, {
           first,
           others,
           top: input.top,
+          bars: input.bars ?? 0,
         });
         for (const [index, selected] of selection.featuresOf(participant).entries()) measured.set(selected, own[index]);
       }
@@ -111,7 +135,13 @@ export const featureProfile = defineOperation({
           const drift = shifts.map((shift, index) =>
             driftOf(required(others[index], "an instant"), base, statisticsOf(column, shift.summary, input.top), shift),
           );
-          return { name: selected.alias ?? featureLabel(definitions, selected), type: column.type, ...base, drift };
+          return {
+            name: selected.alias ?? featureLabel(definitions, selected),
+            type: column.type,
+            kind: column.kind,
+            ...base,
+            drift,
+          };
         }),
         warnings: [...new Set(warnings)],
       };
@@ -121,7 +151,7 @@ export const featureProfile = defineOperation({
 
 const shareOf = (part: number, whole: number): number | null => (whole === 0 ? null : part / whole);
 
-function statisticsOf(column: ProfiledColumn, summary: Summary, top: number): Statistics {
+function statisticsOf(column: ProfiledColumn, summary: Sketch, top: number): Statistics {
   const { rows, nulls, distinct, nans, infinities, min, max, mean } = summary;
   const quantiles = QUANTILES.map((rank) => [`p${rank}`, summary.quantiles.get(rank)?.value ?? null] as const);
   return {
@@ -133,6 +163,7 @@ function statisticsOf(column: ProfiledColumn, summary: Summary, top: number): St
     ...(isOrdered(column) && { min, max, quantiles: Object.fromEntries(quantiles) }),
     ...(isNumeric(column.kind) && { mean }),
     top: summary.top.slice(0, top).map(({ value, count }) => ({ value, count })),
+    ...(summary.histogram && { histogram: summary.histogram }),
   };
 }
 
@@ -146,6 +177,7 @@ function driftOf(at: Instant, before: Statistics, after: Statistics, { psi, bins
     asOf: formatInstant(at),
     ...after,
     psi,
+    ...(psi !== null && { shift: shiftOf(psi) }),
     bins,
     nullRateChange: change("nullRate"),
     ...(after.mean !== undefined && { meanChange: meanChange === null ? null : encodeFloat(meanChange) }),
@@ -185,11 +217,22 @@ function present({ asOf, features, warnings }: Profile): Block[] {
       at: briefly(own.asOf),
       rows: own.rows,
       psi: psi === null ? undefined : Number(psi.toFixed(3)),
-      shift: psi === null ? undefined : SHIFTS.find(([least]) => psi >= least)?.[1],
+      shift: own.shift,
       "null change": percent(own.nullRateChange),
       "mean change": rounded(own.meanChange),
       changed: percent(own.changedShare),
     })),
+  );
+  const histograms = features.flatMap(({ name, histogram }) =>
+    histogram
+      ? [
+          show.heading(name),
+          show.table(
+            histogram.map(({ from, to, count }) => ({ from: from ?? "", below: to ?? "", count })),
+            ["from", "below", "count"],
+          ),
+        ]
+      : [],
   );
   const unusual = features.flatMap(({ name, nans = 0, infinities = 0 }) =>
     nans + infinities === 0
@@ -200,6 +243,7 @@ function present({ asOf, features, warnings }: Profile): Block[] {
     show.heading(`As of ${briefly(asOf)}`),
     show.table(overview, ["feature", "type", "rows", "nulls", "distinct", "top"]),
     ...(spreads.length > 0 ? [show.table(spreads, ["feature", "min", "p25", "median", "p75", "max", "mean"])] : []),
+    ...histograms,
     ...(drifts.length > 0
       ? [
           show.heading(`Drift from ${briefly(asOf)}`),

@@ -46,3 +46,11 @@ export function stabilityIndex(expected: readonly number[], actual: readonly num
   if (before.length === 0 || after.length === 0) return null;
   return before.reduce((sum, was, bin) => sum + ((after[bin] ?? was) - was) * Math.log((after[bin] ?? was) / was), 0);
 }
+
+export const shifts = ["stable", "moderate", "major"] as const;
+
+/** The customary reading of a population stability index. */
+export function shiftOf(index: number): (typeof shifts)[number] {
+  if (index >= 0.25) return "major";
+  return index >= 0.1 ? "moderate" : "stable";
+}

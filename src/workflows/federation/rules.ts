@@ -28,7 +28,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
   Object.entries<Rule>({
     "source.list": list("sources"),
     "process.list": list("processes"),
-    "feature.list": list("features"),
+    "feature.list": list("features", "process"),
     "dataset.list": list("datasets"),
     "calendar.list": list("calendars"),
     "segments.list": list("segments"),
@@ -59,7 +59,9 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
 
     // Values and histories never come from a store that the caller did not name.
     "feature.get": named(),
-    "feature.explain": named("feature"),
+    "feature.explain": named("feature", "inputs.name"),
+    "feature.history": named("feature"),
+    "feature.examples": named(),
     "feature.profile": named("features.name"),
     "source.profile": named(),
     "process.plan": named("plan.process", "waiting.process"),
