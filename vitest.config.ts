@@ -65,14 +65,16 @@ export default defineConfig({
     env: { ALMANAC_EMBEDDING_MODEL: "none", ALMANAC_IGNORE_TDFS4DS: "1" },
     alias: {
       "./embedding-script.ts": resolve("test/support/embedding-script.ts"),
-      "./built-folder.ts": resolve("test/support/built-folder.ts"),
+      "../kernel/built-folder.ts": resolve("test/support/built-folder.ts"),
+      "../../../kernel/built-folder.ts": resolve("test/support/built-folder.ts"),
       "./worker-script.ts": resolve("test/support/teradata-script.ts"),
     },
     projects: [
       project("quick", {
         include: ["test/**/*.test.ts"],
-        exclude: ["test/long/**", "test/{postgres,teradata}/**", ...onlyLong],
+        exclude: ["test/long/**", "test/{postgres,teradata,web}/**", ...onlyLong],
       }),
+      project("web", { include: ["test/web/*.test.ts"] }),
       project("postgres", {
         ...onPostgres,
         include: [

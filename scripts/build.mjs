@@ -6,6 +6,7 @@ import { build } from "esbuild";
 import { evaluate } from "./bundle/evaluate.mjs";
 import { noticesOf } from "./bundle/notices.mjs";
 import { runtimeLockOf } from "./bundle/runtime-lock.mjs";
+import { buildWebApp } from "./bundle/web-app.mjs";
 
 const outdir = process.argv[2] ?? "dist";
 const { peerDependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -83,6 +84,10 @@ for (const file of ["ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]
   copyFileSync(createRequire(import.meta.url).resolve(`onnxruntime-web/${file}`), join(outdir, "embedding", file));
 }
 chmodSync(join(outdir, "cli.js"), 0o755);
-writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesOf(metafile));
+const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) =>
+  Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
+);
+const inWebApp = await buildWebApp(join(outdir, "web"));
+writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesOf([...bundled, ...inWebApp]));
 const lock = runtimeLockOf(JSON.parse(readFileSync("package-lock.json", "utf8")));
 writeFileSync(join(outdir, "runtime-lock.json"), JSON.stringify(lock));

@@ -3,11 +3,8 @@ import { join } from "node:path";
 
 const NOTICE_FILE = /^(licen[cs]e|copying|notice)/i;
 
-/** The licences of every package that has code in the bundle, from esbuild's metafile. */
-export function noticesOf(metafile) {
-  const shipped = Object.values(metafile.outputs).flatMap(({ inputs }) =>
-    Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0),
-  );
+/** The licences of every package that one of these bundled files belongs to. */
+export function noticesOf(shipped) {
   const folders = new Set(shipped.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
   const notices = new Set([...folders].map(noticeOf).sort((a, b) => a.localeCompare(b, "en")));
   return `${["This bundle holds code from the packages below.", ...notices].join(`\n\n${"=".repeat(80)}\n`)}\n`;

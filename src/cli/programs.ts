@@ -50,6 +50,18 @@ export const programs: readonly Program[] = [
     run: async (call) => (await import("./chat.ts")).chat(call),
   },
   {
+    name: "ui",
+    summary: "Open the store in a browser",
+    description:
+      "It is serve, and opens the web app. It starts at the access level read: " +
+      "with --access write you can also edit descriptions, run processes and save datasets.",
+    examples: [["--store shop.duckdb"], ["--store shop.duckdb", "--access write"]],
+    flags: [{ name: "noOpen", description: "Only print the address" }],
+    settings: ["store", "access", "folders", "port", "model", "modelUrl"],
+    defaults: { access: "read" },
+    run: async (call) => (await import("./serve.ts")).serveAndOpen(call),
+  },
+  {
     name: "login",
     summary: "Sign in with a browser, for Teradata, Vector Store and AgentOps",
     description:
@@ -146,7 +158,7 @@ export const programs: readonly Program[] = [
   },
   {
     name: "serve",
-    summary: "Serve the store over HTTP: a JSON API with OpenAPI, MCP, health and metrics",
+    summary: "Serve the store over HTTP: the web app, a JSON API with OpenAPI, MCP and metrics",
     description:
       "It listens on this machine only, starts at the access level read, and reaches only files in the store's folder. " +
       "Any other --host needs a bearer token in ALMANAC_TOKEN, or --jwt-issuer and --jwt-audience.",

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { startServer } from "../http/server.ts";
+import { type RunningServer, startServer } from "../http/server.ts";
 import { createLogger } from "../kernel/log.ts";
 import { interruptible } from "./interrupt.ts";
 import { printJson } from "./output/json.ts";
@@ -7,19 +7,45 @@ import { print } from "./output/screen.ts";
 import type { ProgramCall } from "./programs.ts";
 
 /** Says where the server listens, and keeps it up until Ctrl-C or SIGTERM. */
-export async function serve({ sources, json }: ProgramCall): Promise<void> {
-  const { url, settings, close } = await startServer(sources);
-  const { access } = settings;
+async function keepServing(
+  { sources, json }: ProgramCall,
+  greet: (server: RunningServer) => Promise<string> | string,
+): Promise<void> {
+  const server = await startServer(sources);
+  const { url, settings } = server;
   try {
     await interruptible(async (signal) => {
       const stopped = once(signal, "abort");
-      const message = `Listening on ${url} at the access level ${access}. MCP is at /mcp, the API in /openapi.json.`;
-      if (json) await printJson({ url, access });
+      const message = await greet(server);
+      if (json) await printJson({ url, access: settings.access });
       else if (settings.logFormat === "json") createLogger({ ...settings, logLevel: "info" })("info", message, { url });
       else await print(`${message}\n`);
       await stopped;
     });
   } finally {
-    await close();
+    await server.close();
   }
+}
+
+export function serve(call: ProgramCall): Promise<void> {
+  return keepServing(
+    call,
+    ({ url, settings }) =>
+      `Listening on ${url} at the access level ${settings.access}. The web app is at /, MCP at /mcp, the API in /openapi.json.`,
+  );
+}
+
+export function serveAndOpen(call: ProgramCall): Promise<void> {
+  return keepServing(call, async ({ url, settings }) => {
+    if (process.stdout.isTTY && !call.json && !call.flags.has("noOpen")) {
+      const { default: open } = await import("open");
+      // A machine with no browser still has the address.
+      await open(url).then(
+        (browser) => browser.on("error", () => undefined),
+        () => undefined,
+      );
+    }
+    const limit = settings.access === "read" ? "It can only read: to change things, add --access write. " : "";
+    return `Almanac is at ${url}\n${limit}Stop it with Ctrl-C.`;
+  });
 }

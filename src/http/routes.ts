@@ -2,7 +2,6 @@ import { operations } from "../app.ts";
 import { AlmanacError } from "../kernel/errors.ts";
 import { isLoopback } from "../kernel/loopback.ts";
 import type { Operation } from "../kernel/operation.ts";
-import { packageVersion } from "../kernel/package-info.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { mcpEndpoint } from "../mcp/http.ts";
 import { Admission } from "./admission.ts";
@@ -19,15 +18,8 @@ import type { ServedStore } from "./logons.ts";
 import type { Metrics } from "./metrics.ts";
 import { openApiDocument } from "./openapi.ts";
 import type { OriginCheck } from "./origins.ts";
+import { ASSETS_PATH, WebApp } from "./web-app.ts";
 import { answerWith } from "./web-bridge.ts";
-
-const POINTER = `Almanac ${packageVersion}
-
-POST /api/<operation>  The JSON API, which /openapi.json describes
-POST /mcp              MCP, over Streamable HTTP
-POST /invoke           The agent: { "input": { "message": "Which features are there?" } }
-GET  /health, /info, /metrics
-`;
 
 type Route = (exchange: Exchange) => Promise<void> | void;
 
@@ -49,7 +41,10 @@ export interface Router {
 }
 
 function notFound(): never {
-  throw new AlmanacError("NOT_FOUND", "Nothing is served at that path. GET / lists what is.");
+  throw new AlmanacError(
+    "NOT_FOUND",
+    "Nothing is served at that path. The API is under /api/, and /openapi.json describes it.",
+  );
 }
 
 function turnAway(exchange: Exchange): void {
@@ -89,10 +84,21 @@ export function createRouter({ store, settings, cwd, origins, auth, audit, metri
       return route(exchange);
     });
   const metadata = open((exchange) => exchange.sendJson(auth.metadata(exchange) ?? notFound()));
+  const web = new WebApp();
+  const page = open((exchange) => web.page(exchange));
+  const asset = open(async (exchange) => {
+    if (!(await web.asset(exchange))) notFound();
+  });
+  const routeUnder = (exchange: Exchange): Route => {
+    if (exchange.path.startsWith(API_PATH)) return api;
+    if (exchange.path.startsWith(ASSETS_PATH)) return asset;
+    // The app reads its own paths, which only a browser asks for.
+    return exchange.accepts("text/html") ? page : notFound;
+  };
 
   const routes = new Map<string, Route>(
     Object.entries({
-      "/": open((exchange) => exchange.send(200, "text/plain; charset=utf-8", POINTER)),
+      "/": page,
       "/health": open(async (exchange) => {
         const found = await health();
         exchange.sendJson(found, found.status === "ok" ? 200 : 503);
@@ -126,7 +132,7 @@ export function createRouter({ store, settings, cwd, origins, auth, audit, metri
       // A load balancer probes by address, not by name.
       if (!(exposed && path === "/health")) origins.checkHost(exchange);
       if (origins.checkOrigin(exchange)) return;
-      return (route ?? (path.startsWith(API_PATH) ? api : notFound))(exchange);
+      return (route ?? routeUnder(exchange))(exchange);
     },
     stop() {
       stopping = true;

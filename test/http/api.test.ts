@@ -34,7 +34,7 @@ test("a call gives what the library gives, and a failure its code and status", a
   await expectFailure(call("feature.list", {}, { "content-encoding": "gzip" }), 415, "INVALID_INPUT");
   expect((await expectFailure(get("/api/feature.list"), 405, "INVALID_INPUT")).headers.allow).toBe("POST");
   await expectFailure(get("/constructor"), 404, "NOT_FOUND");
-  expect((await get("/")).body).toContain("/openapi.json");
+  expect((await get("/")).body).toContain("<title>Almanac</title>");
 });
 
 test("many rows come back whole and in order", async () => {

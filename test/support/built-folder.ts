@@ -1,4 +1,4 @@
 import { inject } from "vitest";
 
-/** Stands in for src/workflows/deploy/package/built-folder.ts: a package carries this test run's build. */
+/** Stands in for src/kernel/built-folder.ts: packages and the web app come from this test run's build. */
 export const builtFolder = inject("dist");

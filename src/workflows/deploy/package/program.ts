@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { builtFolder } from "../../../kernel/built-folder.ts";
 import { packageRoot } from "../../../kernel/package-info.ts";
 import { pathsBelow } from "../../../skills/files.ts";
-import { builtFolder } from "./built-folder.ts";
 import type { Draft } from "./draft.ts";
 
 export const PROGRAM = "almanac/";

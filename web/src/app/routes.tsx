@@ -1,0 +1,42 @@
+import { type ComponentType, lazy, type ReactNode } from "react";
+import { Link, Route, Routes } from "react-router";
+import { Empty } from "../ui/empty.tsx";
+import { Page } from "../ui/page.tsx";
+
+/** Each page is loaded when it is first opened. */
+const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
+  ["/", lazy(() => import("../pages/home/home.tsx"))],
+
+  // Features
+
+  // Processes
+
+  // Lineage and pipelines
+
+  // Datasets
+
+  // The catalog and its upkeep
+
+  // Chat
+];
+
+function NoSuchPage(): ReactNode {
+  return (
+    <Page title="No such page">
+      <Empty title="Nothing is at this address">
+        Search for what you were after, or go to the <Link to="/">home page</Link>.
+      </Empty>
+    </Page>
+  );
+}
+
+export function Pages(): ReactNode {
+  return (
+    <Routes>
+      {PAGES.map(([path, page]) => (
+        <Route key={path} path={path} Component={page} />
+      ))}
+      <Route path="*" Component={NoSuchPage} />
+    </Routes>
+  );
+}

@@ -1,0 +1,28 @@
+import { Monitor, Moon, Sun } from "lucide-react";
+import { type ReactNode, useLayoutEffect, useState } from "react";
+import { Button } from "../ui/button.tsx";
+
+const KEY = "almanac.theme";
+const THEMES = [
+  { name: "system", icon: Monitor, scheme: "light dark" },
+  { name: "light", icon: Sun, scheme: "light" },
+  { name: "dark", icon: Moon, scheme: "dark" },
+] as const;
+
+export function ThemeButton(): ReactNode {
+  const [saved, save] = useState(() => localStorage.getItem(KEY));
+  const theme = THEMES.find(({ name }) => name === saved) ?? THEMES[0];
+  const next = THEMES[THEMES.indexOf(theme) + 1] ?? THEMES[0];
+  useLayoutEffect(() => {
+    document.documentElement.style.colorScheme = theme.scheme;
+    localStorage.setItem(KEY, theme.name);
+  }, [theme]);
+  return (
+    <Button
+      look="quiet"
+      icon={theme.icon}
+      label={`Theme: ${theme.name}. Change to ${next.name}`}
+      onClick={() => save(next.name)}
+    />
+  );
+}
