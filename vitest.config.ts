@@ -109,7 +109,7 @@ export default defineConfig({
         include: [...long.include, ...slowOnPostgres],
         exclude: [
           "test/long/{ask-evaluation,compare,install,mcp-conformance,rewrites,search-recall,sql-mutants,sql-pairs}.test.ts",
-          "test/long/agent-service.test.ts",
+          "test/long/{agent-service,ask-streaming}.test.ts",
           "test/long/{init,sign-in}.test.ts",
           "test/long/deploy-{contents,package}.test.ts",
           "test/long/doctor.test.ts",

@@ -4,4 +4,4 @@ export { type PipelineBuilder, pipeline } from "./core/prep/catalog/builder.ts";
 export type { PreprocessorInput, StepInput } from "./core/prep/steps.ts";
 export type { Access } from "./kernel/access.ts";
 export { AlmanacError, type ErrorCode } from "./kernel/errors.ts";
-export type { CallOptions, Progress, SqlScript } from "./kernel/operation.ts";
+export type { CallOptions, Progress, SqlScript, TextPiece } from "./kernel/operation.ts";

@@ -63,7 +63,7 @@ async function withApp<T>(app: Pick<App, "invoke" | "close">, work: (invoke: Inv
   }
 }
 
-/** Shows the work's progress, and lets Ctrl-C cancel it. */
+/** Shows the work's progress and any answer under way, and lets Ctrl-C cancel it. */
 export async function attended<T>({ logLevel }: Settings, work: (options: CallOptions) => Promise<T>): Promise<T> {
   // Log lines would tear the bar.
   const line = isInteractive(process.stderr) && logLevel === "error" ? new ProgressLine(process.stderr) : undefined;
@@ -72,7 +72,7 @@ export async function attended<T>({ logLevel }: Settings, work: (options: CallOp
       const stopping = { done: 0, total: 1, message: "Stopping. Press Ctrl-C again to quit at once." };
       const onProgress = (progress: Progress): void => line?.update(signal.aborted ? stopping : progress);
       signal.addEventListener("abort", () => onProgress(stopping));
-      return work({ signal, onProgress });
+      return work({ signal, onProgress, onText: line && ((piece) => line.write(piece)) });
     });
   } finally {
     line?.clear();

@@ -7,8 +7,8 @@ import { EVENTS_TYPE, type Exchange } from "./exchange.ts";
 const HEARTBEAT_MS = 15_000;
 
 /**
- * Answers with `job` and `progress` events, then one `result` or `error`. The stream opens with its first event, so
- * a call that is refused outright still gets its own status.
+ * Answers with `job`, `progress` and `text` events, then one `result` or `error`. The stream opens with its first
+ * event, so a call that is refused outright still gets its own status.
  */
 export async function streamEvents(
   exchange: Exchange,
@@ -25,6 +25,7 @@ export async function streamEvents(
   try {
     const result = await work({
       onJob: (id) => send("job", { id }),
+      onText: (piece) => send("text", piece),
       // Progress that a slow client cannot take is dropped, not piled up.
       onProgress: (progress) => {
         if (!response.writableNeedDrain) send("progress", progress);

@@ -150,6 +150,7 @@ export function createInvoke<Services>({
         operations,
         jobId: job?.id,
         paths: new PathScope(cwd, folders, reserved, options.divert, scratch),
+        onText: options.onText,
         invoke: (inner, innerInput, overrides) =>
           coded(inner, innerInput, { ...inherited(), ...overrides, access: innerAccess }, job),
         progress: (progress) => {

@@ -12,10 +12,19 @@ export interface Progress {
   readonly message: string;
 }
 
+/** More of an answer that is still being written. The call's result takes the place of all the pieces. */
+export interface TextPiece {
+  readonly text: string;
+  /** The pieces before it are withdrawn. */
+  readonly replace?: true;
+}
+
 export interface CallOptions {
   /** Stops the call, and the query that it is running. */
   readonly signal?: AbortSignal | undefined;
   readonly onProgress?: ((progress: Progress) => void) | undefined;
+  /** Told the answer of `ask` while a chat model writes it, in sentences that have passed the check. */
+  readonly onText?: ((piece: TextPiece) => void) | undefined;
   /** Told the id of the job that the call runs as, before its work starts. */
   readonly onJob?: ((id: string) => void) | undefined;
   /** Lowers the store's access level for this call. It cannot raise it. */
@@ -96,6 +105,8 @@ export interface CallContext {
   /** Calls another operation with this call's access level, signal and progress. */
   readonly invoke: Invoke;
   readonly progress: (progress: Progress) => void;
+  /** Set when the caller follows the text of this call's answer. The calls that it makes do not inherit it. */
+  readonly onText: CallOptions["onText"];
   /** Adds a line to the job's log. */
   readonly log: (message: string) => void;
 }

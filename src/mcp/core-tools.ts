@@ -23,7 +23,7 @@ export const operationOf = (kind: ObjectKind, verb: "show" | "list"): string =>
  */
 export const coreOperations: Readonly<Record<string, readonly string[] | true>> = {
   search: true,
-  ask: true,
+  ask: ["question", "thread", "earlier", "approve", "domain"],
   "lineage.show": ["name", "direction", "depth"],
   "feature.get": true,
   "sql.query": ["sql", "at", "limit"],

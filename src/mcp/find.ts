@@ -40,6 +40,7 @@ const OTHER_WORDS: Readonly<Record<string, string>> = {
   info: "overview status",
   check: "broken health healthy consistent",
   job: "background task progress active",
+  thread: "conversation chat transcript",
   skill: "instruction guide tutorial howto",
   cancel: "stop abort kill",
   resume: "continue retry restart",

@@ -1,7 +1,13 @@
-import { type AIMessage, type BaseMessage, HumanMessage, SystemMessage } from "@langchain/core/messages";
+import {
+  type AIMessage,
+  AIMessageChunk,
+  type BaseMessage,
+  HumanMessage,
+  SystemMessage,
+} from "@langchain/core/messages";
 import { ChatOpenAICompletions } from "@langchain/openai";
 import { z } from "zod";
-import { AlmanacError, hasCode, required } from "../kernel/errors.ts";
+import { AlmanacError, hasCode, required, throwIfCancelled } from "../kernel/errors.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { clientOptions, type Endpoint, endpointError, statusOf } from "./endpoint.ts";
 
@@ -41,11 +47,12 @@ export class Chat {
   readonly #client: ChatOpenAICompletions;
   /** Those that may still work, the one to try first at the front. */
   #methods: readonly Method[];
+  #streams = true;
 
   constructor(endpoint: Endpoint, settings: Settings) {
     this.name = endpoint.model;
     this.#endpoint = endpoint;
-    this.#client = new ChatOpenAICompletions(clientOptions(endpoint, settings));
+    this.#client = new ChatOpenAICompletions({ ...clientOptions(endpoint, settings), streamUsage: false });
     this.#methods = settings.modelOutput === "auto" ? (Object.keys(METHODS) as Method[]) : [settings.modelOutput];
   }
 
@@ -60,6 +67,46 @@ export class Chat {
       // The client parses an answer to a JSON schema itself.
       if (error instanceof SyntaxError) throw badOutput("It is not valid JSON.");
       throw endpointError(error, this.#endpoint, options.signal);
+    }
+  }
+
+  /**
+   * As `reply`, and tells `onWritten` all the text so far as it comes. If the stream is refused, breaks off or runs out of
+   * time, the reply is asked for whole, with the usual retries, and so are all later ones.
+   */
+  async streamedReply(
+    messages: readonly BaseMessage[],
+    options: CallOptions & { readonly signal: AbortSignal },
+    onWritten: (text: string) => Promise<void>,
+  ): Promise<AIMessage> {
+    let whole: AIMessageChunk | undefined;
+    for await (const chunk of this.#streams ? this.#chunks(messages, options) : []) {
+      whole = whole?.concat(chunk) ?? chunk;
+      if (chunk.text !== "") await onWritten(whole.text);
+    }
+    if (AIMessageChunk.isInstance(whole) && whole.response_metadata.finish_reason) return whole;
+    this.#streams = false;
+    await onWritten("");
+    return this.reply(messages, options);
+  }
+
+  /** A failure only ends them early. */
+  async *#chunks(
+    messages: readonly BaseMessage[],
+    options: CallOptions & { readonly signal: AbortSignal },
+  ): AsyncGenerator<AIMessageChunk> {
+    this.calls += 1;
+    // The client's own time-out ends with the headers.
+    const ended = new AbortController();
+    const timer = setTimeout(() => ended.abort(), this.#client.timeout);
+    try {
+      const signal = AbortSignal.any([options.signal, ended.signal]);
+      yield* await this.#client.stream([...messages], { ...options, signal, maxRetries: 0 });
+    } catch {
+      throwIfCancelled(options.signal);
+    } finally {
+      clearTimeout(timer);
+      ended.abort();
     }
   }
 

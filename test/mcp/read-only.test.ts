@@ -42,6 +42,8 @@ const callsOn = ({ job, run, report }) => ({
     ),
     ...writes({ approve: "any", thread: "t" }),
   },
+  "thread.list": reads({}),
+  "thread.show": reads({ thread: "t" }),
   "source.load": writes({ name: "more", files: ["sales.csv"] }),
   "source.define": writes({ name: "big", sql: "select * from sales" }),
   "source.list": reads({}),

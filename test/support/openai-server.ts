@@ -13,6 +13,28 @@ function completionOf({ content = null, calls = [] }) {
   return { id: "c", object: "chat.completion", choices: [{ index: 0, message, finish_reason: "stop" }] };
 }
 
+/** `pieces` are texts, and functions to wait for between them. With `breaks`, the stream never says that it is done. */
+async function streamTo(response, { pieces, breaks, ...reply }) {
+  const send = (delta, finish_reason = null) => {
+    const chunk = { id: "c", object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }] };
+    response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  };
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  send({ role: "assistant", content: "" });
+  const { content, tool_calls = [] } = completionOf(reply).choices[0].message;
+  const inBits = (text) => text?.match(/.{1,3}/gsu) ?? [];
+  for (const piece of pieces ?? [content]) {
+    if (typeof piece === "function") await piece();
+    else for (const bit of inBits(piece)) send({ content: bit });
+  }
+  for (const [index, { function: called, ...call }] of tool_calls.entries()) {
+    send({ tool_calls: [{ index, ...call, function: { name: called.name, arguments: "" } }] });
+    for (const bit of inBits(called.arguments)) send({ tool_calls: [{ index, function: { arguments: bit } }] });
+  }
+  if (!breaks) send({}, "stop");
+  response.end(breaks ? "" : "data: [DONE]\n\n");
+}
+
 function embeddingsOf(vectors, { encoding_format }) {
   const encode = (vector) =>
     encoding_format === "base64" ? Buffer.from(Float32Array.from(vector).buffer).toString("base64") : vector;
@@ -22,6 +44,7 @@ function embeddingsOf(vectors, { encoding_format }) {
 /**
  * An OpenAI-compatible server on loopback, for one test. `script(body, index)` says how to answer each request:
  * `{ content }`, `{ calls: [{ name, input }] }`, `{ vectors }`, `{ status, message, headers }`, `{ raw }` or `{ hang: true }`.
+ * A request for a stream gets one, three characters at a time, unless the reply has `whole`.
  */
 export async function scriptedServer(script) {
   const requests = [];
@@ -33,6 +56,7 @@ export async function scriptedServer(script) {
     response.on("close", () => load.now--);
     const reply = await script(body, index);
     if (reply.hang) return;
+    if (body.stream && !(reply.status || reply.raw || reply.whole)) return await streamTo(response, reply);
     response.writeHead(reply.status ?? 200, { "content-type": "application/json", ...reply.headers });
     const answer = reply.vectors ? embeddingsOf(reply.vectors, body) : completionOf(reply);
     response.end(reply.raw ?? JSON.stringify(reply.status ? { error: { message: reply.message ?? "No." } } : answer));

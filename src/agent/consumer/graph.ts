@@ -1,6 +1,7 @@
 import { Annotation, END, START, StateGraph, UntrackedValueChannel } from "@langchain/langgraph";
 import { hasCode } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
+import { formatInstant } from "../../kernel/time.ts";
 import { hasChat } from "../../models/open-chat.ts";
 import { loadSkills } from "../../skills/load.ts";
 import { alone } from "../alone.ts";
@@ -12,18 +13,20 @@ import { StateCheckpointer } from "./checkpointer.ts";
 import { vectorsOf } from "./example-vectors.ts";
 import { lessonsOf } from "./intents.ts";
 import { type Memory, NEW_MEMORY, remembered } from "./memory.ts";
-import { build } from "./proposal.ts";
+import { build, checkOpen } from "./proposal.ts";
 import { type Question, understand } from "./question.ts";
 import { Draft, isBuiltIn, type Reply } from "./reply.ts";
 import { routerOf } from "./router.ts";
 import { ThreadRecords, threadIdOf } from "./threads.ts";
+import { type Answer, transcribed } from "./transcript.ts";
 
 export interface Request {
-  /** Empty when the call only approves. */
+  /** Empty when the call only approves or declines. */
   readonly question: string;
   /** What a client that keeps the history itself asked before. A thread that has its own passes them over. */
   readonly earlier: readonly string[];
   readonly approve: string | undefined;
+  readonly decline: string | undefined;
   readonly thread: string;
   readonly domain: string | undefined;
 }
@@ -39,9 +42,49 @@ const State = Annotation.Root({
 });
 export type Turn = typeof State.State;
 
-/** One turn of a thread: understand and answer a question, or build an approved proposal; then remember it. */
-export async function takeTurn(given: Request, context: CallContext): Promise<Pick<Turn, "intent" | "reply">> {
+const MOST_STEPS = 100;
+
+/** One turn of a thread, which is then added to its transcript. */
+export async function takeTurn(request: Request, context: CallContext): Promise<Answer> {
   const { settings, state, user } = context;
+  const records = new ThreadRecords(state);
+  const thread = threadIdOf(request.thread, request.domain ?? settings.domain, user);
+  const steps: string[] = [];
+  const progress: CallContext["progress"] = (step) => {
+    if (step.message !== steps.at(-1) && steps.length < MOST_STEPS) steps.push(step.message);
+    context.progress(step);
+  };
+  const { intent, reply, memory } = await runGraph(request, thread, records, { ...context, progress });
+  const answer = {
+    answer: reply.answer,
+    intent: goalOf(intent) ? "explain" : intent,
+    citations: reply.citations,
+    ...(reply.proposal && { proposal: reply.proposal }),
+    ...(reply.byModel && { model: settings.model }),
+    warnings: [...(reply.warnings ?? [])],
+  };
+  const { question, approve: approved, decline: declined } = request;
+  const said = (approved ?? declined) === undefined ? { question } : { approved, declined };
+  const turn = { at: formatInstant(context.startedAt), ...said, steps, ...answer };
+  await records.update(thread, async (record) => {
+    record.transcript = transcribed(record.transcript, turn, memory.proposal);
+  });
+  return answer;
+}
+
+function startOf({ request }: Turn): "understand" | "build" | "drop" {
+  if (request.approve !== undefined) return "build";
+  return request.decline === undefined ? "understand" : "drop";
+}
+
+/** Understands and answers a question, or builds or drops a proposal; then remembers it. */
+async function runGraph(
+  given: Request,
+  thread_id: string,
+  records: ThreadRecords,
+  context: CallContext,
+): Promise<Turn> {
+  const { settings } = context;
   const catalog = catalogOf(context.invoke, given.domain);
   const lessons = lessonsOf(await loadSkills(settings.skills), context.operations);
   const step = (done: number, message: string): void => context.progress({ done, total: 2, message });
@@ -90,14 +133,18 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
       draft.say(`I built ${draft.citeWithKind(dataset)}. Read it with: almanac sql query`);
       return { intent: "dataset", reply: draft.finish({ subjects: [dataset], wish: undefined }) };
     })
+    .addNode("drop", ({ request, memory }) => {
+      checkOpen(request.decline ?? "", memory.proposal);
+      const draft = new Draft();
+      draft.say("I dropped the proposal. Nothing was built.");
+      return { intent: "dataset", reply: draft.finish({ wish: undefined }) };
+    })
     .addNode("remember", ({ memory, request, intent, reply }) => {
       step(2, "Saving the thread");
-      return { memory: remembered(memory, request.question, intent, reply) };
+      const said = request.question || (request.approve === undefined ? "Declined." : "Approved.");
+      return { memory: remembered(memory, said, intent, reply) };
     })
-    .addConditionalEdges(START, ({ request }) => (request.approve === undefined ? "understand" : "build"), [
-      "understand",
-      "build",
-    ])
+    .addConditionalEdges(START, startOf, ["understand", "build", "drop"])
     // The optimizer, and an intent of a user's own, say how they answer.
     .addConditionalEdges("understand", ({ intent }) => (hasChat(settings) && isBuiltIn(intent) ? "plan" : "answer"), [
       "plan",
@@ -106,10 +153,10 @@ export async function takeTurn(given: Request, context: CallContext): Promise<Pi
     .addConditionalEdges("plan", ({ reply }) => (reply ? "remember" : "answer"), ["remember", "answer"])
     .addEdge("answer", "remember")
     .addEdge("build", "remember")
+    .addEdge("drop", "remember")
     .addEdge("remember", END)
-    .compile({ checkpointer: new StateCheckpointer(new ThreadRecords(state)) });
+    .compile({ checkpointer: new StateCheckpointer(records) });
 
-  const thread_id = threadIdOf(given.thread, given.domain ?? settings.domain, user);
-  // One write for the turn, not one for each node. It gets no signal, with which it would return while a node still works.
+  // One checkpoint for the turn, not one for each node. It gets no signal, with which it would return while a node still works.
   return alone(() => graph.invoke({ request: given }, { configurable: { thread_id }, durability: "exit" }));
 }

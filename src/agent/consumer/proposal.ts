@@ -51,18 +51,22 @@ export async function propose(wanted: Call, context: Context): Promise<Proposal>
   return validate(Proposal, { ...wanted, id: randomBytes(4).toString("hex") }, "Invalid proposal");
 }
 
+/** @throws {AlmanacError} `NOT_FOUND` unless `id` is that of the open proposal. */
+export function checkOpen(id: string, open: Proposal | undefined): asserts open is Proposal {
+  if (open?.id === id) return;
+  throw new AlmanacError(
+    "NOT_FOUND",
+    `This thread has no open proposal "${id}". Nothing was built. Only its latest can be approved, once, with the thread and domain that it came with. Ask for the dataset again.`,
+  );
+}
+
 /**
  * Builds the thread's proposal, and gives the name of the dataset.
  *
  * @throws {AlmanacError} `NOT_FOUND` unless `id` is that of the open proposal, or `ALREADY_EXISTS`.
  */
 export async function build(id: string, open: Proposal | undefined, context: Context): Promise<string> {
-  if (open?.id !== id) {
-    throw new AlmanacError(
-      "NOT_FOUND",
-      `This thread has no open proposal "${id}". Nothing was built. Only its latest can be approved, once, with the thread and domain that it came with. Ask for the dataset again.`,
-    );
-  }
+  checkOpen(id, open);
   const name = await checkAdds(open, context);
   await context.invoke(open.operation, open.input);
   return name;

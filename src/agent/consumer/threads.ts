@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { fold } from "../../kernel/text.ts";
 import { THREADS, type WorkingState } from "../../kernel/working-state.ts";
+import { Transcript } from "./transcript.ts";
 
 export const MOST_THREADS = 500;
 /** Pruning reads every thread, so it makes room for many at a time. */
@@ -25,15 +26,24 @@ const ThreadRecord = z.object({
   usedAt: z.number(),
   checkpoints: z.array(Saved),
   writes: z.array(z.object({ ...place, task: z.string(), index: z.number(), channel: z.string(), value: Packed })),
+  transcript: Transcript.optional(),
 });
 export type ThreadRecord = z.infer<typeof ThreadRecord>;
 
-/** The graph's id for a thread. One id is another thread for another user, and in another domain, where names differ. */
-export function threadIdOf(id: string, domain: string, user: string | undefined): string {
-  return JSON.stringify([user ?? null, fold(domain), id]);
+/** One id is another thread for another user, and in another domain, where names differ. */
+export function ownerOf(domain: string, user: string | undefined): string {
+  return `${JSON.stringify([user ?? null, fold(domain)])}\n`;
 }
 
-const keyOf = (thread: string): string => createHash("sha256").update(thread).digest("base64url");
+/** The graph's id for a thread. */
+export function threadIdOf(id: string, domain: string, user: string | undefined): string {
+  return ownerOf(domain, user) + id;
+}
+
+const hashOf = (text: string): string => createHash("sha256").update(text).digest("base64url");
+/** An owner's keys start alike, so that listing their threads reads nobody else's. */
+const prefixOf = (thread: string): string => hashOf(thread.slice(0, thread.indexOf("\n") + 1)).slice(0, 8);
+const keyOf = (thread: string): string => prefixOf(thread) + hashOf(thread);
 
 /** One record for each thread. Of two programs that write one thread at the same moment, the later wins. */
 export class ThreadRecords {
@@ -49,10 +59,15 @@ export class ThreadRecords {
     return (await this.#read(keyOf(thread))) ?? { thread, usedAt: 0, checkpoints: [], writes: [] };
   }
 
-  async all(): Promise<ThreadRecord[]> {
+  async all(prefix = ""): Promise<ThreadRecord[]> {
     const records = [];
-    for (const key of await this.#state.keys(THREADS)) records.push(await this.#read(key));
+    for (const key of await this.#state.keys(THREADS)) if (key.startsWith(prefix)) records.push(await this.#read(key));
     return records.filter((record) => record !== undefined);
+  }
+
+  /** @param owner - From `ownerOf`. */
+  async ownedBy(owner: string): Promise<ThreadRecord[]> {
+    return (await this.all(prefixOf(owner))).filter(({ thread }) => thread.startsWith(owner));
   }
 
   /** Updates run one after another, since a graph does not wait for one before it starts the next. */

@@ -39,7 +39,7 @@ const NO_OUTSIDE: Outside = { tools: [], warnings: [], close: () => Promise.reso
  * @throws {AlmanacError} `MODEL_UNAVAILABLE` or `MODEL_OUTPUT`.
  */
 export async function answerByModel({ question, domain, memory, draft }: Asked, context: CallContext): Promise<Reply> {
-  const { settings, signal, progress } = context;
+  const { settings, signal, progress, onText } = context;
   const chat = await openChat(settings);
   const file = settings.outsideServers;
   const outside = file ? await (await import("./outside-tools.ts")).openOutside(file, context) : NO_OUTSIDE;
@@ -58,15 +58,15 @@ export async function answerByModel({ question, domain, memory, draft }: Asked, 
     question,
     messages: [
       new SystemMessage(`${INSTRUCTIONS}\n\nIt is now ${formatInstant(context.startedAt)}.`),
-      ...earlier.flatMap(({ asked, answer }) => [new HumanMessage(asked || "Approved."), new AIMessage(answer)]),
+      ...earlier.flatMap(({ asked, answer }) => [new HumanMessage(asked), new AIMessage(answer)]),
       new HumanMessage(`${given}\n\nQuestion: ${question}`),
     ],
     draft: draft.answer,
     needsEvidence: draft.citations.length > 0,
   };
   const tools = [...storeTools(context, domain), ...optimizerTools(context, domain), proposing, ...outside.tools];
-  const planner = { chat, tools, catalog: catalogOf(context.invoke, domain), signal, progress };
-  const { text, citations, unknown, others } = await plan(task, planner).finally(outside.close);
+  const planner = { chat, tools, catalog: catalogOf(context.invoke, domain), signal, progress, onText };
+  const { text, citations, unknown } = await plan(task, planner).finally(outside.close);
 
   const subjects = citations.map(({ kind, name }): Subject => {
     const isPart = kind === "feature" || kind === "column";
@@ -74,8 +74,7 @@ export async function answerByModel({ question, domain, memory, draft }: Asked, 
   });
   return {
     answer: [
-      // Backticks are for what is cited.
-      [...unknown, ...others].reduce((rest, name) => rest.replaceAll(`\`${name}\``, () => `"${name}"`), text),
+      text,
       unknown.length > 0 && `The catalog has nothing named ${quoteList(unknown, "or")}.`,
       proposal && spell(proposal),
     ]

@@ -8,7 +8,8 @@ import { didYouMean, quoteList } from "../../kernel/text.ts";
 import type { Chat } from "../../models/chat.ts";
 import { alone } from "../alone.ts";
 import type { Catalog } from "../consumer/catalog.ts";
-import { type Grounding, groundingOf, textsIn } from "./grounding.ts";
+import { type Grounding, groundingOf, groundsOf, requoted, textsIn } from "./grounding.ts";
+import { Release, withoutThoughts } from "./release.ts";
 import type { Tool } from "./tool.ts";
 
 /** The last is asked for its answer. */
@@ -44,7 +45,7 @@ export interface Task {
   readonly needsEvidence: boolean;
 }
 
-export interface Planner extends Pick<CallContext, "signal" | "progress"> {
+export interface Planner extends Pick<CallContext, "signal" | "progress" | "onText"> {
   readonly chat: Chat;
   readonly tools: readonly Tool[];
   readonly catalog: Catalog;
@@ -71,14 +72,44 @@ export async function plan({ question, draft, needsEvidence, ...start }: Task, p
     ...(last(state).invalid_tool_calls ?? []),
   ];
 
-  const think = async ({ messages, requests }: Plan): Promise<Partial<Plan>> => {
+  const release = planner.onText && new Release(planner.onText);
+
+  /** The one check, for a whole answer and for its start alike. */
+  const judgeOf = ({ results }: Plan): ((text: string) => Promise<Checked | { fault: string }>) => {
+    let grounds: ReturnType<typeof groundsOf> | undefined;
+    return async (text) => {
+      grounds ??= groundsOf({ question, draft, results });
+      const { invented, ...grounding } = await groundingOf(text, grounds, catalog);
+      const isIdle = results.length === 0 && grounding.citations.length === 0;
+      const fault =
+        (text === "" && "It is empty.") ||
+        (invented.length > 0 &&
+          `It names ${quoteList(invented)}, which neither the catalog nor a tool's result has.`) ||
+        (needsEvidence && isIdle && "It names nothing in the catalog, and rests on no tool's result.");
+      return fault ? { fault } : { text: requoted(text, grounding), ...grounding };
+    };
+  };
+
+  const think = async (state: Plan): Promise<Partial<Plan>> => {
+    const { messages, requests } = state;
     if (requests === MOST_REQUESTS) throw unusable(`It had not answered after ${MOST_REQUESTS} requests.`);
     report(`Asking ${chat.name}`);
     const choice = requests === MOST_REQUESTS - 1 ? { tool_choice: "none" } : {};
-    return { messages: [await chat.reply(messages, { tools: specs, ...choice, signal })], requests: requests + 1 };
+    const options = { tools: specs, ...choice, signal };
+    const judge = judgeOf(state);
+    const passed = async (text: string): Promise<string | undefined> => {
+      const judged = await judge(text);
+      // A name that only the question has must wait for the note that the catalog lacks it.
+      return "fault" in judged || judged.unknown.length > 0 ? undefined : judged.text;
+    };
+    const reply = release
+      ? await chat.streamedReply(messages, options, (written) => release.offer(written, passed))
+      : await chat.reply(messages, options);
+    return { messages: [reply], requests: requests + 1 };
   };
 
   const act = async (state: Plan): Promise<Partial<Plan>> => {
+    release?.withdraw();
     const [messages, results]: [ToolMessage[], string[]] = [[], []];
     for (const [index, call] of callsOf(state).entries()) {
       const content = await perform(call, index, tools, report).then(
@@ -99,17 +130,12 @@ export async function plan({ question, draft, needsEvidence, ...start }: Task, p
 
   const check = async (state: Plan): Promise<Partial<Plan>> => {
     report("Checking the answer against the catalog");
-    const text = last(state).text.split("</think>").at(-1)?.trim() ?? "";
-    const { invented, ...grounding } = await groundingOf(text, { question, draft, results: state.results }, catalog);
-    const isIdle = state.results.length === 0 && grounding.citations.length === 0;
-    const fault =
-      (text === "" && "It is empty.") ||
-      (invented.length > 0 && `It names ${quoteList(invented)}, which neither the catalog nor a tool's result has.`) ||
-      (needsEvidence && isIdle && "It names nothing in the catalog, and rests on no tool's result.");
-    if (!fault) return { answer: { text, ...grounding } };
+    const judged = await judgeOf(state)(withoutThoughts(last(state).text).trimEnd());
+    if (!("fault" in judged)) return { answer: judged };
+    release?.withdraw();
     // The user is not shown the made-up names, not even in a warning.
     if (state.rejections === MOST_REJECTIONS) throw unusable("The catalog did not bear its answers out.");
-    const retry = new HumanMessage(`That answer was not shown. ${fault} Look things up, and answer again.`);
+    const retry = new HumanMessage(`That answer was not shown. ${judged.fault} Look things up, and answer again.`);
     return { messages: [retry], rejections: state.rejections + 1 };
   };
 
@@ -127,7 +153,10 @@ export async function plan({ question, draft, needsEvidence, ...start }: Task, p
     .compile();
   const { answer } = await alone(() =>
     graph.invoke({ ...start, requests: 0, rejections: 0 }, { recursionLimit: 3 * MOST_REQUESTS }),
-  );
+  ).catch((error: unknown) => {
+    release?.withdraw();
+    throw error;
+  });
   return answer as Checked;
 }
 

@@ -55,10 +55,28 @@ function spellingsIn(texts: readonly string[]): Set<string> {
   );
 }
 
+interface Grounds {
+  readonly shown: readonly string[];
+  readonly returned: ReadonlySet<string>;
+  readonly given: ReadonlySet<string>;
+  readonly asked: ReadonlySet<string>;
+}
+
+/** Reads the evidence once, for all the texts that are held against it. */
+export function groundsOf({ question, draft, results }: Evidence): Grounds {
+  const shown = [draft, ...results];
+  return { shown, returned: spellingsIn(results), given: spellingsIn(shown), asked: spellingsIn([question]) };
+}
+
+/** Backticks are for what is cited, so other names go in quotes. */
+export function requoted(text: string, { unknown, others }: Pick<Grounding, "unknown" | "others">): string {
+  return [...unknown, ...others].reduce((rest, name) => rest.replaceAll(`\`${name}\``, () => `"${name}"`), text);
+}
+
 /** Sorts the names of a model's answer by what bears them out. */
 export async function groundingOf(
   answer: string,
-  { question, draft, results }: Evidence,
+  { shown, returned, given, asked }: Grounds,
   catalog: Catalog,
 ): Promise<Grounding> {
   const addresses = answer.match(ADDRESS) ?? [];
@@ -69,8 +87,6 @@ export async function groundingOf(
     [...namesIn(prose).filter((name) => quoted.includes(name) || LOOKS_LIKE_CODE.test(name)), ...quoted],
     fold,
   );
-  const shown = [draft, ...results];
-  const [returned, given, asked] = [spellingsIn(results), spellingsIn(shown), spellingsIn([question])];
   const grounding: Grounding = {
     citations: [],
     unknown: [],
