@@ -7,6 +7,7 @@ import { Loaded } from "../../ui/loaded.tsx";
 import { Page } from "../../ui/page.tsx";
 import { SearchBox } from "../../ui/search-box.tsx";
 import { useParam } from "../../ui/use-param.ts";
+import { Attention } from "./attention.tsx";
 import { FirstSteps } from "./first-steps.tsx";
 import { RecentRuns } from "./recent-runs.tsx";
 
@@ -34,6 +35,7 @@ export default function Home(): ReactNode {
                     Runs: formatNumber(store.runs),
                   }}
                 />
+                <Attention />
                 <RecentRuns />
               </>
             )}

@@ -33,7 +33,7 @@ const COLUMNS: readonly TableColumn<Run>[] = [
 ];
 
 export function RecentRuns(): ReactNode {
-  const read = useRead("run.list", { limit: 10 }, { every: 15_000 });
+  const read = useRead("run.list", { limit: 8 }, { every: 15_000 });
   return (
     <Card title="Recent runs" flush>
       <Loaded read={read}>
