@@ -1,3 +1,4 @@
+import { datasetBenchmark } from "./benchmark/operation.ts";
 import { datasetList, datasetShow } from "./browse/datasets.ts";
 import { docsSet } from "./browse/docs-operation.ts";
 import { domainList, domainShow } from "./browse/domains.ts";
@@ -115,6 +116,7 @@ export const coreOperations = [
   datasetRebuild,
   datasetExport,
   datasetCheck,
+  datasetBenchmark,
   datasetList,
   datasetShow,
   datasetRemove,

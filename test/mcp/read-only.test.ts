@@ -104,6 +104,10 @@ const callsOn = ({ job, run, report }) => ({
   "prep.restore": writes({ name: "old" }),
   "prep.sql": reads({ name: "scaled", from: "sales" }),
   "prep.transform": toFileOrTable({ name: "scaled", from: "sales" }),
+  "dataset.benchmark": {
+    ...reads({ name: "today", phases: ["cold", "planning"], samples: 1, html: true }),
+    ...writes({ name: "today", out: "new.html" }),
+  },
   "dataset.list": reads({}),
   "dataset.show": reads({ name: "today", sql: true }),
   "dataset.remove": removal("today"),

@@ -10,7 +10,7 @@ import type { Column, Session, Value } from "../engines/engine.ts";
 import type { Knowledge } from "../history/knowledge.ts";
 import type { Key } from "../processes/process.ts";
 import { id, instant, type Sql, sql } from "../sql/fragment.ts";
-import { textSource } from "../sql/order.ts";
+import { inOrder, textSource } from "../sql/order.ts";
 import { toObjects } from "../sql/rows.ts";
 import { fewKeys, type KeyRows } from "./few-keys.ts";
 import { type GivenKey, keyTexts } from "./keys.ts";
@@ -83,6 +83,10 @@ export async function joinKeys(
   };
 }
 
+export function selectOf({ keys, features, from, position }: JoinedKeys): Sql {
+  return inOrder({ columns: [], values: [...keys, ...features], from, position }).select;
+}
+
 export async function answerInSql(
   db: Session,
   lookUp: LookUp,
@@ -91,10 +95,7 @@ export async function answerInSql(
 ): Promise<Answer> {
   const { definitions, keys, selection } = lookUp;
   const texts = given.map((key, position) => keyTexts(key, keys, position));
-  const joined = await joinKeys(db, lookUp, texts, at);
-  const found = await db.query(
-    sql`select ${[...joined.keys, ...joined.features]} from ${joined.from} order by ${joined.position}`,
-  );
+  const found = await db.query(selectOf(await joinKeys(db, lookUp, texts, at)));
   // A key that its type cannot hold matches nothing, and comes back as it was given.
   found.rows.forEach((row, position) => keys.forEach((_, index) => (row[index] ??= texts[position]?.[index] ?? null)));
   return {

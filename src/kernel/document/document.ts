@@ -1,8 +1,17 @@
 import type { Block } from "../presentation.ts";
 
+/** As `charts.ts` draws it. Only HTML shows it, so a table beside it must hold its figures. */
+export interface Chart {
+  readonly kind: "chart";
+  readonly caption: string;
+  readonly svg: string;
+  /** Two of half the width stand side by side where there is room. */
+  readonly layout: "wide" | "half";
+}
+
 export interface Section {
   readonly title: string;
-  readonly blocks: readonly Block[];
+  readonly blocks: readonly (Block | Chart)[];
 }
 
 /** A result as a page to keep or pass on. Every text in it stays text, in each format. */

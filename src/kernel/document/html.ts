@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Block } from "../presentation.ts";
 import { safeText } from "../safe-text.ts";
-import { cellText, type Document } from "./document.ts";
+import { type Chart, cellText, type Document } from "./document.ts";
 import { THEME } from "./theme.ts";
 
 const STYLE = `${THEME}* { box-sizing: border-box; }
@@ -25,12 +25,32 @@ dd { margin: 0; white-space: pre-wrap; }
 table { border-collapse: collapse; font-size: .88rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .35rem 1.4rem .35rem 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; white-space: pre-wrap; }
 th { font-weight: 500; }
+figure { margin: 1rem 0; padding: .8rem 1rem; border: 1px solid var(--line); border-radius: 8px; break-inside: avoid; }
+figcaption { margin-bottom: .6rem; color: var(--quiet); font-size: .82rem; }
+figure ~ .table table { width: 100%; }
+figure ~ .table :is(th, td) { padding: .35rem 0 .35rem 1rem; text-align: right; white-space: nowrap; }
+figure ~ .table :is(th, td):first-child { min-width: 5.5rem; padding-left: 0; text-align: left; white-space: normal; }
+@media (min-width: 52rem) {
+  .half { display: inline-block; width: calc(50% - .5rem); margin-bottom: .3rem; }
+  .half + .half { margin-left: calc(1rem - 5px); }
+}
+svg { display: block; overflow: visible; font-size: 12px; }
+svg text { fill: var(--quiet); }
+svg .label { fill: var(--text); }
+svg .accent { color: var(--accent); }
+svg .good { color: var(--good); }
+svg .warning { color: var(--warning); }
+svg circle { fill: currentColor; }
+svg line { stroke: currentColor; stroke-width: 2; }
+svg .band { stroke-width: 12; opacity: .3; }
+svg .grid { stroke: var(--line); stroke-width: 1; }
 `;
 
 /** The source in a content security policy that lets exactly this inline script or style run. */
 export const allow = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
-const element = (tag: string, value: unknown, attributes = ""): string =>
+/** An element whose content stays text. */
+export const element = (tag: string, value: unknown, attributes = ""): string =>
   `<${tag}${attributes}>${safeText(cellText(value)).replaceAll(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</${tag}>`;
 
 function diffOf(text: string): string {
@@ -38,7 +58,9 @@ function diffOf(text: string): string {
   return `<pre class="diff">${lines.join("")}</pre>`;
 }
 
-function htmlOf(block: Block, heading: string): string {
+function htmlOf(block: Block | Chart, heading: string): string {
+  if (block.kind === "chart")
+    return `<figure class="${block.layout}">${element("figcaption", block.caption)}${block.svg}</figure>`;
   const line = (tag: string, cells: readonly unknown[]): string =>
     `<tr>${cells.map((cell) => element(tag, cell)).join("")}</tr>`;
   if (block.kind === "table") {

@@ -1,6 +1,6 @@
 import type { Block } from "../presentation.ts";
 import { safeText } from "../safe-text.ts";
-import { cellText, type Document } from "./document.ts";
+import { type Chart, cellText, type Document } from "./document.ts";
 
 /** Text on one line, in which nothing is markup. An underscore inside a word is none, and is common in names. */
 export function escaped(text: string): string {
@@ -19,7 +19,8 @@ export function fenced(code: string, language = "sql"): string {
   return `${fence}${language}\n${safeText(code)}\n${fence}`;
 }
 
-function markdownOf(block: Block, heading: string): string {
+function markdownOf(block: Block | Chart, heading: string): string {
+  if (block.kind === "chart") return "";
   const line = (cells: readonly unknown[]): string => `| ${cells.map((cell) => escaped(cellText(cell))).join(" | ")} |`;
   if (block.kind === "table")
     return [line(block.columns), `|${" --- |".repeat(block.columns.length)}`, ...block.rows.map(line)].join("\n");
