@@ -110,7 +110,8 @@ test("it keeps to its limits, and can be cancelled", async () => {
   await first;
   expect(existsSync(out)).toBe(false);
 
-  const short = await benchmark({ budget: "0.001 seconds", html: true });
+  const stall = ({ done }) => done === 1 && Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+  const short = await benchmark({ budget: "1 second", samples: 2, html: true }, { onProgress: stall });
   expect(short.warnings.at(-1)).toMatch(/^The budget ran out before the end of .*timeTravel/);
   expect(short.html).toContain("The budget ran out");
 
