@@ -72,7 +72,9 @@ test("it times every phase, says which path answered, and leaves the store alone
 test("features that memory cannot serve, of several entities or with expired values, are timed in SQL", async () => {
   const { store } = await shop();
   const define = (name, entity, sql, more) =>
-    store.process.define({ name, entity, sql, ...more }).then(() => store.process.run({ names: [name], at: "2025-01-01" }));
+    store.process
+      .define({ name, entity, sql, ...more })
+      .then(() => store.process.run({ names: [name], at: "2025-01-01" }));
   await define(
     "visits",
     ["shop", "opened"],
