@@ -4,9 +4,9 @@ import { Button } from "../ui/button.tsx";
 
 const KEY = "almanac.theme";
 const THEMES = [
-  { name: "system", icon: Monitor, scheme: "light dark" },
-  { name: "light", icon: Sun, scheme: "light" },
-  { name: "dark", icon: Moon, scheme: "dark" },
+  { name: "system", icon: Monitor },
+  { name: "light", icon: Sun },
+  { name: "dark", icon: Moon },
 ] as const;
 
 export function ThemeButton(): ReactNode {
@@ -14,7 +14,7 @@ export function ThemeButton(): ReactNode {
   const theme = THEMES.find(({ name }) => name === saved) ?? THEMES[0];
   const next = THEMES[THEMES.indexOf(theme) + 1] ?? THEMES[0];
   useLayoutEffect(() => {
-    document.documentElement.style.colorScheme = theme.scheme;
+    document.documentElement.dataset.theme = theme.name;
     localStorage.setItem(KEY, theme.name);
   }, [theme]);
   return (
