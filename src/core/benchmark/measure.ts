@@ -34,15 +34,18 @@ async function repeat(
 ): Promise<number> {
   const start = performance.now();
   let [started, paused] = [0, start];
+  // Callers share a pause, or the first to wake would run alone until the next.
+  let pause: Promise<void> | undefined;
+  const resume = (): void => {
+    [pause, paused] = [undefined, performance.now()];
+  };
   const failures: unknown[] = [];
   const caller = async (): Promise<void> => {
     do {
       throwIfCancelled(signal);
       started += 1;
       into.push(await probe());
-      if (performance.now() - paused < PAUSE_EVERY_MS) continue;
-      await setImmediate();
-      paused = performance.now();
+      if (performance.now() - paused >= PAUSE_EVERY_MS) await (pause ??= setImmediate().then(resume));
     } while (failures.length === 0 && started < samples && performance.now() - start < ms);
   };
   await Promise.all(Array.from({ length: callers }, () => caller().catch((error: unknown) => failures.push(error))));

@@ -63,6 +63,12 @@ function smallerBatches({ keys, entities }: Subject, { phases, batchSizes }: Req
   return [`Batches stop at ${plural(keys.length, "key")}: ${why}.`];
 }
 
+function tooFewSamples(measurements: readonly Measurement[], { samples }: Request): string[] {
+  const rough = measurements.filter((one) => one.phase !== "cold" && !one.medianInterval && one.samples < samples);
+  if (rough.length === 0) return [];
+  return [`The budget left ${plural(rough.length, "case")} too few samples to trust the median. Raise "budget".`];
+}
+
 async function timeCases(
   subject: Subject,
   request: Request,
@@ -107,7 +113,7 @@ async function timeCases(
   }
   if (!probes.reconnects)
     warnings.push("This server opens no new connection for a caller, so the first look-up used an open one.");
-  return { measurements, warnings };
+  return { measurements, warnings: [...tooFewSamples(measurements, request), ...warnings] };
 }
 
 export async function runBenchmark(request: Request, context: BenchmarkContext): Promise<Benchmark> {
