@@ -12,6 +12,9 @@ const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
   // Processes
 
   // Lineage and pipelines
+  ["/lineage", lazy(() => import("../pages/lineage/lineage.tsx"))],
+  ["/pipelines", lazy(() => import("../pages/pipelines/pipelines.tsx"))],
+  ["/pipelines/:name", lazy(() => import("../pages/pipelines/pipeline.tsx"))],
 
   // Datasets
 

@@ -1,7 +1,5 @@
 import { z } from "zod";
-
-/** How many colours the steps take in turn. */
-export const HUES = 7;
+import { HUES } from "./hues.ts";
 
 const hue = z.number().describe(`Its step's colour, from 0 to ${HUES - 1}`);
 const point = { x: z.number(), y: z.number() };

@@ -2,8 +2,9 @@ import { type SankeyLink, type SankeyNode, sankey, sankeyLinkHorizontal } from "
 import { groupBy } from "../../../kernel/collections.ts";
 import { required } from "../../../kernel/errors.ts";
 import { safeLine } from "../../../kernel/safe-text.ts";
-import { type Drawing, HUES } from "./drawing.ts";
+import type { Drawing } from "./drawing.ts";
 import type { Flows, Stop } from "./flows.ts";
+import { HUES } from "./hues.ts";
 
 /** Without a `stop`, it only keeps a lane free for a ribbon that skips a layer, so that none runs under a bar. */
 interface Bar {

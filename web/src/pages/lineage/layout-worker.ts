@@ -1,0 +1,3 @@
+import { layOut, type Sketch } from "./layout.ts";
+
+addEventListener("message", ({ data }: MessageEvent<Sketch>) => postMessage(layOut(data)));
