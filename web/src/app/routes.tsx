@@ -8,6 +8,8 @@ const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
   ["/", lazy(() => import("../pages/home/home.tsx"))],
 
   // Features
+  ["/features", lazy(() => import("../pages/features/feature-list.tsx"))],
+  ["/features/:name", lazy(() => import("../pages/features/feature-page.tsx"))],
 
   // Processes
 

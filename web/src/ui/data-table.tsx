@@ -1,6 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
-import { type ReactNode, useMemo, useRef, useState } from "react";
+import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import styles from "./data-table.module.css";
 import { useParam } from "./use-param.ts";
 
@@ -62,6 +62,14 @@ export function DataTable<Row>(props: DataTableProps<Row>): ReactNode {
     overscan: rows.length > LONGEST_WHOLE ? 12 : LONGEST_WHOLE,
     initialRect: { width: 0, height: 520 },
   });
+  const selected = isSelected ? ordered.findIndex(isSelected) : -1;
+  useEffect(() => {
+    const view = scroller.current;
+    if (!view || selected < 0) return;
+    const below = selected * ROW_HEIGHT - view.scrollTop;
+    if (below < 0 || below > view.clientHeight - 2 * ROW_HEIGHT)
+      view.scrollTop += below - view.clientHeight / 2 + ROW_HEIGHT;
+  }, [selected]);
   if (rows.length === 0 && empty) return empty;
 
   const items = virtual.getVirtualItems();

@@ -47,7 +47,7 @@ export function Bars({ label, height = 220, format, categories, series, stacked 
           interval="equidistantPreserveStart"
           tickFormatter={(index: number) => categories[index]?.label ?? ""}
         />
-        <YAxis {...AXIS} width={48} tickFormatter={(value: number) => (format ?? formatTick)(value)} />
+        <YAxis {...AXIS} width={54} tickFormatter={(value: number) => (format ?? formatTick)(value)} />
         <Tooltip
           isAnimationActive={false}
           cursor={{ fill: "var(--hover)" }}

@@ -6,6 +6,8 @@ export interface Series {
   readonly label: string;
   /** The number of a `--series-` colour; its place among the series when left out. */
   readonly colour?: number;
+  /** Drawn faintly, as a band behind lines is. */
+  readonly faint?: boolean;
 }
 
 export interface ChartProps {
@@ -16,7 +18,10 @@ export interface ChartProps {
   readonly format?: (value: number) => string;
 }
 
-export const colourOf = ({ colour }: Series, index: number): string => `var(--series-${colour ?? (index % 6) + 1})`;
+export function colourOf({ colour, faint }: Series, index: number): string {
+  const full = `var(--series-${colour ?? (index % 6) + 1})`;
+  return faint ? `color-mix(in srgb, ${full} 20%, transparent)` : full;
+}
 
 export const MARGIN = { top: 8, right: 12, bottom: 0, left: 0 };
 export const AXIS = { tickLine: false, axisLine: false, tick: { fill: "var(--muted)", fontSize: 11.5 } };
@@ -25,7 +30,7 @@ export const GRID = { vertical: false, stroke: "var(--line)" };
 export function formatTick(value: number): string {
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(1);
-  return size >= 10_000 ? formatCompact(value) : formatNumber(value);
+  return size >= 1e6 ? formatCompact(value) : formatNumber(value);
 }
 
 function Swatch({ colour }: { readonly colour: string }): ReactNode {

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Area, CartesianGrid, ComposedChart, Line, ReferenceLine, Tooltip, XAxis, YAxis } from "recharts";
 import { formatInstant, formatNumber } from "../format.ts";
 import { AXIS, type ChartProps, colourOf, Frame, formatTick, GRID, MARGIN, type Series, Tip } from "./frame.tsx";
-import { timeTicks } from "./ticks.ts";
+import { numberTicks, timeTicks } from "./ticks.ts";
 
 /** A point of a line, the two ends of a band, or a gap. */
 export type Reading = number | readonly [low: number, high: number] | undefined;
@@ -35,6 +35,12 @@ export function Lines({
 }: LinesProps): ReactNode {
   const data = times.map((time, index) => ({ at: Date.parse(time), index }));
   const ticks = timeTicks(data[0]?.at ?? 0, data.at(-1)?.at ?? 0, 7);
+  const levels = [
+    0,
+    ...limits.map(({ value }) => value),
+    ...series.flatMap(({ values }) => values.flatMap((value) => value ?? [])),
+  ];
+  const steps = numberTicks(Math.min(...levels), Math.max(...levels), 5);
   const tipOf = (index: number): ReactNode => (
     <Tip
       title={formatInstant(times[index] ?? "")}
@@ -76,7 +82,13 @@ export function Lines({
           ticks={[...ticks.keys()]}
           tickFormatter={(at: number) => ticks.get(at) ?? ""}
         />
-        <YAxis {...AXIS} width={48} tickFormatter={(value: number) => (format ?? formatTick)(value)} />
+        <YAxis
+          {...AXIS}
+          width={54}
+          ticks={steps}
+          domain={[Math.min(...steps), Math.max(...steps)]}
+          tickFormatter={(value: number) => (format ?? formatTick)(value)}
+        />
         <Tooltip
           isAnimationActive={false}
           cursor={{ stroke: DASHED.stroke }}
@@ -87,7 +99,6 @@ export function Lines({
             key={text}
             {...DASHED}
             y={value}
-            ifOverflow="extendDomain"
             label={{ ...AXIS.tick, value: text, position: "insideBottomRight" }}
           />
         ))}
@@ -99,7 +110,7 @@ export function Lines({
             isAnimationActive: false,
           };
           return one.values.some(Array.isArray) ? (
-            <Area key={place} {...common} stroke="none" fill={colour} fillOpacity={0.18} activeDot={false} />
+            <Area key={place} {...common} stroke="none" fill={colour} fillOpacity={1} activeDot={false} />
           ) : (
             <Line
               key={place}

@@ -1,0 +1,178 @@
+import { ChartSpline, SearchX, Table2 } from "lucide-react";
+import { type ReactNode, useDeferredValue, useMemo } from "react";
+import { useRead } from "../../api/hooks.ts";
+import type { Output } from "../../api/types.ts";
+import { Button, LinkButton } from "../../ui/button.tsx";
+import { Card } from "../../ui/card.tsx";
+import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
+import { Empty } from "../../ui/empty.tsx";
+import { formatNumber } from "../../ui/format.ts";
+import { Loaded } from "../../ui/loaded.tsx";
+import { Notice, Warnings } from "../../ui/notice.tsx";
+import { ObjectLink } from "../../ui/object-link.tsx";
+import { Page } from "../../ui/page.tsx";
+import { Time } from "../../ui/time.tsx";
+import { useParam, useSetParams } from "../../ui/use-param.ts";
+import { useQuickParam } from "../../ui/use-quick-param.ts";
+import styles from "./features.module.css";
+
+const MOST_LISTED = 100_000;
+
+type Listed = Output<"feature.list">["features"][number];
+
+const columnOf = ({ name, process }: Listed): string => name.slice(process.length + 1);
+const entityOf = ({ entity }: Listed): string => entity.join(" + ");
+
+const COLUMNS: readonly TableColumn<Listed>[] = [
+  {
+    label: "Feature",
+    width: 210,
+    sortBy: columnOf,
+    cell: (row) => (
+      <ObjectLink bare kind="feature" name={row.name}>
+        {columnOf(row)}
+      </ObjectLink>
+    ),
+  },
+  { label: "Process", width: 140, sortBy: ({ process }) => process, cell: ({ process }) => process },
+  { label: "Entity", width: 130, optional: true, sortBy: entityOf, cell: entityOf },
+  {
+    label: "Type",
+    width: 125,
+    optional: true,
+    sortBy: ({ type }) => type,
+    cell: ({ type }) => <span className="mono muted">{type.toLowerCase()}</span>,
+  },
+  {
+    label: "Description",
+    optional: true,
+    sortBy: ({ description }) => description,
+    cell: ({ description }) => description,
+  },
+  {
+    label: "Last run for",
+    width: 125,
+    optional: true,
+    sortBy: ({ lastRunAt }) => lastRunAt,
+    cell: ({ lastRunAt }) => (lastRunAt ? <Time at={lastRunAt} /> : <span className="muted">Not run yet</span>),
+  },
+];
+
+interface ChoiceProps {
+  readonly param: string;
+  readonly label: string;
+  readonly any: string;
+  readonly options: readonly string[];
+}
+
+function Choice({ param, label, any, options }: ChoiceProps): ReactNode {
+  const [value, setValue] = useParam(param);
+  return (
+    <select aria-label={label} value={value} onChange={({ target }) => setValue(target.value)}>
+      <option value="">{any}</option>
+      {[...new Set([...options, value])].filter(Boolean).map((option) => (
+        <option key={option} value={option}>
+          {option}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function Filtered({ features }: { readonly features: readonly Listed[] }): ReactNode {
+  const [typed, setTyped] = useQuickParam("q");
+  const [[process], [entity], [type]] = [useParam("process"), useParam("entity"), useParam("type")];
+  const setParams = useSetParams();
+  const words = useDeferredValue(typed);
+  const { texts, choices } = useMemo(() => {
+    const distinct = (pick: (row: Listed) => string): string[] => [...new Set(features.map(pick))].toSorted();
+    return {
+      texts: features.map(({ name, description = "" }) => `${name} ${description}`.toLowerCase()),
+      choices: (
+        <>
+          <Choice param="process" label="Process" any="Any process" options={distinct((row) => row.process)} />
+          <Choice param="entity" label="Entity" any="Any entity" options={distinct(entityOf)} />
+          <Choice param="type" label="Type" any="Any type" options={distinct((row) => row.type.toLowerCase())} />
+        </>
+      ),
+    };
+  }, [features]);
+  const rows = useMemo(() => {
+    const wanted = words.toLowerCase().split(/\s+/);
+    return features.filter(
+      (row, index) =>
+        (!process || row.process === process) &&
+        (!entity || entityOf(row) === entity) &&
+        (!type || row.type.toLowerCase() === type) &&
+        wanted.every((word) => texts[index]?.includes(word)),
+    );
+  }, [features, texts, words, process, entity, type]);
+  const clear = (): void => {
+    setTyped("");
+    setParams({ process: undefined, entity: undefined, type: undefined });
+  };
+  const all = `${formatNumber(features.length)} ${features.length === 1 ? "feature" : "features"}`;
+  return (
+    <>
+      <div role="search" aria-label="Filters" className={`row ${styles.filters}`}>
+        <input
+          type="search"
+          aria-label="Filter by name or description"
+          placeholder="Filter by name or description"
+          value={typed}
+          onChange={({ target }) => setTyped(target.value)}
+        />
+        {choices}
+        <span role="status" className="muted small number">
+          {rows.length === features.length ? all : `${formatNumber(rows.length)} of ${all}`}
+        </span>
+      </div>
+      <div className={styles.listing}>
+        <Card flush>
+          <DataTable
+            label="Features"
+            rows={rows}
+            columns={COLUMNS}
+            maxHeight="fill"
+            sortParam="sort"
+            empty={
+              <Empty title="No feature matches" icon={SearchX}>
+                <Button onClick={clear}>Clear the filters</Button>
+              </Empty>
+            }
+          />
+        </Card>
+      </div>
+    </>
+  );
+}
+
+export default function FeatureList(): ReactNode {
+  const list = useRead("feature.list", { limit: MOST_LISTED });
+  const build = (
+    <LinkButton to="/build" icon={Table2}>
+      Build a dataset
+    </LinkButton>
+  );
+  return (
+    <Page title="Features" fill actions={build}>
+      <Loaded read={list} lines={8}>
+        {({ features, nextOffset, warnings }) => (
+          <>
+            <Warnings warnings={warnings} />
+            {nextOffset !== undefined && (
+              <Notice>These are the first {formatNumber(MOST_LISTED)}. Search finds the others.</Notice>
+            )}
+            {features.length > 0 ? (
+              <Filtered features={features} />
+            ) : (
+              <Empty title="No features yet" icon={ChartSpline} command="almanac process define --help">
+                A process is SQL that gives one row for each entity. Its other columns are features.
+              </Empty>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
