@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { compareCosts } from "../../src/core/optimizer/timing/measure.ts";
 import { race } from "../../src/core/optimizer/timing/race.ts";
+import { spellTiming } from "../../src/core/optimizer/timing/spell.ts";
 import { judgePairs } from "../../src/core/optimizer/timing/statistics.ts";
-import { isNoSlower, spellTiming } from "../../src/core/optimizer/timing/timing.ts";
+import { isNoSlower } from "../../src/core/optimizer/timing/timing.ts";
 
 const LIMITS = { runMs: 10_000, totalMs: 60_000 };
 

@@ -1,4 +1,4 @@
-import { spellTiming } from "../../core/optimizer/timing/timing.ts";
+import { spellTiming } from "../../core/optimizer/timing/spell.ts";
 import { groupBy } from "../../kernel/collections.ts";
 import { required } from "../../kernel/errors.ts";
 import { plural } from "../../kernel/text.ts";

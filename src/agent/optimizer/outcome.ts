@@ -1,5 +1,5 @@
 import type { Trial } from "../../core/optimizer/accept/trial.ts";
-import { spellTiming } from "../../core/optimizer/timing/timing.ts";
+import { spellTiming } from "../../core/optimizer/timing/spell.ts";
 import type { Candidate } from "./report.ts";
 
 const OUTCOMES: Readonly<Record<Trial["verdict"], string>> = {

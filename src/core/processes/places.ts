@@ -1,4 +1,5 @@
 import { groupBy, uniqueBy } from "../../kernel/collections.ts";
+import { required } from "../../kernel/errors.ts";
 import { compareInstants, earliest, type Instant } from "../../kernel/time.ts";
 import { zoneOf } from "../../kernel/zones.ts";
 import type { Definitions } from "../catalog/definitions.ts";
@@ -44,7 +45,7 @@ export async function surveyPlaces(
   now: Instant,
 ): Promise<Survey> {
   const { lanes, waiting } = await planRefresh(db, definitions, [definitions.label(process)], now);
-  const [{ tasks = [], error = undefined } = {}] = lanes;
+  const { tasks, error } = required(lanes[0], "a lane");
   const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
   const failures = await failuresOf(db, process.id);
   const segments = await segmentsFor(db, definitions, process);

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { spellTiming, Timing } from "../optimizer/timing/timing.ts";
+import { spellTiming } from "../optimizer/timing/spell.ts";
+import { Timing } from "../optimizer/timing/timing.ts";
 import type { Feature, Process } from "./process.ts";
 
 /** Why a version that `process.define` did not make exists. It holds no value from the data. */

@@ -12,6 +12,9 @@ const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
   ["/features/:name", lazy(() => import("../pages/features/feature-page.tsx"))],
 
   // Processes
+  ["/processes", lazy(() => import("../pages/processes/list.tsx"))],
+  ["/processes/:name", lazy(() => import("../pages/processes/process.tsx"))],
+  ["/runs/:id", lazy(() => import("../pages/processes/run.tsx"))],
 
   // Lineage and pipelines
   ["/lineage", lazy(() => import("../pages/lineage/lineage.tsx"))],

@@ -21,7 +21,7 @@ const TONES = new Map<string, Tone>(
   Object.entries({
     good: ["succeeded", "fresh", "ok"],
     accent: ["running"],
-    warn: ["stale", "out of date", "behind", "interrupted", "cancelled"],
+    warn: ["stale", "out of date", "missing", "behind", "interrupted", "cancelled"],
     bad: ["failed", "failing"],
   }).flatMap(([tone, statuses]) => statuses.map((status) => [status, tone as Tone])),
 );

@@ -13,7 +13,8 @@ import { comparisonOutput } from "../compare/report.ts";
 import { Subject, subjectInput } from "../subject.ts";
 import { compareCosts, timeQueries } from "../timing/measure.ts";
 import type { TimeLimits } from "../timing/race.ts";
-import { isNoSlower, spellTiming, Timing } from "../timing/timing.ts";
+import { spellTiming } from "../timing/spell.ts";
+import { isNoSlower, Timing } from "../timing/timing.ts";
 import { draftRewrite } from "./draft.ts";
 
 export const trialInput = {
