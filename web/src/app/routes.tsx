@@ -22,6 +22,9 @@ const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
   ["/pipelines/:name", lazy(() => import("../pages/pipelines/pipeline.tsx"))],
 
   // Datasets
+  ["/build", lazy(() => import("../pages/builder/builder.tsx"))],
+  ["/datasets", lazy(() => import("../pages/datasets/datasets.tsx"))],
+  ["/datasets/:name", lazy(() => import("../pages/datasets/dataset.tsx"))],
 
   // The catalog and its upkeep
 
