@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, inject, test } from "vitest";
 import { duckdb } from "../support/store.ts";
 import { expectAccessible, expectText, newSite, noChromium, PHONE, untilLoaded, visit } from "./support.ts";
 
@@ -72,12 +72,16 @@ test("a reader builds a training set from a spreadsheet's file, with a receipt t
 
 test("the code that is shown gives the rows that are downloaded, whatever the names", async () => {
   const { folder, write } = site;
-  mkdirSync(join(folder, "node_modules"));
-  symlinkSync(resolve("."), join(folder, "node_modules", "almanac-store"));
+  mkdirSync(join(folder, "node_modules/almanac-store"), { recursive: true });
+  write("node_modules/almanac-store/package.json", '{ "type": "module", "exports": "./index.js" }');
+  write("node_modules/almanac-store/index.js", `export * from "${inject("dist")}/index.js";`);
   write(SPINE, LABELS);
   const python = process.env.ALMANAC_TEST_PYTHON;
   const run = (program, ...words) =>
-    promisify(execFile)(program, words, { cwd: folder, env: { ...process.env, PYTHONPATH: python } });
+    promisify(execFile)(program, words, {
+      cwd: folder,
+      env: { ...process.env, PYTHONPATH: python, no_proxy: "127.0.0.1" },
+    });
   const rowsIn = (file) => duckdb(`select columns(*)::varchar from '${resolve(folder, file)}'`);
   const choices = { feature: `spend.${ODD}`, tab: "code", file: SPINE, dateFormat: "day-first", "key.k": "buyer's id" };
   const page = await visit(`${reader}/build?${new URLSearchParams(choices)}`);
@@ -95,7 +99,7 @@ test("the code that is shown gives the rows that are downloaded, whatever the na
     expect(downloaded.map((row) => row[ODD])).toEqual(values);
     // An open period ends when it is read.
     const same = downloaded.map(({ valid_to: _end, ...row }) => row);
-    const almanac = `almanac() { "${process.execPath}" "${resolve("dist/cli.js")}" "$@"; }`;
+    const almanac = `almanac() { "${process.execPath}" "${inject("dist")}/cli.js" "$@"; }`;
     const programs = [
       ["sh", "-c", `${almanac}\n${await shown("Command line")}`],
       [process.execPath, "--input-type=module", "-e", await shown("TypeScript")],

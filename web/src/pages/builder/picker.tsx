@@ -13,7 +13,6 @@ const STEPS: Readonly<Record<string, number>> = { ArrowDown: 1, ArrowUp: -1, Pag
 /** A feature, or a process with those of its features that fit the search. */
 interface Line {
   readonly label: string;
-  readonly name: string;
   readonly aside: string;
   readonly title?: string | undefined;
   readonly isProcess: boolean;
@@ -24,8 +23,7 @@ function linesOf(features: readonly Feature[]): Line[] {
   return [...groupBy(features, ({ process }) => process)].flatMap(([process, own]): Line[] => [
     {
       label: process,
-      name: `${process}: ${plural(own.length, "feature")}`,
-      aside: `by ${own[0]?.entity.join(", ")}`,
+      aside: `${plural(own.length, "feature")} by ${own[0]?.entity.join(", ")}`,
       isProcess: true,
       names: own.map(({ name }) => name),
     },
@@ -33,7 +31,6 @@ function linesOf(features: readonly Feature[]): Line[] {
       const { name, type, description } = feature;
       return {
         label: columnOf(feature),
-        name,
         aside: type.toLowerCase(),
         title: description,
         isProcess: false,
@@ -107,7 +104,7 @@ export function Picker({ all, chosen }: { readonly all: readonly Feature[]; read
       >
         <div style={{ height: virtual.getTotalSize() }}>
           {items.map(({ index, start }) => {
-            const { label, name, aside, title, isProcess, names } = lines[index] as Line;
+            const { label, aside, title, isProcess, names } = lines[index] as Line;
             const count = names.filter((each) => picked.has(each)).length;
             const Box = count === names.length ? SquareCheck : count > 0 ? SquareMinus : Square;
             return (
@@ -115,7 +112,6 @@ export function Picker({ all, chosen }: { readonly all: readonly Feature[]; read
                 key={index}
                 id={`${id}-${index}`}
                 role="option"
-                aria-label={name}
                 aria-selected={count === names.length}
                 aria-posinset={index + 1}
                 aria-setsize={lines.length}
@@ -129,8 +125,7 @@ export function Picker({ all, chosen }: { readonly all: readonly Feature[]; read
                 }}
               >
                 <Box aria-hidden size={16} />
-                <span className="truncate">{label}</span>
-                <span className="truncate muted small">{aside}</span>
+                <span className="truncate">{label}</span> <span className="truncate muted small">{aside}</span>
               </div>
             );
           })}

@@ -60,5 +60,5 @@ inputs = ${literal(input, "python")}
 ${request}
 headers = ${headers}${withToken ? `\nheaders["Authorization"] = "Bearer " + os.environ["ALMANAC_TOKEN"]` : ""}
 with urllib.request.urlopen(urllib.request.Request(url, body, headers)) as response:
-    rows = pd.read_parquet(io.BytesIO(response.read()))`;
+    rows = pd.read_parquet(io.BytesIO(response.read()), dtype_backend="numpy_nullable")`;
 }
