@@ -33,6 +33,25 @@ test("an export gives the rows of the view that it does not define, in order of 
   }
 });
 
+test("an exported history has a view's defaults, expiry and versions, also before any run", async () => {
+  const define = { defaults: { v: 0 }, ttl: "3 days" };
+  const { store, runAt } = await factStore(FACTS, { define, run: false });
+  const asked = { features: ["v", "v_LAG_1D"], end: mar(20), processVersions: true };
+  expect(await store.dataset.export(asked)).toMatchObject({ rows: [], warnings: [expect.stringContaining("no runs")] });
+  await runAt(mar(1));
+  await store.process.define({
+    name: "p",
+    entity: ["k"],
+    sql: "select k, v + 1 as v from facts where ts = $at",
+    ...define,
+  });
+  await runAt(mar(5));
+  await store.dataset.history({ name: "h", ...asked });
+  const { rows } = await store.sql.query({ sql: "select * from h order by k, valid_from" });
+  expect(rows.map((row) => row.p__version)).toEqual(expect.arrayContaining([1, 2]));
+  expect((await store.dataset.export(asked)).rows).toEqual(rows);
+});
+
 test("under knownAt an export does not see later runs", async () => {
   const { store } = await factStore(FACTS);
   const knownAt = Math.min(...(await store.run.list({})).runs.map(({ id }) => id));

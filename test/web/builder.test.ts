@@ -125,6 +125,10 @@ test("a saved training set is listed, and shows its rows and its receipt", async
   await button(page, "Verify").click();
   await expectText(page.getByRole("main"), "The store still gives the same 3 rows. The table holds them too.");
   await expectAccessible(page);
+  await page.goto(`${writer}/build?feature=total&kind=history`);
+  await button(page, "Save in the store").click();
+  await page.getByLabel("Name").fill("TRAIN");
+  await page.getByLabel("TRAIN exists").waitFor();
   await page.goto(`${writer}/datasets?q=training`);
   await expectText(page.getByRole("table", { name: "Datasets" }), /train\s+training set/);
   await expectAccessible(page);

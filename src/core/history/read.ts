@@ -234,13 +234,30 @@ export class HistoryReader {
     );
   }
 
-  /** For views: the newest version whose runs speak for `at`. */
+  /** The newest version whose runs speak for `at`. */
   versionAt(at: Sql): Sql {
+    if (this.#horizon !== "live") {
+      const cases = this.versions()
+        .toReversed()
+        .map((version) => sql`when ${this.computedAt(at, (other) => other === version)} then ${version}`);
+      const type = this.#dialect.types.integer;
+      return cast(cases.length === 0 ? null : sql`case ${join(cases, " ")} end`, type);
+    }
     return sql`(select max(r.version) from ${this.lives} as r where r.stated_from <= ${at} and ${at} < r.ends)`;
   }
 
-  /** For views: a query for the times, as `t`, at which the versions that speak may change. */
+  /** A query for the times, as `t`, at which the versions that speak may change. */
   get versionChanges(): Sql {
+    if (this.#horizon !== "live") {
+      const ranges = [...groupBy(this.spans, ({ run }) => run.version).values()].flatMap((own) => unionOf(own));
+      const times = new Set(ranges.flatMap(({ from, to }) => (to < END_OF_TIME ? [from, to] : [from])));
+      const values =
+        times.size === 0 ? [cast(null, this.#dialect.types.timestamp)] : [...times].map((at) => instant(at));
+      return join(
+        values.map((value) => sql`select t from (select ${value} as t) as one`),
+        " union all ",
+      );
+    }
     const previous = sql`lag(version) over (partition by segment order by stated_from, run_at)`;
     return sql`select stated_from as t from (select stated_from, version, ${previous} as previous from ${this.lives} as r) as r
       where previous is null or previous <> version`;

@@ -3,10 +3,10 @@ import { useRead } from "../../api/hooks.ts";
 import { Field, Fields } from "../../ui/field.tsx";
 import { useParam } from "../../ui/use-param.ts";
 import styles from "./builder.module.css";
+import { ParamInput, ParamSelect } from "./param-fields.tsx";
 import { KINDS, type Kind } from "./recipe.ts";
-import { ParamInput, ParamSelect } from "./typed.tsx";
 
-const IN_UTC = "In UTC, as 2024-03-01 09:30";
+const IN_UTC = "2024-03-01 09:30, in UTC";
 
 export function KindChoice({ kind }: { readonly kind: Kind }): ReactNode {
   const [, choose] = useParam("kind", "join");

@@ -3,9 +3,10 @@ import { Square, SquareCheck, SquareMinus } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useId, useMemo, useRef, useState } from "react";
 import { groupBy } from "../../../../src/kernel/collections.ts";
 import { plural } from "../../ui/format.ts";
+import { useQuickParam } from "../../ui/use-quick-param.ts";
+import { matcherOf } from "../../ui/words.ts";
 import styles from "./builder.module.css";
 import { type Chosen, columnOf, type Feature } from "./features.ts";
-import { matcherOf, useTypedParam } from "./typed.tsx";
 
 const LINE_HEIGHT = 30;
 const STEPS: Readonly<Record<string, number>> = { ArrowDown: 1, ArrowUp: -1, PageDown: 9, PageUp: -9 };
@@ -42,7 +43,7 @@ function linesOf(features: readonly Feature[]): Line[] {
 
 /** The focus stays in the search box, from which the arrows and Enter work the list. */
 export function Picker({ all, chosen }: { readonly all: readonly Feature[]; readonly chosen: Chosen }): ReactNode {
-  const [query, search] = useTypedParam("q");
+  const [query, search] = useQuickParam("q");
   const texts = useMemo(() => all.map(({ name, description = "" }) => `${name} ${description}`.toLowerCase()), [all]);
   const lines = useMemo(() => {
     const fits = matcherOf(query);
@@ -73,7 +74,7 @@ export function Picker({ all, chosen }: { readonly all: readonly Feature[]; read
   return (
     <div className={styles.picker}>
       <input
-        {...search}
+        value={query}
         type="search"
         role="combobox"
         aria-label="Search the features"
@@ -82,7 +83,8 @@ export function Picker({ all, chosen }: { readonly all: readonly Feature[]; read
         aria-activedescendant={items.some(({ index }) => index === active) ? `${id}-${active}` : undefined}
         placeholder={`Search ${plural(all.length, "feature")}`}
         onKeyDown={onKeyDown}
-        onInput={() => {
+        onChange={({ target }) => {
+          search(target.value);
           point(1);
           virtual.scrollToOffset(0);
         }}

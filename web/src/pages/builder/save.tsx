@@ -5,12 +5,19 @@ import { sameName } from "../../../../src/kernel/text.ts";
 import { call } from "../../api/client.ts";
 import { callWithFile } from "../../api/files.ts";
 import { useRead } from "../../api/hooks.ts";
+import type { Output } from "../../api/types.ts";
 import { pathOf } from "../../app/paths.ts";
 import { Button } from "../../ui/button.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
 import { Field } from "../../ui/field.tsx";
 import { Failure, Notice } from "../../ui/notice.tsx";
 import type { Recipe } from "./recipe.ts";
+
+function isTaken(list: Output<"dataset.list"> | undefined, wanted: string): boolean {
+  return (list?.datasets ?? []).some(
+    ({ name, domain }) => sameName(name, wanted) || sameName(`${domain}.${name}`, wanted),
+  );
+}
 
 /** @returns The name that the store gave it. */
 async function save(recipe: Recipe, name: string, replace: boolean): Promise<string> {
@@ -31,14 +38,16 @@ export function SaveDialog({ recipe, onClose }: { readonly recipe: Recipe; reado
   const [typed, setTyped] = useState("");
   const name = typed.trim();
   const list = useRead("dataset.list", { limit: 100_000 });
-  const taken =
-    list.data?.datasets.some((dataset) =>
-      [dataset.name, `${dataset.domain}.${dataset.name}`].some((known) => sameName(known, name)),
-    ) ?? false;
+  const taken = isTaken(list.data, name);
   const cache = useQueryClient();
   const navigate = useNavigate();
   const { mutate, isPending, error } = useMutation({
-    mutationFn: () => save(recipe, name, taken),
+    async mutationFn() {
+      // Defining a view replaces its namesake without asking, and the list in hand may be old.
+      if (!taken && isTaken((await list.refetch({ throwOnError: true })).data, name))
+        throw new Error("Nothing was saved.");
+      return save(recipe, name, taken);
+    },
     onSuccess: () => cache.invalidateQueries({ refetchType: "none" }),
   });
   const form = useId();
@@ -49,13 +58,7 @@ export function SaveDialog({ recipe, onClose }: { readonly recipe: Recipe; reado
       title="Save in the store"
       onClose={onClose}
       actions={
-        <Button
-          look={taken ? "danger" : "primary"}
-          type="submit"
-          form={form}
-          busy={isPending}
-          disabled={pinned || !list.data}
-        >
+        <Button look={taken ? "danger" : "primary"} type="submit" form={form} busy={isPending} disabled={pinned}>
           {taken ? "Replace" : "Save"}
         </Button>
       }

@@ -59,6 +59,8 @@ import pandas as pd
 inputs = ${literal(input, "python")}
 ${request}
 headers = ${headers}${withToken ? `\nheaders["Authorization"] = "Bearer " + os.environ["ALMANAC_TOKEN"]` : ""}
-with urllib.request.urlopen(urllib.request.Request(url, body, headers)) as response:
-    rows = pd.read_parquet(io.BytesIO(response.read()), dtype_backend="numpy_nullable")`;
+request = urllib.request.Request(url, body, headers)
+with urllib.request.urlopen(request) as response:
+    parquet = io.BytesIO(response.read())
+rows = pd.read_parquet(parquet, dtype_backend="numpy_nullable")`;
 }

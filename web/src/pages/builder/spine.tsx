@@ -7,8 +7,8 @@ import { Field, Fields } from "../../ui/field.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { useSetParams } from "../../ui/use-param.ts";
 import styles from "./builder.module.css";
+import { ParamInput, ParamSelect } from "./param-fields.tsx";
 import { FILE_OPTIONS, keyColumn, keyParam, type SpineColumns, timeColumn } from "./recipe.ts";
-import { ParamInput, ParamSelect } from "./typed.tsx";
 
 const NO_OPTIONS = Object.fromEntries(FILE_OPTIONS.map((name) => [name, undefined]));
 
@@ -172,8 +172,7 @@ function FileOptions({ needed }: { readonly needed: boolean }): ReactNode {
 
 function Mapping({ columns, keys }: { readonly columns: SpineColumns; readonly keys: readonly string[] }): ReactNode {
   const [query] = useSearchParams();
-  const choicesOf = (some: SpineColumns): [string, string][] =>
-    some.map(({ name, type }) => [name, `${name} (${type.toLowerCase()})`]);
+  const choicesOf = (some: SpineColumns): [string, string][] => some.map(({ name }) => [name, name]);
   const timesFirst = columns.toSorted((a, b) => Number(b.isTime) - Number(a.isTime));
   return (
     <Fields>

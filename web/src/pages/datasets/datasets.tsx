@@ -12,18 +12,24 @@ import { Warnings } from "../../ui/notice.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
-import { matcherOf, useTypedParam } from "../builder/typed.tsx";
+import { useQuickParam } from "../../ui/use-quick-param.ts";
+import { matcherOf } from "../../ui/words.ts";
 import { KIND_NAMES, type Listed, timeOf } from "./kinds.ts";
 
 const COLUMNS: readonly TableColumn<Listed>[] = [
-  { label: "Name", cell: ({ name }) => <ObjectLink kind="dataset" name={name} />, sortBy: ({ name }) => name },
+  {
+    label: "Name",
+    width: 210,
+    cell: ({ name }) => <ObjectLink kind="dataset" name={name} />,
+    sortBy: ({ name }) => name,
+  },
   {
     label: "Kind",
     width: 130,
     cell: ({ type }) => <Badge>{KIND_NAMES[type]}</Badge>,
     sortBy: ({ type }) => KIND_NAMES[type],
   },
-  { label: "Time", width: 220, optional: true, cell: timeOf },
+  { label: "Time", width: 180, optional: true, cell: timeOf },
   {
     label: "Features",
     width: 100,
@@ -44,7 +50,7 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
 
 export default function Datasets(): ReactNode {
   const list = useRead("dataset.list", { limit: 100_000 });
-  const [query, search] = useTypedParam("q");
+  const [query, search] = useQuickParam("q");
   const fits = matcherOf(query);
   return (
     <Page
@@ -70,7 +76,15 @@ export default function Datasets(): ReactNode {
               <Card
                 flush
                 title={plural(datasets.length, "dataset")}
-                actions={<input type="search" aria-label="Filter the datasets" placeholder="Filter" {...search} />}
+                actions={
+                  <input
+                    type="search"
+                    aria-label="Filter the datasets"
+                    placeholder="Filter"
+                    value={query}
+                    onChange={({ target }) => search(target.value)}
+                  />
+                }
               >
                 <DataTable
                   label="Datasets"

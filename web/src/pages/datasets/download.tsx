@@ -62,11 +62,11 @@ export function DownloadButtons<Call>({ download: { start, stop, pending }, call
           key={format}
           look={format === "parquet" ? "primary" : "plain"}
           icon={DownloadIcon}
-          label={`Download ${ROW_FORMATS[format].label}`}
           busy={pending === format}
           disabled={!call || (pending ?? format) !== format}
           onClick={() => call && start(call, format)}
         >
+          <span className="unseen">Download </span>
           {ROW_FORMATS[format].label}
         </Button>
       ))}

@@ -1,30 +1,6 @@
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { useParam } from "../../ui/use-param.ts";
 
-/** The URL follows a moment after each key, too late for the caret, so the text is held here while it is typed. */
-export function useTypedParam(name: string): [string, ComponentProps<"input">] {
-  const [stored, store] = useParam(name);
-  const [draft, setDraft] = useState<string>();
-  const value = draft ?? stored;
-  return [
-    value,
-    {
-      value,
-      onBlur: () => setDraft(undefined),
-      onChange({ target }) {
-        setDraft(target.value);
-        store(target.value);
-      },
-    },
-  ];
-}
-
-/** Whether a text in lower case holds every word of the query. */
-export function matcherOf(query: string): (text: string) => boolean {
-  const words = query.toLowerCase().split(/\s+/);
-  return (text) => words.every((word) => text.includes(word));
-}
-
 /** Reaches the URL on Enter or on leaving it, since half a date is an error. */
 export function ParamInput({ param, ...rest }: { readonly param: string } & ComponentProps<"input">): ReactNode {
   const [stored, store] = useParam(param);
