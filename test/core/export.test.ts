@@ -14,9 +14,9 @@ test("an export gives the rows of the view that it does not define, in order of 
   const features = ["v", "v_LAG_3D"];
   await store.dataset.snapshot({ name: "s", features, at: mar(6) });
   await store.dataset.history({ name: "h", features, end: mar(20) });
-  for (const [name, time, order] of [
-    ["s", { at: mar(6) }, "k"],
-    ["h", { end: mar(20) }, "k, valid_from"],
+  for (const { name, time, order } of [
+    { name: "s", time: { at: mar(6) }, order: "k" },
+    { name: "h", time: { end: mar(20) }, order: "k, valid_from" },
   ]) {
     const { rows } = await store.sql.query({ sql: `select * from ${name} order by ${order}` });
     expect(await store.dataset.export({ features, ...time })).toMatchObject({ rows, rowCount: rows.length });

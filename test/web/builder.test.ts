@@ -74,7 +74,7 @@ test("the code that is shown gives the rows that are downloaded, whatever the na
   const { folder, write } = site;
   mkdirSync(join(folder, "node_modules/almanac-store"), { recursive: true });
   write("node_modules/almanac-store/package.json", '{ "type": "module", "exports": "./index.js" }');
-  write("node_modules/almanac-store/index.js", `export * from "${inject("dist")}/index.js";`);
+  write("node_modules/almanac-store/index.js", `export * from "${join(inject("dist"), "index.js")}";`);
   write(SPINE, LABELS);
   const python = process.env.ALMANAC_TEST_PYTHON;
   const run = (program, ...words) =>
@@ -89,9 +89,9 @@ test("the code that is shown gives the rows that are downloaded, whatever the na
   const shown = async (name) =>
     (await page.getByRole("region", { name }).locator("pre > div").allTextContents()).join("\n");
 
-  for (const [kind, out, values] of [
-    ["Training set", "training-set.parquet", ["70", "20", null]],
-    ["History", "history.parquet", ["10", "20", "70"]],
+  for (const { kind, out, values } of [
+    { kind: "Training set", out: "training-set.parquet", values: ["70", "20", null] },
+    { kind: "History", out: "history.parquet", values: ["10", "20", "70"] },
   ]) {
     await page.getByRole("radio", { name: kind }).click();
     await expectText(page.getByRole("region", { name: "Command line" }), out);
@@ -99,7 +99,7 @@ test("the code that is shown gives the rows that are downloaded, whatever the na
     expect(downloaded.map((row) => row[ODD])).toEqual(values);
     // An open period ends when it is read.
     const same = downloaded.map(({ valid_to: _end, ...row }) => row);
-    const almanac = `almanac() { "${process.execPath}" "${inject("dist")}/cli.js" "$@"; }`;
+    const almanac = `almanac() { "${process.execPath}" "${join(inject("dist"), "cli.js")}" "$@"; }`;
     const programs = [
       ["sh", "-c", `${almanac}\n${await shown("Command line")}`],
       [process.execPath, "--input-type=module", "-e", await shown("TypeScript")],
