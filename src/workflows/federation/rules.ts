@@ -45,7 +45,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "segments.show": shown("readers.name"),
     "entity.show": shown("processes", "features"),
     "domain.show": shown("sources", "processes", "entities", "datasets", "calendars", "segments", "pipelines"),
-    "ingestion.show": shown("tables.target"),
+    "ingestion.show": shown("tables.target", "tables.source"),
     "prep.show": shown("usedBy.name"),
 
     "lineage.show": {

@@ -56,6 +56,7 @@ export const ingestionList = defineOperation({
 
 const ShownTable = z.object({
   target: z.string(),
+  source: z.string().optional().describe("The source that it fills, once there is one"),
   enabled: z.boolean(),
   from: z.string(),
   reads: z.string(),
@@ -94,7 +95,11 @@ export const ingestionShow = defineOperation({
         // Only today's cursor is kept.
         const source = view.upTo === undefined ? sourceOf(view.definitions, job, table) : undefined;
         const cursor = cursorOf(await standingOf(view.db, source), table);
-        tables.push({ ...summaryOf(table), reached: cursor && plainValue(cursor) });
+        tables.push({
+          ...summaryOf(table),
+          source: source && view.definitions.label(source),
+          reached: cursor && plainValue(cursor),
+        });
       }
       return { ...view.summary(job), tables, definition: job.spec };
     }),
