@@ -27,6 +27,15 @@ const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
   ["/datasets/:name", lazy(() => import("../pages/datasets/dataset.tsx"))],
 
   // The catalog and its upkeep
+  ["/sources", lazy(() => import("../pages/catalog/sources.tsx"))],
+  ["/sources/:name", lazy(() => import("../pages/catalog/source.tsx"))],
+  ["/entities", lazy(() => import("../pages/catalog/entities.tsx"))],
+  ["/entities/:name", lazy(() => import("../pages/catalog/entity.tsx"))],
+  ["/calendars/:name", lazy(() => import("../pages/catalog/calendar.tsx"))],
+  ["/segments/:name", lazy(() => import("../pages/catalog/segments.tsx"))],
+  ["/ingestion", lazy(() => import("../pages/ingestion/jobs.tsx"))],
+  ["/ingestion/:name", lazy(() => import("../pages/ingestion/job.tsx"))],
+  ["/doctor", lazy(() => import("../pages/doctor/doctor.tsx"))],
 
   // Chat
 ];

@@ -20,8 +20,8 @@ export function Badge({ tone = "plain", title, children }: BadgeProps): ReactNod
 const TONES = new Map<string, Tone>(
   Object.entries({
     good: ["succeeded", "fresh", "ok"],
-    accent: ["running"],
-    warn: ["stale", "out of date", "missing", "behind", "interrupted", "cancelled"],
+    accent: ["running", "reading", "loading"],
+    warn: ["stale", "out of date", "missing", "behind", "interrupted", "cancelled", "stopped"],
     bad: ["failed", "failing"],
   }).flatMap(([tone, statuses]) => statuses.map((status) => [status, tone as Tone])),
 );

@@ -33,7 +33,8 @@ export function Bars({ label, height = 220, format, categories, series, stacked 
         width="100%"
         height={height}
         margin={MARGIN}
-        barCategoryGap={1}
+        // A whole pixel would leave nothing of many bars on a phone.
+        barCategoryGap={categories.length > 60 ? "6%" : 1}
         barGap={0}
         aria-label={label}
         data={categories.map((_, index) => ({ index }))}
