@@ -17,6 +17,7 @@ import { Page } from "../../ui/page.tsx";
 import { Tabs } from "../../ui/tabs.tsx";
 import { Time } from "../../ui/time.tsx";
 import { useName } from "../../ui/use-param.ts";
+import { DatasetBenchmark } from "./benchmark.tsx";
 import { Findings } from "./check.tsx";
 import { DownloadButtons, type RowsCall, useDownload } from "./download.tsx";
 import { KIND_NAMES, timeOf } from "./kinds.ts";
@@ -69,7 +70,7 @@ function About({ dataset, intact }: { readonly dataset: Shown; readonly intact: 
   );
 }
 
-function Parts({ dataset: { name, store, columns, receipt, sql } }: { readonly dataset: Shown }): ReactNode {
+function Parts({ dataset: { name, store, features, columns, receipt, sql } }: { readonly dataset: Shown }): ReactNode {
   const own = store === undefined;
   const tabs = [
     own && { id: "rows", label: "Rows", content: <Rows name={name} /> },
@@ -94,6 +95,7 @@ function Parts({ dataset: { name, store, columns, receipt, sql } }: { readonly d
       ),
     },
     sql !== undefined && { id: "sql", label: "SQL", content: <Code>{sql}</Code> },
+    own && features > 0 && { id: "benchmark", label: "Benchmark", content: <DatasetBenchmark name={name} /> },
   ];
   return <Tabs label="Parts of the dataset" tabs={tabs.filter((tab) => !!tab)} />;
 }
