@@ -94,6 +94,15 @@ test("on a phone the list leads from node to node, and an unknown focus says so"
   await expectText(page.getByRole("alert"), 'Did you mean "spend"');
 });
 
+test("a feature's page has a small graph of its values, which leads to the full one", async () => {
+  const page = await visit(`${url}/features/doubled.twice`);
+  await page.getByRole("region", { name: "Lineage" }).scrollIntoViewIfNeeded();
+  await expectNodes(page, ["board", "doubled", "ready", "sales", "spend"]);
+  await nodeOf(page, "amount").click();
+  await expectText(page.getByRole("region", { name: "Selected node" }), "sales.amount gives its value to spend.spent");
+  expect(paramsOf(page)).toEqual({ focus: "doubled.twice", selected: "sales" });
+});
+
 test("a pipeline shows its diagram, steps, fitted values, SQL and earlier versions", async () => {
   const page = await visit(`${url}/pipelines`);
   await expectText(page.getByRole("table"), "board, 2 rows");

@@ -12,6 +12,7 @@ import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Tabs } from "../../ui/tabs.tsx";
 import { useName } from "../../ui/use-param.ts";
+import { LineageCard } from "../lineage/lineage-card.tsx";
 import { Details, Freshness, UsedBy } from "./about.tsx";
 import styles from "./features.module.css";
 import { ExampleKeys } from "./key-form.tsx";
@@ -93,7 +94,16 @@ export default function FeaturePage(): ReactNode {
             key={feature.name}
             label="Views of the feature"
             tabs={[
-              { id: "overview", label: "Overview", content: <Overview feature={feature} /> },
+              {
+                id: "overview",
+                label: "Overview",
+                content: (
+                  <>
+                    <Overview feature={feature} />
+                    <LineageCard name={feature.name} />
+                  </>
+                ),
+              },
               {
                 id: "look-up",
                 label: "Look up",

@@ -7,6 +7,7 @@ import type { Placed, Scene } from "./use-scene.ts";
 export const ZOOM = { least: 0.02, names: 0.44, details: 0.72, most: 1.5 };
 
 const STEP = 1.5;
+const MOST_MET_IN_PART = 40;
 
 function isInSight(rect: Rect, { x, y, zoom }: Viewport, width: number, height: number): boolean {
   const [left, top] = [x + rect.x * zoom, y + rect.y * zoom];
@@ -50,14 +51,21 @@ export function useCamera(scene: Scene, selected: Item | undefined): Camera {
   const viewportFor = (before: Scene | undefined): Viewport | undefined => {
     if (before?.graph !== scene.graph) {
       const whole = frameAll();
-      const start = scene.graph.start && (chosen ?? scene.placed.get(scene.graph.start));
-      return start && whole.zoom < ZOOM.names ? centring(start, width, height, ZOOM.details) : whole;
+      if (whole.zoom >= ZOOM.names) return whole;
+      // Only a large store is better met from afar than in part, and readable.
+      const first = scene.graph.start ? scene.placed.get(scene.graph.start) : undefined;
+      if (!first && boxes.length > MOST_MET_IN_PART) return whole;
+      const box = chosen ?? first ?? boxes.toSorted((a, b) => b.item.readBy.length - a.item.readBy.length)[0];
+      return box && centring(box, width, height, ZOOM.details);
     }
     const { x, y, zoom } = getViewport();
     const toggled = boxes.find(({ item, isOpen }) => before.placed.get(item)?.isOpen !== isOpen);
     const was = toggled && before.placed.get(toggled.item);
     if (toggled && was) return { x: x + (was.x - toggled.x) * zoom, y: y + (was.y - toggled.y) * zoom, zoom };
-    if (overview.current?.x === x && overview.current.y === y && overview.current.zoom === zoom) return frameAll();
+    if (overview.current?.x === x && overview.current.y === y && overview.current.zoom === zoom) {
+      const whole = frameAll();
+      if (whole.zoom >= ZOOM.names || zoom < ZOOM.names) return whole;
+    }
     if (!chosen) return undefined;
     const head = { x: chosen.x, y: chosen.y, width: WIDTH, height: HEAD };
     return isInSight(head, { x, y, zoom }, width, height) ? undefined : centring(chosen, width, height, zoom);

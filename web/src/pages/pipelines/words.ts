@@ -3,7 +3,6 @@ import { formatNumber, plural } from "../../ui/format.ts";
 
 export type Pipeline = Output<"prep.show">;
 
-const PRECISE = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
 const MOST_IN_LIST = 40;
 
 export function originInWords({ fittedOn, imported }: Pick<Pipeline, "fittedOn" | "imported">): string {
@@ -22,7 +21,7 @@ export const keyInWords = (key: string): string =>
 
 /** A step's options or a preprocessor's fitted values, whatever their shape. */
 export function inWords(value: unknown, isNested = false): string {
-  if (typeof value === "number") return Number.isInteger(value) ? String(value) : PRECISE.format(value);
+  if (typeof value === "number") return String(Number.isInteger(value) ? value : Number(value.toPrecision(6)));
   if (typeof value === "string") return value === "" ? "(empty)" : value;
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "object" || value === null) return "NULL";
