@@ -41,8 +41,11 @@ export function barsOf(
   const reach = (rank(90) - rank(10) || rank(99) - rank(1)) / 2;
   const finite = (end: Value, otherwise: number): number => (Number.isFinite(Number(end)) ? Number(end) : otherwise);
   const low = Math.max(finite(first.min, rank(1)), Math.min(rank(5), rank(10) - reach));
-  const high = Math.min(finite(first.max, rank(99)), Math.max(rank(95), rank(90) + reach));
-  const edges = roundEdges(low, high, most, column.kind === "integer");
+  const isWhole = column.kind === "integer";
+  // Small counts have a narrow bulk, and room for more bars costs them no detail.
+  const roomy = isWhole ? low + most / 3 : low;
+  const high = Math.min(finite(first.max, rank(99)), Math.max(rank(95), rank(90) + reach, roomy));
+  const edges = roundEdges(low, high, most, isWhole);
   if (edges.length < 2) return undefined;
   const float = (of: Sql | string): Sql => cast(of, dialect.types.float);
   const value = float(id(alias, column.name));

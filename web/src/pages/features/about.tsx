@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { useRead } from "../../api/hooks.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Card } from "../../ui/card.tsx";
@@ -26,6 +26,15 @@ interface Props {
 const lines = (items: readonly ReactNode[] = []): ReactNode =>
   items.length > 0 && items.map((item, index) => <div key={index}>{item}</div>);
 
+/** A long name wraps after its dots. */
+const breakable = (name: string): ReactNode =>
+  name.split(/(?<=\.)/).map((part, index) => (
+    <Fragment key={index}>
+      {part}
+      <wbr />
+    </Fragment>
+  ));
+
 export function Details({ feature }: Props): ReactNode {
   const { process, version, domain, entity, inputs, definition } = feature;
   // An entity belongs to the store and domain of its process, whose name says them where they must be said.
@@ -46,7 +55,7 @@ export function Details({ feature }: Props): ReactNode {
           ),
           Domain: place !== "" && domain,
           Reads: lines(inputs.map((input) => <ObjectLink key={input.name} {...input} />)),
-          "Made from": lines(definition.columns),
+          "Made from": lines(definition.columns?.map(breakable)),
           Window: lines(definition.windows?.map(({ from, text }) => from ?? text)),
           Default: feature.default !== undefined && spellValue(feature.default, feature.type),
         }}

@@ -4,9 +4,10 @@ import { Bars, type Category } from "../../ui/charts/bars.tsx";
 import { formatTick } from "../../ui/charts/frame.tsx";
 import { Shares } from "../../ui/charts/shares.tsx";
 import { Empty } from "../../ui/empty.tsx";
+import { Facts } from "../../ui/facts.tsx";
 import { formatInstant, formatNumber, formatShare } from "../../ui/format.ts";
 import styles from "./features.module.css";
-import { isNumeric, type Profile, type Snapshot } from "./types.ts";
+import { isNumeric, isTime, type Profile, type Snapshot } from "./types.ts";
 import { spellValue } from "./words.ts";
 
 const VALUES_SHOWN = 8;
@@ -91,6 +92,21 @@ function TopValues({ profile: { top, type, distinct }, sides }: Props): ReactNod
   );
 }
 
+/** For times, which seldom repeat and have no histogram. */
+function Quantiles({ profile: { quantiles = {}, type }, sides }: Props): ReactNode {
+  const facts = Object.keys(quantiles).map((rank) => [
+    `${rank.slice(1)}% by`,
+    sides.map((side) => spellValue(side.quantiles?.[rank], type)).join(" vs "),
+  ]);
+  return <Facts facts={Object.fromEntries(facts) as Record<string, string>} />;
+}
+
+function chartFor({ kind, distinct, histogram }: Profile): typeof TopValues {
+  if (distinct <= VALUES_SHOWN) return TopValues;
+  if (isTime(kind)) return Quantiles;
+  return histogram ? Histogram : TopValues;
+}
+
 function Figures({ profile: { kind, type }, sides }: Props): ReactNode {
   const spell = (value: Value | undefined): string | undefined => {
     if (value === null || value === undefined) return undefined;
@@ -104,7 +120,7 @@ function Figures({ profile: { kind, type }, sides }: Props): ReactNode {
     "Not finite": ({ nans = 0, infinities = 0 }) =>
       nans + infinities > 0 ? formatNumber(nans + infinities) : undefined,
     Min: ({ min }) => spell(min),
-    Median: ({ quantiles }) => spell(quantiles?.p50),
+    Median: ({ quantiles }) => (isTime(kind) ? undefined : spell(quantiles?.p50)),
     Mean: ({ mean }) => spell(mean),
     Max: ({ max }) => spell(max),
   };
@@ -136,7 +152,7 @@ interface DistributionProps {
 export function Distribution({ profile, base, other }: DistributionProps): ReactNode {
   if (base.rows === 0) return <Empty title="No entity has a value at this instant">Choose another one above.</Empty>;
   const props = { profile, sides: other ? [base, other] : [base] };
-  const Chart = profile.histogram && profile.distinct > VALUES_SHOWN ? Histogram : TopValues;
+  const Chart = chartFor(profile);
   return (
     <>
       <Figures {...props} />

@@ -27,6 +27,11 @@ const TAKEN_BACK_BY: Record<Explained["takenBack"][number]["kind"], string> = {
   undo: "an undo",
 };
 
+const CAVEATS = {
+  source: " Rows are shown as they are now, and the SQL may use only some of them.",
+  process: " These are its values for the run's instant, as they are known now.",
+};
+
 interface RunProps {
   readonly run: NonNullable<Explained["confirmedBy"]>;
   readonly feature: Feature;
@@ -66,7 +71,7 @@ function InputRows({ input, entity }: { readonly input: Input; readonly entity: 
       <p className="muted small">
         {matchedOn.length === 0 ? "No key is taken from it, so its rows cannot be told apart by entity." : count}
         {total > rows.length && ` These are the ${to ? "newest" : "first"} ${rows.length}.`}
-        {total > 0 && " They are shown as they are now, and the SQL may use only some of them."}
+        {total > 0 && CAVEATS[kind]}
       </p>
       {rows.length > 0 && (
         <div className={styles.rows}>

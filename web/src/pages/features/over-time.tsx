@@ -3,11 +3,12 @@ import type { Value } from "../../api/types.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Card } from "../../ui/card.tsx";
 import { Lines, type Reading } from "../../ui/charts/lines.tsx";
+import { DAY } from "../../ui/charts/ticks.ts";
 import { formatInstant, formatNumber, formatShare } from "../../ui/format.ts";
 import { useParam } from "../../ui/use-param.ts";
 import { shareOf } from "./distribution.tsx";
 import styles from "./features.module.css";
-import { isNumeric, type Profile, type Snapshot } from "./types.ts";
+import { isNumeric, isTime, type Profile, type Snapshot } from "./types.ts";
 import { spellValue } from "./words.ts";
 
 const HEIGHT = 180;
@@ -34,27 +35,35 @@ interface Props {
 
 type Measure = Pick<ComponentProps<typeof Lines>, "label" | "series" | "format">;
 
-const numberOf = (value: Value | undefined): number | undefined =>
-  value === null || value === undefined ? undefined : Number(value);
-
 function valuesOver({ profile: { kind, type, top }, snapshots }: Props): Measure {
-  if (!isNumeric(kind)) {
+  if (!isNumeric(kind) && !isTime(kind)) {
     const series = top.slice(0, VALUES_FOLLOWED).map(({ value }) => ({
       label: spellValue(value, type),
       values: snapshots.map((snapshot) => shareOf(snapshot, value)),
     }));
     return { label: "Top values", format: formatShare, series };
   }
-  const middle = snapshots.map(({ quantiles }): Reading => {
-    const [low, high] = [numberOf(quantiles?.p25), numberOf(quantiles?.p75)];
-    return low === undefined || high === undefined ? undefined : [low, high];
+  // A time is drawn as its age, since the time itself would only follow the clock.
+  const read = (value: Value | undefined, { asOf }: Snapshot): number | undefined => {
+    const number =
+      isTime(kind) && typeof value === "string"
+        ? (Date.parse(asOf) - Date.parse(value)) / DAY
+        : Number(value ?? Number.NaN);
+    return Number.isFinite(number) ? number : undefined;
+  };
+  const middle = snapshots.map((at): Reading => {
+    const [a, b] = [read(at.quantiles?.p25, at), read(at.quantiles?.p75, at)];
+    return a === undefined || b === undefined ? undefined : [Math.min(a, b), Math.max(a, b)];
   });
   const series = [
     { label: "Middle half", colour: 1, faint: true, values: middle },
-    { label: "Median", colour: 1, values: snapshots.map(({ quantiles }) => numberOf(quantiles?.p50)) },
-    { label: "Mean", colour: 2, values: snapshots.map(({ mean }) => numberOf(mean)) },
+    { label: "Median", colour: 1, values: snapshots.map((at) => read(at.quantiles?.p50, at)) },
   ];
-  return { label: "Values", series };
+  if (isTime(kind)) return { label: "Age in days", series };
+  return {
+    label: "Values",
+    series: [...series, { label: "Mean", colour: 2, values: snapshots.map((at) => read(at.mean, at)) }],
+  };
 }
 
 function timeAxis({ snapshots, other, onPick }: Props): Omit<ComponentProps<typeof Lines>, keyof Measure> {
@@ -111,9 +120,10 @@ export function Drift(props: Props): ReactNode {
       {told && shift && (
         <p className="muted small">
           <Badge tone={SHIFTS[shift].tone}>{SHIFTS[shift].label}</Badge> against {formatInstant(told.asOf)}, at{" "}
-          {formatNumber(psi ?? 0)}.
+          {psi?.toFixed(3)}.
           {typeof changedShare === "number" &&
             ` Of the ${formatNumber(common)} entities in both, ${formatShare(changedShare)} changed.`}
+          {isTime(props.profile.kind) && " Times that follow the clock always drift."}
         </p>
       )}
     </Card>

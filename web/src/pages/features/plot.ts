@@ -1,12 +1,11 @@
 import { groupBy } from "../../../../src/kernel/collections.ts";
 import type { Value } from "../../api/types.ts";
 import { formatTick } from "../../ui/charts/frame.tsx";
-import { numberTicks, timeTicks } from "../../ui/charts/ticks.ts";
-import { type History, isNumeric, type Period } from "./types.ts";
+import { DAY, numberTicks, timeTicks } from "../../ui/charts/ticks.ts";
+import { type History, isNumeric, isTime, type Period } from "./types.ts";
 import { spellValue } from "./words.ts";
 
 const MOST_LANES = 7;
-const DAY = 86_400_000;
 /** The shares of the history's length that are drawn before it and after it. */
 const [LEAD, TAIL] = [0.02, 0.05];
 
@@ -35,18 +34,18 @@ export interface Plot extends Pick<Axis, "labels" | "floor"> {
   readonly knownUntil: number;
 }
 
-function scaleOf(values: readonly Value[], isTime: boolean): Axis {
-  const read = (value: Value): number => (isTime && typeof value === "string" ? Date.parse(value) : Number(value));
+function scaleOf(values: readonly Value[], ofTimes: boolean): Axis {
+  const read = (value: Value): number => (ofTimes && typeof value === "string" ? Date.parse(value) : Number(value));
   const numbers = values.map(read).filter((number) => Number.isFinite(number));
   const [least, most] = numbers.length > 0 ? [Math.min(...numbers), Math.max(...numbers)] : [0, 1];
-  const round = isTime ? [] : numberTicks(Math.min(0, least), Math.max(0, most), 5);
+  const round = ofTimes ? [] : numberTicks(Math.min(0, least), Math.max(0, most), 5);
   const [low = least - DAY, high = most + DAY] = [round[0], round.at(-1)];
-  const ticks = isTime ? timeTicks(low, high, 4) : new Map(round.map((tick) => [tick, formatTick(tick)]));
+  const ticks = ofTimes ? timeTicks(low, high, 4) : new Map(round.map((tick) => [tick, formatTick(tick)]));
   const levelOf = (number: number): number => 96 - (92 * (number - low)) / (high - low);
   return {
-    labels: [...ticks].map(([tick, text]) => ({ level: levelOf(tick), text })),
+    labels: (numbers.length > 0 ? [...ticks] : []).map(([tick, text]) => ({ level: levelOf(tick), text })),
     levelOf: (value) => (Number.isFinite(read(value)) ? levelOf(read(value)) : undefined),
-    floor: levelOf(isTime ? low : 0),
+    floor: levelOf(ofTimes ? low : 0),
   };
 }
 
@@ -85,12 +84,11 @@ export function plotOf({ kind, type }: History, periods: readonly Period[], last
     right: period.to === null ? 100 : placeOf(Date.parse(period.to)),
   }));
   const valued = stretches.filter(({ period }) => period.value !== null);
-  const isTime = kind === "date" || kind === "timestamp";
   const { levelOf, ...axis } =
-    isTime || isNumeric(kind)
+    isTime(kind) || isNumeric(kind)
       ? scaleOf(
           valued.map(({ period }) => period.value),
-          isTime,
+          isTime(kind),
         )
       : lanesOf(valued, type);
   const marks = stretches.map((own) => ({

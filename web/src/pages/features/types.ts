@@ -9,4 +9,5 @@ export type Profile = Output<"feature.profile">["features"][number];
 export type Snapshot = Omit<Profile, "name" | "type" | "kind" | "drift"> &
   Partial<Profile["drift"][number]> & { readonly asOf: string };
 
+export const isTime = (kind: Profile["kind"]): boolean => kind === "date" || kind === "timestamp";
 export const isNumeric = (kind: Profile["kind"]): boolean => ["integer", "decimal", "float"].includes(kind);

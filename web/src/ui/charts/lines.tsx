@@ -20,6 +20,8 @@ interface LinesProps extends ChartProps {
   readonly onPick?: (time: string) => void;
 }
 
+/** Leaves room for the label above a limit. */
+const HEADROOM = 1.1;
 const DASHED = { stroke: "var(--line-strong)", strokeDasharray: "4 3" };
 
 /** Lines and bands through time. The arrow keys move its tip. */
@@ -37,10 +39,13 @@ export function Lines({
   const ticks = timeTicks(data[0]?.at ?? 0, data.at(-1)?.at ?? 0, 7);
   const levels = [
     0,
-    ...limits.map(({ value }) => value),
+    ...limits.map(({ value }) => value * HEADROOM),
     ...series.flatMap(({ values }) => values.flatMap((value) => value ?? [])),
   ];
   const steps = numberTicks(Math.min(...levels), Math.max(...levels), 5);
+  const top = Math.max(...steps);
+  // Limits far below the values would write their labels over each other.
+  const legible = limits.filter(({ value }) => value > top / 15);
   const tipOf = (index: number): ReactNode => (
     <Tip
       title={formatInstant(times[index] ?? "")}
@@ -86,7 +91,7 @@ export function Lines({
           {...AXIS}
           width={54}
           ticks={steps}
-          domain={[Math.min(...steps), Math.max(...steps)]}
+          domain={[Math.min(...steps), top]}
           tickFormatter={(value: number) => (format ?? formatTick)(value)}
         />
         <Tooltip
@@ -94,7 +99,7 @@ export function Lines({
           cursor={{ stroke: DASHED.stroke }}
           content={({ active, activeIndex }) => active && tipOf(Number(activeIndex))}
         />
-        {limits.map(({ value, label: text }) => (
+        {legible.map(({ value, label: text }) => (
           <ReferenceLine
             key={text}
             {...DASHED}

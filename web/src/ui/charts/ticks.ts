@@ -1,4 +1,6 @@
-const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
+/** In milliseconds. */
+export const DAY = 86_400_000;
+const [MINUTE, HOUR] = [60_000, 3_600_000];
 const FIXED_STEPS = [1000, 10_000, MINUTE, 10 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, 7 * DAY, 14 * DAY];
 const MONTH_STEPS = [1, 2, 3, 6, 12, 24, 60, 120, 600, 6000, 60_000];
 
