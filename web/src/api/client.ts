@@ -1,7 +1,7 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { ErrorCode } from "../../../src/kernel/errors.ts";
 import { savedToken } from "./token.ts";
-import type { Input, OperationName, Output, Progress } from "./types.ts";
+import type { Input, OperationName, Output, Progress, TextPiece } from "./types.ts";
 
 /** Where the server is, with any prefix of a proxy. */
 export const root = new URL(document.baseURI);
@@ -62,13 +62,14 @@ export interface Listeners {
   readonly signal?: AbortSignal;
   readonly onJob?: (id: string) => void;
   readonly onProgress?: (progress: Progress) => void;
+  readonly onText?: (piece: TextPiece) => void;
 }
 
 /** A call that tells of its progress as it goes. */
 export async function stream<Name extends OperationName>(
   name: Name,
   input: Input<Name>,
-  { signal, onJob, onProgress }: Listeners = {},
+  { signal, onJob, onProgress, onText }: Listeners = {},
 ): Promise<Output<Name>> {
   const { body } = await send(name, input, "text/event-stream", signal);
   const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
@@ -81,5 +82,6 @@ export async function stream<Name extends OperationName>(
     if (event === "error") throw new ApiError((data as { error: Failure }).error);
     if (event === "job") onJob?.((data as { id: string }).id);
     if (event === "progress") onProgress?.(data as Progress);
+    if (event === "text") onText?.(data as TextPiece);
   }
 }

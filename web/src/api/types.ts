@@ -3,7 +3,7 @@ import type { InputOf, OutputOf } from "../../../src/kernel/operation.ts";
 
 export type { Column, Value } from "../../../src/core/engines/engine.ts";
 export type { Access } from "../../../src/kernel/access.ts";
-export type { Progress } from "../../../src/kernel/operation.ts";
+export type { Progress, TextPiece } from "../../../src/kernel/operation.ts";
 
 type Operations = { [Op in (typeof operations)[number] as Op["name"]]: Op };
 

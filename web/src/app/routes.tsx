@@ -38,6 +38,7 @@ const PAGES: readonly (readonly [path: string, page: ComponentType])[] = [
   ["/doctor", lazy(() => import("../pages/doctor/doctor.tsx"))],
 
   // Chat
+  ["/chat", lazy(() => import("../pages/chat/chat.tsx"))],
 ];
 
 function NoSuchPage(): ReactNode {
