@@ -137,7 +137,7 @@ test("a saved training set is listed, and shows its rows and its receipt", async
 test("on a phone, a snapshot is saved, rebuilt at another time, and repaired once dropped", async () => {
   const page = await visit(`${writer}/build?feature=spend&kind=snapshot`, { ...PHONE, refusals: [400, 404, 409] });
   await page.getByLabel("As of").fill("2024-03-02");
-  await page.keyboard.press("Enter");
+  expect(readFileSync(await download(page, "Download CSV"), "utf8")).toMatch(/\na,1,10\nb,7,70\n$/);
   await expectText(firstRows(page), ODD, /b\s+7\s+70/);
   await expectAccessible(page);
   await button(page, "Save in the store").click();

@@ -135,9 +135,15 @@ export default function Builder(): ReactNode {
   const kind = kindOf(query);
   const [file, onFile] = useSpineFile();
   const peek = usePeek(kind === "join" ? spineOf(query, file) : undefined, file);
-  const planned = recipeOf(query, { features: chosen.names, keys, file, columns: peek.data?.columns });
+  const ingredients = { features: chosen.names, keys, file, columns: peek.data?.columns };
+  const planned = recipeOf(query, ingredients);
   const recipe = list.data && typeof planned !== "string" ? planned : undefined;
   const download = useDownload<Recipe>();
+  // The click that leaves a field also commits it, and may come before the page has drawn the new value.
+  const start: Download<Recipe>["start"] = (_drawn, format) => {
+    const latest = recipeOf(new URLSearchParams(location.search), ingredients);
+    if (typeof latest !== "string") download.start(latest, format);
+  };
   const [saving, setSaving] = useState(false);
   return (
     <Page
@@ -148,7 +154,7 @@ export default function Builder(): ReactNode {
           <Button needs="write" icon={Save} disabled={!recipe} onClick={() => setSaving(true)}>
             Save in the store
           </Button>
-          <DownloadButtons download={download} call={recipe} />
+          <DownloadButtons download={{ ...download, start }} call={recipe} />
         </>
       }
     >

@@ -27,7 +27,7 @@ function AddOffset({ chosen: { features, add } }: { readonly chosen: Chosen }): 
         <Fields>
           <Field label="Of">
             <select name="of">
-              <option value="">Every chosen feature</option>
+              <option value="">All chosen</option>
               {features.slice(0, MOST_SHOWN).map(({ name }) => (
                 <option key={name} value={name}>
                   {name}
@@ -38,7 +38,7 @@ function AddOffset({ chosen: { features, add } }: { readonly chosen: Chosen }): 
           <Field label="Read">
             <select name="way">
               <option value="LAG">Earlier (a lag)</option>
-              <option value="LEAD">Later (a lead, for labels)</option>
+              <option value="LEAD">Later (a lead)</option>
             </select>
           </Field>
         </Fields>
