@@ -65,7 +65,8 @@ const evidenceOf = (trial: Trial): Block[] => presentTrial(trial).slice(1);
 function rejection(candidate: Shown, at: number): Section {
   const { diff, why, reason, trial } = candidate;
   return {
-    title: `Rejected candidate ${at + 1}: ${outcomeOf(candidate)}`,
+    title: `Candidate ${at + 1}, not chosen: ${trial?.verdict === "recommended" ? "passed, but another is better" : outcomeOf(candidate)}`,
+    folded: true,
     blocks: [
       ...(reason === trial?.reason ? [] : [show.text(reason)]),
       show.diff(diff),
@@ -85,7 +86,7 @@ export function documentOf(report: Report): Document {
     blocks: [
       show.fields({
         report: id,
-        made: madeAt,
+        made: `${madeAt.slice(0, 16).replace("T", " ")} UTC`,
         process: process && `${process.name}, version ${process.version}`,
         model: model && `${model.name}, ${plural(model.requests, "request")}`,
         "to apply": recommended && process && applyCommand(id),
@@ -99,8 +100,8 @@ export function documentOf(report: Report): Document {
       ...(recommended?.trial ? [{ title: "Timing and evidence", blocks: evidenceOf(recommended.trial) }] : []),
       ...planOf(recommended ? "Plan and findings before" : "Plan and findings", report.before),
       ...planOf("Plan and findings after", report.after),
-      ...rejected.map(rejection),
       ...(recommended ? [{ title: "The recommended SQL", blocks: [show.sql(recommended.sql)] }] : []),
+      ...rejected.map(rejection),
     ],
   };
 }

@@ -12,6 +12,8 @@ export interface Chart {
 export interface Section {
   readonly title: string;
   readonly blocks: readonly (Block | Chart)[];
+  /** HTML shows only its title until the reader opens it. */
+  readonly folded?: boolean;
 }
 
 /** A result as a page to keep or pass on. Every text in it stays text, in each format. */

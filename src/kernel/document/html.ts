@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Block } from "../presentation.ts";
 import { safeText } from "../safe-text.ts";
-import { type Chart, cellText, type Document } from "./document.ts";
+import { type Chart, cellText, type Document, type Section } from "./document.ts";
 import { THEME } from "./theme.ts";
 
 const STYLE = `${THEME}* { box-sizing: border-box; }
@@ -9,6 +9,10 @@ body { max-width: 62rem; margin: 0 auto; padding: 3rem 1.2rem 5rem; background: 
 h1 { margin: 0 0 1.2rem; font-size: 1.8rem; line-height: 1.25; font-weight: 650; }
 h2 { margin: 2.6rem 0 .8rem; padding-bottom: .4rem; border-bottom: 1px solid var(--line); font-size: 1.15rem; }
 h3 { margin: 1.6rem 0 .5rem; font-size: .95rem; }
+details { border-bottom: 1px solid var(--line); }
+:not(details) + details { margin-top: 2.6rem; border-top: 1px solid var(--line); }
+summary { padding: .7rem 0; cursor: pointer; }
+summary h2 { display: inline; margin-left: .3rem; border: 0; font-size: .95rem; }
 p { margin: .6rem 0; white-space: pre-wrap; }
 .lead, blockquote { margin: 1rem 0; padding: .9rem 1.1rem; border-left: 3px solid var(--warning); border-radius: 0 8px 8px 0; background: var(--panel); }
 .lead { border-color: var(--quiet); font-size: 1.1rem; }
@@ -65,14 +69,22 @@ function htmlOf(block: Block | Chart, heading: string): string {
     `<tr>${cells.map((cell) => element(tag, cell)).join("")}</tr>`;
   if (block.kind === "table") {
     const lines = [line("th", block.columns), ...block.rows.map((row) => line("td", row))];
-    return `<div class="table"><table>${lines.join("\n")}</table></div>`;
+    return `<div class="table" tabindex="0"><table>${lines.join("\n")}</table></div>`;
   }
   if (block.kind === "fields")
     return `<dl>${Object.entries(block.fields)
       .map(([name, value]) => element("dt", name) + element("dd", value))
       .join("")}</dl>`;
   if (block.language === "diff") return diffOf(block.text);
-  return element({ heading, warning: "blockquote", text: "p", sql: "pre" }[block.kind], block.text);
+  // What may scroll sideways must be within the keyboard's reach.
+  if (block.kind === "sql") return element("pre", block.text, ' tabindex="0"');
+  return element({ heading, warning: "blockquote", text: "p" }[block.kind], block.text);
+}
+
+function sectionOf({ title, blocks, folded }: Section): string {
+  const content = blocks.map((block) => htmlOf(block, "h3")).join("\n");
+  const heading = element("h2", title);
+  return folded ? `<details><summary>${heading}</summary>\n${content}</details>` : `${heading}\n${content}`;
 }
 
 /** One file that runs no script and fetches nothing. */
@@ -81,16 +93,13 @@ export function toHtml({ title, lead, blocks, sections = [] }: Document): string
     element("h1", title),
     ...(lead ? [element("p", lead.text, lead.isGood ? ' class="lead good"' : ' class="lead"')] : []),
     ...blocks.map((block) => htmlOf(block, "h2")),
-    ...sections.flatMap((section) => [
-      element("h2", section.title),
-      ...section.blocks.map((block) => htmlOf(block, "h3")),
-    ]),
+    ...sections.map(sectionOf),
   ];
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allow(STYLE)}">
 ${element("title", title)}<style>${STYLE}</style>
-${body.join("\n")}
+<main>${body.join("\n")}</main>
 </html>
 `;
 }

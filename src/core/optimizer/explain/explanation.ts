@@ -22,14 +22,11 @@ function presentFinding({ id, severity, title, steps, evidence, place, remedy, s
     place && `line ${place.line}, column ${place.column}`,
     steps.length > 0 && `${steps.length > 1 ? "steps" : "step"} ${steps.join(", ")}`,
   ].filter(Boolean);
-  const lines = [
-    where.length > 0 && `At ${where.join("; ")}${place ? `:\n    ${place.excerpt}` : "."}`,
-    evidence,
-    `Remedy: ${remedy}`,
-  ];
   return [
     show.heading(`${title} (${severity}, ${id})`),
-    show.text(lines.filter(Boolean).join("\n")),
+    ...(where.length > 0 ? [show.text(`At ${where.join("; ")}${place ? ":" : "."}`)] : []),
+    ...(place ? [show.lines([`    ${place.excerpt}`])] : []),
+    show.text(`${evidence}\nRemedy: ${remedy}`),
     ...(statements ? [show.sql(statements.join("\n"))] : []),
   ];
 }

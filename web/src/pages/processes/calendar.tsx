@@ -37,7 +37,11 @@ export function CalendarCard({
     </Button>
   );
   return (
-    <Card title="Calendar" note={every ? `Runs ${spellCadence(every)}, in UTC` : "In UTC"} actions={actions}>
+    <Card
+      title="Calendar"
+      note={every ? `Runs ${spellCadence(every)}; days are in UTC` : "Days are in UTC"}
+      actions={actions}
+    >
       {years.length > 0 && (
         <div className="row" role="group" aria-label="Year">
           {years.map((one) => choice(one, worstOf(sumOf(inYear(one))), one === year, setYear))}

@@ -87,7 +87,7 @@ export function HeatMap({ days, unit, selected, onSelect }: HeatMapProps): React
 
   const cellOf = (period: string, column: number): ReactNode => {
     const own = within.get(period);
-    if (!own) return <span className={styles.blank} />;
+    if (!own) return <span className={styles.blank} data-column={column} />;
     const counts = sumOf(own);
     const state = worstOf(counts);
     const share = counts.succeeded / STATES.reduce((sum, one) => sum + counts[one], 0);
@@ -125,7 +125,7 @@ export function HeatMap({ days, unit, selected, onSelect }: HeatMapProps): React
             <tr key={label}>
               <th scope="row">{label}</th>
               {periods.map((period, column) => (
-                <td key={period}>{cellOf(period, column)}</td>
+                <td key={period}>{cellOf(period, column + 1)}</td>
               ))}
             </tr>
           ))}

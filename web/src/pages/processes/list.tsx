@@ -18,7 +18,12 @@ import styles from "./processes.module.css";
 type Listed = Output<"process.list">["processes"][number];
 
 const COLUMNS: readonly TableColumn<Listed>[] = [
-  { label: "Name", cell: ({ name }) => <ObjectLink kind="process" name={name} bare />, sortBy: ({ name }) => name },
+  {
+    label: "Name",
+    cell: ({ name }) => <ObjectLink kind="process" name={name} bare />,
+    sortBy: ({ name }) => name,
+    width: 220,
+  },
   {
     label: "State",
     cell: ({ health }) => <HealthBadge health={health} />,
@@ -27,7 +32,7 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
   },
   { label: "Description", cell: ({ description }) => description, optional: true },
   { label: "Entity", cell: ({ entity }) => entity.join(", "), width: 140, optional: true },
-  { label: "Every", cell: ({ every }) => every, width: 86, optional: true },
+  { label: "Cadence", cell: ({ every }) => every, width: 86, optional: true },
   {
     label: "Features",
     cell: ({ features }) => formatNumber(features),

@@ -34,9 +34,12 @@ function Named({ name }: { readonly name: string }): ReactNode {
   const process = read.data;
   const actions = process && (
     <>
-      <LinkButton look="quiet" icon={GitFork} to={withQuery("/lineage", { focus: process.name })}>
-        Lineage
-      </LinkButton>
+      <LinkButton
+        icon={GitFork}
+        aria-label="Lineage"
+        title="Lineage"
+        to={withQuery("/lineage", { focus: process.name })}
+      />
       {!isAttached(process) && (
         <>
           <Button icon={Undo2} disabled={work.pending} onClick={() => open({ kind: "undoRange" })}>

@@ -22,7 +22,8 @@ export function statusOf({ status, undoes, errorCode }: Run): string {
 }
 
 function count(label: string, field: "version" | "rows" | "appeared" | "changed" | "vanished"): TableColumn<Run> {
-  const cell = ({ [field]: value }: Run): string => (value === undefined ? "" : formatNumber(value));
+  const cell = ({ [field]: value, undoes }: Run): string =>
+    value === undefined || (field === "rows" && undoes !== undefined) ? "" : formatNumber(value);
   return { label, cell, sortBy: (run) => run[field], width: 88, numeric: true, optional: true };
 }
 

@@ -1,4 +1,4 @@
-import { CalendarDays, CircleCheck, RefreshCw } from "lucide-react";
+import { CalendarDays, CircleCheck, PaintBucket, Play, RefreshCw, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { useRead } from "../../api/hooks.ts";
 import { Status } from "../../ui/badge.tsx";
@@ -6,7 +6,7 @@ import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
 import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
-import { formatInstant, formatNumber, plural } from "../../ui/format.ts";
+import { formatInstant, formatNumber } from "../../ui/format.ts";
 import { Loaded } from "../../ui/loaded.tsx";
 import { Notice } from "../../ui/notice.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
@@ -19,6 +19,7 @@ import {
   type Process,
   type SegmentChoice,
   STATE_NAMES,
+  STATES,
   spellRange,
   spellValues,
 } from "./model.ts";
@@ -31,22 +32,25 @@ type Gap = Calendar["gaps"][number];
 
 const LIST_HEIGHT = 300;
 
+const timeOfDay = (at: string): string => formatInstant(at).split(" ")[1] ?? "00:00";
+
 interface PartProps extends Actions {
   readonly process: Process;
   readonly segment: SegmentChoice | undefined;
 }
 
 function DayCard({ process, segment, day, open, work }: PartProps & { readonly day: string }): ReactNode {
-  const read = useRead("process.calendar", { name: process.name, segment, day }, { keepPrevious: true });
+  const read = useRead("process.calendar", { name: process.name, segment, day });
   const isOurs = !isAttached(process);
   const actionOf = ({ at, state, run, segment: own }: Place): ReactNode =>
     state === "succeeded" && run !== undefined ? (
-      <Button look="quiet" disabled={work.pending} onClick={() => open({ kind: "undo", id: run })}>
+      <Button look="quiet" icon={Undo2} disabled={work.pending} onClick={() => open({ kind: "undo", id: run })}>
         Undo…
       </Button>
     ) : (
       <Button
         look="quiet"
+        icon={Play}
         disabled={work.pending}
         onClick={() => open({ kind: "run", at, segment: own as SegmentChoice })}
       >
@@ -55,27 +59,28 @@ function DayCard({ process, segment, day, open, work }: PartProps & { readonly d
     );
   const columns: (TableColumn<Place> | false)[] = [
     {
-      label: "Instant",
+      label: "Time",
+      width: 84,
       cell: ({ at, run }) =>
         run !== undefined && isOurs ? (
           <ObjectLink kind="run" name={run} bare>
-            {formatInstant(at)}
+            {timeOfDay(at)}
           </ObjectLink>
         ) : (
-          formatInstant(at)
+          timeOfDay(at)
         ),
     },
     Boolean(read.data?.segments.length) && { label: "Segment", cell: (place) => spellValues(place.segment) },
-    { label: "State", cell: ({ state }) => <Status status={STATE_NAMES[state]} />, width: 110 },
-    isOurs && { label: "Action", cell: actionOf, width: 96, numeric: true },
+    { label: "State", cell: ({ state }) => <Status status={STATE_NAMES[state]} /> },
+    isOurs && { label: "Action", cell: actionOf, width: 116, numeric: true },
   ];
   return (
-    <Card title={day} note={read.data?.instants && plural(read.data.instants.length, "run")} flush>
-      <Loaded read={read} lines={2}>
+    <Card title={day} note={(read.data?.instants?.length ?? 0) > 1 && "What needs attention comes first"} flush>
+      <Loaded read={read} lines={1}>
         {({ instants = [] }) => (
           <DataTable
             label="Runs of the day"
-            rows={instants}
+            rows={instants.toSorted((a, b) => STATES.indexOf(a.state) - STATES.indexOf(b.state))}
             columns={columns.filter((column) => column !== false)}
             maxHeight={LIST_HEIGHT}
             empty={<Empty title="No run on this day" />}
@@ -89,6 +94,8 @@ function DayCard({ process, segment, day, open, work }: PartProps & { readonly d
 function GapsCard({ process, segment, gaps, work }: PartProps & { readonly gaps: readonly Gap[] }): ReactNode {
   const fill = ({ from, to, every }: Gap): ReactNode => (
     <Button
+      look="quiet"
+      icon={PaintBucket}
       needs="write"
       aria-label={`Fill ${spellRange(from, to)}`}
       disabled={work.pending}

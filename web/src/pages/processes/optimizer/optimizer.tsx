@@ -14,7 +14,7 @@ import type { Process } from "../model.ts";
 import styles from "../processes.module.css";
 import { ReportView } from "./report.tsx";
 
-const GOALS = { optimize: "Faster", simplify: "Simpler", explain: "Plan" };
+const GOALS = { optimize: "For speed", simplify: "For simplicity", explain: "The plan" };
 
 export function Optimizer({ process, ...actions }: Actions & { readonly process: Process }): ReactNode {
   const listed = useRead("sql.reports", {});
