@@ -34,9 +34,13 @@ export function ChangesPreview({ runs, noun }: { readonly runs: readonly Run[]; 
       </p>
       <Facts
         look="tiles"
-        facts={{ "Gain values": total("appeared"), Change: total("changed"), "Lose values": total("vanished") }}
+        facts={{
+          "Entities appear": total("appeared"),
+          "Entities change": total("changed"),
+          "Entities vanish": total("vanished"),
+        }}
       />
-      {examples && <DataTable label="Examples" rows={examples} columns={EXAMPLE_COLUMNS} maxHeight={260} />}
+      {examples && <DataTable label="Examples" rows={examples} columns={EXAMPLE_COLUMNS} maxHeight={190} />}
     </>
   );
 }

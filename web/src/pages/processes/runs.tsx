@@ -1,6 +1,6 @@
 import { CalendarDays, CircleCheck, PaintBucket, Play, RefreshCw, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { useAccess, useRead } from "../../api/hooks.ts";
 import { Status } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
@@ -92,6 +92,7 @@ function DayCard({ process, segment, day, open, work }: PartProps & { readonly d
 }
 
 function GapsCard({ process, segment, gaps, work }: PartProps & { readonly gaps: readonly Gap[] }): ReactNode {
+  const note = useAccess() === "read" ? "Filling them needs write access" : "Reads there give older values, or none";
   const fill = ({ from, to, every }: Gap): ReactNode => (
     <Button
       look="quiet"
@@ -110,7 +111,7 @@ function GapsCard({ process, segment, gaps, work }: PartProps & { readonly gaps:
     ...(isAttached(process) ? [] : [{ label: "Action", cell: fill, width: 96, numeric: true }]),
   ];
   return (
-    <Card title="Gaps" note={gaps.length > 0 && "Reads there give the values of the run before"} flush>
+    <Card title="Gaps" note={gaps.length > 0 && note} flush>
       <DataTable
         label="Gaps"
         rows={gaps}
