@@ -60,7 +60,7 @@ test("the list leads to a calendar, where a gap is filled and a run is undone", 
     .click();
   await page.getByRole("heading", { name: `spend at ${jan(10)}` }).waitFor();
   await button(page, "Undo…").click();
-  await expectText(page.getByRole("dialog"), "1 run to take back", /customer c0\s+spend 20\s+spend 40/);
+  await expectText(page.getByRole("dialog"), "1 run to take back", /customer c0\s+spend 40\s+spend 20/);
   await expectAccessible(page);
   expect(await countsOf("spend")).toMatchObject({ undone: 0 });
   await button(page, "Undo 1 run").click();
