@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { printRow, race } from "./measure.mjs";
+import { startServer } from "./server.mjs";
 
 /** Parses the same body, and answers with the same rows from a Map. */
 const BARE_SERVER = `
@@ -19,9 +18,8 @@ const BARE_SERVER = `
   server.listen(0, "127.0.0.1", () => console.log(JSON.stringify({ url: "http://127.0.0.1:" + server.address().port })));`;
 
 async function start(args) {
-  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
-  const { url } = JSON.parse((await once(child.stdout, "data")).toString());
-  const { hostname, port } = new URL(url);
+  const server = await startServer(args);
+  const { hostname, port } = new URL(server.url);
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
   const headers = { "content-type": "application/json" };
   const options = { hostname, port, agent, headers, method: "POST", path: "/api/feature.get" };
@@ -37,7 +35,7 @@ async function start(args) {
     });
   const stop = () => {
     agent.destroy();
-    child.kill();
+    server.stop();
     return once(child, "exit");
   };
   return { post, stop };

@@ -14,6 +14,7 @@ import { optimizing } from "./optimize.mjs";
 import { preprocessing } from "./prep.mjs";
 import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
+import { browsing } from "./web.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
@@ -165,6 +166,8 @@ try {
   if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
   if (wanted("prep")) await preprocessing({ entry, folder, rows: 1_000_000 * scale, rounds });
   if (wanted("search")) await searching({ openStore, folder, features: 10_000 * scale });
+  if (wanted("web"))
+    await browsing({ openStore, folder, cli: resolve(values.dist, "cli.js"), features: 10_000 * scale });
   if (wanted("start")) await startUp();
   if (wanted("optimize")) await optimizing({ openStore, folder, only: values.queries, rounds });
   await store.close();

@@ -1,44 +1,17 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { fillCatalog, MEASURES, SUBJECTS } from "./catalog.mjs";
 import { printRow } from "./measure.mjs";
 
-const words = (text) => text.split(" ");
-const SUBJECTS = words(
-  "order refund login payment ticket visit transfer loan claim shipment review coupon deposit call device invoice booking trade upload trial",
-);
-const MEASURES = words("amount duration distance discount score weight fee delay balance quantity");
-const AGGREGATES = words("sum avg");
 const QUERIES = [
   (subject, measure) => `${subject} ${measure}`,
   (subject, measure, days) => `what is the average ${measure} of a customer's ${subject}s in the last ${days} days?`,
   (subject, measure, days) => `sum_${subject}_${measure}_${days}d`,
   (subject, measure) => `${subject}s with unusual ${measure.slice(0, -2)}${measure.at(-1)}`,
 ];
-
-/** Processes of 20 features, over 20 sources and as many windows as it takes. */
-async function fill(store, folder, features) {
-  const dir = join(folder, "catalog");
-  mkdirSync(dir);
-  const file = join(folder, "events.csv");
-  writeFileSync(file, `customer_id,ts,${MEASURES.join()}\n1,2024-01-01,${MEASURES.map(() => 1).join()}\n`);
-  for (const subject of SUBJECTS) await store.source.load({ name: `${subject}s`, files: [file], time: "ts" });
-  for (let index = 0; index < features / 20; index++) {
-    const [subject, days] = [SUBJECTS[index % 20], 1 + Math.floor(index / 20)];
-    const columns = AGGREGATES.flatMap((how) =>
-      MEASURES.map((measure) => `${how}(${measure}) as ${how}_${subject}_${measure}_${days}d`),
-    );
-    writeFileSync(
-      join(dir, `${subject}_${days}d.sql`),
-      `---\nentity: customer_id\n---\nselect customer_id, ${columns.join()} from ${subject}s
-      where ts >= $at - interval '${days}' day group by customer_id`,
-    );
-  }
-  await store.apply({ dir, confirm: true });
-}
 
 async function percentile(share, queries, work) {
   const times = [];
@@ -74,7 +47,7 @@ async function describingServer() {
 export async function searching({ openStore, folder, features }) {
   const path = join(folder, "catalog.duckdb");
   const store = await openStore({ path, create: true });
-  await fill(store, folder, features);
+  await fillCatalog(store, folder, features);
   const size = `${features.toLocaleString("en-US")} features`;
   const [, firstIndex] = await timed(() => store.index.update());
 

@@ -1,17 +1,12 @@
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
+import { findChromium } from "../../scripts/chromium.mjs";
 import { startServer } from "../../src/http/server.ts";
 import { openStore } from "../../src/index.ts";
-
-function findChromium() {
-  const script = "command -v chromium || command -v chromium-browser || command -v google-chrome || true";
-  return process.env.ALMANAC_TEST_CHROMIUM ?? execFileSync("sh", ["-c", script], { encoding: "utf8" }).trim();
-}
 
 const executablePath = findChromium();
 export const noChromium = executablePath === "" && !process.env.CI;
