@@ -54,7 +54,7 @@ test("on the retail store: search, feature, lineage, entity, training set and ch
   await page.getByRole("button", { name: "Download CSV" }).click();
   await (await download).saveAs(join(site.folder, "train.csv"));
   const rows = readFileSync(join(site.folder, "train.csv"), "utf8").trim().split("\n");
-  expect(rows.map((row) => row.split(",").at(-1))).toEqual(["spend_30d", ...DAYS.map((day) => spendOn(day)), ""]);
+  expect(rows.map((row) => row.split(",").at(-1))).toEqual(["spend_30d", ...DAYS.map(spendOn), "0.000"]);
 
   await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Chat" }).click();
   const ask = async (question, ...expected) => {
