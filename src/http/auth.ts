@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { type Access, accessLevels, lowerOf, permits } from "../kernel/access.ts";
+import { type Access, accessLevels, lowerOf, permits, TOKEN_USER } from "../kernel/access.ts";
 import { AlmanacError, hasCode } from "../kernel/errors.ts";
 import { isLoopback } from "../kernel/loopback.ts";
 import type { Settings } from "../kernel/settings-table.ts";
@@ -11,8 +11,6 @@ import type { JwtVerifier } from "./jwt.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 const MIN_TOKEN_LENGTH = 32;
-/** Who calls with the shared token. No subject of a JWT may go by this name. */
-const TOKEN_USER = "almanac:token";
 
 export const scopeOf = (access: Access): string => `almanac:${access}`;
 const digest = (token: string): Buffer => createHash("sha256").update(token).digest();

@@ -9,3 +9,6 @@ export function permits(granted: Access, needed: Access): boolean {
 export function lowerOf(one: Access, other: Access): Access {
   return permits(one, other) ? other : one;
 }
+
+/** Who calls with a server's shared token. No subject of a JWT may go by this name. */
+export const TOKEN_USER = "almanac:token";

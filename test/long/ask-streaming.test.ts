@@ -119,7 +119,11 @@ test("a thread is read back and listed by its own user alone, until an erasure",
     turns: [{ question, ...first, steps: expect.arrayContaining(["Reading the question"]) }, { proposal }],
     openProposal: proposal.id,
   });
+  const sharing = { user: "almanac:token" };
+  const shared = await store.ask({ question }, sharing);
+  expect((await store.thread.show({ thread: shared.thread }, sharing)).turns).toHaveLength(1);
   for (const [input, caller] of [
+    [{}, sharing],
     [{}, eve],
     [{}, {}],
     [{ domain: "other" }, ada],

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { domainInput } from "../../core/schemas.ts";
+import { TOKEN_USER } from "../../kernel/access.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageInput, pageOutput, paginate, showPage } from "../../kernel/paging.ts";
@@ -23,6 +24,12 @@ export const threadList = defineOperation({
   }),
   examples: [{}],
   async run(input, { state, settings, user }) {
+    // Only a thread's id keeps apart the people who share a token.
+    if (user === TOKEN_USER) {
+      const why =
+        "Chats are not listed for a shared token, since they may be other people's. Keep a chat's link or id.";
+      return { threads: [], total: 0, warnings: [why] };
+    }
     const owner = ownerOf(input.domain ?? settings.domain, user);
     const own = (await new ThreadRecords(state).ownedBy(owner))
       .toSorted((a, b) => b.usedAt - a.usedAt)

@@ -13,9 +13,9 @@ export function Threads({ open, onPick }: { readonly open: string; readonly onPi
   const [limit, setLimit] = useState(AT_A_TIME);
   return (
     <Loaded read={useRead("thread.list", { limit }, { keepPrevious: true })}>
-      {({ threads, total }) => (
+      {({ threads, total, warnings }) => (
         <>
-          {total === 0 && <p className="muted small">Your chats will be listed here.</p>}
+          {total === 0 && <p className="muted small">{warnings?.[0] ?? "Your chats will be listed here."}</p>}
           <ul className={styles.threads}>
             {threads.map(({ thread, title, usedAt }) => (
               <li key={thread}>
