@@ -20,12 +20,13 @@ function sheetXml(rows) {
 }
 
 /** The bytes of an xlsx file with these rows, by the name of their sheet. */
-export function workbook(sheets: Record<string, unknown[][]>, properties = "") {
+export function workbook(sheets: Record<string, unknown[][]>, properties = "", sharedText = "") {
   const base = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
   const each = (xml) => Object.keys(sheets).map(xml).join("");
   const parts = {
     "xl/workbook.xml": `<workbook xmlns:r="${base}"><workbookPr ${properties}/><sheets>${each((name, n) => `<sheet name="${name}" sheetId="${n + 1}" r:id="r${n}"/>`)}</sheets></workbook>`,
-    "xl/_rels/workbook.xml.rels": `<Relationships>${each((name, n) => `<Relationship Id="r${n}" Type="${base}/${name === "Chart" ? "chartsheet" : "worksheet"}" Target="worksheets/sheet${n}.xml"/>`)}</Relationships>`,
+    "xl/_rels/workbook.xml.rels": `<Relationships>${each((name, n) => `<Relationship Id="r${n}" Type="${base}/${name === "Chart" ? "chartsheet" : "worksheet"}" Target="worksheets/sheet${n}.xml"/>`)}<Relationship Id="s" Type="${base}/sharedStrings" Target="sharedStrings.xml"/></Relationships>`,
+    "xl/sharedStrings.xml": `<sst><si><t>${sharedText}</t></si></sst>`,
     "xl/styles.xml": `<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>`,
     ...Object.fromEntries(Object.values(sheets).map((rows, n) => [`xl/worksheets/sheet${n}.xml`, sheetXml(rows)])),
   };

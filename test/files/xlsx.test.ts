@@ -60,6 +60,9 @@ test("what is no workbook, or would not fit in memory, is refused", async () => 
   expect(await failure(read(file("a.xlsx", "id\n1\n")))).toMatch(/INVALID_FILE.*a.xlsx cannot be read as an xlsx/);
   expect(await failure(read(sheet([])))).toMatch(/INVALID_FILE.*is empty/);
   expect(await failure(values([{ at: "XFD1048576", xml: "<v>1</v>" }]))).toMatch(/LIMIT_EXCEEDED.*million cells/);
+  const cells = Array.from({ length: 1001 }, () => [{ attributes: 't="s"', xml: "<v>0</v>" }]);
+  const repeated = workbook({ Data: cells }, "", "x".repeat(500_000));
+  expect(await failure(read(file("a.xlsx", repeated)))).toMatch(/LIMIT_EXCEEDED.*million characters/);
   const huge = workbook({ Data: [[randomBytes(300_000).toString("hex")]] });
   // The unpacked size, in the last entry of the zip's directory.
   huge.writeUInt32LE(260e6, huge.lastIndexOf("PK\x01\x02") + 24);

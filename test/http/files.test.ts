@@ -83,6 +83,9 @@ test("an upload reaches no other file, writes nothing, and leaves nothing behind
   await expectFailure(upload(`${join}&time=k`, spine), 400, "INVALID_INPUT", "twice");
   await expectFailure(upload("dataset.join?time=when&features=v", spine), 400, "UNKNOWN_COLUMN", "when");
   await expectFailure(upload(join, Buffer.alloc(2001)), 413, "LIMIT_EXCEEDED", "ALMANAC_UPLOAD_LIMIT");
+  const packed = gzipSync(`k,ts\n${`a,${mar(2)}\n`.repeat(9000)}`);
+  await expectFailure(upload(`${join}&spine=a.csv.GZ`, packed), 413, "LIMIT_EXCEEDED", "unpacked size");
+  await expectFailure(upload(`${join}&spine=a.csv.gz`, packed.subarray(0, 12)), 400, "INVALID_FILE", "gzip");
   for (const broken of [spine.subarray(0, -9), "k,ts\n", ""]) {
     const { body } = await expectFailure(upload(join, broken), 400, "INVALID_FILE");
     expect(body.error.message).not.toContain("almanac-request-");

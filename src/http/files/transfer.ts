@@ -11,6 +11,7 @@ import { fieldsOf, inputFromQuery } from "../query.ts";
 import { sendResult } from "../result.ts";
 import { DOWNLOAD_TYPES, downloadType, givesRows, isUpload, takesSpine, uploadName } from "./formats.ts";
 import { type Report, sendRows } from "./send.ts";
+import { holdUnpacked } from "./unpacked.ts";
 
 export interface FileCall {
   readonly operation: Operation;
@@ -68,6 +69,7 @@ export async function exchangeFiles(exchange: Exchange, call: FileCall): Promise
       await mkdir(inbox);
       await saveBody(exchange, call.uploadLimit, join(inbox, name));
       input.spine = join(inbox, name);
+      await holdUnpacked(exchange, call.uploadLimit, join(inbox, name));
     }
     if (type === undefined) return await sendResult(exchange, await invoke());
     const out = join(scratch, `rows${DOWNLOAD_TYPES.get(type)}`);

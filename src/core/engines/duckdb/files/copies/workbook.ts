@@ -8,6 +8,8 @@ const MAX_BYTES = 100_000_000;
 /** The parser fills the gaps between cells, so one far-off cell can cost more than a full sheet. */
 const MAX_CELLS = 20_000_000;
 const MAX_ROWS = 1_048_576;
+/** A text is stored once, however many cells hold it. */
+const MAX_CHARACTERS = 500_000_000;
 
 /** Stands for a formula that no spreadsheet has worked out yet. */
 export const UNCOMPUTED = "almanac:formula-without-result";
@@ -33,7 +35,10 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
       parseNumber: (digits) => (/^-?\d{16,}$/.test(digits) ? BigInt(digits) : Number(digits)),
     });
     // The package's types say `typeof Date` where it gives a date, and omit that a chart's sheet has no data.
-    return sheets.map(({ sheet, data }) => ({ name: sheet, rows: (data as Cell[][] | undefined) ?? [] }));
+    const read = sheets.map(({ sheet, data }) => ({ name: sheet, rows: (data as Cell[][] | undefined) ?? [] }));
+    if (read.some((sheet) => charactersIn(sheet) > MAX_CHARACTERS))
+      throw tooLarge(path, `has a sheet of more than ${MAX_CHARACTERS / 1e6} million characters`);
+    return read;
   } catch (error) {
     if (error instanceof AlmanacError) throw error;
     // The parser recurses once for each slice of a sheet, and takes thinner slices on a busy machine.
@@ -68,6 +73,12 @@ function checkedParts(path: string, packed: Uint8Array): Record<string, Uint8Arr
     if (mended !== xml) parts[name] = Buffer.from(mended);
   }
   return parts;
+}
+
+function charactersIn({ rows }: Sheet): number {
+  let characters = 0;
+  for (const row of rows) for (const cell of row) if (typeof cell === "string") characters += cell.length;
+  return characters;
 }
 
 function spannedCells(xml: string): number {
