@@ -173,7 +173,8 @@ export type Store = Library<(typeof operations)[number]> & Pick<App, "invoke" | 
  * @throws {AlmanacError} `STORE_NOT_FOUND` without `create`, or `FORMAT_TOO_NEW`.
  */
 export async function openStore(given: OpenOptions = {}): Promise<Store> {
-  if (typeof given === "string") {
+  // "store" is the name of the setting elsewhere. Ignored here, it would open another store than the one meant.
+  if (typeof given === "string" || "store" in given) {
     throw new AlmanacError("INVALID_SETTING", "openStore takes options: { path } for a file, or { url } for a server.");
   }
   const { path, url, create, config, ...options } = given;

@@ -101,6 +101,7 @@ export const info = defineOperation({
     engine: z.string(),
     format: z.number(),
     access: z.string(),
+    domain: z.string().describe("Of names that give none"),
     sources: z.number(),
     processes: z.number(),
     features: z.number(),
@@ -108,12 +109,13 @@ export const info = defineOperation({
     runs: z.number(),
   }),
   examples: [{}],
-  run: (_input, { store, access }: StoreContext) =>
+  run: (_input, { store, access, settings }: StoreContext) =>
     store.read({}, async (db, definitions) => ({
       location: store.engine.location,
       engine: store.engine.kind,
       format: FORMAT,
       access,
+      domain: settings.domain,
       sources: definitions.all(SOURCE).length,
       processes: definitions.all(PROCESS).length,
       features: allFeatures(definitions).length,

@@ -1,3 +1,4 @@
+import { win32 } from "node:path";
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
@@ -71,7 +72,7 @@ export const sourceProfile = defineOperation({
     columns: columnsOutput,
     rows: rowsOutput.describe("Whichever the engine finds first"),
     days: z.array(Day).optional().describe("With a time column: the last 10,000 days that have rows, oldest first"),
-    files: z.array(File).describe("The last 1,000 that were loaded, newest first"),
+    files: z.array(File).describe("The last 1,000 that were loaded, newest first; at access read, without folders"),
     fileCount: z.number(),
     setAside: z.array(SetAside).describe("Its error and warning tables, where they have rows"),
   }),
@@ -82,12 +83,20 @@ export const sourceProfile = defineOperation({
       const { time } = source.spec;
       const rows = await everyRowOf(db, definitions, source);
       const sample = await db.guarded(() => db.query(db.dialect.firstRows(sql`select * from (${rows}) as t`, limit)));
+      const { files, fileCount } = await filesOf(db, source);
+      const setAside = await setAsideOf(db, source, limit);
+      // The Windows rule splits at both kinds of slash, so it fits a file that was loaded from any system.
+      const shown = (path: string): string => (context.access === "read" ? win32.basename(path) : path);
       return {
         columns: sample.columns,
         rows: toObjects(sample),
         days: time && (await db.guarded(() => daysOf(db, rows, time))),
-        ...(await filesOf(db, source)),
-        setAside: await setAsideOf(db, source, limit),
+        files: files.map((file) => ({ ...file, path: shown(file.path) })),
+        fileCount,
+        setAside: setAside.map((aside) => ({
+          ...aside,
+          rows: aside.rows.map((row) => ({ ...row, file: row.file && shown(row.file) })),
+        })),
       };
     }),
   present: ({ columns, rows, days = [], files, fileCount, setAside }) => [

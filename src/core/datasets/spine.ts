@@ -14,10 +14,9 @@ import { rowNumber } from "../sql/order.ts";
 import { contentsOf } from "./receipts/checksum.ts";
 import type { Contents } from "./receipts/receipt.ts";
 import type { Anchor } from "./selection.ts";
+import { isQuery, looksLikeFile, QUERY } from "./spine-text.ts";
 
 const SPINE = "almanac_spine";
-const QUERY = /^(\s|--.*\n|\/\*[^]*?\*\/)*(\(|(select|sel|with|from|values|locking|(\w+\s+)?validtime)[\s(*])/i;
-const FILE = /[/\\*]|\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx?)(\.gz)?$/i;
 
 /** Rows of keys and times, staged so that they are read once and keep their positions. */
 export interface Spine extends Anchor {
@@ -34,17 +33,9 @@ export interface Spine extends Anchor {
   readonly warnings?: readonly string[] | undefined;
 }
 
-export function looksLikeFile(spine: string): boolean {
-  return !isQuery(spine) && FILE.test(spine);
-}
-
-export function isQuery(spine: string): boolean {
-  return QUERY.test(spine) && !/^[^'"\n]*\.(csv|parquet)$/i.test(spine);
-}
-
 /** The files that a spine names; none when it is a query or a table. */
 export function spineFiles(spine: string, { format }: FileOptions, paths: PathScope): Promise<string[]> {
-  return !isQuery(spine) && (FILE.test(spine) || format !== undefined)
+  return looksLikeFile(spine) || (format !== undefined && !isQuery(spine))
     ? paths.expand([spine], DATA_FILES)
     : Promise.resolve([]);
 }

@@ -6,7 +6,7 @@ import { splitName } from "../catalog/names.ts";
 import { type Dataset, type DatasetFeature, isView, type Labelling } from "../datasets/dataset.ts";
 import { versionColumn } from "../datasets/history-view.ts";
 import type { Receipt } from "../datasets/receipts/receipt.ts";
-import { isQuery, looksLikeFile } from "../datasets/spine.ts";
+import { isQuery, looksLikeFile } from "../datasets/spine-text.ts";
 import { BUSINESS_DATE } from "../lists/spec.ts";
 import { inputsBehind, strandsOf } from "../prep/catalog/strands.ts";
 import type { PipelineUsed } from "../prep/fitted-on.ts";

@@ -1,5 +1,5 @@
 import { sameName } from "../../kernel/text.ts";
-import { isQuery, looksLikeFile } from "../datasets/spine.ts";
+import { isQuery, looksLikeFile } from "../datasets/spine-text.ts";
 import { inputsBehind, strandsOf } from "../prep/catalog/strands.ts";
 import { PIPELINE, type Pipeline, usedPipeline } from "../prep/pipeline.ts";
 import type { Process } from "../processes/process.ts";

@@ -3,7 +3,7 @@ import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import type { Definitions } from "../catalog/definitions.ts";
-import { isQuery, looksLikeFile } from "../datasets/spine.ts";
+import { isQuery, looksLikeFile } from "../datasets/spine-text.ts";
 import type { Dialect, EngineName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { warningsOutput } from "../schemas.ts";

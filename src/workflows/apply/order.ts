@@ -1,6 +1,6 @@
 import type { Definitions } from "../../core/catalog/definitions.ts";
 import { DEFAULT_DOMAIN, type QualifiedName, splitName } from "../../core/catalog/names.ts";
-import { isQuery } from "../../core/datasets/spine.ts";
+import { isQuery } from "../../core/datasets/spine-text.ts";
 import type { Relation, Session } from "../../core/engines/engine.ts";
 import { SOURCE } from "../../core/sources/source.ts";
 import { sameTable } from "../../core/sql/resolve.ts";

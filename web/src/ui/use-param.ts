@@ -1,5 +1,5 @@
 import { useCallback } from "react";
-import { useNavigate, useParams, useSearchParams } from "react-router";
+import { useLocation, useNavigate, useSearchParams } from "react-router";
 
 type Changes = Readonly<Record<string, string | readonly string[] | undefined>>;
 
@@ -29,5 +29,11 @@ export function useParam(name: string, fallback = ""): [string, (value: string |
 
 /** The `:name` of the page's path. */
 export function useName(): string {
-  return useParams().name ?? "";
+  // The router's own reading turns a name's "%2F" into a slash.
+  const written = useLocation().pathname.split("/")[2] ?? "";
+  try {
+    return decodeURIComponent(written);
+  } catch {
+    return written;
+  }
 }

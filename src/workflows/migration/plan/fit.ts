@@ -2,7 +2,7 @@ import { CALENDAR } from "../../../core/calendars/calendar.ts";
 import { type Definition, type Definitions, isA } from "../../../core/catalog/definitions.ts";
 import { splitName } from "../../../core/catalog/names.ts";
 import { DATASET, type Dataset, type DatasetSpec, isView } from "../../../core/datasets/dataset.ts";
-import { isQuery, looksLikeFile } from "../../../core/datasets/spine.ts";
+import { isQuery, looksLikeFile } from "../../../core/datasets/spine-text.ts";
 import { rowsOnto } from "../../../core/datasets/views.ts";
 import type { TableName } from "../../../core/engines/dialect.ts";
 import type { Column, Session } from "../../../core/engines/engine.ts";

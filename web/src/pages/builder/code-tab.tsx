@@ -35,6 +35,7 @@ function describe({ paths, components }: OpenApi, name: string): CommandDescript
 export function CodeTab({ recipe }: { readonly recipe: Recipe }): ReactNode {
   const info = useInfo().data;
   const path = info?.engine === "duckdb" ? info.location : undefined;
+  const place = { path, domain: info?.domain === "default" ? undefined : info?.domain };
   const api = useQuery({
     queryKey: ["openapi"],
     queryFn: async () => (await request("openapi.json", { method: "GET" })).json() as Promise<OpenApi>,
@@ -46,10 +47,10 @@ export function CodeTab({ recipe }: { readonly recipe: Recipe }): ReactNode {
   return (
     <>
       <Card title="Command line" note={note}>
-        <Loaded read={api}>{(operation) => <Code language="sh">{commandLine(recipe, path, operation)}</Code>}</Loaded>
+        <Loaded read={api}>{(operation) => <Code language="sh">{commandLine(recipe, place, operation)}</Code>}</Loaded>
       </Card>
       <Card title="TypeScript" note={note}>
-        <Code language="ts">{typeScript(recipe, path)}</Code>
+        <Code language="ts">{typeScript(recipe, place)}</Code>
       </Card>
       <Card title="Python" note="Through this server, with pandas and pyarrow">
         <Code language="python">{python(recipe, root, savedToken.get() !== null)}</Code>

@@ -21,23 +21,29 @@ function literal(value: unknown, language: "ts" | "python", indent = ""): string
 }
 
 /** With `./`, no name can pass for a flag, a query or a home folder. */
-function localInput({ input, file, stem }: Recipe): Record<string, unknown> {
-  return { ...input, ...(file && { spine: `./${file.name}` }), out: `${stem}.parquet` };
+function localInput({ input, file, stem }: Recipe, domain: string | undefined): Record<string, unknown> {
+  return { ...input, ...(file && { spine: `./${file.name}` }), ...(domain && { domain }), out: `${stem}.parquet` };
 }
 
-/** @param path - The store's file. A server's URL may hold a password, so it is left to the settings. */
-export function typeScript(recipe: Recipe, path: string | undefined): string {
+/** What the server knows from its settings, and code that runs without it must say. */
+export interface Place {
+  /** The store's file. A server's URL may hold a password, so it is left to the settings. */
+  readonly path: string | undefined;
+  readonly domain: string | undefined;
+}
+
+export function typeScript(recipe: Recipe, { path, domain }: Place): string {
   return `import { openStore } from "almanac-store";
 
 const store = await openStore(${path === undefined ? "" : `{ path: ${JSON.stringify(path)} }`});
-const { rowCount, warnings } = await store.${recipe.operation}(${literal(localInput(recipe), "ts")});
+const { rowCount, warnings } = await store.${recipe.operation}(${literal(localInput(recipe, domain), "ts")});
 console.log(rowCount, warnings);
 await store.close();`;
 }
 
-export function commandLine(recipe: Recipe, path: string | undefined, operation: CommandDescription): string {
+export function commandLine(recipe: Recipe, { path, domain }: Place, operation: CommandDescription): string {
   const store = path === undefined ? [] : [`--store ${shellWord(path)}`];
-  return [...spell(commandOf(operation), localInput(recipe)), ...store].join(" \\\n  ");
+  return [...spell(commandOf(operation), localInput(recipe, domain)), ...store].join(" \\\n  ");
 }
 
 export function python({ operation, input, file }: Recipe, server: URL, withToken: boolean): string {

@@ -1,4 +1,5 @@
 import { type FormEvent, type ReactNode, useState } from "react";
+import { looksLikeFile } from "../../../../src/core/datasets/spine-text.ts";
 import { useRead } from "../../api/hooks.ts";
 import { Button } from "../../ui/button.tsx";
 import { Code } from "../../ui/code.tsx";
@@ -15,9 +16,9 @@ const ENGINES = [
   ["teradata", "Teradata"],
 ] as const;
 
-/** The pipeline as one query over any rows; at first, those that it was fitted on. */
+/** The pipeline as one query over any rows; at first, those that it was fitted on, unless they are in a file. */
 export function Query({ pipeline: { name, version, fittedOn } }: { readonly pipeline: Pipeline }): ReactNode {
-  const [from, setFrom] = useParam("from", fittedOn?.from);
+  const [from, setFrom] = useParam("from", fittedOn && !looksLikeFile(fittedOn.from) ? fittedOn.from : "");
   const [typed, setTyped] = useState(from);
   const [chosen, choose] = useParam("engine");
   const engine = ENGINES.find(([id]) => id === chosen)?.[0];
@@ -44,7 +45,9 @@ export function Query({ pipeline: { name, version, fittedOn } }: { readonly pipe
         </Field>
         <Button type="submit">Write the query</Button>
       </form>
-      {from !== "" && (
+      {from === "" ? (
+        <p className="muted">The query reads rows in the database, so name a table that has the pipeline's inputs.</p>
+      ) : (
         <Loaded read={read}>
           {({ sql, warnings }) => (
             <>
