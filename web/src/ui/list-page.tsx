@@ -10,6 +10,7 @@ import { Warnings } from "./notice.tsx";
 import { ObjectLink } from "./object-link.tsx";
 import { Page } from "./page.tsx";
 import { useParam } from "./use-param.ts";
+import { matcherOf } from "./words.ts";
 
 interface Listed {
   readonly name: string;
@@ -37,10 +38,8 @@ export function ListPage<Data extends { readonly warnings?: string[] | undefined
   const { title, summary, kind, read, rowsOf, columns, empty } = props;
   const [filter, setFilter] = useParam("q");
   const all = read.data ? rowsOf(read.data) : [];
-  const words = filter.toLowerCase().split(/\s+/);
-  const rows = all.filter(({ name, description = "" }) =>
-    words.every((word) => `${name} ${description}`.toLowerCase().includes(word)),
-  );
+  const fits = matcherOf(filter);
+  const rows = all.filter(({ name, description = "" }) => fits(`${name} ${description}`.toLowerCase()));
   const shown = useMemo(
     (): TableColumn<Row>[] => [
       {

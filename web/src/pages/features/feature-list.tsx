@@ -14,6 +14,7 @@ import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { useParam, useSetParams } from "../../ui/use-param.ts";
 import { useQuickParam } from "../../ui/use-quick-param.ts";
+import { matcherOf } from "../../ui/words.ts";
 import styles from "./features.module.css";
 
 const MOST_LISTED = 100_000;
@@ -98,13 +99,13 @@ function Filtered({ features }: { readonly features: readonly Listed[] }): React
     };
   }, [features]);
   const rows = useMemo(() => {
-    const wanted = words.toLowerCase().split(/\s+/);
+    const fits = matcherOf(words);
     return features.filter(
       (row, index) =>
         (!process || row.process === process) &&
         (!entity || entityOf(row) === entity) &&
         (!type || row.type.toLowerCase() === type) &&
-        wanted.every((word) => texts[index]?.includes(word)),
+        fits(texts[index] ?? ""),
     );
   }, [features, texts, words, process, entity, type]);
   const clear = (): void => {

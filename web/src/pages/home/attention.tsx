@@ -32,7 +32,7 @@ export function Attention(): ReactNode {
     <Card
       title="Needs attention"
       note={count > 0 && formatNumber(count)}
-      actions={troubled.length > MOST_SHOWN && <LinkButton to="/processes">All processes</LinkButton>}
+      actions={troubled.length > MOST_SHOWN && <LinkButton to="/processes?sort=State">All processes</LinkButton>}
       flush
     >
       <Warnings warnings={read.data?.warnings} />

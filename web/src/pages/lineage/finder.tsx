@@ -1,6 +1,7 @@
 import { useCombobox } from "downshift";
 import { type ReactNode, useMemo, useState } from "react";
 import { iconOf } from "../../ui/object-link.tsx";
+import { matcherOf } from "../../ui/words.ts";
 import type { Graph, Item } from "./graph.ts";
 import styles from "./lineage.module.css";
 import { useGraph } from "./use-graph.ts";
@@ -15,11 +16,9 @@ interface Hit {
 }
 
 function hitsIn(items: readonly Item[], typed: string): Hit[] {
-  const words = typed.toLowerCase().split(/\s+/);
+  const fits = matcherOf(typed);
   const fitting = (hits: readonly Hit[]): Hit[] =>
-    hits
-      .filter(({ label }) => words.every((word) => label.toLowerCase().includes(word)))
-      .toSorted((a, b) => a.label.length - b.label.length);
+    hits.filter(({ label }) => fits(label.toLowerCase())).toSorted((a, b) => a.label.length - b.label.length);
   const columnsOf = (item: Item): Hit[] =>
     item.columns.map((column) => ({ item, column, label: endInWords({ name: item.name, column }) }));
   const nodes = fitting(items.map((item) => ({ item, label: item.name })));

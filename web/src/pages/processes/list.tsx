@@ -13,6 +13,7 @@ import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { useParam } from "../../ui/use-param.ts";
+import { matcherOf } from "../../ui/words.ts";
 import styles from "./processes.module.css";
 
 type Listed = Output<"process.list">["processes"][number];
@@ -54,16 +55,14 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
 function Listing({ processes }: { readonly processes: readonly Listed[] }): ReactNode {
   const [text, setText] = useParam("q");
   const [state, setState] = useParam("state");
-  const sought = useDeferredValue(text).trim().toLowerCase();
-  const shown = useMemo(
-    () =>
-      processes.filter(
-        ({ name, description = "", entity, health }) =>
-          (state === "" || health === state) &&
-          `${name} ${description} ${entity.join(" ")}`.toLowerCase().includes(sought),
-      ),
-    [processes, sought, state],
-  );
+  const sought = useDeferredValue(text);
+  const shown = useMemo(() => {
+    const fits = matcherOf(sought);
+    return processes.filter(
+      ({ name, description = "", entity, health }) =>
+        (state === "" || health === state) && fits(`${name} ${description} ${entity.join(" ")}`.toLowerCase()),
+    );
+  }, [processes, sought, state]);
   return (
     <div className={styles.listing}>
       <div className="row">
