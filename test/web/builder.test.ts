@@ -143,7 +143,7 @@ test("on a phone, a snapshot is saved, rebuilt at another time, and repaired onc
   await button(page, "Save in the store").click();
   await page.getByLabel("Name").fill("march");
   await page.keyboard.press("Enter");
-  await button(page, "Rebuild").click();
+  await button(page, "Rebuild…").click();
   await page.getByLabel("As of").fill("2024-03-06");
   await page.getByLabel("New name").fill("later");
   await page.keyboard.press("Enter");

@@ -24,7 +24,7 @@ const row = (page, text) => page.getByRole("row").filter({ hasText: text });
 test("a job is run, and leads to its source's rejected rows, files and sample", async () => {
   const page = await visit(`${url}/ingestion`);
   await page.getByLabel("Filter ingestion jobs").fill("exp");
-  await expectText(page.getByRole("main"), "1 of 2", "not run");
+  await expectText(page.getByRole("main"), "1 of 2", "never run");
   await page.getByRole("link", { name: "exports" }).click();
   await button(page, "Run").click();
   await expectText(page.getByRole("log"), "Loaded 2 rows");
@@ -96,10 +96,10 @@ test("entities, calendars and segments have pages, at phone width too", async ()
   await page.getByRole("link", { name: /shop/ }).last().click();
   await expectText(card(page, "Features"), "stock.n");
   await page.goto(`${url}/segments/regions`);
-  await expectText(card(page, "About"), "region = north");
+  await expectText(card(page, "Details"), "region = north");
   await page.goto(`${url}/calendars/months`);
   await button(row(page, "2011-02-01"), "Move here").click();
-  await expectText(card(page, "About"), /Cursor\s+2011-02-01/);
+  await expectText(card(page, "Details"), /Cursor\s+2011-02-01/);
   await expectAccessible(page);
 });
 

@@ -19,14 +19,14 @@ export function Badge({ tone = "plain", title, children }: BadgeProps): ReactNod
 
 const TONES = new Map<string, Tone>(
   Object.entries({
-    good: ["succeeded", "fresh", "ok"],
+    good: ["succeeded", "ok"],
     accent: ["running", "reading", "loading"],
-    warn: ["stale", "out of date", "missing", "behind", "interrupted", "cancelled", "stopped"],
-    bad: ["failed", "failing"],
+    warn: ["out of date", "missing", "interrupted", "cancelled", "stopped"],
+    bad: ["failed"],
   }).flatMap(([tone, statuses]) => statuses.map((status) => [status, tone as Tone])),
 );
 
-/** The state of a run, a job or a process, in its usual colour. */
+/** The state of a run or a job, in its usual colour. A process has a `HealthBadge`. */
 export function Status({ status }: { readonly status: string }): ReactNode {
   return <Badge tone={TONES.get(status)}>{status}</Badge>;
 }

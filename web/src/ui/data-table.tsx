@@ -23,6 +23,9 @@ export interface TableColumn<Row> {
   readonly optional?: boolean;
 }
 
+/** Of a column that gives no width. */
+const LEAST_WIDTH = 116;
+
 interface DataTableProps<Row> {
   readonly label: string;
   readonly rows: readonly Row[];
@@ -79,7 +82,7 @@ export function DataTable<Row>(props: DataTableProps<Row>): ReactNode {
     "data-optional": optional,
   });
   const widthOf = (shown: readonly TableColumn<Row>[]): string =>
-    `${shown.reduce((sum, { width = 140 }) => sum + width, 0)}px`;
+    `${shown.reduce((sum, { width = LEAST_WIDTH }) => sum + width, 0)}px`;
   const widths = { "--wide": widthOf(columns), "--narrow": widthOf(columns.filter(({ optional }) => !optional)) };
   const Arrow = descending ? ArrowDown : ArrowUp;
   return (

@@ -5,6 +5,7 @@ import { Card } from "./card.tsx";
 import { DataTable, type TableColumn } from "./data-table.tsx";
 import { Empty } from "./empty.tsx";
 import { formatNumber } from "./format.ts";
+import styles from "./list-page.module.css";
 import { Loaded } from "./loaded.tsx";
 import { Warnings } from "./notice.tsx";
 import { ObjectLink } from "./object-link.tsx";
@@ -28,23 +29,26 @@ interface ListPageProps<Data, Row> {
   readonly rowsOf: (data: Data) => readonly Row[];
   /** Those after the name and the description. */
   readonly columns: readonly TableColumn<Row>[];
+  /** What else the filter looks in. */
+  readonly wordsOf?: (row: Row) => string;
   readonly empty: ReactNode;
+  readonly actions?: ReactNode;
 }
 
 /** Every object of one kind, to sort and to filter by name and description. */
 export function ListPage<Data extends { readonly warnings?: string[] | undefined }, Row extends Listed>(
   props: ListPageProps<Data, Row>,
 ): ReactNode {
-  const { title, summary, kind, read, rowsOf, columns, empty } = props;
+  const { title, summary, kind, read, rowsOf, columns, wordsOf, empty, actions } = props;
   const [filter, setFilter] = useParam("q");
   const all = read.data ? rowsOf(read.data) : [];
   const fits = matcherOf(filter);
-  const rows = all.filter(({ name, description = "" }) => fits(`${name} ${description}`.toLowerCase()));
+  const rows = all.filter((row) => fits([row.name, row.description, wordsOf?.(row)].join(" ").toLowerCase()));
   const shown = useMemo(
     (): TableColumn<Row>[] => [
       {
         label: "Name",
-        cell: ({ name }) => <ObjectLink kind={kind} name={name} />,
+        cell: ({ name }) => <ObjectLink kind={kind} name={name} bare />,
         sortBy: ({ name }) => name,
         width: 200,
       },
@@ -54,21 +58,22 @@ export function ListPage<Data extends { readonly warnings?: string[] | undefined
     [kind, columns],
   );
   const search = (
-    <>
-      {rows.length < all.length && (
-        <span className="muted number">{`${formatNumber(rows.length)} of ${formatNumber(all.length)}`}</span>
-      )}
+    <div className={`row ${styles.filter}`}>
       <input
         type="search"
         aria-label={`Filter ${title.toLowerCase()}`}
-        placeholder="Filter"
+        placeholder="Filter by name or description"
         defaultValue={filter}
         onChange={({ target }) => setFilter(target.value)}
       />
-    </>
+      {rows.length < all.length && (
+        <span className="muted number">{`${formatNumber(rows.length)} of ${formatNumber(all.length)}`}</span>
+      )}
+    </div>
   );
   return (
-    <Page title={title} summary={summary} actions={all.length > 0 && search}>
+    <Page title={title} summary={summary} actions={actions}>
+      {all.length > 0 && search}
       <Warnings warnings={read.data?.warnings} />
       <Card flush>
         <Loaded read={read}>

@@ -17,6 +17,11 @@ interface TabsProps {
   readonly param?: string;
 }
 
+/** On a phone the tabs scroll sideways, and the chosen one may be past the edge. */
+function reveal(link: HTMLElement | null): void {
+  link?.parentElement?.scrollTo({ left: link.offsetLeft + link.offsetWidth - link.parentElement.clientWidth });
+}
+
 /** Links, since each tab has a URL. */
 export function Tabs({ label, tabs, param = "tab" }: TabsProps): ReactNode {
   const [query] = useSearchParams();
@@ -31,7 +36,12 @@ export function Tabs({ label, tabs, param = "tab" }: TabsProps): ReactNode {
     <div className="stack">
       <nav aria-label={label} className={styles.tabs}>
         {tabs.map((tab) => (
-          <Link key={tab.id} to={{ search: searchFor(tab) }} aria-current={tab === chosen ? "true" : undefined}>
+          <Link
+            key={tab.id}
+            to={{ search: searchFor(tab) }}
+            ref={tab === chosen ? reveal : undefined}
+            aria-current={tab === chosen ? "true" : undefined}
+          >
             {tab.label}
             {tab.count !== undefined && <span className={styles.count}>{tab.count.toLocaleString("en")}</span>}
           </Link>

@@ -9,7 +9,7 @@ interface TimeProps {
 
 export function Time({ at, ago = false }: TimeProps): ReactNode {
   return (
-    <time className="number" dateTime={at} title={`${formatInstant(at)} UTC`}>
+    <time dateTime={at} title={`${formatInstant(at)} UTC`}>
       {ago ? formatAgo(at) : formatInstant(at)}
     </time>
   );

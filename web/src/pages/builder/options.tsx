@@ -6,7 +6,7 @@ import styles from "./builder.module.css";
 import { ParamInput, ParamSelect } from "./param-fields.tsx";
 import { KINDS, type Kind } from "./recipe.ts";
 
-const IN_UTC = "2024-03-01 09:30, in UTC";
+const IN_UTC = "Such as 2024-03-01 09:30, in UTC";
 
 export function KindChoice({ kind }: { readonly kind: Kind }): ReactNode {
   const [, choose] = useParam("kind", "join");

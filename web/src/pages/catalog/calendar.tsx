@@ -21,7 +21,7 @@ export default function CalendarPage(): ReactNode {
   return (
     <Page
       title={read.data?.name ?? name}
-      badges={<Badge>{read.data?.default ? "Default calendar" : "Calendar"}</Badge>}
+      badges={<Badge>{read.data?.default ? "default calendar" : "calendar"}</Badge>}
       summary="Named instants to run at, with a cursor that datasets can follow."
     >
       <Loaded read={read}>

@@ -40,7 +40,7 @@ export function CursorList<Row extends { readonly position: number }>(props: Cur
     <>
       <div className="columns">
         <DocsCard kind={kind} subject={list} />
-        <Card title="About" note={`Version ${list.version}`}>
+        <Card title="Details" note={`Version ${list.version}`}>
           <Facts
             facts={{
               ...facts,

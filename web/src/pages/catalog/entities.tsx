@@ -5,11 +5,13 @@ import type { TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
 import { formatNumber } from "../../ui/format.ts";
 import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
+import { iconOf } from "../../ui/object-link.tsx";
+import { TypeName } from "../../ui/type-name.tsx";
 
 const COLUMNS: readonly TableColumn<Output<"entity.list">["entities"][number]>[] = [
   {
     label: "Key types",
-    cell: ({ keys }) => <span className="mono muted">{keys.map(({ type }) => type).join(", ")}</span>,
+    cell: ({ keys }) => <TypeName type={keys.map(({ type }) => type).join(", ")} />,
     width: 220,
     optional: true,
   },
@@ -32,7 +34,7 @@ export default function Entities(): ReactNode {
       rowsOf={({ entities }) => entities}
       columns={COLUMNS}
       empty={
-        <Empty title="No entities yet" command="almanac process define --help">
+        <Empty icon={iconOf("entity")} title="No entities yet" command="almanac process define --help">
           Each process names the keys of its rows, and those are its entity.
         </Empty>
       }

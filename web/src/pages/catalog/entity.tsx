@@ -11,15 +11,16 @@ import { Loaded } from "../../ui/loaded.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
+import { TypeName } from "../../ui/type-name.tsx";
 import { useName } from "../../ui/use-param.ts";
 import { Relatives } from "./parts.tsx";
 
 const COLUMNS: readonly TableColumn<Output<"feature.list">["features"][number]>[] = [
   { label: "Feature", cell: ({ name }) => <ObjectLink kind="feature" name={name} />, sortBy: ({ name }) => name },
   { label: "Description", cell: ({ description }) => description, optional: true },
-  { label: "Type", cell: ({ type }) => <span className="mono muted">{type}</span>, width: 150, optional: true },
+  { label: "Type", cell: ({ type }) => <TypeName type={type} />, width: 150, optional: true },
   {
-    label: "Last run for",
+    label: "Computed to",
     cell: ({ lastRunAt }) => lastRunAt && <Time at={lastRunAt} />,
     width: 150,
     numeric: true,
@@ -44,12 +45,12 @@ export default function EntityPage(): ReactNode {
           <>
             <div className="columns">
               <DocsCard kind="entity" subject={entity} />
-              <Card title="About">
+              <Card title="Details">
                 <Facts
                   facts={{
                     Keys: entity.keys.map((key) => (
                       <div key={key.name}>
-                        {key.name} <span className="mono muted">{key.type}</span>
+                        {key.name} <TypeName type={key.type} />
                       </div>
                     )),
                     Domain: entity.domain,

@@ -1,7 +1,4 @@
-import { Waypoints } from "lucide-react";
 import type { ReactNode } from "react";
-import { withQuery } from "../../app/paths.ts";
-import { LinkButton } from "../../ui/button.tsx";
 import { formatNumber } from "../../ui/format.ts";
 import { ObjectLink } from "../../ui/object-link.tsx";
 
@@ -22,13 +19,5 @@ export function Relatives({ of }: { readonly of: readonly { kind: string; name: 
       <summary>Show all {formatNumber(of.length)}</summary>
       {links}
     </details>
-  );
-}
-
-export function LineageLink({ name }: { readonly name: string }): ReactNode {
-  return (
-    <LinkButton icon={Waypoints} to={withQuery("/lineage", { focus: name })}>
-      Lineage
-    </LinkButton>
   );
 }

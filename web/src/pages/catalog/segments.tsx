@@ -17,7 +17,7 @@ export default function SegmentsPage(): ReactNode {
   return (
     <Page
       title={read.data?.name ?? name}
-      badges={<Badge>{read.data?.dated ? "Dated segments" : "Segments"}</Badge>}
+      badges={<Badge>{read.data?.dated ? "dated segments" : "segments"}</Badge>}
       summary="Slices that a process is computed in, one by one."
     >
       <Loaded read={read}>

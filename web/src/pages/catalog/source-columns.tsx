@@ -9,6 +9,7 @@ import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
 import { DocsEditor } from "../../ui/docs-card.tsx";
 import { formatNumber } from "../../ui/format.ts";
+import { TypeName } from "../../ui/type-name.tsx";
 
 type Source = Output<"source.show">;
 type Column = Source["columns"][number];
@@ -39,11 +40,7 @@ export function SourceColumns({ source }: { readonly source: Source }): ReactNod
     },
     {
       label: "Type",
-      cell: ({ type }) => (
-        <span className="mono muted" title={type}>
-          {type}
-        </span>
-      ),
+      cell: ({ type }) => <TypeName type={type} />,
       width: 150,
     },
     { label: "Description", cell: (column) => <Description {...column} /> },

@@ -37,9 +37,9 @@ export function Files({ profile: { files, fileCount } }: { readonly profile: Pro
 const ROLES = { error: "Bad rows", warning: "Duplicates" };
 const SET_ASIDE: readonly TableColumn<Profile["setAside"][number]["rows"][number]>[] = [
   { label: "File", cell: ({ file }) => fileName(file), width: 180, optional: true },
-  { label: "Line", cell: ({ line }) => line, width: 70 },
-  { label: "Column", cell: ({ column }) => column, width: 120 },
-  { label: "Value", cell: ({ value }) => value, width: 160 },
+  { label: "Line", cell: ({ line }) => line, width: 70, optional: true },
+  { label: "Column", cell: ({ column }) => column, width: 110 },
+  { label: "Value", cell: ({ value }) => value, width: 110 },
   { label: "Why", cell: ({ cause }) => cause },
 ];
 

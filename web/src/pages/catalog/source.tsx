@@ -7,6 +7,7 @@ import { Code } from "../../ui/code.tsx";
 import { DocsCard } from "../../ui/docs-card.tsx";
 import { Facts } from "../../ui/facts.tsx";
 import { formatNumber } from "../../ui/format.ts";
+import { LineageLink } from "../../ui/lineage-link.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { Page } from "../../ui/page.tsx";
 import { RowsTable } from "../../ui/rows-table.tsx";
@@ -14,7 +15,7 @@ import { Tabs } from "../../ui/tabs.tsx";
 import { Time } from "../../ui/time.tsx";
 import { useName } from "../../ui/use-param.ts";
 import { ORIGINS } from "./origins.ts";
-import { LineageLink, Relatives } from "./parts.tsx";
+import { Relatives } from "./parts.tsx";
 import { RowsByDay } from "./rows-by-day.tsx";
 import { SourceColumns } from "./source-columns.tsx";
 import { Files, SetAside } from "./source-loads.tsx";
@@ -34,7 +35,7 @@ function About({ source }: { readonly source: Source }): ReactNode {
     "Read by": <Relatives of={source.usedBy} />,
   };
   return (
-    <Card title="About" note={`Version ${source.version}`}>
+    <Card title="Details" note={`Version ${source.version}`}>
       <Facts facts={facts} />
     </Card>
   );
@@ -104,7 +105,7 @@ export default function SourcePage(): ReactNode {
     <Page
       title={source?.name ?? name}
       parent={{ to: "/sources", label: "Sources" }}
-      badges={source && <Badge>{ORIGINS[source.origin]}</Badge>}
+      badges={source && <Badge>{ORIGINS[source.origin].toLowerCase()}</Badge>}
       actions={source && <LineageLink name={source.name} />}
     >
       <Loaded read={read}>{(found) => <Contents key={found.name} source={found} />}</Loaded>

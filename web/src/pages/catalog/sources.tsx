@@ -4,6 +4,7 @@ import type { Output } from "../../api/types.ts";
 import type { TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
 import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
+import { iconOf } from "../../ui/object-link.tsx";
 import { Time } from "../../ui/time.tsx";
 import { ORIGINS } from "./origins.ts";
 
@@ -30,7 +31,11 @@ export default function Sources(): ReactNode {
       rowsOf={({ sources }) => sources}
       columns={COLUMNS}
       empty={
-        <Empty title="No sources yet" command="almanac source load sales sales.csv --time sold_at">
+        <Empty
+          icon={iconOf("source")}
+          title="No sources yet"
+          command="almanac source load sales sales.csv --time sold_at"
+        >
           Load a file, and name the column that says when each row happened.
         </Empty>
       }

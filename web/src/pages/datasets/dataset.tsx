@@ -10,12 +10,14 @@ import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { DocsCard } from "../../ui/docs-card.tsx";
 import { Facts } from "../../ui/facts.tsx";
 import { formatInstant } from "../../ui/format.ts";
+import { LineageLink } from "../../ui/lineage-link.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { Failure } from "../../ui/notice.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Tabs } from "../../ui/tabs.tsx";
 import { Time } from "../../ui/time.tsx";
+import { TypeName } from "../../ui/type-name.tsx";
 import { useName } from "../../ui/use-param.ts";
 import { DatasetBenchmark } from "./benchmark.tsx";
 import { Findings } from "./check.tsx";
@@ -30,7 +32,7 @@ type Shown = Output<"dataset.show">;
 
 const COLUMNS: readonly TableColumn<Shown["columns"][number]>[] = [
   { label: "Column", cell: ({ name }) => name },
-  { label: "Type", optional: true, cell: ({ type }) => type },
+  { label: "Type", optional: true, cell: ({ type }) => type && <TypeName type={type} /> },
   { label: "Feature", cell: ({ feature }) => feature && <ObjectLink kind="feature" name={feature} /> },
 ];
 
@@ -118,9 +120,10 @@ function DatasetPage({ name }: { readonly name: string }): ReactNode {
       actions={
         own && (
           <>
+            <LineageLink name={name} />
             {(dataset.type === "snapshot" || dataset.type === "history") && (
               <Button needs="write" icon={History} onClick={() => setRebuilding(true)}>
-                Rebuild
+                Rebuild…
               </Button>
             )}
             <DownloadButtons download={download} call={{ operation: "dataset.export", input: { name }, stem: name }} />

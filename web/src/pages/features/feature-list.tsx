@@ -12,6 +12,7 @@ import { Notice, Warnings } from "../../ui/notice.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
+import { TypeName } from "../../ui/type-name.tsx";
 import { useParam, useSetParams } from "../../ui/use-param.ts";
 import { useQuickParam } from "../../ui/use-quick-param.ts";
 import { matcherOf } from "../../ui/words.ts";
@@ -42,7 +43,7 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
     width: 125,
     optional: true,
     sortBy: ({ type }) => type,
-    cell: ({ type }) => <span className="mono muted">{type.toLowerCase()}</span>,
+    cell: ({ type }) => <TypeName type={type} />,
   },
   {
     label: "Description",
@@ -51,11 +52,11 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
     cell: ({ description }) => description,
   },
   {
-    label: "Last run for",
+    label: "Computed to",
     width: 125,
     optional: true,
     sortBy: ({ lastRunAt }) => lastRunAt,
-    cell: ({ lastRunAt }) => (lastRunAt ? <Time at={lastRunAt} /> : <span className="muted">Not run yet</span>),
+    cell: ({ lastRunAt }) => (lastRunAt ? <Time at={lastRunAt} /> : <span className="muted">never run</span>),
   },
 ];
 
@@ -124,7 +125,7 @@ function Filtered({ features }: { readonly features: readonly Listed[] }): React
           onChange={({ target }) => setTyped(target.value)}
         />
         {choices}
-        <span role="status" className="muted small number">
+        <span role="status" className="muted number">
           {rows.length === features.length ? all : `${formatNumber(rows.length)} of ${all}`}
         </span>
       </div>
@@ -151,12 +152,12 @@ function Filtered({ features }: { readonly features: readonly Listed[] }): React
 export default function FeatureList(): ReactNode {
   const list = useRead("feature.list", { limit: MOST_LISTED });
   const build = (
-    <LinkButton to="/build" icon={Table2}>
+    <LinkButton to="/build" icon={Table2} look="primary">
       Build a dataset
     </LinkButton>
   );
   return (
-    <Page title="Features" fill actions={build}>
+    <Page title="Features" summary="What is known of each entity, with its whole history." fill actions={build}>
       <Loaded read={list} lines={8}>
         {({ features, nextOffset, warnings }) => (
           <>
@@ -167,9 +168,13 @@ export default function FeatureList(): ReactNode {
             {features.length > 0 ? (
               <Filtered features={features} />
             ) : (
-              <Empty title="No features yet" icon={ChartSpline} command="almanac process define --help">
-                A process is SQL that gives one row for each entity. Its other columns are features.
-              </Empty>
+              <div>
+                <Card flush>
+                  <Empty title="No features yet" icon={ChartSpline} command="almanac process define --help">
+                    A process is SQL that gives one row for each entity. Its other columns are features.
+                  </Empty>
+                </Card>
+              </div>
             )}
           </>
         )}

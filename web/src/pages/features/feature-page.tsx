@@ -1,4 +1,4 @@
-import { MessageSquare, Network, Table2 } from "lucide-react";
+import { MessageSquare, Table2 } from "lucide-react";
 import { lazy, type ReactNode, Suspense } from "react";
 import { useRead } from "../../api/hooks.ts";
 import { withQuery } from "../../app/paths.ts";
@@ -7,6 +7,7 @@ import { LinkButton } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
 import { Code } from "../../ui/code.tsx";
 import { DocsCard } from "../../ui/docs-card.tsx";
+import { LineageLink } from "../../ui/lineage-link.tsx";
 import { Loaded, Skeleton } from "../../ui/loaded.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";
@@ -64,9 +65,7 @@ function Sql({ feature: { process, version, sql } }: { readonly feature: Feature
 function Actions({ name }: { readonly name: string }): ReactNode {
   return (
     <>
-      <LinkButton icon={Network} to={withQuery("/lineage", { focus: name })}>
-        Lineage
-      </LinkButton>
+      <LineageLink name={name} />
       <LinkButton icon={MessageSquare} to={withQuery("/chat", { q: `How is ${name} computed?` })}>
         Ask
       </LinkButton>

@@ -5,13 +5,14 @@ import { Status } from "../../ui/badge.tsx";
 import type { TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
 import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
+import { iconOf } from "../../ui/object-link.tsx";
 import { Time } from "../../ui/time.tsx";
 
 const COLUMNS: readonly TableColumn<Output<"ingestion.list">["ingestions"][number]>[] = [
   { label: "Tables", cell: ({ targets }) => targets.join(", "), optional: true },
   {
     label: "Last run",
-    cell: ({ lastRun, store }) => store === undefined && <Status status={lastRun?.status ?? "not run"} />,
+    cell: ({ lastRun, store }) => store === undefined && <Status status={lastRun?.status ?? "never run"} />,
     sortBy: ({ lastRun }) => lastRun?.status,
     width: 120,
   },
@@ -36,6 +37,7 @@ export default function Jobs(): ReactNode {
       columns={COLUMNS}
       empty={
         <Empty
+          icon={iconOf("ingestion")}
           title="No ingestion jobs yet"
           command="almanac ingestion define nightly --from exports --tables target=orders"
         >

@@ -44,7 +44,7 @@ const COLUMNS: readonly TableColumn<Row>[] = [
       ),
   },
   {
-    label: "State",
+    label: "Status",
     cell: ({ status, enabled }) => <Status status={status ?? (enabled ? "not run" : "disabled")} />,
     width: 104,
   },
@@ -86,7 +86,7 @@ export function Tables({ defined, copied, onRun, onStop }: TablesProps): ReactNo
     width: 60,
     numeric: true,
   };
-  const known = COLUMNS.filter(({ label, numeric }) => copied ?? (label !== "State" && !numeric));
+  const known = COLUMNS.filter(({ label, numeric }) => copied ?? (label !== "Status" && !numeric));
   return (
     <DataTable label="Tables" rows={rows} columns={useAccess() === "read" || !onStop ? known : [...known, action]} />
   );

@@ -13,11 +13,12 @@ const PLURALS: Readonly<Record<Kind, string>> = {
   source: "sources",
   view: "views",
   calendar: "calendars",
-  segments: "segments",
+  segments: "lists of segments",
   process: "processes",
   pipeline: "pipelines",
   dataset: "datasets",
 };
+const SINGULARS: Readonly<Record<string, string>> = { ingestion: "ingestion job", segments: "list of segments" };
 
 /** What the colours and lines mean, with how many there are of each. */
 export function Legend({ graph, troubleOf }: { readonly graph: Graph } & Pick<Stage, "troubleOf">): ReactNode {
@@ -30,7 +31,7 @@ export function Legend({ graph, troubleOf }: { readonly graph: Graph } & Pick<St
         return (
           count && (
             <li key={kind} data-kind={kind}>
-              {formatNumber(count)} {count === 1 ? kind : many}
+              {formatNumber(count)} {count === 1 ? (SINGULARS[kind] ?? kind) : many}
             </li>
           )
         );

@@ -1,13 +1,12 @@
-import { Network } from "lucide-react";
 import type { ReactNode } from "react";
 import { useRead } from "../../api/hooks.ts";
-import { withQuery } from "../../app/paths.ts";
 import { Badge } from "../../ui/badge.tsx";
-import { Button, LinkButton } from "../../ui/button.tsx";
+import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
 import { DocsCard } from "../../ui/docs-card.tsx";
 import { Facts } from "../../ui/facts.tsx";
 import { plural } from "../../ui/format.ts";
+import { LineageLink } from "../../ui/lineage-link.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { Notice, Warnings } from "../../ui/notice.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
@@ -60,11 +59,7 @@ export default function PipelinePage(): ReactNode {
       parent={{ to: "/pipelines", label: "Pipelines" }}
       badges={data && <Badge>version {data.version}</Badge>}
       summary={size}
-      actions={
-        <LinkButton to={withQuery("/lineage", { focus: name })} icon={Network}>
-          Lineage
-        </LinkButton>
-      }
+      actions={<LineageLink name={name} />}
     >
       <Loaded read={read}>
         {(pipeline) => (

@@ -2,14 +2,10 @@ import { SlidersHorizontal } from "lucide-react";
 import type { ReactNode } from "react";
 import { useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
-import { Card } from "../../ui/card.tsx";
-import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
+import { type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
 import { formatNumber } from "../../ui/format.ts";
-import { Loaded } from "../../ui/loaded.tsx";
-import { Warnings } from "../../ui/notice.tsx";
-import { ObjectLink } from "../../ui/object-link.tsx";
-import { Page } from "../../ui/page.tsx";
+import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { originInWords } from "./words.ts";
 
@@ -17,7 +13,7 @@ type Row = Output<"prep.list">["pipelines"][number];
 
 const count = (label: string, of: (row: Row) => number, optional = false): TableColumn<Row> => ({
   label,
-  width: 90,
+  width: 76,
   numeric: true,
   optional,
   cell: (row) => formatNumber(of(row)),
@@ -25,15 +21,14 @@ const count = (label: string, of: (row: Row) => number, optional = false): Table
 });
 
 const COLUMNS: TableColumn<Row>[] = [
-  { label: "Name", cell: ({ name }) => <ObjectLink kind="pipeline" name={name} bare />, sortBy: ({ name }) => name },
-  { label: "Description", optional: true, cell: ({ description }) => description },
-  { label: "Fitted on", optional: true, cell: originInWords },
+  { label: "Fitted on", width: 210, optional: true, cell: originInWords },
   count("Inputs", ({ inputs }) => inputs),
   count("Outputs", ({ outputs }) => outputs),
   count("Version", ({ version }) => version, true),
   {
     label: "Fitted",
     width: 130,
+    numeric: true,
     optional: true,
     cell: ({ definedAt }) => <Time at={definedAt} ago />,
     sortBy: ({ definedAt }) => definedAt,
@@ -41,24 +36,21 @@ const COLUMNS: TableColumn<Row>[] = [
 ];
 
 export default function PipelinesPage(): ReactNode {
-  const read = useRead("prep.list", { limit: 100_000 });
+  const read = useRead("prep.list", EVERYTHING);
   const empty = (
     <Empty title="No pipelines yet" icon={SlidersHorizontal} command="almanac prep fit --help">
       A pipeline learns how to impute, scale and encode columns, and then does so as one query.
     </Empty>
   );
   return (
-    <Page title="Pipelines" summary="Preprocessing that was fitted once, and is applied alike in training and serving.">
-      <Loaded read={read}>
-        {({ pipelines, warnings }) => (
-          <>
-            <Warnings warnings={warnings} />
-            <Card flush>
-              <DataTable label="Pipelines" rows={pipelines} columns={COLUMNS} sortParam="sort" empty={empty} />
-            </Card>
-          </>
-        )}
-      </Loaded>
-    </Page>
+    <ListPage
+      title="Pipelines"
+      summary="Preprocessing that was fitted once, and is applied alike in training and serving."
+      kind="pipeline"
+      read={read}
+      rowsOf={({ pipelines }) => pipelines}
+      columns={COLUMNS}
+      empty={empty}
+    />
   );
 }

@@ -7,6 +7,7 @@ import { DocsCard } from "../../ui/docs-card.tsx";
 import { Facts } from "../../ui/facts.tsx";
 import { formatInstant, formatValue } from "../../ui/format.ts";
 import { ObjectLink } from "../../ui/object-link.tsx";
+import { TypeName } from "../../ui/type-name.tsx";
 import { type Process, spellCadence, spellValues } from "./model.ts";
 
 type Feature = Process["features"][number];
@@ -26,7 +27,9 @@ function links(relatives: Process["inputs"]): ReactNode {
 function settingsOf(process: Process): Record<string, ReactNode> {
   const { entity, every, start, notBefore, lookbacks, metadata, absent, tags = [] } = process;
   const keys = entity.map(({ name, type, substitute }) =>
-    substitute === undefined ? `${name} (${type})` : `${name} (${type}, ${formatValue(substitute)} for NULL)`,
+    substitute === undefined
+      ? `${name} (${type.toLowerCase()})`
+      : `${name} (${type.toLowerCase()}, ${formatValue(substitute)} for NULL)`,
   );
   return {
     Entity: keys.join(", "),
@@ -72,7 +75,7 @@ export function Definition({ process }: { readonly process: Process }): ReactNod
       ),
       width: 200,
     },
-    { label: "Type", cell: ({ type }) => type, width: 140 },
+    { label: "Type", cell: ({ type }) => <TypeName type={type} />, width: 140 },
     {
       label: "Default",
       cell: (one) => one.default !== undefined && formatValue(one.default),
@@ -85,7 +88,7 @@ export function Definition({ process }: { readonly process: Process }): ReactNod
     <>
       <div className="columns">
         <DocsCard kind="process" subject={process} />
-        <Card title="Settings">
+        <Card title="Details">
           <Facts facts={settingsOf(process)} />
         </Card>
       </div>

@@ -23,7 +23,7 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
     label: "Name",
     cell: ({ name }) => <ObjectLink kind="process" name={name} bare />,
     sortBy: ({ name }) => name,
-    width: 220,
+    width: 200,
   },
   {
     label: "State",
@@ -33,7 +33,12 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
   },
   { label: "Description", cell: ({ description }) => description, optional: true },
   { label: "Entity", cell: ({ entity }) => entity.join(", "), width: 140, optional: true },
-  { label: "Cadence", cell: ({ every }) => every, width: 86, optional: true },
+  {
+    label: "Cadence",
+    cell: ({ every }) => every ?? <span className="muted">on request</span>,
+    width: 96,
+    optional: true,
+  },
   {
     label: "Features",
     cell: ({ features }) => formatNumber(features),
@@ -46,7 +51,7 @@ const COLUMNS: readonly TableColumn<Listed>[] = [
     label: "Computed to",
     cell: ({ lastRunAt }) => lastRunAt && <Time at={lastRunAt} />,
     sortBy: ({ lastRunAt }) => lastRunAt,
-    width: 156,
+    width: 150,
     numeric: true,
     optional: true,
   },
@@ -109,9 +114,13 @@ export default function Processes(): ReactNode {
           processes.length > 0 ? (
             <Listing processes={processes} />
           ) : (
-            <Empty title="No processes yet" icon={Workflow} command="almanac process define --help">
-              A process is SQL that gives one row for each entity. Its other columns become features.
-            </Empty>
+            <div>
+              <Card flush>
+                <Empty title="No processes yet" icon={Workflow} command="almanac process define --help">
+                  A process is SQL that gives one row for each entity. Its other columns become features.
+                </Empty>
+              </Card>
+            </div>
           )
         }
       </Loaded>

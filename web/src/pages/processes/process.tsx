@@ -1,9 +1,9 @@
-import { CalendarRange, GitFork, Play, Undo2 } from "lucide-react";
+import { CalendarRange, Play, Undo2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useRead } from "../../api/hooks.ts";
-import { withQuery } from "../../app/paths.ts";
 import { Badge } from "../../ui/badge.tsx";
-import { Button, LinkButton } from "../../ui/button.tsx";
+import { Button } from "../../ui/button.tsx";
+import { LineageLink } from "../../ui/lineage-link.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { Page } from "../../ui/page.tsx";
 import { type Tab, Tabs } from "../../ui/tabs.tsx";
@@ -34,12 +34,7 @@ function Named({ name }: { readonly name: string }): ReactNode {
   const process = read.data;
   const actions = process && (
     <>
-      <LinkButton
-        icon={GitFork}
-        aria-label="Lineage"
-        title="Lineage"
-        to={withQuery("/lineage", { focus: process.name })}
-      />
+      <LineageLink name={process.name} />
       {!isAttached(process) && (
         <>
           <Button icon={Undo2} disabled={work.pending} onClick={() => open({ kind: "undoRange" })}>

@@ -71,7 +71,7 @@ function DayCard({ process, segment, day, open, work }: PartProps & { readonly d
         ),
     },
     Boolean(read.data?.segments.length) && { label: "Segment", cell: (place) => spellValues(place.segment) },
-    { label: "State", cell: ({ state }) => <Status status={STATE_NAMES[state]} /> },
+    { label: "Status", cell: ({ state }) => <Status status={STATE_NAMES[state]} /> },
     isOurs && { label: "Action", cell: actionOf, width: 116, numeric: true },
   ];
   return (
