@@ -103,7 +103,7 @@ export class Exchange {
     });
   }
 
-  send(status: number, type: string, body: string, headers?: OutgoingHttpHeaders): void {
+  send(status: number, type: string, body: string | Buffer, headers?: OutgoingHttpHeaders): void {
     this.begin(status, type, { "content-length": Buffer.byteLength(body), ...headers });
     this.response.end(body);
   }

@@ -39,7 +39,7 @@ export function CalendarCard({
   return (
     <Card
       title="Calendar"
-      note={every ? `Runs ${spellCadence(every)}; days are in UTC` : "Days are in UTC"}
+      note={every ? `Its rhythm is ${spellCadence(every)}; days are in UTC` : "Days are in UTC"}
       actions={actions}
     >
       {years.length > 0 && (
