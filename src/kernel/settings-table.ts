@@ -36,6 +36,8 @@ export const settingsTable = {
   },
   teradataPassword: { type: "secret", description: "The password for a teradata:// store whose URL has none." },
   teradataLogdata: { type: "secret", description: "The token or client secret for a teradata:// store's logmech." },
+  trinoPassword: { type: "secret", description: "The password for a trino:// store whose URL has none." },
+  trinoToken: { type: "secret", description: "A JWT for a trino:// store, used when there is no password." },
   access: {
     type: "choice",
     choices: accessLevels,

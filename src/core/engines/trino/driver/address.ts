@@ -1,0 +1,80 @@
+import { unescape as decode } from "node:querystring";
+import { AlmanacError } from "../../../../kernel/errors.ts";
+import { isLoopback } from "../../../../kernel/loopback.ts";
+import type { Settings } from "../../../../kernel/settings-table.ts";
+
+export type ClusterSettings = Pick<Settings, "store" | "trinoPassword" | "trinoToken">;
+
+export interface ClusterAddress {
+  /** The coordinator, such as `https://host:8443`. */
+  readonly origin: string;
+  readonly user: string;
+  readonly catalog: string;
+  /** Missing where the URL ends with the catalog. */
+  readonly schema: string | undefined;
+  /** The value of the header. It goes to the coordinator and nowhere else. */
+  readonly authorization: string | undefined;
+  /** A URL of the same place with no secret in it. */
+  readonly location: string;
+}
+
+const FORM =
+  "Write it as trino://user@host:8443/catalog/schema, with any of @ / ? # % in a part percent-encoded. A password can go in ALMANAC_TRINO_PASSWORD.";
+
+/** TLS is on unless the host is this machine, and `?ssl=` overrides that. No secret leaves the machine without it. */
+export function clusterAddressOf({ store, trinoPassword, trinoToken }: ClusterSettings): ClusterAddress {
+  // A password with a bare slash would be read as part of the catalog's name, which messages show.
+  const strayAt = /^[^/]*\/\/[^/?#]*[/?#].*@/s.test(store);
+  const url = !strayAt && URL.canParse(store) ? new URL(store) : undefined;
+  if (!url?.hostname || url.hash) throw invalid(`cannot be read. ${FORM}`);
+  const [catalog, schema, ...more] = url.pathname.split("/").filter(Boolean).map(lowerCase);
+  const user = decode(url.username);
+  if (!user) throw invalid(`names no user. ${FORM}`);
+  if (catalog === undefined || more.length > 0) throw invalid(`must end with a catalog and a schema. ${FORM}`);
+  if (!/^[ -~]+$/.test(`${user}${catalog}${schema ?? ""}`))
+    throw invalid("must name its user, catalog and schema in printable ASCII, since they travel as HTTP headers.");
+
+  const isLocal = isLoopback(url.hostname);
+  const secure = asksForTls(url.searchParams) ?? !isLocal;
+  const authorization = authorizationOf(user, decode(url.password) || trinoPassword, trinoToken);
+  if (authorization !== undefined && !secure && !isLocal)
+    throw invalid("has ssl=false, so the password or token would cross the network readable. Remove one or the other.");
+  const host = `${url.hostname}:${url.port || (secure ? 443 : 8080)}`;
+  const path = [catalog, schema].flatMap((part) => (part === undefined ? [] : encodeURIComponent(part))).join("/");
+  return {
+    origin: `${secure ? "https" : "http"}://${host}`,
+    user,
+    catalog,
+    schema,
+    authorization,
+    location: `trino://${encodeURIComponent(user)}@${host}/${path}${secure === isLocal ? `?ssl=${secure}` : ""}`,
+  };
+}
+
+function lowerCase(part: string): string {
+  return decode(part).toLowerCase();
+}
+
+function asksForTls(parameters: URLSearchParams): boolean | undefined {
+  let asked: boolean | undefined;
+  for (const [name, value] of parameters) {
+    if (!/^ssl=(true|false)$/i.test(`${name}=${value}`))
+      throw invalid("takes no parameter but ssl=true or ssl=false. Remove any other.");
+    asked = value.toLowerCase() === "true";
+  }
+  return asked;
+}
+
+function authorizationOf(user: string, password: string | undefined, token: string | undefined): string | undefined {
+  if (password) return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
+  if (!token) return undefined;
+  if (/^[!-~]+$/.test(token.trim())) return `Bearer ${token.trim()}`;
+  throw new AlmanacError(
+    "INVALID_SETTING",
+    `The setting "trinoToken" is not a token. Give the JWT alone, on one line.`,
+  );
+}
+
+function invalid(why: string): AlmanacError {
+  return new AlmanacError("INVALID_SETTING", `The Trino URL ${why}`);
+}
