@@ -140,3 +140,12 @@ export function spell(part: Phrase | Token, respell?: (phrase: Phrase) => string
   if (!isPhrase(part)) return part.before + part.text;
   return respell?.(part) ?? part.parts.map((inner) => spell(inner, respell)).join("");
 }
+
+/** The positions of result columns that are expressions without a name. The first branch of a set operation decides. */
+export function unnamedIn(query: Phrase, nameOf: (item: Phrase) => string | undefined = aliasOf): number[] {
+  const inner = partOf(query, "select", "set", "nested", "query");
+  if (query.kind !== "select") return inner ? unnamedIn(inner, nameOf) : [];
+  return phrasesOf(query, "item").flatMap((item, position) =>
+    nameOf(item) !== undefined || partOf(item, "column", "star") ? [] : [position],
+  );
+}

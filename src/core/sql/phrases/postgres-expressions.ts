@@ -1,6 +1,6 @@
+import { ModernQueries } from "./modern-queries.ts";
 import { namesBut } from "./names.ts";
 import { FRAME_WORDS } from "./standard-expressions.ts";
-import { StandardQueries } from "./standard-queries.ts";
 
 const NAMES = namesBut(
   "select from where group having qualify order union intersect except on join inner left right full outer cross with " +
@@ -16,7 +16,7 @@ const ZONES = ["with time zone", "without time zone"];
 const EXCLUSIONS = ["exclude current row", "exclude group", "exclude ties", "exclude no others"];
 
 /** The values and conditions of PostgreSQL, and of DuckDB, whose grammar grew from it. */
-export abstract class PostgresExpressions extends StandardQueries {
+export abstract class PostgresExpressions extends ModernQueries {
   protected readonly names = NAMES;
   protected readonly ranks = [
     "|| -> ->> #> #>> @> <@ && & | << >> ~ ~* !~ !~*".split(" "),
@@ -29,7 +29,6 @@ export abstract class PostgresExpressions extends StandardQueries {
   protected readonly matchers = ["in", "like", "ilike", "similar to", "glob"];
   protected readonly casts = ["cast", "try_cast"];
   protected override readonly prefixes = ["not"];
-  protected override readonly frameUnits = ["rows", "range", "groups"];
   protected override readonly frameWords = [...FRAME_WORDS, ...EXCLUSIONS];
 
   protected seesLiteral(): boolean {
@@ -156,25 +155,5 @@ export abstract class PostgresExpressions extends StandardQueries {
     else c.phrase("names", () => c.list(() => NAMES.name(c)));
     c.expect("->", ":");
     this.expression();
-  }
-
-  protected override over(): void {
-    const { c } = this;
-    if (c.sees("filter (") && c.take()) {
-      c.enclosed(() =>
-        c.phrase("filter", () => {
-          c.accept("where");
-          this.expression();
-        }),
-      );
-    }
-    if (c.key() === "over" && c.key(1) !== "(") c.phrase("window", () => c.take() && NAMES.name(c));
-    else super.over();
-  }
-
-  protected override window(): void {
-    const { c } = this;
-    if (NAMES.seesName(c) && c.key() !== "partition" && !this.frameUnits.includes(c.key())) c.take();
-    super.window();
   }
 }

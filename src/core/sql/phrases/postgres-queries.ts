@@ -17,21 +17,9 @@ export function readPostgresLike(text: string): Phrase {
 }
 
 class PostgresQueries extends PostgresExpressions {
-  protected readonly setOperators = ["union", "intersect", "except"];
   protected override readonly setQuantifiers = ["all by name", "distinct by name", "by name", "all", "distinct"];
   protected override readonly joins = [...JOINS, ...JOINS.map((join) => `asof ${join}`), "semi join", "anti join"];
   protected override readonly bareJoins = ["cross join", "positional join", ...JOINS.map((join) => `natural ${join}`)];
-  protected override readonly endings = ["order", "limit", "offset", "fetch", ")"];
-
-  query(): Phrase {
-    const { c } = this;
-    return c.phrase("query", () => {
-      this.with();
-      this.branches();
-      this.order();
-      if (/^(limit|offset|fetch)$/.test(c.key())) c.phrase("top", () => this.#limit());
-    });
-  }
 
   protected opensQuery(ahead: number): boolean {
     return /^(select|with|from)$/.test(this.c.key(ahead)) || this.c.sees("values (", ahead);
@@ -50,23 +38,7 @@ class PostgresQueries extends PostgresExpressions {
     return Boolean(c.close("order", mark));
   }
 
-  #limit(): void {
-    const { c } = this;
-    while (c.accept("limit", "offset", "fetch first", "fetch next")) {
-      if (!c.accept("all") && !/^rows?$/.test(c.key())) this.value();
-      c.accept("rows", "row", "percent");
-      c.accept("only", "with ties");
-    }
-  }
-
-  protected branch(): void {
-    const { c } = this;
-    if (c.key() === "(") this.nested();
-    else if (c.key() === "values") c.phrase("values", () => c.take() && this.expressions());
-    else c.phrase("select", () => this.#select());
-  }
-
-  #select(): void {
+  protected select(): void {
     const { c } = this;
     c.expect("select");
     const mark = c.mark();
@@ -80,16 +52,11 @@ class PostgresQueries extends PostgresExpressions {
     while (this.clause());
   }
 
-  protected override item(): void {
-    if (this.seesStar()) this.c.phrase("star", () => this.star());
-    else super.item();
-  }
-
   /** EXCLUDE, REPLACE and RENAME each make an `attribute` of the star. */
   protected override star(): void {
     const { c } = this;
     super.star();
-    const named = (): void => c.list(() => c.phrase("other", () => super.item()));
+    const named = (): void => c.list(() => c.phrase("other", () => this.item()));
     while (/^(exclude|replace|rename)$/.test(c.key())) {
       c.phrase("attribute", () => c.take() && (c.key() === "(" ? c.enclosed(named) : this.primary()));
     }
@@ -97,21 +64,6 @@ class PostgresQueries extends PostgresExpressions {
 
   protected override group(): void {
     if (!this.c.accept("all")) super.group();
-  }
-
-  protected ownClause(mark: number): void {
-    const { c } = this;
-    const definition = (): void => {
-      this.names.name(c);
-      c.expect("as");
-      c.phrase("window", () => c.enclosed(() => this.window()));
-    };
-    if (c.accept("window")) c.phrase("windows", () => c.list(definition), mark);
-  }
-
-  protected override joinCondition(): void {
-    if (this.c.accept("using")) this.names.nameList(this.c);
-    else super.joinCondition();
   }
 
   protected source(): void {

@@ -17,8 +17,12 @@ interface Scope {
 
 const keyOf = (path: readonly string[]): string => JSON.stringify(path.map(fold));
 
-/** Finds what a query reads. A name from WITH is seen by all the other definitions of its clause, earlier ones too. */
-export function findReferences(root: Phrase): References {
+/**
+ * Finds what a query reads.
+ *
+ * @param seenBy - Which other definitions of its clause see a name from WITH.
+ */
+export function findReferences(root: Phrase, seenBy: "all" | "later"): References {
   const tables: QueryText["tables"][number][] = [];
   const qualifiers: QueryText["qualifiers"][number][] = [];
   const definitions = new Map<Phrase, Phrase>();
@@ -45,9 +49,11 @@ export function findReferences(root: Phrase): References {
     const own = clause ? phrasesOf(clause, "definition") : [];
     const naming = (some: Phrase[]): Scope["named"] =>
       new Map([...outer.named, ...some.map((one) => [keyOf([aliasOf(one) ?? ""]), one] as const)]);
-    for (const definition of own) {
-      const seesItself = says(definition, "recursive") && partOf(partOf(partOf(definition, "nested")), "set");
-      visit(definition, { named: naming(own.filter((one) => seesItself || one !== definition)), reach: new Set() });
+    for (const [index, definition] of own.entries()) {
+      const isRecursive = says(seenBy === "all" ? definition : own[0], "recursive");
+      const seesItself = isRecursive && partOf(partOf(partOf(definition, "nested")), "set");
+      const seen = seenBy === "all" ? own : own.slice(0, index + 1);
+      visit(definition, { named: naming(seen.filter((one) => seesItself || one !== definition)), reach: new Set() });
     }
     const scope = clause ? { ...outer, named: naming(own) } : outer;
     for (const part of phrasesOf(query)) if (part !== clause) visit(part, scope);

@@ -17,12 +17,11 @@ import {
   tokensOf,
 } from "./phrase.ts";
 
-/** The kinds of phrase between a select and those in its FROM clause, and above a star in its list. */
-const PLUMBING = new Set<Kind>(["select", "from", "join", "derived", "item", "star"]);
+/** The kinds of phrase between a select and those in its FROM and WITH clauses, and above a star in its list. */
+const PLUMBING = new Set<Kind>(["select", "from", "join", "derived", "with", "definition", "item", "star"]);
 const SYNONYMS = new Map(Object.entries({ sel: "select", minus: "except", "^=": "<>", "!=": "<>" }));
 const NOISE = new Set(["as", "inner", "outer", "asc"]);
 
-/** The shape of a query whose WITH names have been written out. Any that remain keep all of it from being pruned. */
 export function toShape(root: Phrase): ShapeNode {
   // How far back a conversion reaches is the engine's to say, so near one no parentheses are taken for layout.
   const keepsParentheses = everyPhrase(root, "conversion").length > 0;
@@ -44,15 +43,20 @@ export function toShape(root: Phrase): ShapeNode {
       label: JSON.stringify([kind, ...parts.flatMap(labelOf)]),
       children: parts.filter(isPhrase).map(convert),
       select: kind === "select" ? selectListOf(phrase) : undefined,
-      columns: column && [column],
+      columns: column ? [column] : columnsBehind(phrase),
       table: kind === "table" || kind === "derived" ? (aliasOf(phrase) ?? lastNameOf(phrase)) : undefined,
       isStar: kind === "star",
       takesWholeRows: !PLUMBING.has(kind),
-      readsUnnamed:
-        ["names", "with", "pivot", "operator", "function", "expand"].includes(kind) ||
-        (kind === "attribute" && says(phrase, "named")),
+      readsUnnamed: readsUnnamed(phrase),
       aggregates: kind === "call" && isAggregate(lastNameOf(phrase)) && !partOf(phrase, "window"),
-      naming: { column, onlyNames: kind === "alias", wraps: kind === "item", commutes: commutes(phrase) },
+      naming: {
+        column,
+        reads: kind === "table" && inner.every(isName) && namesOf(first).length === 1 ? lastNameOf(phrase) : undefined,
+        defines: kind === "definition" ? aliasOf(phrase) : undefined,
+        onlyNames: kind === "alias" || kind === "with",
+        wraps: kind === "item",
+        commutes: commutes(phrase),
+      },
     };
   }
 
@@ -77,6 +81,23 @@ export function toShape(root: Phrase): ShapeNode {
   return convert(root);
 }
 
+const isName = ({ kind }: Phrase): boolean => kind === "path" || kind === "alias";
+
+/** Those of USING, and the column whose fields a star may stand for. */
+function columnsBehind(phrase: Phrase): string[][] | undefined {
+  if (phrase.kind === "star") return namesOf(phrase).length > 0 ? [[...namesOf(phrase), "*"]] : undefined;
+  if (phrase.kind !== "join") return undefined;
+  return phrasesOf(phrase, "names").flatMap((list) => namesOf(list).map((name) => [name]));
+}
+
+function readsUnnamed(phrase: Phrase): boolean {
+  const { kind } = phrase;
+  if (["pivot", "operator", "function", "expand"].includes(kind)) return true;
+  if (kind === "definition") return says(phrase, "recursive");
+  if (kind === "attribute" && says(phrase, "named")) return true;
+  return kind !== "join" && kind !== "lambda" && partOf(phrase, "names") !== undefined;
+}
+
 function labelOf(part: Phrase | Token): (string | number)[] {
   if (isPhrase(part)) return part.kind === "alias" ? [] : [0];
   if (part.kind === "quoted") return [fold(nameIn(part))];
@@ -84,7 +105,7 @@ function labelOf(part: Phrase | Token): (string | number)[] {
   return NOISE.has(part.key) ? [] : [SYNONYMS.get(part.key) ?? (part.key || part.text)];
 }
 
-function positionOf(phrase: Phrase): number | undefined {
+export function positionOf(phrase: Phrase): number | undefined {
   const [token] = tokensOf(phrase);
   return phrase.kind === "literal" && token?.kind === "number" ? Number(token.text) : undefined;
 }

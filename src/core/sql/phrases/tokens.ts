@@ -1,3 +1,4 @@
+import { emptySql, notOneSelect } from "../../engines/refusals.ts";
 import type { Token } from "./phrase.ts";
 
 type Sort = Token["kind"] | "space" | "comment";
@@ -18,6 +19,18 @@ export function* splitTokens(text: string, patterns: Patterns, otherwise: (start
     }
     start += found.length;
   }
+}
+
+/** @param refused - The words that begin a statement which is no query. */
+export function oneStatement(all: Iterable<Token>, refused: RegExp): Token[] {
+  const tokens: Token[] = [];
+  for (const token of all) {
+    if (tokens.length === 0 && refused.test(token.key)) throw notOneSelect();
+    if (tokens.at(-1)?.key === ";" && token.key !== ";") throw notOneSelect();
+    tokens.push(token);
+  }
+  if (tokens.every(({ key }) => key === ";")) throw emptySql();
+  return tokens;
 }
 
 /** White space of the same length, on the same lines. */

@@ -2,7 +2,7 @@ import { fold } from "../../../../kernel/text.ts";
 import { tablesIn, toStatement } from "../../../lineage/trace/foreign-outline.ts";
 import { likener } from "../../../sql/likeness.ts";
 import { EVERY_COLUMN } from "../../../sql/outline.ts";
-import { everyPhrase, lastNameOf, type Phrase, partOf, phrasesOf } from "../../../sql/phrases/phrase.ts";
+import { everyPhrase, lastNameOf, unnamedIn } from "../../../sql/phrases/phrase.ts";
 import { toShape } from "../../../sql/phrases/shape.ts";
 import { type ShapeNode, shaper } from "../../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../../engine.ts";
@@ -26,7 +26,7 @@ export async function parseQuery(_session: Session | undefined, original: string
     qualifiers,
     parameters,
     clocks: clocksIn(root),
-    unnamedColumns: unnamedIn(root),
+    unnamedColumns: unnamedIn(root, nameGivenTo),
     fitted: (place) => fit(reading, place),
     shapeOf: (columns) => (shapeOf ??= shaper(shape(), []))(columns),
     likenessOf: (column, keys) => (likenessOf ??= likener(shape(), []))(column, keys),
@@ -49,13 +49,4 @@ async function secondReading(reading: Reading): Promise<unknown> {
     );
   }
   return tree;
-}
-
-/** The first branch of a set operation names its columns. */
-function unnamedIn(phrase: Phrase): number[] {
-  const inner = partOf(phrase, "select", "set", "nested", "query");
-  if (phrase.kind !== "select") return inner ? unnamedIn(inner) : [];
-  return phrasesOf(phrase, "item").flatMap((item, position) =>
-    nameGivenTo(item) !== undefined || partOf(item, "column", "star") ? [] : [position],
-  );
 }

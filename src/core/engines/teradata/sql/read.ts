@@ -1,8 +1,8 @@
 import { Cursor } from "../../../sql/phrases/cursor.ts";
 import { type Phrase, spanOf, spell } from "../../../sql/phrases/phrase.ts";
 import { findReferences, type References } from "../../../sql/phrases/references.ts";
-import { blank } from "../../../sql/phrases/tokens.ts";
-import { emptySql, notAllowed, notOneSelect, withinStack } from "../../refusals.ts";
+import { blank, oneStatement } from "../../../sql/phrases/tokens.ts";
+import { notAllowed, notOneSelect, withinStack } from "../../refusals.ts";
 import { Grammar } from "./grammar.ts";
 import { checkQuery } from "./guard.ts";
 import { dottedName } from "./names.ts";
@@ -19,19 +19,12 @@ const STATEMENTS =
 
 /** Reads exactly one SELECT. Teradata has no read-only transaction, so nothing else stands between this and a write. */
 export function readSelect(original: string): Reading {
-  const tokens = [];
-  for (const token of tokensIn(original)) {
-    if (tokens.length === 0 && STATEMENTS.test(token.key)) throw notOneSelect();
-    if (tokens.at(-1)?.key === ";" && token.key !== ";") throw notOneSelect();
-    tokens.push(token);
-  }
-  if (tokens.every(({ key }) => key === ";")) throw emptySql();
-  const c = new Cursor(original, tokens);
+  const c = new Cursor(original, oneStatement(tokensIn(original), STATEMENTS));
   while (c.accept("locking", "lock")) lock(c);
   if (STATEMENTS.test(c.key())) throw notOneSelect();
   const root = withinStack(() => new Grammar(c).query());
   if (c.peek() && c.key() !== ";") c.fail("the end of the query");
-  const references = findReferences(root);
+  const references = findReferences(root, "all");
   checkQuery(root, references);
   return { ...references, root, text: blank(original.slice(0, spanOf(root)[0])) + spell(root).trimStart() };
 }
