@@ -52,6 +52,10 @@ const slowOnPostgres = [
   "test/mcp/{long-calls,read-only}.test.ts",
 ];
 
+// The part of the conformance suite that runs on Trino, where a file takes minutes. Any other can be run by its path.
+const trinoSuite = ["test/trino/*.test.ts"];
+const wholeTrinoSuite = ["test/{core,trino,examples,workflows}/**/*.test.ts"];
+
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 
 export default defineConfig({
@@ -72,7 +76,7 @@ export default defineConfig({
     projects: [
       project("quick", {
         include: ["test/**/*.test.ts"],
-        exclude: ["test/long/**", "test/{postgres,teradata,web}/**", ...onlyLong],
+        exclude: ["test/long/**", "test/{postgres,teradata,trino,web}/**", ...onlyLong],
       }),
       project("web", { include: ["test/web/*.test.ts"] }),
       project("postgres", {
@@ -101,6 +105,14 @@ export default defineConfig({
         include: ["test/long/teradata/*.test.ts"],
         testTimeout: long.testTimeout,
         sequence: { groupOrder: 1 },
+      }),
+      project("long-trino", {
+        provide: { engine: "trino" },
+        globalSetup: "test/support/trino-setup.ts",
+        setupFiles: "test/support/trino-each-file.ts",
+        include: namesFiles ? wholeTrinoSuite : trinoSuite,
+        testTimeout: long.testTimeout,
+        hookTimeout: long.testTimeout,
       }),
       project("long", long),
       project("long-postgres", {

@@ -6,15 +6,19 @@ import { expect, inject, onTestFinished } from "vitest";
 import { AlmanacError, openStore } from "../../src/index.ts";
 import { newDatabase } from "./postgres.ts";
 import { newSystem, respelled } from "./teradata/system.ts";
+import { newSchemas } from "./trino.ts";
 
-/** "duckdb", "postgres" or "teradata": the engine that this project's stores run on. */
+/** "duckdb", "postgres", "teradata" or "trino": the engine that this project's stores run on. */
 export const engine = inject("engine") ?? "duckdb";
 
-/** For what the engines rightly differ in: `byEngine({ duckdb: 1, postgres: 2 })`. Unless named, Teradata is as PostgreSQL. */
-export const byEngine = (choices) => choices[engine === "teradata" && !(engine in choices) ? "postgres" : engine];
+/** For what the engines rightly differ in: `byEngine({ duckdb: 1, postgres: 2 })`. Any not named is as PostgreSQL. */
+export const byEngine = (choices) => choices[engine === "duckdb" || engine in choices ? engine : "postgres"];
 
 /** An item of FROM on any engine: `s`, whose column `n` counts from 0. */
 export function series(count) {
+  if (engine === "trino")
+    return `(select n from (values 0) cross join unnest(sequence(0, ${count - 1}, 10000)) as a (base)
+    cross join unnest(sequence(base, least(base + 9999, ${count - 1}))) as b (n)) as s`;
   if (engine !== "teradata") return `generate_series(0, ${count - 1}) as s (n)`;
   const digit = (n) => `select cast(${n} as integer) as i from (select 1 as one) as o`;
   const digits = Array.from({ length: 10 }, (_, n) => digit(n)).join(" union all ");
@@ -32,8 +36,8 @@ export function valuesOf(rows) {
   return `(${rows.map((row) => `select ${row} from (select 1 as one) as o`).join(" union all ")})`;
 }
 
-/** For a query that expects rows in the order of their file. Teradata's tables have none, so there it sorts by these. */
-export const asLoaded = (columns) => (engine === "teradata" ? `order by ${columns}` : "");
+/** For a query that expects rows in the order of their file. Where tables have none, it sorts by these. */
+export const asLoaded = (columns) => (engine === "teradata" || engine === "trino" ? `order by ${columns}` : "");
 
 /** A folder that is removed when the test ends. */
 export function scratchFolder() {
@@ -50,6 +54,10 @@ async function newPlace(folder) {
   if (engine === "teradata") {
     const system = await newSystem();
     return { path: system.url, options: { url: system.url }, system, outside: (sql) => system.query(respelled(sql)) };
+  }
+  if (engine === "trino") {
+    const cluster = newSchemas();
+    return { path: cluster.url, options: { url: cluster.url }, cluster, outside: cluster.query };
   }
   const { url, query } = await newDatabase();
   // As on DuckDB, a name without a schema means the default domain's.
@@ -77,8 +85,11 @@ export async function newStore(options = {}) {
     return store.source.load({ name, files: [write(file, csv)], ...fields });
   };
   const rows = async (sql, fields = {}) => (await store.sql.query({ sql, ...fields })).rows;
-  /** Gives the name of a new schema. On Teradata it is a database, whose name must be unique in a real system. */
-  const newSchema = (name) => place.system?.addDatabase() ?? place.outside(`create schema ${name}`).then(() => name);
+  /** Gives the name of a new schema. On Teradata and Trino, which tests share, that is not the name asked for. */
+  const newSchema = (name) =>
+    place.system?.addDatabase() ??
+    place.cluster?.addSchema(name) ??
+    place.outside(`create schema ${name}`).then(() => name);
   return { store, folder, newSchema, ...place, write, load, rows };
 }
 
