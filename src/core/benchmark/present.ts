@@ -3,7 +3,12 @@ import { plural } from "../../kernel/text.ts";
 import type { Benchmark } from "./result.ts";
 import { headlineOf, type PhaseTable, spellNumber, tablesOf } from "./wording.ts";
 
-const ENGINES: Readonly<Record<string, string>> = { duckdb: "DuckDB", postgres: "PostgreSQL", teradata: "Teradata" };
+const ENGINES: Readonly<Record<string, string>> = {
+  duckdb: "DuckDB",
+  postgres: "PostgreSQL",
+  teradata: "Teradata",
+  trino: "Trino",
+};
 
 export const factsOf = (result: Benchmark): Block =>
   show.fields({

@@ -15,7 +15,7 @@ export interface SetupCall {
   statement(into: string, inputs: readonly string[]): Sql;
 }
 
-export type EngineName = "duckdb" | "postgres" | "teradata";
+export type EngineName = "duckdb" | "postgres" | "teradata" | "trino";
 
 export interface TableName {
   readonly schema: string;

@@ -1,5 +1,5 @@
 import { AlmanacError } from "../../kernel/errors.ts";
-import { Sql } from "../sql/fragment.ts";
+import { cast, Sql } from "../sql/fragment.ts";
 
 const TERADATA_DIGITS = 15;
 
@@ -26,5 +26,14 @@ export function float(value: number): Sql {
     if (name === "teradata") return forTeradata(value);
     const text = name === "postgres" ? `${value}::float8` : withExponent(value);
     return value < 0 ? `(${text})` : text;
+  });
+}
+
+/** An array of them. One text parses far faster than as many literals, and Trino takes only 254 of those. */
+export function floats(values: readonly number[]): Sql {
+  const list = values.join(",");
+  return new Sql((dialect) => {
+    if (dialect.name === "trino") return `cast(json_parse('[${list}]') as array(double))`;
+    return cast(dialect.name === "postgres" ? `{${list}}` : `[${list}]`, `${dialect.types.float}[]`).render(dialect);
   });
 }

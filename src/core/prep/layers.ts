@@ -6,8 +6,8 @@ import { raw, type Sql } from "../sql/fragment.ts";
 import { portableName } from "./names.ts";
 import { renderWith, type Term, termsIn } from "./terms.ts";
 
-/** Of a table or a view. DuckDB has no limit of its own. */
-const MOST_COLUMNS: Record<EngineName, number> = { duckdb: 10_000, postgres: 1600, teradata: 2048 };
+/** Of a table or a view. DuckDB and Trino have no limit of their own. */
+const MOST_COLUMNS: Record<EngineName, number> = { duckdb: 10_000, postgres: 1600, teradata: 2048, trino: 10_000 };
 /** An engine may merge layers by writing each name out, so past this many copies a layer is fenced off. */
 const MOST_COPIES = 16;
 

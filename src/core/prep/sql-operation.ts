@@ -66,7 +66,7 @@ async function rowsThere(
   };
 }
 
-const SINGLE: Record<EngineName, string> = { duckdb: "FLOAT", postgres: "REAL", teradata: "FLOAT" };
+const SINGLE: Record<EngineName, string> = { duckdb: "FLOAT", postgres: "REAL", teradata: "FLOAT", trino: "REAL" };
 
 export const prepSql = defineOperation({
   name: "prep.sql",

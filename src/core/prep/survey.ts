@@ -4,7 +4,7 @@ import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import type { Dialect, Typed } from "../engines/dialect.ts";
 import type { Session, Value } from "../engines/engine.ts";
 import { raw, type Sql, sql } from "../sql/fragment.ts";
-import { float } from "./float.ts";
+import { float, floats } from "./float.ts";
 import { type Grouping, groupingSelect, readGroups } from "./groups.ts";
 import { layered } from "./layers.ts";
 import type { Group, Survey } from "./preprocessor.ts";
@@ -26,6 +26,18 @@ function finite(value: Value | undefined): number | null {
   if (value === null || value === undefined) return null;
   if (Number.isFinite(Number(value))) return Number(value);
   throw new AlmanacError("INVALID_VALUE", `It has infinite or extreme values. Leave them out in "from".`);
+}
+
+/** Trino's own percentiles are only approximate. */
+function fromSortedArray(number: Sql, fractions: readonly number[], method: "linear" | "discrete"): Sql {
+  const at = (place: string): string => `s[cast(${place} as bigint) + 1]`;
+  const [low, high] = [at("floor(p)"), at("ceil(p)")];
+  const picked =
+    method === "linear"
+      ? `transform(array[f * (cardinality(s) - 1)], p -> ${low} + (${high} - ${low}) * (p - floor(p)))[1]`
+      : at("greatest(ceil(f * cardinality(s)) - 1, 0)");
+  const sorted = sql`array_sort(array_agg(${number}) filter (where ${number} is not null))`;
+  return sql`transform(array[${sorted}], s -> transform(${floats(fractions)}, f -> ${raw(picked)}))[1]`;
 }
 
 /** Collects questions until every preprocessor waits, then answers them all in as few statements as it can. */
@@ -73,6 +85,7 @@ export class BatchedSurvey implements Omit<Survey, "column"> {
       duckdb: () => this.#ask(this.#sorts, sql`quantile_${suffix}(${number}, [${list}])`),
       postgres: () => this.#ask(this.#sorts, sorted(sql`array[${list}]`)),
       teradata: () => Promise.all(fractions.map((at) => this.aggregate(sorted(raw(at.toFixed(14)))))),
+      trino: () => this.#ask(this.#sorts, fromSortedArray(number, fractions, method)),
     };
     const found = await ask[this.dialect.name]();
     const values = Array.isArray(found) ? found.flatMap((value) => finite(value) ?? []) : [];

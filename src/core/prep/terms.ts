@@ -32,6 +32,11 @@ export function typeFor({ name, types }: Dialect, kind: TypeKind): string {
   return kind === "other" ? types.longText : types[kind];
 }
 
+/** On Trino, NaN does not equal itself. */
+function withoutNaN(double: Sql, { name }: Dialect): Sql {
+  return name === "trino" ? sql`case when not is_nan(${double}) then ${double} end` : sql`nullif(${double}, 'NaN')`;
+}
+
 export function newTerm(
   dialect: Dialect,
   output: Omit<Output, "value"> & Pick<Term, "isIntermediate">,
@@ -42,7 +47,7 @@ export function newTerm(
   const castable = kind === "boolean" ? cast(value, "INTEGER") : value;
   const double = type === dialect.types.float ? value : cast(castable, dialect.types.float);
   const mayBeNaN = kind === "float" || (kind === "decimal" && dialect.name === "postgres");
-  const number = mayBeNaN && dialect.hasNaN && !neverNaN ? sql`nullif(${double}, 'NaN')` : double;
+  const number = mayBeNaN && dialect.hasNaN && !neverNaN ? withoutNaN(double, dialect) : double;
   const term: Term = { name, kind, type, value, number, definition, ...(isIntermediate && { isIntermediate }) };
   return term;
 }

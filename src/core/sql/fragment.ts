@@ -93,6 +93,11 @@ export function anyOf(conditions: readonly Sql[]): Sql {
   return conditions.length === 0 ? sql`1 = 0` : sql`(${join(conditions, " or ")})`;
 }
 
+/** In characters. */
+export function lengthOf(text: Sql): Sql {
+  return new Sql((dialect) => `${dialect.name === "trino" ? "length" : "character_length"}(${text.render(dialect)})`);
+}
+
 export function endsInBlank(text: Sql): Sql {
   return sql`${text} like '% '`;
 }

@@ -139,7 +139,7 @@ export function likePattern(like: string, anyCase: boolean): string {
 }
 
 const AGGREGATES =
-  /^(count\w*|f?sum\w*|f?avg|mean|min|max|(min|max)_by|arg_?(min|max)\w*|any_value|arbitrary|first|last|list|listagg|\w+_agg|group_concat|median|mode|mad|product|geomean|weighted_avg|wavg|entropy|histogram\w*|kurtosis\w*|skewness|sem|corr|(approx|bool|covar|percentile|regr|var)_\w+|bit_(and|or|xor)|(reservoir_)?quantile\w*|stddev\w*|variance|json_group_\w+)$/i;
+  /^(count\w*|f?sum\w*|f?avg|mean|min|max|(min|max)_by|arg_?(min|max)\w*|any_value|arbitrary|first|last|list|listagg|\w+_agg|group_concat|median|mode|mad|product|geomean|weighted_avg|wavg|entropy|histogram\w*|kurtosis\w*|skewness|sem|corr|(approx|bool|covar|percentile|regr|var)_\w+|bit_(and|or|xor)|(reservoir_)?quantile\w*|stddev\w*|variance|checksum|every|geometric_mean|map_union|numeric_histogram|json_group_\w+)$/i;
 
 /** For GROUP BY ALL. An aggregate that is not known here makes its columns count as grouping too, so none is lost. */
 export function isAggregate(name: string): boolean {

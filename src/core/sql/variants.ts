@@ -2,7 +2,9 @@ import { z } from "zod";
 import type { Dialect } from "../engines/dialect.ts";
 import { sqlText } from "../schemas.ts";
 
-const Variants = z.strictObject({ duckdb: sqlText, postgres: sqlText, teradata: sqlText, others: sqlText }).partial();
+const Variants = z
+  .strictObject({ duckdb: sqlText, postgres: sqlText, teradata: sqlText, trino: sqlText, others: sqlText })
+  .partial();
 export type Variants = z.output<typeof Variants>;
 
 export const variantsField = {

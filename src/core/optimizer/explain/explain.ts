@@ -71,6 +71,7 @@ export async function explainSubject(
 }
 
 async function grammarOf(engine: EngineName): Promise<Dialect["phrases"]> {
+  if (engine === "trino") return (await import("../../engines/trino/sql/read.ts")).readTrino;
   if (engine !== "teradata") return readPostgresLike;
   const { readSelect } = await import("../../engines/teradata/sql/read.ts");
   return (query) => readSelect(query).root;

@@ -5,7 +5,7 @@ import { type Finding, findingOutput } from "./findings/finding.ts";
 import { spellFigure } from "./lines.ts";
 
 export const explanationOutput = z.object({
-  engine: z.enum(["duckdb", "postgres", "teradata"]),
+  engine: z.enum(["duckdb", "postgres", "teradata", "trino"]),
   at: z.string().optional().describe("The instant that the query was bound at"),
   plan: z.array(z.string()).describe("The tree of steps, one on each line"),
   cost: z.number().optional().describe("The planner's estimate: PostgreSQL's units, or Teradata's relative seconds"),
@@ -15,7 +15,7 @@ export const explanationOutput = z.object({
 });
 export type Explanation = z.output<typeof explanationOutput>;
 
-const ENGINES = { duckdb: "DuckDB", postgres: "PostgreSQL", teradata: "Teradata" };
+const ENGINES = { duckdb: "DuckDB", postgres: "PostgreSQL", teradata: "Teradata", trino: "Trino" };
 
 function presentFinding({ id, severity, title, steps, evidence, place, remedy, statements }: Finding): Block[] {
   const where = [

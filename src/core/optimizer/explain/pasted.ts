@@ -7,6 +7,7 @@ import { MOST_STEPS, type Plan } from "../../engines/plans/plan.ts";
 import { readPlan as readPostgres } from "../../engines/postgres/plan.ts";
 import { jsonOfText } from "../../engines/postgres/plan-text.ts";
 import { readPlan as readTeradata } from "../../engines/teradata/plan/read.ts";
+import { countOperators, readPlan as readTrino } from "../../engines/trino/plan.ts";
 
 function refuseLarge(steps: number): void {
   if (steps <= MOST_STEPS) return;
@@ -34,6 +35,9 @@ function countNodes(json: unknown): number {
 }
 
 function planIn(text: string): Plan {
+  const operators = countOperators(text);
+  refuseLarge(operators);
+  if (operators > 0) return readTrino(text);
   const json = jsonIn(text);
   const [first] = nodesIn(json);
   if (first && ["Plan", "children", "operator"].some((field) => field in first)) {
@@ -60,6 +64,6 @@ export function readPastedPlan(text: string): Plan {
   if (plan.steps.length > 0) return plan;
   throw new AlmanacError(
     "INVALID_INPUT",
-    `No step was found in "plan". Paste all that EXPLAIN printed: Teradata's numbered steps, PostgreSQL's text with costs, DuckDB's boxes, or the JSON of either. XML and YAML are not read.`,
+    `No step was found in "plan". Paste all that EXPLAIN printed: Teradata's numbered steps, Trino's fragments, PostgreSQL's text with costs, DuckDB's boxes, or the JSON of the last two. XML and YAML are not read.`,
   );
 }

@@ -1,5 +1,5 @@
 import { AlmanacError } from "../../../kernel/errors.ts";
-import { type Dialect, isNumeric, type TypeKind } from "../../engines/dialect.ts";
+import { type Dialect, type EngineName, isNumeric, type TypeKind } from "../../engines/dialect.ts";
 import { cast, flagOf, raw, type Sql, sql } from "../../sql/fragment.ts";
 import { float } from "../float.ts";
 import type { Input } from "../preprocessor.ts";
@@ -17,6 +17,9 @@ const TIME = `(${DATE_PATTERN})([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.
 const WHOLE = "[+-]?[0-9]{1,100}([.]0{0,100})?";
 const PLAIN = "[+-]?([0-9]{1,100}([.][0-9]{0,100})?|[.][0-9]{1,100})";
 const FLOAT = `${PLAIN}([eE][+-]?[0-9]{1,3})?`;
+
+/** In the replacement of a pattern, where that is not `'\1'`. */
+const FIRST_GROUP: Partial<Record<EngineName, string>> = { postgres: String.raw`E'\\1'`, trino: "'$1'" };
 
 export interface NeutralType {
   readonly kind: Exclude<TypeKind, "other">;
@@ -36,6 +39,7 @@ const onlyIf = (condition: Sql, value: Sql): Sql => sql`case when ${condition} t
 
 function matches(text: Sql, pattern: string, { name }: Dialect): Sql {
   if (name === "teradata") return sql`regexp_similar(${text}, ${`^(${pattern})$`}, 'c') = 1`;
+  if (name === "trino") return sql`regexp_like(${text}, ${String.raw`\A(${pattern})\z`})`;
   return name === "duckdb" ? sql`regexp_full_match(${text}, ${pattern})` : sql`${text} ~ ${`^(${pattern})$`}`;
 }
 
@@ -48,7 +52,8 @@ export function spellNeutral({ kind, digits }: NeutralType, dialect: Dialect): s
 
 /** A date or a timestamp as a timestamp in UTC, whatever the zone of whoever runs the query. */
 function inUtc(value: Sql, type: string, dialect: Dialect): Sql {
-  if (!type.endsWith("WITH TIME ZONE") || dialect.name === "teradata") return dialect.asInstant(value, type);
+  if (!type.endsWith("WITH TIME ZONE") || /^(teradata|trino)$/.test(dialect.name))
+    return dialect.asInstant(value, type);
   return dialect.name === "duckdb" ? sql`make_timestamp(epoch_us(${value}))` : sql`(${value} at time zone 'UTC')`;
 }
 
@@ -60,10 +65,11 @@ export function textOf({ kind, type, value, number }: Input, dialect: Dialect): 
   if (name === "teradata" || kind === "text" || kind === "integer") return dialect.asText(value, type);
   if (kind === "decimal")
     return cast(
-      sql`regexp_replace(${cast(value, types.text)}, '[.]0*$|([.][0-9]*[1-9])0+$', ${raw(name === "postgres" ? String.raw`E'\\1'` : String.raw`'\1'`)})`,
+      sql`regexp_replace(${cast(value, types.text)}, '[.]0*$|([.][0-9]*[1-9])0+$', ${raw(FIRST_GROUP[name] ?? String.raw`'\1'`)})`,
       types.text,
     );
   const time = inUtc(value, type, dialect);
+  if (name === "trino") return cast(kind === "date" ? value : time, types.text);
   if (name === "duckdb") return sql`strftime(${time}, ${kind === "date" ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%S.%f"})`;
   return cast(sql`to_char(${time}, ${kind === "date" ? "YYYY-MM-DD" : "YYYY-MM-DD HH24:MI:SS.US"})`, types.text);
 }
@@ -72,7 +78,7 @@ export function textOf({ kind, type, value, number }: Input, dialect: Dialect): 
 function toDecimal(value: Sql, isText: boolean, to: NeutralType, dialect: Dialect): Sql {
   const [precision, scale] = to.digits ?? [38, 0];
   const type = spellNeutral(to, dialect);
-  if (dialect.name === "duckdb") return sql`try_cast(${value} as ${raw(type)})`;
+  if (dialect.name === "duckdb" || dialect.name === "trino") return sql`try_cast(${value} as ${raw(type)})`;
   if (dialect.name === "teradata" && isText) return sql`trycast(${value} as ${raw(type)})`;
   const exact = dialect.name === "postgres" ? cast(value, "NUMERIC") : value;
   const rounded = sql`round(${exact}, ${scale})`;
@@ -83,6 +89,7 @@ function readFloat(text: Sql, dialect: Dialect): Sql {
   if (dialect.name === "teradata") return sql`trycast(${text} as float)`;
   const read = cast(text, dialect.types.float);
   if (dialect.name === "duckdb") return onlyIf(sql`isfinite(${read})`, read);
+  if (dialect.name === "trino") return onlyIf(sql`is_finite(${read})`, read);
   const size = sql`abs(${cast(text, "NUMERIC")})`;
   return sql`case when ${size} < 3e-324 then ${float(0)} when ${size} <= 1.7976931348623157e308 then ${read} end`;
 }
@@ -90,8 +97,9 @@ function readFloat(text: Sql, dialect: Dialect): Sql {
 function readTime(text: Sql, dialect: Dialect): Sql {
   const { name, types } = dialect;
   if (name === "teradata") return dialect.convert(text, types.text, types.timestamp);
-  const zoned = "TIMESTAMP WITH TIME ZONE";
-  return sql`case when ${matches(text, `.{19}.*(${OFFSET})`, dialect)} then ${inUtc(cast(text, zoned), zoned, dialect)} else ${cast(text, types.timestamp)} end`;
+  const zoned = name === "trino" ? "TIMESTAMP(6) WITH TIME ZONE" : "TIMESTAMP WITH TIME ZONE";
+  const read = name === "trino" ? sql`replace(${text}, 'T', ' ')` : text;
+  return sql`case when ${matches(text, `.{19}.*(${OFFSET})`, dialect)} then ${inUtc(cast(read, zoned), zoned, dialect)} else ${cast(read, types.timestamp)} end`;
 }
 
 function dayOf(time: Sql, dialect: Dialect): Sql {
@@ -137,8 +145,9 @@ function fromNumber(input: Input, to: NeutralType, dialect: Dialect): Omit<Conve
   if (kind === "boolean" || /^(BYTEINT|TINYINT|SMALLINT|INTEGER|BIGINT)$/.test(input.type)) {
     return { value: cast(exact, type), isTotal: true };
   }
-  const whole = kind === "integer" ? exact : sql`trunc(${exact})`;
-  if (dialect.name === "duckdb") return { value: sql`try_cast(${whole} as bigint)`, isTotal: false };
+  const whole = kind === "integer" ? exact : sql`${raw(dialect.name === "trino" ? "truncate" : "trunc")}(${exact})`;
+  if (dialect.name === "duckdb" || dialect.name === "trino")
+    return { value: sql`try_cast(${whole} as bigint)`, isTotal: false };
   return {
     value: onlyIf(sql`${whole} >= ${-(2n ** 63n)} and ${whole} < ${2n ** 63n}`, cast(whole, type)),
     isTotal: false,

@@ -28,7 +28,7 @@ type Named = Pick<Input, "name" | "value">;
 const PLACEHOLDER = "$column";
 /** Functions whose result is not decided by their arguments. The engine's guard knows the clocks. */
 const UNSTEADY =
-  /^(random\w*|setseed|uuid(v\d)?|gen_random_uuid|array_(sample|shuffle)|currval|sleep_ms|stats|txid_current|current_\w+)$/;
+  /^(rand(om\w*)?|shuffle|setseed|uuid(v\d)?|gen_random_uuid|array_(sample|shuffle)|currval|sleep_ms|stats|txid_current|current_\w+)$/;
 const MAKES_ROWS =
   /^(unnest|unlist|generate_(series|subscripts)|\w+_to_table|jsonb?_(each|array_elements|object_keys|path_query$)\w*)$/;
 

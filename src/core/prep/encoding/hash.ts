@@ -1,5 +1,5 @@
 import type { Dialect } from "../../engines/dialect.ts";
-import { cast, join, type Sql, sql } from "../../sql/fragment.ts";
+import { cast, join, lengthOf, type Sql, sql } from "../../sql/fragment.ts";
 import { intermediate } from "../terms.ts";
 
 // Stored pipelines and trained models depend on these two. They must never change.
@@ -13,6 +13,12 @@ function remainder(value: Sql, divisor: bigint | number, { name }: Dialect): Sql
   return name === "teradata" ? sql`((${value}) mod ${divisor})` : sql`mod(${value}, ${divisor})`;
 }
 
+/** 0 for no character. */
+function codeOf(character: Sql, { name }: Dialect): Sql {
+  if (name === "trino") return sql`codepoint(cast(${character} || chr(0) as varchar(1)))`;
+  return name === "teradata" ? sql`coalesce(ascii(${character}), 0)` : sql`ascii(${character})`;
+}
+
 /**
  * From 0 to `buckets - 1`, and NULL for NULL: the sum of each character's number times BASE to the power of its position,
  * modulo MODULUS. No hash is built into all the engines, so this one is plain arithmetic.
@@ -24,13 +30,12 @@ export function bucketOf(value: Sql, characters: number, buckets: number, dialec
   let weight = 1n;
   const terms = Array.from({ length: characters }, (_, at) => {
     weight = (weight * BASE) % MODULUS;
-    const code = sql`ascii(substr(${text}, ${at + 1}, 1))`;
-    return sql`${cast(dialect.name === "teradata" ? sql`coalesce(${code}, 0)` : code, dialect.types.integer)} * ${weight}`;
+    return sql`${cast(codeOf(sql`substr(${text}, ${at + 1}, 1)`, dialect), dialect.types.integer)} * ${weight}`;
   });
   const blocks: Sql[] = [];
   for (let start = 0; start < characters; start += BLOCK) {
     const sum = join(terms.slice(start, start + BLOCK), " + ");
-    const length = sql`character_length(${text})`;
+    const length = lengthOf(text);
     blocks.push(sql`case when ${length} > ${start} then ${sum} when ${length} <= ${start} then 0 end`);
   }
   return intermediate(

@@ -1,6 +1,6 @@
 import type { Dialect } from "../../engines/dialect.ts";
 import { cast, type Sql, sql } from "../../sql/fragment.ts";
-import { float } from "../float.ts";
+import { float, floats } from "../float.ts";
 import type { Input } from "../preprocessor.ts";
 import { type Category, choose, matcherOf } from "./categories.ts";
 import { textOf } from "./convert.ts";
@@ -44,9 +44,15 @@ export function placeOf(input: Input, categories: readonly Category[], first: nu
   // Teradata orders text by the session's collation, so it cannot be searched by halves.
   if (entries.length <= SHORT || (dialect.name === "teradata" && input.kind === "text")) return scan(entries);
 
+  const places = (): string => JSON.stringify(Object.fromEntries(entries.map(({ value, place }) => [value, place])));
   if (dialect.name === "postgres" && input.kind === "text") {
-    const places = JSON.stringify(Object.fromEntries(entries.map(({ value, place }) => [value, place])));
-    return cast(sql`${cast(places, "JSONB")} ->> ${textOf(input, dialect)}`, "INTEGER");
+    return cast(sql`${cast(places(), "JSONB")} ->> ${textOf(input, dialect)}`, "INTEGER");
+  }
+  // Trino compiles an expression into one method, which a long CASE would overflow.
+  if (dialect.name === "trino") {
+    const isFraction = input.kind === "float" || input.kind === "decimal";
+    const [key, type] = isFraction ? [subject, sql`double`] : [textOf(input, dialect), sql`varchar`];
+    return sql`element_at(cast(json_parse(${places()}) as map(${type}, integer)), ${key})`;
   }
   const sorted = entries.toSorted((a, b) => compare(a.value, b.value, input.kind === "text" || input.kind === "date"));
   const isBefore = ({ literal }: { literal: Sql }): Sql => sql`${subject} < ${literal}`;
@@ -68,7 +74,5 @@ export function numberAt(place: Sql, numbers: readonly number[], dialect: Dialec
       (some) => choose(place, some),
     );
   }
-  // One text parses far faster than as many literals.
-  const list = dialect.name === "postgres" ? `{${numbers.join(",")}}` : `[${numbers.join(",")}]`;
-  return sql`(${cast(list, `${dialect.types.float}[]`)})[${place}]`;
+  return sql`(${floats(numbers)})[${place}]`;
 }

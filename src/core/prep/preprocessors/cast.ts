@@ -32,10 +32,11 @@ function isPresent({ kind, value, number }: Input): Sql {
   return sql`${kind === "float" ? number : value} is not null`;
 }
 
-/** Stops the query. Only DuckDB has a function for that; the others fail to read the message as a number. */
+/** Stops the query. An engine with no function for that fails to read the message as a number. */
 function failure(input: Input, to: string, type: string, dialect: Dialect): Sql {
   const message = sql`${`Cannot cast "${input.name}" to ${to}; use try_cast for NULL instead. The value is: `} || substr(${textOf(input, dialect)}, 1, 100)`;
   if (dialect.name === "duckdb") return sql`error(${message})`;
+  if (dialect.name === "trino") return castTo(sql`fail(${message})`, type);
   return sql`case when ${castTo(message, "INTEGER")} = 0 then ${castTo(null, type)} end`;
 }
 

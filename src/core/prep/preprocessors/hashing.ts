@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
-import { flagOf, sql } from "../../sql/fragment.ts";
+import { flagOf, lengthOf, sql } from "../../sql/fragment.ts";
 import { flagOutput, MOST_COLUMNS } from "../encoding/categories.ts";
 import { textOf } from "../encoding/convert.ts";
 import { bucketOf, CHARACTERS, MOST_CHARACTERS } from "../encoding/hash.ts";
@@ -36,7 +36,7 @@ export const hashing = definePreprocessor({
       );
     }
     if (characters !== undefined || input.kind !== "text") return {};
-    const longest = (await survey.number(sql`max(character_length(${textOf(input, survey.dialect)}))`)) ?? 0;
+    const longest = (await survey.number(sql`max(${lengthOf(textOf(input, survey.dialect))})`)) ?? 0;
     if (longest <= CHARACTERS) return {};
     throw new AlmanacError(
       "LIMIT_EXCEEDED",

@@ -17,6 +17,13 @@ function enclosed(input: Input, delimiter: string, dialect: Dialect): Sql {
   const text = sql`${mark} || ${plainText(input, dialect)} || ${mark}`;
   if (mark === " ") return intermediate(dialect, "labels", text);
   const pattern = ` *${mark.replaceAll(/[$()*+.?[\\\]^{|}]/g, String.raw`\$&`)} *`;
+  if (dialect.name === "trino") {
+    return intermediate(
+      dialect,
+      "labels",
+      sql`regexp_replace(${text}, ${pattern}, ${mark.replaceAll(/[$\\]/g, String.raw`\$&`)})`,
+    );
+  }
   const every = dialect.name === "teradata" ? sql`1, 0, 'c'` : sql`'g'`;
   return intermediate(
     dialect,
@@ -38,6 +45,9 @@ async function splitter(labels: Sql, mark: string, survey: Survey): Promise<(row
   if (dialect.name === "postgres") {
     return (rows) =>
       sql`select l.* from ${rows} as r, lateral (select distinct unnest(string_to_array(v0, ${mark})) as "label") as l`;
+  }
+  if (dialect.name === "trino") {
+    return (rows) => sql`select l.* from ${rows} as r, unnest(array_distinct(split(v0, ${mark}))) as l ("label")`;
   }
   if (mark.length > 1) {
     throw new AlmanacError(

@@ -55,7 +55,7 @@ function standardized(x: Sql, center: number, spread: number, dialect: Dialect):
   const centered = center === 0 ? x : sql`(${x} - ${float(center)})`;
   if (spread === 1) return centered;
   const quotient = sql`${centered} / ${float(spread)}`;
-  if (dialect.name === "duckdb") return quotient;
+  if (dialect.name === "duckdb" || dialect.name === "trino") return quotient;
   if (spread < 1)
     return sql`case when abs(${x}) < ${float(Number((HUGE * spread).toPrecision(1)))} then ${quotient} end`;
   // A difference from any other centre is 0 or far from tiny.
