@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { FileReading } from "../../files/formats.ts";
+import type { FileReading, ValueOptions } from "../../files/formats.ts";
 import type { Session } from "../engine.ts";
 import { type OpenRequest, openConfined } from "./open.ts";
 import { DuckDBSession } from "./session.ts";
@@ -45,4 +45,18 @@ export function readLocally<Access extends FileAccess>(
     reading.apart ? { ...access, files: reading.paths } : access,
     { ...reading, apart: false, declared: Object.fromEntries(declared) },
   ];
+}
+
+/** For a server whose users name types as it does, where DuckDB would take some of those names for other types. */
+export function withLocalTypes(reading: FileReading, localTypeOf: (server: string) => string | undefined): FileReading {
+  const respell = <Options extends ValueOptions>(options: Options): Options => {
+    if (!options.types) return options;
+    const types = Object.entries(options.types).map(([name, type]) => {
+      const spelled = type.trim().toUpperCase().replaceAll(", ", ",");
+      return [name, localTypeOf(spelled) ?? type] as const;
+    });
+    return { ...options, types: Object.fromEntries(types) };
+  };
+  const { options, remembered } = reading;
+  return { ...reading, options: respell(options), remembered: remembered && respell(remembered) };
 }

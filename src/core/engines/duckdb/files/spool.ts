@@ -1,7 +1,9 @@
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
 import type { FileWriting, FileWritten } from "../../../files/formats.ts";
 import { cast, type Sql, sql } from "../../../sql/fragment.ts";
 import type { TypeKind } from "../../dialect.ts";
-import type { Column, Session } from "../../engine.ts";
+import type { Column, ResultSet, Session, Value } from "../../engine.ts";
 import { cell } from "./raw-table.ts";
 
 const LONGEST_ROW_BYTES = 32_000_000;
@@ -20,6 +22,34 @@ export interface Spooled {
   readonly spool: string;
   readonly columns: readonly Column[];
   readonly server: ServerTypes;
+}
+
+/** Each batch goes to disk before the next is fetched. Gives the columns, with the types that the batches had. */
+export async function spoolBatches(
+  spool: string,
+  expected: readonly Column[],
+  batches: AsyncIterable<ResultSet>,
+): Promise<readonly Column[]> {
+  let columns = expected;
+  async function* lines(): AsyncGenerator<string> {
+    yield lineOf(columns.map((_, index) => index));
+    for await (const batch of batches) {
+      columns = expected.map(({ name, type }, index) => ({ name, type: batch.columns[index]?.type ?? type }));
+      yield batch.rows.map(lineOf).join("");
+    }
+  }
+  await pipeline(lines, createWriteStream(spool));
+  return columns;
+}
+
+function lineOf(row: readonly Value[]): string {
+  return `0,${row.map(cellOf).join(",")}\n`;
+}
+
+function cellOf(value: Value): string {
+  if (value === null) return "";
+  if (typeof value === "number" || typeof value === "boolean") return Object.is(value, -0) ? "-0.0" : String(value);
+  return `"${(typeof value === "string" ? value : JSON.stringify(value)).replaceAll('"', '""')}"`;
 }
 
 export async function writeSpooled(

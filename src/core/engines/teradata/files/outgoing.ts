@@ -1,7 +1,6 @@
-import { AlmanacError } from "../../../../kernel/errors.ts";
-import { plural } from "../../../../kernel/text.ts";
 import { cast, countWhere, id, type Sql, sql } from "../../../sql/fragment.ts";
 import { cell } from "../../duckdb/files/raw-table.ts";
+import { beyondStandard, type Misfit, refuseMisfits } from "../../duckdb/files/server-limits.ts";
 import type { Column, RowSource, Session, Value } from "../../engine.ts";
 import type { Bound } from "../driver/teradatasql.ts";
 import { TYPES, textType } from "../types.ts";
@@ -33,7 +32,7 @@ export async function prepareRows(local: Session, { columns: given, select }: Ro
     ROWS,
     sql`select row_number() over () as n, ${kept} from (${select}) as r (${cells})`,
   );
-  await refuseMisfits(local, given);
+  await refuseMisfits(local, id(ROWS), given, "Teradata", misfitOf);
 
   const measures = given.map(({ type }, index) => measure(cell(index), type));
   const [measured = []] = (await local.query(sql`select ${measures} from ${id(ROWS)}`)).rows;
@@ -102,36 +101,7 @@ function withBytes(row: Value[], binary: readonly number[]): Bound[] {
   return bound;
 }
 
-function misfitOf(value: Sql, type: string): { when: Sql; why: string } | undefined {
-  const server = fixedTypeOf(type);
-  if (server === "FLOAT") return { when: sql`not isfinite(${value})`, why: "has no NaN or infinity" };
-  if (server === "DATE" || server === TYPES.timestamp) {
-    return {
-      when: sql`not isfinite(${value}) or year(${value}) not between 1 and 9999`,
-      why: "has only the years 1 to 9999",
-    };
-  }
-  if (type === "TIME") return { when: sql`hour(${value}) = 24`, why: "has no time of 24:00" };
-  if (!type.endsWith("HUGEINT")) return undefined;
-  return { when: sql`length(ltrim(cast(${value} as varchar), '-')) > 38`, why: "has at most 38 digits" };
-}
-
-async function refuseMisfits(local: Session, columns: readonly Column[]): Promise<void> {
-  const checks = columns.flatMap(({ name, type }, index) => {
-    const misfit = misfitOf(cell(index), type);
-    return misfit ? [{ ...misfit, name, value: cell(index) }] : [];
-  });
-  if (checks.length === 0) return;
-  const [counts = []] = (await local.query(sql`select ${checks.map(({ when }) => countWhere(when))} from ${id(ROWS)}`))
-    .rows;
-  const index = counts.findIndex((count) => count !== 0);
-  const failed = checks[index];
-  if (!failed) return;
-  const first = sql`select n, cast(${failed.value} as varchar) from ${id(ROWS)} where ${failed.when} order by n limit 1`;
-  const [row, value] = (await local.query(first)).rows[0] as [number, string];
-  throw new AlmanacError(
-    "INVALID_VALUE",
-    `Column "${failed.name}" has ${plural(Number(counts[index]), "value")} that Teradata cannot hold, as it ${failed.why}: the first is ${value}, in row ${row}. Nothing was written. Replace such values, or read the column as text with the option "types".`,
-    { column: failed.name, row, value },
-  );
+function misfitOf(value: Sql, type: string): Misfit | undefined {
+  if (fixedTypeOf(type) === "FLOAT") return { when: sql`not isfinite(${value})`, why: "has no NaN or infinity" };
+  return beyondStandard(value, type);
 }

@@ -1,6 +1,6 @@
-import type { FileReading, ValueOptions } from "../../../files/formats.ts";
+import type { FileReading } from "../../../files/formats.ts";
 import { id, sql } from "../../../sql/fragment.ts";
-import { readLocally, withLocalEngine } from "../../duckdb/local-engine.ts";
+import { readLocally, withLocalEngine, withLocalTypes } from "../../duckdb/local-engine.ts";
 import type { RowSource } from "../../engine.ts";
 import { prepareRows } from "./outgoing.ts";
 import type { Transfer } from "./transfer.ts";
@@ -10,12 +10,9 @@ import { POSITION, upload, uploadColumn } from "./upload.ts";
 /** DuckDB checks, types and measures all the rows before any is sent. They last as long as the lease. */
 export function readFiles(transfer: Transfer, reading: FileReading): Promise<RowSource> {
   const [allowed, locally] = readLocally(transfer, reading, localTypeOf);
-  const { options, remembered, bulk } = reading;
   return withLocalEngine(allowed, async (local) => {
     const read = await local.readFiles({
-      ...locally,
-      options: withLocalTypes(options),
-      remembered: remembered && withLocalTypes(remembered),
+      ...withLocalTypes(locally, localTypeOf),
       numericFlags: true,
       bulk: undefined,
     });
@@ -23,7 +20,7 @@ export function readFiles(transfer: Transfer, reading: FileReading): Promise<Row
     const named = rows.columns.map(({ name }, index) => sql`u.${uploadColumn(index)} as ${id(name)}`);
     // A name that is too long is refused before the upload.
     sql`${named}`.render(transfer.dialect);
-    const table = await upload(transfer, rows, bulk);
+    const table = await upload(transfer, rows, reading.bulk);
     return {
       columns: rows.columns,
       select: sql`select ${named} from ${table} as u`,
@@ -31,14 +28,4 @@ export function readFiles(transfer: Transfer, reading: FileReading): Promise<Row
       warnings: read.warnings,
     };
   });
-}
-
-/** Users name types as Teradata does, where a FLOAT has 64 bits. */
-function withLocalTypes<Options extends ValueOptions>(options: Options): Options {
-  if (!options.types) return options;
-  const types = Object.entries(options.types).map(([name, type]) => {
-    const spelled = type.trim().toUpperCase().replaceAll(", ", ",");
-    return [name, localTypeOf(spelled) ?? type] as const;
-  });
-  return { ...options, types: Object.fromEntries(types) };
 }

@@ -74,6 +74,10 @@ function timeEncoder(isDate: boolean): Encoder {
   };
   return (value) => {
     const text = value as string;
+    // Nearly all, and ten times as fast.
+    if (isDate && text.length === 10) return text;
+    if (text.length === 26 && text[19] === "." && text[4] === "-" && !text.includes(" ", 11))
+      return `${text.slice(0, 10)}T${text.slice(11).replace(/\.0{6}$|000$/, "")}Z`;
     const [, year, month, day, hour = 0, minute = 0, second = 0, fraction = "", zone] = TIME.exec(text) ?? [];
     const midnight = new Date(0).setUTCFullYear(Number(year), Number(month) - 1, Number(day));
     if (Number.isNaN(midnight)) return encodeTime(text.startsWith("-") ? -1n : 1n, { isDate, isFinite: false });
