@@ -181,7 +181,7 @@ export async function openStore(given: OpenOptions = {}): Promise<Store> {
   if (url !== undefined && (path !== undefined || !isServerUrl(url))) {
     throw new AlmanacError(
       "INVALID_SETTING",
-      `Give either "path" for a DuckDB file, or a "url" that starts with postgres:// or teradata://.`,
+      `Give either "path" for a DuckDB file, or a "url" that starts with postgres://, teradata:// or trino://.`,
     );
   }
   const app = await createApp(loadSettings({ given: { ...options, store: url ?? path }, config }));

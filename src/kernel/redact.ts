@@ -12,7 +12,7 @@ export function logonSecrets(logon: Readonly<Record<string, string | undefined>>
 
 /** The settings' secrets and those in the store's URL, each after what to call it. */
 export function secretsOf(settings: Partial<Settings>): Secret[] {
-  const { store = "", teradataLogdata } = settings;
+  const { store = "", teradataLogdata, trinoPostgres = "" } = settings;
   const logon = {
     ...Object.fromEntries(new URLSearchParams(store.split("?")[1])),
     password: splitPassword(store).password,
@@ -20,8 +20,9 @@ export function secretsOf(settings: Partial<Settings>): Secret[] {
   return [
     ...logonSecrets(logon).map(([name, value]) => [`the store's ${name}`, value]),
     ...logonSecrets({ logdata: teradataLogdata }).map(([, value]) => [variableOf("teradataLogdata"), value]),
+    [`the password in ${variableOf("trinoPostgres")}`, splitPassword(trinoPostgres).password],
     ...settingNames
-      .filter((name) => isSecret(name) && name !== "teradataLogdata")
+      .filter((name) => isSecret(name) && name !== "teradataLogdata" && name !== "trinoPostgres")
       .map((name) => [variableOf(name), settings[name]]),
   ].filter(isGiven);
 }

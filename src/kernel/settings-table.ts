@@ -26,7 +26,7 @@ export interface SettingSpec {
 export const settingsTable = {
   store: {
     type: "location",
-    description: "The store's DuckDB file, or a postgres:// or teradata:// URL.",
+    description: "The store's DuckDB file, or a postgres://, teradata:// or trino:// URL.",
     default: "almanac.duckdb",
   },
   schema: {
@@ -36,6 +36,10 @@ export const settingsTable = {
   },
   teradataPassword: { type: "secret", description: "The password for a teradata:// store whose URL has none." },
   teradataLogdata: { type: "secret", description: "The token or client secret for a teradata:// store's logmech." },
+  trinoPostgres: {
+    type: "secret",
+    description: "The postgres:// URL of the database that keeps a trino:// store's catalog.",
+  },
   trinoPassword: { type: "secret", description: "The password for a trino:// store whose URL has none." },
   trinoToken: { type: "secret", description: "A JWT for a trino:// store, used when there is no password." },
   access: {
@@ -267,7 +271,11 @@ export function isSecret(name: string): boolean {
 
 /** Whether the `store` setting names a server, not a file. Such a value can hold a password: never print it. */
 export function isServerUrl(store: string): boolean {
-  return /^postgres(ql)?:\/\//i.test(store) || isTeradataUrl(store);
+  return /^postgres(ql)?:\/\//i.test(store) || isTeradataUrl(store) || isTrinoUrl(store);
+}
+
+export function isTrinoUrl(store: string): boolean {
+  return /^trino:\/\//i.test(store);
 }
 
 export function isTeradataUrl(store: string): boolean {

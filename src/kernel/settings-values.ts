@@ -30,7 +30,9 @@ export function readSetting(name: SettingName, value: unknown, origin: string, f
     case "text":
       return text(value);
     case "secret":
-      if (/(Password|Logdata)$/.test(name))
+      if (name === "trinoPostgres" && !/^postgres(ql)?:\/\//i.test(text(value).trim()))
+        invalid("a URL that starts with postgres://");
+      if (/(Password|Logdata|Postgres)$/.test(name))
         return /\p{Cc}/u.test(text(value).trim()) ? invalid("one line") : text(value).trim();
       // A header that cannot be sent fails with a message that quotes it.
       return /^[!-~]+$/.test(text(value).trim()) ? text(value).trim() : invalid("one word of plain ASCII");
@@ -41,8 +43,8 @@ export function readSetting(name: SettingName, value: unknown, origin: string, f
     case "location":
       if (isServerUrl(text(value))) return value;
       // A mistyped URL must not pass for a path, which messages would show with its password.
-      return /\w\w:\/\/|^(postgres(ql)?|teradata):|\b(password|logdata)=/i.test(text(value))
-        ? invalid("the path of a DuckDB file, or a URL that starts with postgres:// or teradata://")
+      return /\w\w:\/\/|^(postgres(ql)?|teradata|trino):|\b(password|logdata)=/i.test(text(value))
+        ? invalid("the path of a DuckDB file, or a URL that starts with postgres://, teradata:// or trino://")
         : absolutePath(folder, text(value));
     case "model":
       return /^(\.\.?|~)([/\\]|$)/.test(text(value)) ? absolutePath(folder, text(value)) : value;

@@ -26,6 +26,8 @@ export interface ResolvedSettings {
 const SENT_TO: Readonly<Partial<Record<SettingName, SettingName>>> = {
   teradataPassword: "store",
   teradataLogdata: "store",
+  trinoPassword: "store",
+  trinoToken: "store",
   modelKey: "modelUrl",
   embeddingKey: "embeddingUrl",
   chromaKey: "chromaUrl",
