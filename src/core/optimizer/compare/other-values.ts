@@ -7,7 +7,7 @@ const BY_TYPE: readonly (readonly [RegExp, readonly string[]])[] = [
   [/^INTERVAL$/, ["1 day", "2 days", "1 hour", "0 seconds", "40 days"]],
   [/^UUID$/, [1, 2, 3, 4].map((n) => `00000000-0000-0000-0000-00000000000${n}`)],
   [/^JSONB?$/, ["{}", '{"a": 1}', "[1, 2]", "1"]],
-  [/^(BLOB|BYTEA|CLOB.*)$/, ["a", "b", "c"]],
+  [/^(BLOB|BYTEA|VARBINARY|CLOB.*)$/, ["a", "b", "c"]],
   // These occur only inside a list, a struct or a map.
   [/^(\w*INT\w*|DOUBLE.*|FLOAT|REAL|DECIMAL.*|NUMERIC.*|VARCHAR.*|TEXT)$/, ["1", "2", "3", "0"]],
   [/^(DATE|TIMESTAMP.*)$/, ["2020-01-14", "2020-01-13", "2019-12-01"]],
@@ -25,6 +25,8 @@ export function otherValues(dialect: Dialect, type: string): readonly string[] {
       : [[x], [], [x, y], [y, y, z], [x, "NULL"]];
     return lists.map((list) => (dialect.name === "duckdb" ? `[${list.join(", ")}]` : `{${list.join(",")}}`));
   }
+  // Trino casts no text to a map or a row.
+  if (dialect.name === "trino" && /^(ARRAY|MAP|ROW)\(/.test(type)) return [];
   const [head, inner] = termsIn(type);
   const parts = isGroup(inner) ? partsOf(inner.terms) : [];
   const nth = (part: readonly Term[], n: number): string => otherValues(dialect, textOf(part).trim())[n] ?? "NULL";

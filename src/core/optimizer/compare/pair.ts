@@ -42,11 +42,11 @@ export function attempt(db: Session, select: Sql, limit?: number): Promise<Outco
 
 /**
  * For the user's SQL over generated rows, which may form any number of its own. The engine stops it before it can take
- * much memory, and there is then no outcome. Teradata counts the wait in its queue too, and has spool limits.
+ * much memory, and there is then no outcome. Teradata and Trino count the wait in their queues too, and have limits of their own.
  */
 export async function attemptBriefly(db: Session, select: Sql): Promise<Outcome | undefined> {
   try {
-    return await outcomeOf(db.queryWithin(select, db.dialect.name === "teradata" ? 30_000 : 4000));
+    return await outcomeOf(db.queryWithin(select, /^(teradata|trino)$/.test(db.dialect.name) ? 30_000 : 4000));
   } catch (error) {
     if (hasCode(error, "TIMEOUT", "OUT_OF_MEMORY")) return undefined;
     throw error;

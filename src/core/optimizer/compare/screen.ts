@@ -15,7 +15,7 @@ const MOST_JOINED = 30_000_000;
 const FEWEST_ROWS = 12;
 const NUMBER = { name: "almanac_database", type: "INTEGER" };
 
-/** Teradata has no LATERAL, and DuckDB does not keep a full join or a recursion apart by database under one. */
+/** Teradata has no LATERAL, Trino only simple ones, and DuckDB does not keep a full join or a recursion apart by database under one. */
 export function canScreen({ db, tables, sides }: Pair): boolean {
   const words = sides.flatMap(({ terms }) => flatten(terms).map(({ key }) => key));
   const confuses =
@@ -23,7 +23,7 @@ export function canScreen({ db, tables, sides }: Pair): boolean {
   const sizes = tables.map(() => FEWEST_ROWS);
   const isWide =
     db.dialect.name === "duckdb" && sides.some(({ terms }) => mostRowsOf(terms, tables, sizes) > MOST_JOINED);
-  return tables.length > 0 && db.dialect.name !== "teradata" && !confuses && !isWide;
+  return tables.length > 0 && !/^(teradata|trino)$/.test(db.dialect.name) && !confuses && !isWide;
 }
 
 /**

@@ -126,7 +126,7 @@ function pickerFor(query: Query, block: Block, call: Phrase): Picker | undefined
 /** MIN and MAX pass over NULL, so it must come last. PostgreSQL's also lose a type's size. */
 function isExtreme(query: Query, block: Block, { value, descends, nulls }: SortKey): boolean {
   const { name } = query.dialect;
-  const lastByDefault = name === "duckdb" || descends === (name === "teradata");
+  const lastByDefault = name === "duckdb" || name === "trino" || descends === (name === "teradata");
   const keepsType = /integer|decimal|float|date|timestamp/.test(query.kindOf(value) ?? "");
   const losesSize = name === "postgres" && query.typeOf(value)?.includes("(");
   return keepsType && !losesSize && ((nulls ? nulls === "last" : lastByDefault) || isNeverNull(query, block, value));

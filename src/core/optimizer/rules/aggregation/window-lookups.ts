@@ -193,6 +193,8 @@ async function windowOf(
   const [start, end] = [far ? await edge(far) : "unbounded preceding", await edge(near)];
   if (!start || !end) return undefined;
   const skipsPeers = bounds.some((link) => isHere(link) && !link.operator.endsWith("="));
+  // Trino's frames have no EXCLUDE.
+  if (skipsPeers && far && draft.dialect.name === "trino") return undefined;
   const frame =
     skipsPeers && !far
       ? "groups between unbounded preceding and 1 preceding"
@@ -213,5 +215,7 @@ function distanceOf({ dialect }: Draft, type: string, offset: string, nudge: str
   if (!/^interval\b/i.test(offset) || !/date|timestamp/.test(kind) || /_ns$/i.test(type)) return undefined;
   // A month before 31 March at nine is earlier than a month before 30 March at ten. Only DuckDB lets a frame move back.
   if (kind === "timestamp" && dialect.name !== "duckdb" && /mon|quarter|year/i.test(offset)) return undefined;
+  // Trino has no interval below a millisecond.
+  if (nudge && dialect.name === "trino") return undefined;
   return nudge ? `(${offset} ${nudge} interval '1 microsecond')` : offset;
 }

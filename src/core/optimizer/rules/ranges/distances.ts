@@ -10,6 +10,7 @@ import {
   type Moment,
   momentIn,
   plus,
+  startsAlso,
   type Unit,
   unitNamed,
 } from "./moments.ts";
@@ -34,6 +35,9 @@ function difference(query: Query, phrase: Phrase): Distance | undefined {
   return distance(query, later, earlier);
 }
 
+/** Whether the difference of two times is plain, and keeps their microseconds. */
+const subtractsExactly = ({ dialect }: Query): boolean => dialect.name === "duckdb" || dialect.name === "postgres";
+
 const facing = (operator: Comparator, sign: number): Comparator => (sign > 0 ? operator : MIRRORED[operator]);
 
 /** `date_diff('day', x, $at) <= 30` and a difference of two dates, which count the starts of units between two times. */
@@ -54,7 +58,7 @@ export function countedUnits(query: Query, { left, operator, right }: Comparison
 export function shiftedTime(query: Query, { left, operator, right }: Comparison): string | undefined {
   const [apart, length] = [difference(query, left), intervalIn(right)];
   if (apart && length) {
-    const isExact = isTimestamp(query, apart.of) && hasFixedLength(length.unit) && query.dialect.name !== "teradata";
+    const isExact = isTimestamp(query, apart.of) && hasFixedLength(length.unit) && subtractsExactly(query);
     return isExact ? moved(query, apart, operator, length.count, length.unit) : undefined;
   }
   const [column, step] = left.kind === "operation" && /^[-+]$/.test(wordsOf(left)) ? phrasesOf(left).map(bare) : [];
@@ -65,6 +69,8 @@ export function shiftedTime(query: Query, { left, operator, right }: Comparison)
   if (!shift || !hasFixedLength(shift.unit)) return undefined;
   const isMixed = (query.kindOf(column) === "date") !== (from.isDate === true);
   if (query.dialect.name === "teradata" && (isMixed || shift.unit !== "day")) return undefined;
+  // Trino adds no hours to a date.
+  if (query.dialect.name === "trino" && from.isDate && !startsAlso(shift.unit, "day")) return undefined;
   return moved(
     query,
     { of: column, from, sign: 1 },
@@ -76,7 +82,7 @@ export function shiftedTime(query: Query, { left, operator, right }: Comparison)
 
 /** `extract(day from $at - x) < 30`. The days are cut towards zero, so only bounds above zero are plain. */
 export function wholeDays(query: Query, { left, operator, right }: Comparison): string | undefined {
-  const field = query.dialect.name === "teradata" ? undefined : fieldIn(left);
+  const field = subtractsExactly(query) ? fieldIn(left) : undefined;
   const [apart, count] = [field?.unit === "day" ? difference(query, field.of) : undefined, integerIn(right)];
   if (!apart || count === undefined || operator === "=" || operator === "<>" || !isTimestamp(query, apart.of))
     return undefined;

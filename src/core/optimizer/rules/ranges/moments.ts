@@ -139,8 +139,8 @@ export function momentIn(query: Query, phrase: Phrase | undefined): Moment | und
   const [start, ...steps] = phrasesOf(value);
   const first = momentIn(query, start);
   const sum = steps.reduce(stepped, first && { ...first, text, at: undefined });
-  // Only on Teradata is a date plus an interval a date.
-  return sum && first?.isDate && query.dialect.name === "teradata"
+  // Only on Teradata and Trino is a date plus an interval a date.
+  return sum && first?.isDate && /^(teradata|trino)$/.test(query.dialect.name)
     ? { ...sum, isDate: startsAlso(sum.grain, "day") }
     : sum;
 }

@@ -153,6 +153,8 @@ export function boundsOf(
     const text = start.text + plus(offset + count, unit);
     return isTeradata && !isDate ? `cast(${text} as timestamp(6))` : text;
   };
+  // Trino has no interval below a millisecond.
+  if (start !== moment && query.dialect.name === "trino") return undefined;
   const roundedUp = `date_trunc('${unit}', ${moment.text} - interval '1 microsecond')${plus(offset + 1, unit)}`;
   return { column, reaches: start === moment ? bound(0) : roundedUp, passes: bound(1) };
 }
