@@ -18,7 +18,8 @@ async function run(store, data, output) {
   console.table(plan, ["action", "kind", "name"]);
 
   // A run at midnight sees the day that has just ended.
-  const span = `select min("InvoiceDate")::date + 1 as "from", max("InvoiceDate")::date + 1 as "to" from sales`;
+  const span = `select cast(min("InvoiceDate") + interval '1' day as date) as "from",
+    cast(max("InvoiceDate") + interval '1' day as date) as "to" from sales`;
   const [{ from, to }] = (await store.sql.query({ sql: span })).rows;
   const { computed, skipped } = await store.process.backfill({ from, to, every: "1 day" });
   console.log(`Backfilled ${from} to ${to}: ${computed} runs computed, ${skipped} up to date.`);
@@ -58,7 +59,7 @@ async function run(store, data, output) {
 const [data, output = "almanac-retail", url] = process.argv.slice(2);
 if (data === undefined) {
   console.error(
-    "Usage: node run.mjs <folder of daily CSV files> [folder for the store and the training set] [postgres:// URL]",
+    "Usage: node run.mjs <folder of daily CSV files> [folder for the store and the training set] [postgres:// or trino:// URL]",
   );
   process.exit(2);
 }

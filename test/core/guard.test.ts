@@ -8,10 +8,11 @@ import { factStore, mar } from "../support/facts.ts";
 import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
 test("user SQL cannot write, or reach files, the network or the catalog", async () => {
-  const { store, load, rows, folder, outside, system } = await newStore();
+  const { store, load, rows, folder, outside, system, cluster } = await newStore();
   await load("t", "k,ts\n1,2025-01-01\n2,2025-01-01\n3,2025-01-01\n");
-  await outside("create view peek as select * from almanac_catalog.steps");
-  if (engine !== "teradata") await outside("create sequence counter");
+  const steps = cluster ? `postgresql.iceberg__${cluster.schema}_catalog.steps` : "almanac_catalog.steps";
+  await outside(`create view peek as select * from ${steps}`);
+  if (engine === "duckdb" || engine === "postgres") await outside("create sequence counter");
   await store.process.define({ name: "p", entity: ["k"], sql: "select k, 1 as v from t" });
   const internals = [
     "select * from almanac_catalog.definitions",
@@ -44,6 +45,16 @@ test("user SQL cannot write, or reach files, the network or the catalog", async 
         "{fn teradata_write_csv(leak.csv)}select * from t",
         "show table t",
       ],
+      trino: [
+        `select * from ${steps}`,
+        `select * from iceberg.${cluster?.schema}_catalog.source_rows`,
+        `select * from "${cluster?.schema}_catalog".runs`,
+        "select * from information_schema.tables",
+        "select * from system.runtime.queries",
+        "select * from table(postgresql.system.query(query => 'select 1'))",
+        'select * from "t$files"',
+        "show tables",
+      ],
       duckdb: [
         ...internals,
         `attach '${folder}/other.duckdb'`,
@@ -71,7 +82,7 @@ test("user SQL cannot write, or reach files, the network or the catalog", async 
   }
   await refused(
     store.sql.query({ sql: "select 1) as q; drop table t; --" }),
-    byEngine({ duckdb: "INVALID_SQL", postgres: "INVALID_SQL", teradata: "SQL_NOT_ALLOWED" }),
+    byEngine({ duckdb: "INVALID_SQL", postgres: "INVALID_SQL", teradata: "SQL_NOT_ALLOWED", trino: "SQL_NOT_ALLOWED" }),
   );
   expect(await rows("select count(*) as n, 'delete me; now' as text from t;")).toEqual([
     { n: 3, text: "delete me; now" },
@@ -98,7 +109,7 @@ test.runIf(engine === "duckdb")(
 );
 
 test("at read, every write is refused and nothing stored changes", async () => {
-  const { path, options, folder, write, outside } = await factStore([["a", 1, mar(1)]]);
+  const { path, options, folder, write, outside, cluster } = await factStore([["a", 1, mar(1)]]);
   // Any write to a row gives it a new xmin.
   const rowVersions = `select relname, query_to_xml(format('select xmin from %s', oid::regclass), true, false, '') as rows
     from pg_class where relkind = 'r' and relnamespace::regnamespace::text like 'almanac%' order by 1`;
@@ -114,6 +125,11 @@ test("at read, every write is refused and nothing stored changes", async () => {
     duckdb: () => readFileSync(path, "base64"),
     postgres: () => outside(rowVersions),
     teradata: everyRow,
+    trino: async () => [
+      await cluster.inPostgres(rowVersions.replace("almanac%", `iceberg__${cluster.schema}%catalog`)),
+      await outside(`select * from "facts$snapshots"`),
+      await outside("show tables"),
+    ],
   });
   const before = await stored();
   const store = await openStore({ ...options, access: "read" });
@@ -168,10 +184,16 @@ test("a query is cut at its limit, stopped at its time limit, and refused when t
   const endless = byEngine({
     duckdb: "select * from generate_series(1, 1000000000000) as t (i)",
     postgres: "select generate_series(1, 1000000000000) as i",
+    trino: "select * from table(sequence(start => 1, stop => 1000000000000)) as t (i)",
     teradata: "select a.i + b.i + c.i + d.i as i from t a, t b, t c, t d",
   });
   // Teradata makes all of a result before it gives any.
-  const long = engine === "teradata" ? "select i from t order by i" : endless;
+  const long = byEngine({
+    duckdb: endless,
+    postgres: endless,
+    teradata: "select i from t order by i",
+    trino: "select * from unnest(sequence(1, 9000)) as t (i)",
+  });
   expect(await store.sql.query({ sql: long, limit: 2 })).toMatchObject({
     rows: [{ i: 1 }, { i: 2 }],
     truncated: true,

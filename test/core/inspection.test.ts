@@ -318,6 +318,7 @@ test("a profile is exact for every type, and measures drift", async () => {
   const rows = [...ids.map((k) => [k, k, mar(1)]), ...ids.slice(0, 80).map((k) => [k, k > 40 ? k + 100 : k, mar(2)])];
   await load("facts", csv("k,v,ts", rows), { time: "ts", inclusive: true });
   const float = (value) => `cast(${value} as double precision)`;
+  const due = engine === "trino" ? "date_add('day', k, date '2025-01-01')" : "date '2025-01-01' + cast(k as integer)";
   const unusual = onTeradata ? "" : `when 1 then ${float("'NaN'")} when 2 then ${float("'Infinity'")}`;
   await store.process.define({
     name: "p",
@@ -325,7 +326,7 @@ test("a profile is exact for every type, and measures drift", async () => {
     sql: `select k, v, case k ${unusual} when 3 then null else k end as odd,
         cast(k / 4.00 as decimal(10, 2)) as price, 9007199254740992 + k as big, ${float("'1e308'")} as huge,
         cast(k as real) as single, case when v > 100 then 'new' when k ${MOD} 2 = 0 then 'a' else 'B' end as word,
-        cast(null as integer) as blank, date '2025-01-01' + cast(k as integer) as due
+        cast(null as integer) as blank, ${due} as due
         ${onTeradata ? "" : ", k > 25 as flag, array[k % 2] as pair"}
       from facts where ts = $at`,
   });

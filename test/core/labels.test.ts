@@ -131,8 +131,9 @@ test("a spine goes to a file or a table, which is a dataset like any other", asy
     "DUPLICATE_KEY",
   );
   const train = await store.dataset.join({ spine: "churn", time: "ts", features: ["total"] });
-  // Teradata's tables have no order, so there a spine is sorted by its columns.
-  const inOrder = engine === "teradata" ? train.rows.toSorted((a, b) => a.ts.localeCompare(b.ts)) : train.rows;
+  // Where tables have no order, a spine is sorted by its columns.
+  const inOrder =
+    engine === "teradata" || engine === "trino" ? train.rows.toSorted((a, b) => a.ts.localeCompare(b.ts)) : train.rows;
   expect(inOrder.map(({ k, churned, split, total }) => [k, churned, split, total])).toEqual([
     [1, 0, "it's train", 10],
     [2, 1, "it's train", 20],

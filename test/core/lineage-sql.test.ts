@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { byEngine, newStore, refused } from "../support/store.ts";
+import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
 /** `name<t.a,u.b` for each column, then `| role:t.c` for each condition. */
 function brief({ columns, conditions }) {
@@ -20,7 +20,9 @@ const EVERYWHERE = {
   "select a from t union all select c from u": "a<t.a,u.c",
   "select a from t except select c from u": "a<t.a | filter:t.a filter:u.c",
   "select k from t group by rollup (k, a)": "k<t.k | group:t.a group:t.k",
-  "select percentile_cont(0.5) within group (order by a) as p, current_date as d from t": "p<t.a d<",
+  ...(engine !== "trino" && {
+    "select percentile_cont(0.5) within group (order by a) as p, current_date as d from t": "p<t.a d<",
+  }),
 };
 
 /** DuckDB and PostgreSQL. */
@@ -83,6 +85,17 @@ const POSTGRES = {
     "seen<t.a",
 };
 
+/** Its other forms are in test/trino/. */
+const TRINO = {
+  "select * from t join u using (k)": "k<t.k,u.k a<t.a b<t.b c<u.c | join:t.k join:u.k",
+  "select k from t right join u using (k)": "k<u.k | join:t.k join:u.k",
+  "select u.*, z from t as q(z, y, x) join u on z = c": "k<u.k c<u.c z<t.a | join:t.a join:u.c",
+  "select a as b from t order by b limit 1": "b<t.a | order:t.a",
+  "select distinct k + 1 as g, max(a) m from t group by 1": "g<t.k m<t.a | group:t.a group:t.k",
+  "select x, y from t, unnest(array[a], array[b]) z(x, y)": "x<t.a y<t.b | join:t.a join:t.b",
+  "select x, y from t, unnest(map(array[a], array[b])) z(x, y)": "x<t.a,t.b y<t.a,t.b | join:t.a join:t.b",
+};
+
 const TERADATA = {
   "select u.*, z from t as q(z, y, x) join u on z = c": "k<u.k c<u.c z<t.a | join:t.a join:u.c",
   "sel top 1 a as b from t order by b": "b<t.a | order:t.a",
@@ -97,7 +110,7 @@ test("the SQL that people write is traced, and what cannot be is said", async ()
   const { store, load } = await newStore();
   await load("t", "a,b,k\n1,2,3\n");
   await load("u", "k,c\n3,4\n");
-  const own = byEngine({ duckdb: DUCKDB, postgres: POSTGRES, teradata: TERADATA });
+  const own = byEngine({ duckdb: DUCKDB, postgres: POSTGRES, teradata: TERADATA, trino: TRINO });
   for (const [sql, expected] of Object.entries({ ...EVERYWHERE, ...own })) {
     const traced = await store.sql.lineage({ sql });
     expect.soft([brief(traced), ...traced.unknown], sql).toEqual([expected]);

@@ -3,6 +3,7 @@ import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
 const SALES = "customer,amount,status,note,sold_at\n1,10,paid,a,2024-01-01 10:00:00\n2,5,open,b,2024-02-20 10:00:00\n";
 const onTeradata = engine === "teradata";
+const onTrino = engine === "trino";
 const CATALOG = "almanac_catalog.lineage";
 
 const spell = ({ name, column }) => (column === undefined ? name : `${name}.${column}`);
@@ -17,7 +18,11 @@ async function shop() {
   const { store, load, outside } = made;
   await load("sales", SALES, { time: "sold_at" });
   await outside("create view paid as select * from sales where status = 'paid'");
-  await outside("create view paid_amounts (who, total) as select customer, amount from paid");
+  await outside(
+    onTrino
+      ? "create view paid_amounts as select * from (select customer, amount from paid) as p (who, total)"
+      : "create view paid_amounts (who, total) as select customer, amount from paid",
+  );
   await store.process.define({
     name: "spend",
     entity: ["customer"],
@@ -99,7 +104,7 @@ test("lineage runs from tables through views and processes to datasets, and impa
 });
 
 test("history, edits by other tools, rebuilds and purges", async () => {
-  const { store, outside } = await shop();
+  const { store, outside, cluster } = await shop();
   const filters = async (fields) => {
     const shown = await store.lineage.show({ name: "spend.spent", direction: "upstream", ...fields });
     return [...edgesOf(shown).filter((edge) => edge.includes(" filter ")), ...shown.warnings];
@@ -142,7 +147,7 @@ test("history, edits by other tools, rebuilds and purges", async () => {
   expect(await filters()).toEqual([]);
   expect(await filters({ knownAt: second.time })).toEqual(["sales.note filter paid"]);
 
-  const owned = `select body from ${CATALOG} where object_id is not null`;
+  const owned = `select body from ${cluster ? `postgresql.iceberg__${cluster.schema}_catalog.lineage` : CATALOG} where object_id is not null`;
   expect(await outside(owned)).not.toEqual([]);
   await store.process.remove({ name: "spend", purge: true, cascade: true, confirm: true });
   expect(await outside(owned)).toEqual([]);
@@ -152,7 +157,9 @@ test("history, edits by other tools, rebuilds and purges", async () => {
 test("set-up statements, declared sources, lists, histories and spines", async () => {
   const { store, load, outside } = await newStore();
   await load("sales", SALES, { time: "sold_at" });
-  await outside("create table people (id integer, region text); create table rates (region text, rate integer)");
+  await outside(
+    "create table people (id integer, region varchar(9)); create table rates (region varchar(9), rate integer)",
+  );
   await store.source.define({ name: "people" });
   await store.source.define({ name: "prices", table: "rates" });
   await store.calendar.define({ name: "months", from: "2024-01-01", to: "2024-02-01", every: "1 month" });
@@ -162,7 +169,7 @@ test("set-up statements, declared sources, lists, histories and spines", async (
     entity: ["customer"],
     setup: [
       "create temporary table priced as select id, rate * 2 as r from people " +
-        (onTeradata
+        (onTeradata || onTrino
           ? "join prices on prices.region = people.region join regions on regions.region = people.region"
           : "join prices using (region) natural join regions"),
     ],
@@ -220,7 +227,7 @@ test("set-up statements, declared sources, lists, histories and spines", async (
 });
 
 test("names stay text in Mermaid and OpenLineage, and untraceable SQL shows as unknown", async () => {
-  const { store, outside, system } = await newStore();
+  const { store, outside, system, cluster } = await newStore();
   const odd = 'a"] --> <b>x\nend';
   await outside(`create table raw ("${odd.replaceAll('"', '""')}" integer, "__proto__" integer)`);
   await outside(`create view v as select * from raw where "__proto__" > 0`);
@@ -241,7 +248,12 @@ test("names stay text in Mermaid and OpenLineage, and untraceable SQL shows as u
   const [job, table] = (await store.lineage.show({ name: "v", format: "openlineage", namespace: "shop" })).openlineage;
   const raw = {
     namespace: "shop",
-    name: byEngine({ duckdb: "main.raw", postgres: "public.raw", teradata: `${system?.name}.raw` }),
+    name: byEngine({
+      duckdb: "main.raw",
+      postgres: "public.raw",
+      teradata: `${system?.name}.raw`,
+      trino: `${cluster?.schema}.raw`,
+    }),
   };
   expect(table).toMatchObject({ schemaURL: expect.stringMatching(/DatasetEvent$/), dataset: raw });
   expect(job).toMatchObject({ schemaURL: expect.stringMatching(/JobEvent$/), inputs: [raw] });
@@ -250,8 +262,8 @@ test("names stay text in Mermaid and OpenLineage, and untraceable SQL shows as u
   expect(fields[odd].inputFields).toEqual([{ ...raw, field: odd, transformations: [{ type: "DIRECT" }] }]);
   expect(dataset).toEqual([{ ...raw, field: "__proto__", transformations: [{ type: "INDIRECT", subtype: "FILTER" }] }]);
 
-  // Only an installed function can hide what a view reads on Teradata.
-  if (onTeradata) return;
+  // Only an installed function can hide what a view reads on Teradata, and nothing can on Trino.
+  if (onTeradata || onTrino) return;
   await outside(
     byEngine({
       duckdb: "create view hidden as select * from query_table('raw')",
@@ -265,8 +277,8 @@ test("names stay text in Mermaid and OpenLineage, and untraceable SQL shows as u
   expect(effectsOf(impact)).toEqual({ v: "breaks", ...byEngine({ duckdb: {}, postgres: { copied: "breaks" } }) });
 });
 
-// A real Teradata system is shared, so a test cannot choose the names of its databases.
-test.skipIf(onTeradata)(
+// A Teradata system or a Trino cluster is shared, so a test cannot choose the names of its schemas.
+test.skipIf(onTeradata || onTrino)(
   "a name is found bare or quoted as in SQL, and without its schema where only one has it",
   async () => {
     const { store, outside } = await newStore();

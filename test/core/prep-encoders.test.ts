@@ -270,7 +270,12 @@ test("an SQL step is one expression of one row", async () => {
     "$column",
   ]);
 
-  const elsewhere = byEngine({ duckdb: "current_setting('threads')", postgres: "pg_sleep(0)", teradata: "user" });
+  const elsewhere = byEngine({
+    duckdb: "current_setting('threads')",
+    postgres: "pg_sleep(0)",
+    teradata: "user",
+    trino: "current_user",
+  });
   const unsteady = byEngine({ duckdb: "random()", postgres: "random()", teradata: "random(1, 9)" });
   for (const sql of [
     "(select 1)",
@@ -287,7 +292,11 @@ test("an SQL step is one expression of one row", async () => {
   }
   for (const sql of ["1; select 2", "1) + (2", "1 /*"])
     await expect(fit(from, { kind, sql })).rejects.toMatchObject({ code: expect.stringMatching(/SQL/) });
-  if (engine !== "teradata") await refused(fit(from, { kind, sql: "bit_or(x) + 1" }), "SQL_NOT_ALLOWED");
+  if (engine !== "teradata")
+    await refused(
+      fit(from, { kind, sql: engine === "trino" ? "merge(approx_set(x))" : "bit_or(x) + 1" }),
+      "SQL_NOT_ALLOWED",
+    );
   await refused(fit(from, { kind, sql: "id" }), "UNKNOWN_COLUMN", '"reads"');
 });
 

@@ -1,7 +1,7 @@
 // Power transforms, PCA, the iterative imputer and tree bins on odd input. test/long/ compares them with scikit-learn.
 import { expect, test } from "vitest";
 import { prepared } from "../support/prep.ts";
-import { engine, newStore } from "../support/store.ts";
+import { engine, newStore, series } from "../support/store.ts";
 
 const float = engine === "duckdb" ? "DOUBLE" : "DOUBLE PRECISION";
 const near = (values, digits = 5) => values.map((value) => (value === null ? null : expect.closeTo(value, digits)));
@@ -122,8 +122,7 @@ test("tree bins cut where the target changes, and do not need it afterwards", as
 
 test.skipIf(engine === "teradata")("tree bins of very many values are cut between runs of them", async () => {
   const { run } = await setUp();
-  const many =
-    "select cast(n as integer) as n, case when n > 12344 then 1 else 0 end as late from generate_series(1, 30000) g(n)";
+  const many = `select cast(n + 1 as integer) as n, case when n >= 12344 then 1 else 0 end as late from ${series(30_000)}`;
   // With 30,000 values, an edge can stand only after every third.
   const probes = "select id, 12342 + id as n from train";
   expect((await run(["n"], { kind: "bins", target: "late", count: 2 }, many, probes)).column("n")).toEqual([

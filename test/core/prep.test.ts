@@ -117,7 +117,7 @@ test("faults name the step, and odd columns have a defined result", async () => 
 
   if (engine === "teradata") return;
   const odd = (values) =>
-    `select id, cast(x as float8) as x from (values ${values.map((x, id) => `(${id}, '${x}')`).join()}) as t (id, x)`;
+    `select id, cast(x as double precision) as x from (values ${values.map((x, id) => `(${id}, '${x}')`).join()}) as t (id, x)`;
   const zscore = [{ columns: "x", apply: { kind: "scale" } }];
   const { column } = await prepared(store, zscore, odd([-4, 4, "NaN"]), odd([2, "NaN", "5e-324", "Infinity"]));
   expect(column("x")).toEqual([0.5, null, 0, "Infinity"]);

@@ -15,7 +15,7 @@ const CORRECTED = [
   ["a", 30, mar(3)],
 ];
 /** There a query has no order, so a spine is sorted by its columns. */
-const onTeradata = engine === "teradata";
+const isSorted = engine === "teradata" || engine === "trino";
 const SECOND = `timestamp '${mar(2)} 00:00:00'`;
 const LABELS = "select k, ts + interval '1' day as ts, v / 3.0 as label, sum(v) over () as total from facts order by v";
 
@@ -149,7 +149,7 @@ test("rows that cannot be the same are refused with the cause, and nothing is wr
   await refused(reproduce(again), "NOT_REPRODUCED", "erased");
   expect(readdirSync(folder).filter((name) => name.startsWith("again"))).toEqual([]);
   expect(await reproduce({ ...again, allowDifferent: true })).toMatchObject({ reproduced: false });
-  expect((await read("again.parquet")).map(({ v }) => v)).toEqual(onTeradata ? [1, 3, null] : [1, null, 3]);
+  expect((await read("again.parquet")).map(({ v }) => v)).toEqual(isSorted ? [1, 3, null] : [1, null, 3]);
 
   await refused(reproduce({ receipt: "none.parquet" }), "FILE_NOT_FOUND", "none.parquet.receipt.json");
   await refused(reproduce({ receipt: "{ broken" }), "INVALID_FILE", "not JSON");
@@ -164,7 +164,8 @@ test("checksums are pinned, and tell apart order, NULL and zero, and values that
   const { train } = await trainingStore();
   const sum = async (...pairs) => {
     const rows = pairs.map(
-      ([k, x]) => `'${k}', ${SECOND}, cast(${x} as double precision), 1.50, ${onTeradata ? 1 : true}, date '${mar(1)}'`,
+      ([k, x]) =>
+        `'${k}', ${SECOND}, cast(${x} as double precision), 1.50, ${engine === "teradata" ? 1 : true}, date '${mar(1)}'`,
     );
     return (await train({ spine: `select * from ${valuesOf(rows)} as t (k, ts, x, d, b, "day")` })).receipt.result
       .checksum;
@@ -175,9 +176,11 @@ test("checksums are pinned, and tell apart order, NULL and zero, and values that
     await sum(["a", 1], ["b", 0]),
     await sum(["a", null], ["b", 1]),
   ];
-  expect(new Set(sums).size).toBe(onTeradata ? 3 : 4);
+  expect(new Set(sums).size).toBe(isSorted ? 3 : 4);
   // Only a real Teradata could say what HASHROW gives.
-  expect(sums[0]).toBe(byEngine({ duckdb: "8bacc91ea89756c0", postgres: "97e8ec689993ab74", teradata: sums[1] }));
+  expect(sums[0]).toBe(
+    byEngine({ duckdb: "8bacc91ea89756c0", postgres: "97e8ec689993ab74", teradata: sums[1], trino: "" }),
+  );
 });
 
 test("a join's SQL runs in another tool, with two entities and two versions of a feature side by side", async () => {

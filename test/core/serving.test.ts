@@ -48,7 +48,7 @@ async function serving(options = {}) {
 
 /** Teradata has no VALUES lists, arrays, booleans or NaN. */
 const onTeradata = engine === "teradata";
-const TEXT = onTeradata ? "varchar(100)" : "text";
+const TEXT = onTeradata ? "varchar(100)" : "varchar";
 /** Teradata refuses a key that ends in a blank. */
 const ACCENTED = onTeradata ? "é x" : "é ";
 const listOf = (rows) => `(${rows.map((row) => `select ${row} from (select 1 as one) as o`).join(" union all ")})`;
@@ -97,7 +97,9 @@ test.for(KEY_TYPES.map((row, index) => [...row, scenarios[index]] as const))(
   "memory, SQL and a training set agree on %s keys",
   async ([type, stored, plainly, oddly, { salt, days, ...settings }]) => {
     const { store, plain, warm, rows } = await serving();
-    const listed = stored.map((key, index) => `cast(${key} as ${type}), ${index}`);
+    const listed = stored.map(
+      (key, index) => `cast(${key} as ${type === "timestamp" ? "timestamp(6)" : type}), ${index}`,
+    );
     const sql = `select k, 1 as g, n, case when n ${MOD} 3 > 0 then 'x' || cast(n as ${TEXT}) end as label, cast(n / 8.0 as decimal(22,4)) as exact,
         cast(case when n ${MOD} 2 = 0 then '${onTeradata ? 0.1 : "NaN"}' else '1.5' end as double precision) as ratio, ${arrayOf("n", "i")} as list, $at as seen
       from (select k, i, cast(extract(day from $at) as integer) + i + ${salt} as n from ${listOf(listed)} as t (k, i)) as u

@@ -48,10 +48,11 @@ describe("a process sees only the past", () => {
   });
 
   test("however the source is named, nested or shadowed", async () => {
-    const { store, outside, rows, system, newSchema } = await salesStore();
-    const main = byEngine({ duckdb: "main", postgres: "almanac", teradata: system?.name });
+    const { store, outside, rows, system, cluster, newSchema } = await salesStore();
+    const main = byEngine({ duckdb: "main", postgres: "almanac", teradata: system?.name, trino: cluster?.schema });
     const other = await newSchema("other");
-    await outside(`create view plain as select * from sales; create view renamed (k, amount) as select k, amount from plain;
+    const names = engine === "trino" ? "" : "(k, amount)";
+    await outside(`create view plain as select * from sales; create view renamed ${names} as select k, amount from plain;
       create view ${other}.sales as select * from ${main}.sales`);
     await store.source.define({ name: "untimed", table: "sales" });
     await store.source.define({ name: "big", sql: "select * from sales where amount > 0" });
@@ -73,6 +74,14 @@ describe("a process sees only the past", () => {
         teradata: [
           `locking row for access ${sumOf("sales")}`.replace("select", "sel"),
           sumOf("(sel * from sales qualify rank() over (order by ts) > 0) t"),
+        ],
+        trino: [
+          ...nested.toSpliced(2, 1),
+          ...[`Iceberg.${main}.sales`, `"iceberg.${main}".sales`, "((sales))", "sales tablesample system (100)"].map(
+            sumOf,
+          ),
+          `with recursive t as (select * from sales), sales as (select 1 as x) ${sumOf("t")}`,
+          sumOf("sales match_recognize (order by ts all rows per match pattern (a) define a as amount > 0)"),
         ],
         duckdb: [
           ...nested,
@@ -135,7 +144,7 @@ test("what could see the future is refused, and nothing is registered", async ()
   const { store, define, outside } = await salesStore();
   await define(sumOf("sales"));
   await store.dataset.snapshot({ name: "latest", features: ["total"] });
-  await outside(`create view recent as select * from sales where ts > current_date - 9;
+  await outside(`create view recent as select * from sales where ts > current_date - interval '9' day;
     create view over_dataset as select * from latest;
     create table hidden as select * from sales; create view shown as select * from hidden`);
   await store.source.define({ name: "shown", time: "ts" });
@@ -143,7 +152,7 @@ test("what could see the future is refused, and nothing is registered", async ()
   for (const clock of ["current_date", "CURRENT_TIMESTAMP", ...own]) {
     await refused(define(sumOf(`sales where ts < ${clock}`)), "TIME_LEAK", "$at");
   }
-  if (engine !== "teradata")
+  if (engine === "duckdb" || engine === "postgres")
     await refused(define("select k, max(age(ts)) as a from sales group by k"), "TIME_LEAK", "age()");
   await refused(define(sumOf("recent")), "TIME_LEAK", "current_date");
   await refused(define("select * from latest"), "TIME_LEAK", "dataset");

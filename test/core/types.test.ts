@@ -144,7 +144,9 @@ test("times do not follow the machine's zone", async () => {
 // Teradata has no arrays without a type of their own, and no infinite times.
 test.skipIf(engine === "teradata")("nested and unusual values use the same encoding", async () => {
   const { rows } = await newStore();
-  const select = `select array[9007199254740993, null] as list, 'infinity'::timestamp as never, '-infinity'::date as always,
+  // Trino has no infinite times.
+  const [time, date] = engine === "trino" ? ["varchar", "varchar"] : ["timestamp", "date"];
+  const select = `select array[9007199254740993, null] as list, cast('infinity' as ${time}) as never, cast('-infinity' as ${date}) as always,
     timestamp '1969-12-31 23:59:59.5' as early, 1 as twice, 2 as twice, 'a' as "__proto__"`;
   expect(JSON.stringify(await rows(select))).toBe(
     '[{"list":["9007199254740993",null],"never":"infinity","always":"-infinity","early":"1969-12-31T23:59:59.500Z","twice":1,"twice_2":2,"__proto__":"a"}]',

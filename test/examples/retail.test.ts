@@ -8,7 +8,8 @@ import { seededRandom } from "../../src/workflows/demo/random.ts";
 import { libraryEntry, startNode } from "../support/cli.ts";
 import { newDatabase } from "../support/postgres.ts";
 import { sharedData } from "../support/shared.ts";
-import { duckdb, engine, scratchFolder } from "../support/store.ts";
+import { byEngine, duckdb, engine, scratchFolder } from "../support/store.ts";
+import { newSchemas } from "../support/trino.ts";
 import { DAY, retailModel } from "./retail-model.ts";
 
 const SPINE_ROWS = 20_000;
@@ -69,13 +70,13 @@ function expectSameRows(actual, expected) {
   expect(actual).toHaveLength(expected.length);
 }
 
-// The example is written in the SQL that DuckDB and PostgreSQL share, with booleans.
+// The example is written in the SQL that DuckDB, PostgreSQL and Trino share, with booleans.
 test.skipIf(engine === "teradata")(
   "every value of the example's history equals one computed straight from the files",
   async (context) => {
     const data = sharedData("retail", context);
     const { folder, run } = exampleProject();
-    const url = engine === "postgres" ? (await newDatabase()).url : undefined;
+    const url = (await byEngine({ duckdb: undefined, postgres: newDatabase, trino: newSchemas })?.())?.url;
     const { code, stdout, stderr } = await run(data, ...(url ? ["almanac-retail", url] : []));
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
     const model = retailModel(data);

@@ -22,7 +22,7 @@ export const FORMS = [
   ["select sum(v) over (order by ts range between interval '1' day preceding and current row) s from t", "t", "ts+v"],
   ["select reduce(tags, 0, (k, x) -> k + length(x) + g, s -> s) as n, tags[1] as one from t", "t", "g+tags tags"],
   ["select r.a, t.r.b, cast(row(k, v) as row(x bigint, y double precision)).y from t", "t", "r r k+v"],
-  ["select r.* as (p, q) from t", "t", "r r"],
+  ["select t.r.* as (p, q) from t", "t", "r r"],
   ["select try_cast(null as map(varchar, array<timestamp(3) with time zone>)) m, array[k, 1] a from t", "t", " k"],
   [
     "select ts at time zone 'Asia/Tokyo' - interval -'1-2' year to month z, extract(dow from ts) d from t",

@@ -94,7 +94,7 @@ test("a feature's shape has only what it depends on, also through WITH, USING an
     `with a as (select k, ${key} as j, v ${extra} from t) select k, v as x from a join u using (j)`;
   expect(shape(using(", ts").toUpperCase())).toBe(shape(using("")));
   expect(shape(using("", "g + 1"))).not.toBe(shape(using("")));
-  const spread = (value) => `select r.* from (select cast(row(1, ${value}) as row(k int, x int)) as r) s`;
+  const spread = (value) => `select s.r.* from (select cast(row(1, ${value}) as row(k int, x int)) as r) s`;
   expect(shape(spread(1))).not.toBe(shape(spread(2)));
   const likeness = (name, value) =>
     parse(`with ${name} as (select k, ${value} ${name}1 from t) select k, ${name}1 x from ${name}`).likenessOf("x", [

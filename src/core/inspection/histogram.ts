@@ -49,8 +49,7 @@ export function barsOf(
   if (edges.length < 2) return undefined;
   const float = (of: Sql | string): Sql => cast(of, dialect.types.float);
   const value = float(id(alias, column.name));
-  // Both engines that have NaN sort it above infinity.
-  const isOdd = dialect.hasNaN && mayBeNaN(column) ? sql` or abs(${value}) >= ${float("Infinity")}` : sql``;
+  const isOdd = dialect.hasNaN && mayBeNaN(column) ? sql` or not (abs(${value}) < ${float("Infinity")})` : sql``;
   return {
     edges,
     tests: [sql`${value} is null${isOdd}`, ...edges.map((edge) => sql`${value} < ${float(String(edge))}`)],

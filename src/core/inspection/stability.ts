@@ -1,5 +1,5 @@
 import type { Dialect } from "../engines/dialect.ts";
-import { cast, id, type Sql, sql } from "../sql/fragment.ts";
+import { cast, id, isNotANumber, type Sql, sql } from "../sql/fragment.ts";
 import { isOrdered, mayBeNaN, type ProfiledColumn, type Summary } from "./summaries.ts";
 
 /** How many values get a bin of their own, where bins are not cut at the deciles. */
@@ -18,12 +18,14 @@ export interface Bins {
 /** The bins of a column under `alias`, from its summary at the first instant. NULL and NaN have their own. */
 export function binsOf(dialect: Dialect, alias: string, column: ProfiledColumn, first: Summary): Bins {
   const value = id(alias, column.name);
+  const { float } = dialect.types;
   const isNull = sql`${value} is null`;
   if (!isOrdered(column) || first.distinct <= VALUE_BINS) {
-    const equals = (text: string): Sql =>
-      column.kind === "other"
-        ? sql`${dialect.asText(value, column.type)} = ${text}`
-        : sql`${value} = ${cast(text, column.type)}`;
+    const equals = (text: string): Sql => {
+      if (column.kind === "other") return sql`${dialect.asText(value, column.type)} = ${text}`;
+      const isOdd = text === "NaN" && mayBeNaN(column);
+      return isOdd ? isNotANumber(cast(value, float)) : sql`${value} = ${cast(text, column.type)}`;
+    };
     return { method: "values", tests: [isNull, ...first.top.slice(0, VALUE_BINS).map(({ text }) => equals(text))] };
   }
   const deciles = [...first.quantiles].flatMap(([rank, { text }]) => (rank % 10 === 0 ? [text] : []));
@@ -32,8 +34,7 @@ export function binsOf(dialect: Dialect, alias: string, column: ProfiledColumn, 
     ...(deciles.indexOf(text) < deciles.lastIndexOf(text) ? [sql`${value} < ${cast(text, column.type)}`] : []),
     sql`${value} <= ${cast(text, column.type)}`,
   ]);
-  const { float } = dialect.types;
-  const isNaN = dialect.hasNaN && mayBeNaN(column) ? [sql`${cast(value, float)} = ${cast("NaN", float)}`] : [];
+  const isNaN = dialect.hasNaN && mayBeNaN(column) ? [isNotANumber(cast(value, float))] : [];
   return { method: "deciles", tests: [isNull, ...cuts, ...isNaN] };
 }
 

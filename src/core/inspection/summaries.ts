@@ -1,7 +1,7 @@
 import { groupBy } from "../../kernel/collections.ts";
 import { type Dialect, isNumeric, type TypeKind } from "../engines/dialect.ts";
 import type { Session, Value } from "../engines/engine.ts";
-import { cast, countWhere, id, join, type Sql, sql } from "../sql/fragment.ts";
+import { cast, countWhere, id, isNotANumber, join, type Sql, sql } from "../sql/fragment.ts";
 import { selectRow } from "../sql/rows.ts";
 
 /** In percent. */
@@ -46,6 +46,9 @@ export function mayBeNaN({ kind }: ProfiledColumn): boolean {
   return kind === "float" || kind === "decimal";
 }
 
+/** Whether `percentile_disc` is there, and takes an array. */
+const hasPercentiles = ({ name }: Dialect): boolean => name === "duckdb" || name === "postgres";
+
 /** Summarizes columns of a table with one statement, and one more for each of their types. */
 export async function summarize(
   db: Session,
@@ -60,7 +63,7 @@ export async function summarize(
     ),
   );
   const texts = columns
-    .filter((column) => dialect.hasArrays && isOrdered(column))
+    .filter((column) => hasPercentiles(dialect) && isOrdered(column))
     .map(({ name }) => sql`${cast(id(`${name}_quantiles`), `${dialect.types.text}[]`)} as ${id(`${name}_texts`)}`);
   const row = await selectRow<Record<string, Value>>(
     db,
@@ -68,7 +71,7 @@ export async function summarize(
   );
   const frequent = await frequentValues(db, table, columns, top);
   const ranked = new Map<string, Spelled[]>();
-  for (const column of dialect.hasArrays ? [] : columns.filter(isOrdered)) {
+  for (const column of hasPercentiles(dialect) ? [] : columns.filter(isOrdered)) {
     ranked.set(column.name, await quantilesByRank(db, table, column));
   }
   return columns.map(({ name }) => {
@@ -98,13 +101,16 @@ export async function summarize(
 }
 
 /** The same as `percentile_disc`, where that takes neither an array nor every type. */
-async function quantilesByRank(db: Session, table: Sql, { name, type }: ProfiledColumn): Promise<Spelled[]> {
-  const { dialect } = db;
+async function quantilesByRank(db: Session, table: Sql, column: ProfiledColumn): Promise<Spelled[]> {
+  const [{ dialect }, { name, type }] = [db, column];
   const [value, place] = [id(name), cast(sql`nth`, dialect.types.integer)];
+  const float = (of: Sql | string): Sql => cast(of, dialect.types.float);
+  const counts =
+    dialect.hasNaN && mayBeNaN(column) ? sql`abs(${float(value)}) < ${float("Infinity")}` : sql`${value} is not null`;
   const picks = RANKS.map((rank) => sql`min(case when ${place} * 100 >= total * ${rank} then v end)`);
   const { rows } = await db.query(sql`select ${picks.map((pick) => [pick, dialect.asText(pick, type)])}
     from (select ${value} as v, row_number() over (order by ${value}) as nth, count(*) over () as total
-      from ${table} where ${value} is not null) as ranked`);
+      from ${table} where ${counts}) as ranked`);
   return RANKS.flatMap((_, index) => {
     const [found = null, text] = rows[0]?.slice(2 * index) ?? [];
     return found === null ? [] : [spell(dialect, type, found, text as string)];
@@ -125,7 +131,7 @@ function aggregatesOf(dialect: Dialect, column: ProfiledColumn): Record<string, 
   const testsNaN = dialect.hasNaN && mayBeNaN(column);
   const float = (of: Sql | string | number): Sql => cast(of, types.float);
   const [size, infinity] = [sql`abs(${float(value)})`, float("Infinity")];
-  // Both engines sort NaN above infinity.
+  // NaN passes neither test.
   const where = (test: Sql): Sql => (testsNaN ? sql`case when ${test} then ${value} end` : value);
   const [number, finite] = [where(sql`${size} <= ${infinity}`), where(sql`${size} < ${infinity}`)];
   // A hair below each rank, so that 7% of 100 rows is not rounded up to the eighth.
@@ -135,7 +141,7 @@ function aggregatesOf(dialect: Dialect, column: ProfiledColumn): Record<string, 
     present,
     min: cast(sql`min(${number})`, type),
     max: cast(sql`max(${number})`, type),
-    ...(dialect.hasArrays && { quantiles }),
+    ...(hasPercentiles(dialect) && { quantiles }),
   };
   if (!isNumeric(kind)) return ordered;
   // Integers and decimals are summed exactly, while 128 bits can hold ten billion of them.
@@ -147,7 +153,7 @@ function aggregatesOf(dialect: Dialect, column: ProfiledColumn): Record<string, 
     ),
     large: sql`sum(case when ${size} >= ${limit} then ${float(finite)} / ${float(String(SCALE))} end)`,
     ...(testsNaN && {
-      nans: countWhere(sql`${size} > ${infinity}`),
+      nans: countWhere(isNotANumber(size)),
       infinities: countWhere(sql`${size} = ${infinity}`),
     }),
   };

@@ -1,5 +1,5 @@
 import type { Dialect, TypeKind } from "../engines/dialect.ts";
-import { cast, Sql, sql } from "../sql/fragment.ts";
+import { cast, isNotANumber, Sql, sql } from "../sql/fragment.ts";
 import type { Input, Output } from "./preprocessor.ts";
 
 /** A column of the DAG. Its `value` is spelled by whoever renders it: as a name, or as its definition. */
@@ -32,9 +32,10 @@ export function typeFor({ name, types }: Dialect, kind: TypeKind): string {
   return kind === "other" ? types.longText : types[kind];
 }
 
-/** On Trino, NaN does not equal itself. */
 function withoutNaN(double: Sql, { name }: Dialect): Sql {
-  return name === "trino" ? sql`case when not is_nan(${double}) then ${double} end` : sql`nullif(${double}, 'NaN')`;
+  return name === "trino"
+    ? sql`case when not ${isNotANumber(double)} then ${double} end`
+    : sql`nullif(${double}, 'NaN')`;
 }
 
 export function newTerm(

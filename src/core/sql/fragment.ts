@@ -93,6 +93,15 @@ export function anyOf(conditions: readonly Sql[]): Sql {
   return conditions.length === 0 ? sql`1 = 0` : sql`(${join(conditions, " or ")})`;
 }
 
+/** For a float, on an engine that `hasNaN`. On Trino alone, NaN neither equals itself nor lies above infinity. */
+export function isNotANumber(float: Sql): Sql {
+  return new Sql((dialect) =>
+    (dialect.name === "trino" ? sql`is_nan(${float})` : sql`${float} = ${cast("NaN", dialect.types.float)}`).render(
+      dialect,
+    ),
+  );
+}
+
 /** In characters. */
 export function lengthOf(text: Sql): Sql {
   return new Sql((dialect) => `${dialect.name === "trino" ? "length" : "character_length"}(${text.render(dialect)})`);

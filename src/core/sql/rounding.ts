@@ -15,8 +15,9 @@ export function differsBeyondRounding(dialect: Dialect, a: Sql, b: Sql, type: st
   const { float } = dialect.types;
   const relative = Math.max(tolerance, type === float ? Number.EPSILON : SINGLE_TOLERANCE);
   const larger = sql`greatest(abs(${a}), abs(${b}))`;
+  const isTiny = (value: Sql): Sql => sql`abs(${value}) < ${cast(NEAR_ZERO, float)}`;
   // In this order nothing overflows, and NaN or an infinity is never close to another value.
   return sql`(case when not ${differs} then 0 when ${a} is null or ${b} is null then 1
-    when ${larger} < ${cast(NEAR_ZERO, float)} then 0 when ${a} < 0 and ${b} >= 0 or ${b} < 0 and ${a} >= 0 then 1
+    when ${isTiny(a)} and ${isTiny(b)} then 0 when ${a} < 0 and ${b} >= 0 or ${b} < 0 and ${a} >= 0 then 1
     when abs(${a} - ${b}) < ${cast(String(relative), float)} * ${larger} then 0 else 1 end = 1)`;
 }

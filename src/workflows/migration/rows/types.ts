@@ -1,6 +1,6 @@
 import type { Dialect } from "../../../core/engines/dialect.ts";
 import type { Column, Session } from "../../../core/engines/engine.ts";
-import { cast, id, type Sql, sql } from "../../../core/sql/fragment.ts";
+import { cast, id, lengthOf, type Sql, sql } from "../../../core/sql/fragment.ts";
 import { countRows, selectRow } from "../../../core/sql/rows.ts";
 import { required } from "../../../kernel/errors.ts";
 import { refusal } from "../plan/problem.ts";
@@ -90,17 +90,14 @@ export class TypeMap {
     }
     const { text, longText } = this.#target.dialect.types;
     if (kind === "text" && text !== longText) {
-      const long = await countRows(
-        this.#origin,
-        sql`(${select}) as t where character_length(${value}) > ${SHORT_TEXT}`,
-      );
+      const long = await countRows(this.#origin, sql`(${select}) as t where ${lengthOf(value)} > ${SHORT_TEXT}`);
       return long > 0 ? longText : text;
     }
     if (kind !== "decimal" || statedDigits(column.type)) return this.of(column.type);
     const point = sql`position('.' in digits || '.')`;
     const { whole, scale } = await selectRow<{ whole: number; scale: number }>(
       this.#origin,
-      sql`select coalesce(max(${point} - 1), 0) as whole, coalesce(max(character_length(digits) - ${point}), 0) as "scale"
+      sql`select coalesce(max(${point} - 1), 0) as whole, coalesce(max(${lengthOf(sql`digits`)} - ${point}), 0) as "scale"
         from (select ${dialect.asText(sql`abs(${value})`, column.type)} as digits from (${select}) as t) as d`,
     );
     if (scale <= 0) return this.#target.dialect.types.wideInteger;

@@ -1,0 +1,59 @@
+// What Trino's reader and its plans are held to, by a cluster.
+import { expect, test } from "vitest";
+import { newStore, refused, series } from "../support/store.ts";
+import { FORMS } from "../trino-sql/forms.ts";
+
+test("the cluster takes each form that the reader does, once bound, and each column is traced", async () => {
+  const { store, outside } = await newStore();
+  await outside(`create table u (k bigint, w bigint);
+    create table t (k bigint, g bigint, v double, ts timestamp(6), tags array(varchar), r row(a int, b varchar))`);
+  await store.source.define({ name: "t", time: "ts" });
+  for (const [sql, , sources] of FORMS) {
+    const { columns, unknown } = await store.sql.lineage({ sql });
+    const traced = columns.map(({ from }) => [...new Set(from.map((name) => name.slice(2)))].toSorted().join("+"));
+    expect.soft([traced.join(" "), ...unknown], sql).toEqual([sources]);
+    await expect.soft(store.sql.query({ sql, at: "2024-01-01" }), sql).resolves.toBeDefined();
+  }
+});
+
+test("a table of another catalog is a source, filtered under each of its names", async () => {
+  const { store, cluster, outside, rows } = await newStore();
+  const erp = `${cluster.schema}xerp`;
+  await cluster.inPostgres(`create schema ${erp}; create table ${erp}.lines as
+    select 'a' as k, 10 ^ n as amount, timestamp '2025-03-01' + n * interval '1 day' as ts from generate_series(0, 2) as n`);
+  await store.source.define({ name: "orders", table: `postgresql.${erp}.lines`, time: "ts" });
+  await outside(`create view over_lines as select * from postgresql.${erp}.lines`);
+  for (const from of ["orders", `PostgreSQL.${erp}.lines`, `"postgresql.${erp}".lines`, "over_lines"]) {
+    expect([from, await rows(`select sum(amount) as total from ${from}`, { at: "2025-03-03" })]).toEqual([
+      from,
+      [{ total: 11 }],
+    ]);
+  }
+  await refused(rows(`select * from nowhere.${erp}.lines`), "NOT_FOUND");
+  await store.process.define({
+    name: "p",
+    entity: ["k"],
+    sql: "select k, sum(amount) as total from orders group by k",
+  });
+  await store.process.run({ at: "2025-03-02" });
+  expect(await rows("select total from p")).toEqual([{ total: 1 }]);
+});
+
+test("a plan is one tree across fragments, with findings in their places and no values", async () => {
+  const { store, outside } = await newStore();
+  await outside(`create table t as select n as k, n % 7 as g, cast(n as varchar) as code from ${series(5000)}`);
+  const sql = `select a.g, count(*) as n from t a join t b on a.k < b.k + a.g
+    where substr(a.code, 1, 1) in ('1', 'secret') and b.k < 300 group by 1`;
+  const { plan, findings } = await store.sql.explain({ sql });
+  expect(plan.filter((line) => line.includes("on t"))).toHaveLength(2);
+  expect(plan.join()).not.toMatch(/secret|exchange|remote/);
+  expect(findings.map(({ id, place }) => [id, place?.line]).toSorted()).toEqual([
+    ["product-join", 1],
+    ["unpushed-filter", 2],
+  ]);
+  const counted = await store.sql.explain({ sql, analyze: true });
+  expect(counted.plan[0]).toMatch(/aggregate.*\b7 rows/);
+  expect(counted.ms).toBeGreaterThan(0);
+  const [printed] = Object.values((await outside(`explain ${sql}`))[0]);
+  expect(await store.sql.explain({ plan: printed, sql })).toMatchObject({ engine: "trino", plan });
+});
