@@ -47,10 +47,10 @@ test("a plan is one tree across fragments, with findings in their places and no 
   const { plan, findings } = await store.sql.explain({ sql });
   expect(plan.filter((line) => line.includes("on t"))).toHaveLength(2);
   expect(plan.join()).not.toMatch(/secret|exchange|remote/);
-  expect(findings.map(({ id, place }) => [id, place?.line]).toSorted()).toEqual([
-    ["product-join", 1],
-    ["unpushed-filter", 2],
-  ]);
+  expect(Object.fromEntries(findings.map(({ id, place }) => [id, place?.line]))).toEqual({
+    "product-join": 1,
+    "unpushed-filter": 2,
+  });
   const counted = await store.sql.explain({ sql, analyze: true });
   expect(counted.plan[0]).toMatch(/aggregate.*\b7 rows/);
   expect(counted.ms).toBeGreaterThan(0);
