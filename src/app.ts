@@ -71,7 +71,9 @@ export function doctorApp(settings: Settings, sources: SettingSources): Pick<App
 }
 
 export function engineOpener(settings: Settings): OpenEngine {
-  return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...settings, store, memoryLimit });
+  // These are for the store's own cluster, and another may want no password at all.
+  const { trinoPassword: _password, trinoToken: _token, ...shared } = settings;
+  return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...shared, store, memoryLimit });
 }
 
 /** The ways to open another store or database. A confined app has none. */

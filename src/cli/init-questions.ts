@@ -4,6 +4,7 @@ import { safeLine, safeText } from "../kernel/safe-text.ts";
 import {
   isServerUrl,
   isTeradataUrl,
+  isTrinoUrl,
   type SettingName,
   type Settings,
   settingsTable,
@@ -77,7 +78,7 @@ export class Interview implements Guide {
 
   async #store(settings: Settings): Promise<Answers> {
     const { store } = settings;
-    const now = isTeradataUrl(store) ? "teradata" : isServerUrl(store) ? "postgres" : "duckdb";
+    const now = engineOf(store);
     const engine = await this.#choose(
       "Where should the store be?",
       this.#studio && now === "duckdb" ? "teradata" : now,
@@ -85,6 +86,7 @@ export class Interview implements Guide {
         duckdb: "DuckDB: a file, with nothing to install",
         postgres: "PostgreSQL",
         teradata: "Teradata",
+        trino: "Trino, with Iceberg tables",
       },
     );
     if (engine === "duckdb") {
@@ -93,7 +95,7 @@ export class Interview implements Guide {
     }
     const old = engine === now ? splitPassword(store) : undefined;
     const user = engine === "teradata" && this.#studio?.user ? `${encodeURIComponent(this.#studio.user)}@` : "";
-    const form = `${engine}://user@host/database`;
+    const form = `${engine}://user@host/${engine === "trino" ? "catalog/schema" : "database"}`;
     const typed = await this.#setting("store", `Its URL, as ${form}`, old?.store ?? `${engine}://${user}`, (url) => {
       const fits = isServerUrl(url) && url.toLowerCase().startsWith(engine) && URL.canParse(url) && new URL(url).host;
       if (!fits) return `Write it as ${form}.`;
@@ -108,6 +110,8 @@ export class Interview implements Guide {
         same ? { ...settings, teradataPassword: old.password ?? settings.teradataPassword } : {},
       );
     }
+    if (engine === "trino")
+      return this.#trino(typed, same ? { ...settings, trinoPassword: old.password ?? settings.trinoPassword } : {});
     const secret = await this.#secret("teradataPassword", "The password", same ? old.password : undefined);
     url.password = encodeURIComponent(secret ?? "");
     return { store: url.href };
@@ -141,6 +145,19 @@ export class Interview implements Guide {
     }
     const name = way === "token" ? "teradataLogdata" : "teradataPassword";
     return { ...answers, [name]: await this.#secret(name, `The ${way}`, kept[name]) };
+  }
+
+  /** @param kept - Has the secrets that were given for this same cluster. */
+  async #trino(store: string, kept: Answers): Promise<Answers> {
+    const way = await this.#choose("How do you log on?", kept.trinoToken ? "token" : "password", {
+      password: "With a password, or by name alone",
+      token: "With a JWT that I have",
+    });
+    const name = way === "token" ? "trinoToken" : "trinoPassword";
+    const secret = await this.#secret(name, `The ${way}`, kept[name]);
+    const database = "The postgres:// URL of the database for the catalog, with its password";
+    const trinoPostgres = await this.#secret("trinoPostgres", database, kept.trinoPostgres);
+    return { store, trinoPassword: undefined, trinoToken: undefined, [name]: secret, trinoPostgres };
   }
 
   async #model({ model, modelUrl, modelKey }: Settings): Promise<Answers> {
@@ -224,6 +241,12 @@ export class Interview implements Guide {
     const secret = answered<string | undefined>(typed);
     return secret?.trim() ? valueOf(name, secret) : kept;
   }
+}
+
+function engineOf(store: string): "duckdb" | "postgres" | "teradata" | "trino" {
+  if (isTeradataUrl(store)) return "teradata";
+  if (isTrinoUrl(store)) return "trino";
+  return isServerUrl(store) ? "postgres" : "duckdb";
 }
 
 function valueOf(name: SettingName, typed: string): string {

@@ -1,5 +1,11 @@
 import { unescape as decode } from "node:querystring";
-import { isServerUrl } from "./settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl } from "./settings-table.ts";
+
+/** The variables that can log on to a store's server. The first is for a password. */
+export function logonVariablesOf(store: string): [password: string, ...others: string[]] {
+  if (isTeradataUrl(store)) return ["ALMANAC_TERADATA_PASSWORD", "ALMANAC_TERADATA_LOGDATA"];
+  return isTrinoUrl(store) ? ["ALMANAC_TRINO_PASSWORD", "ALMANAC_TRINO_TOKEN"] : ["PGPASSWORD"];
+}
 
 /** A URL can hold its password after the user's name, or as a parameter. Its other secrets are left out too. */
 export function splitPassword(location: string): { store: string; password?: string | undefined } {

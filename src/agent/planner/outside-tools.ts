@@ -4,7 +4,7 @@ import { AlmanacError, throwIfCancelled } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
 import { packageVersion } from "../../kernel/package-info.ts";
 import { millisecondsOf } from "../../kernel/settings.ts";
-import { isServerUrl, isTeradataUrl, type Settings } from "../../kernel/settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl, type Settings } from "../../kernel/settings-table.ts";
 import { fold, quoteList } from "../../kernel/text.ts";
 import { fetchFor } from "../../kernel/tls.ts";
 import { type OutsideServer, readOutsideServers } from "./outside-config.ts";
@@ -93,7 +93,8 @@ export async function openServer(server: OutsideServer, { settings, signal }: Co
 
 /** A server that runs SQL on the store's own database would go round the access level and the time filter. */
 function refuseStoreTables(input: Record<string, unknown>, { store, schema }: Settings): void {
-  const onServer = isTeradataUrl(store) ? "almanac_" : `${schema}_catalog`;
+  const home = isTrinoUrl(store) ? basename(store.replace(/\?.*/s, "")) : schema;
+  const onServer = isTeradataUrl(store) ? "almanac_" : `${home}_catalog`;
   const own = isServerUrl(store) ? [onServer] : ["almanac_catalog", basename(store)];
   // Without quotes, comments and joins of text, however the name is put together.
   const letters = (text: string): string => fold(text).replaceAll(/\/\*.*?\*\/|\\+[nrt]|[^\p{L}\p{N}_]/gu, "");

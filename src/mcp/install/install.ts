@@ -5,17 +5,26 @@ import { thisMachine } from "../../kernel/machine.ts";
 import {
   isServerUrl,
   isTeradataUrl,
+  isTrinoUrl,
   type SettingName,
   type Settings,
   settingsTable,
 } from "../../kernel/settings-table.ts";
-import { splitPassword } from "../../kernel/store-url.ts";
+import { logonVariablesOf, splitPassword } from "../../kernel/store-url.ts";
 import { ownProgram } from "../../workflows/command-line/own-program.ts";
 import { ENTRY_VARIABLE, flagsOf } from "../launch.ts";
 import { foldersOf } from "../served-settings.ts";
 import type { ClientName } from "./client-names.ts";
 import { type Client, clients } from "./clients.ts";
 import { ConfigFile } from "./config-file.ts";
+
+const STORE_SECRETS = [
+  "PGPASSWORD",
+  "ALMANAC_TERADATA_PASSWORD",
+  "ALMANAC_TRINO_PASSWORD",
+  "ALMANAC_TRINO_TOKEN",
+  "ALMANAC_TRINO_POSTGRES",
+];
 
 export interface InstallRequest {
   readonly client: ClientName;
@@ -63,7 +72,12 @@ export async function install(request: InstallRequest): Promise<Installed> {
   const place = [client.section, name];
   const earlier = configFile.objectAt(place);
   const { store, password } = splitPassword(settings.store);
-  const variable = passwordVariable(store);
+  const [variable] = logonVariablesOf(store);
+  const secrets = {
+    [variable]: password,
+    ...(isTrinoUrl(store) && { ALMANAC_TRINO_POSTGRES: settings.trinoPostgres }),
+  };
+  const given = Object.entries(secrets).filter(([, secret]) => secret !== undefined);
   const sameStore = Array.isArray(earlier?.args) && earlier.args.includes(store);
   const entry = [request.client, "--name", name, ...(project === undefined ? [] : ["--project", project])];
   configFile.merge(place, {
@@ -78,12 +92,12 @@ export async function install(request: InstallRequest): Promise<Installed> {
     // As bin/almanac.cjs does, which the entry goes past: room for short queries beside long ones.
     UV_THREADPOOL_SIZE: configFile.objectAt([...place, "env"])?.UV_THREADPOOL_SIZE ?? "32",
     // The password of an earlier store must not go to another server.
-    ...(!sameStore && { PGPASSWORD: undefined, ALMANAC_TERADATA_PASSWORD: undefined }),
-    ...(password !== undefined && {
-      [variable]: project === undefined ? password : client.passwordReference?.(variable),
-    }),
+    ...(!sameStore && Object.fromEntries(STORE_SECRETS.map((key) => [key, undefined]))),
+    ...Object.fromEntries(
+      given.map(([key, secret]) => [key, project === undefined ? secret : client.passwordReference?.(key)]),
+    ),
   });
-  const hasPassword = configFile.objectAt([...place, "env"])?.[variable] !== undefined;
+  const hasPassword = Object.keys(secrets).some((key) => configFile.objectAt([...place, "env"])?.[key] !== undefined);
   if (!dryRun) await configFile.save({ secret: hasPassword && project === undefined });
 
   const notes = isServerUrl(store) ? [passwordNote(client, store, hasPassword, project !== undefined)] : [];
@@ -105,16 +119,19 @@ function requireFolder(path: string): void {
   );
 }
 
-function passwordVariable(store: string): string {
-  return isTeradataUrl(store) ? "ALMANAC_TERADATA_PASSWORD" : "PGPASSWORD";
-}
-
 function passwordNote({ title }: Client, store: string, hasPassword: boolean, shared: boolean): string {
+  if (isTrinoUrl(store)) {
+    const logon =
+      "ALMANAC_TRINO_PASSWORD or ALMANAC_TRINO_TOKEN, if the cluster asks for one and the URL had no password";
+    return hasPassword && !shared
+      ? `The store's secrets are in that file, which only you can read. Add ${logon}.`
+      : `Where ${title} starts, set ALMANAC_TRINO_POSTGRES, and ${logon}.`;
+  }
   const file = isTeradataUrl(store)
     ? "a file, and name that in the URL with password_file or logdata_file"
     : "~/.pgpass";
   if (!hasPassword) return `The store's URL has no password. If its server asks for one, put it in ${file}.`;
   return shared
-    ? `A project's file gets shared, so the password is not in it. Set ${passwordVariable(store)} where ${title} starts.`
+    ? `A project's file gets shared, so the password is not in it. Set ${logonVariablesOf(store)[0]} where ${title} starts.`
     : "The store's password is in that file, which only you can read.";
 }

@@ -38,11 +38,12 @@ function memberOf(store: AttachedStore | undefined, call: SpanningCall): Member 
   };
 }
 
-/** Equal for stores that see the same tables. A PostgreSQL server keeps its databases apart. */
+/** Equal for stores that see the same tables. PostgreSQL keeps its databases apart, and Trino's names start from a catalog. */
 function tableSpaceOf({ store: { engine } }: ServingContext): string {
   if (!isServerUrl(engine.location) || !URL.canParse(engine.location)) return engine.location;
   const { protocol, host, pathname } = new URL(engine.location);
-  return `${protocol}${host}${engine.kind === "postgres" ? pathname : ""}`;
+  const database = engine.kind === "teradata" ? "" : pathname.split("/")[1];
+  return `${protocol}${host}/${database}`;
 }
 
 export interface Start {

@@ -11,7 +11,7 @@ import { renderDocument } from "../../kernel/document/render.ts";
 import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import type { Operation } from "../../kernel/operation.ts";
 import { realPath } from "../../kernel/paths.ts";
-import { isServerUrl, isTeradataUrl, settingsTable } from "../../kernel/settings-table.ts";
+import { isServerUrl, settingsTable } from "../../kernel/settings-table.ts";
 import { splitPassword } from "../../kernel/store-url.ts";
 import { shellWord } from "../../kernel/text.ts";
 import { commandOf } from "../command-line/commands.ts";
@@ -42,7 +42,7 @@ async function withEngine<T>(
 /** The other store's URL says where it is, whichever schema ours is in. */
 function withSchema(location: string): string {
   const url = new URL(location);
-  if (!isTeradataUrl(location) && !url.searchParams.has("schema"))
+  if (/^postgres/i.test(location) && !url.searchParams.has("schema"))
     url.searchParams.set("schema", settingsTable.schema.default);
   return url.href;
 }

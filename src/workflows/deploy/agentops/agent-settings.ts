@@ -24,7 +24,7 @@ export const envInput = z.string().min(1).optional();
 /** What the agent runs with. Nothing in it comes from this machine's settings. */
 export const agentInput = {
   name: z.string().min(1).describe("The agent's name: up to 40 small letters, digits and hyphens"),
-  store: z.string().min(1).describe("The postgres:// or teradata:// URL of the store that the agent serves"),
+  store: z.string().min(1).describe("The postgres://, teradata:// or trino:// URL of the store that the agent serves"),
   databaseHost: z
     .string()
     .regex(/^([a-z\d]([\w.-]*[a-z\d])?|\[[\da-f:]+\])(:\d{1,5})?$/i, "must be a host, with or without a port")

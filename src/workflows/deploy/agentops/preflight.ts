@@ -3,11 +3,13 @@ import { isLoopback } from "../../../kernel/loopback.ts";
 import type { CallContext } from "../../../kernel/operation.ts";
 import {
   isTeradataUrl,
+  isTrinoUrl,
   type Settings,
   settingNames,
   settingsTable,
   variableOf,
 } from "../../../kernel/settings-table.ts";
+import { logonVariablesOf } from "../../../kernel/store-url.ts";
 import { didYouMean, plural } from "../../../kernel/text.ts";
 import { type Diagnose, type Finding, failed, failureOf, ok, skipped, warning } from "../../doctor/check.ts";
 import type { CheckName, CheckResult } from "../../doctor/result.ts";
@@ -46,7 +48,7 @@ function checkStore({ settings, podStore, secret, open }: AgentSettings): Findin
     return [
       failed(
         "It is not on a server, and a pod has none of this machine's files.",
-        "Move it with almanac migrate --to, and give the postgres:// or teradata:// URL.",
+        "Move it with almanac migrate --to, and give the postgres://, teradata:// or trino:// URL.",
       ),
     ];
   }
@@ -60,7 +62,16 @@ function checkStore({ settings, podStore, secret, open }: AgentSettings): Findin
   }
   const findings = [ok(`The pod will connect to ${podStore}.`)];
   const teradata = isTeradataUrl(podStore);
-  const logons = teradata ? ["ALMANAC_TERADATA_PASSWORD", "ALMANAC_TERADATA_LOGDATA"] : ["PGPASSWORD"];
+  const logons = logonVariablesOf(podStore);
+  const { trinoPostgres = "" } = settings;
+  if (isTrinoUrl(podStore) && (!URL.canParse(trinoPostgres) || isThisMachine(trinoPostgres))) {
+    findings.push(
+      failed(
+        "The agent has no database for its catalog that a pod can reach.",
+        "Set ALMANAC_TRINO_POSTGRES in the --env file.",
+      ),
+    );
+  }
   if (settings.databaseLogon === "service" && ![...logons, "ALMANAC_STORE"].some((variable) => variable in secret)) {
     findings.push(
       warning(

@@ -3,6 +3,7 @@ import {
   isSecret,
   isServerUrl,
   isTeradataUrl,
+  isTrinoUrl,
   type SettingName,
   type SettingSpec,
   type Settings,
@@ -135,13 +136,14 @@ function addStore({ values, variables, warnings }: Split, settings: Settings): v
   } else values.store = store;
   if (isTeradataUrl(store))
     warnings.push("Teradata's driver is not in the package. Name its version in TERADATA_DRIVER to have it installed.");
-  if (settings.databaseLogon === "service") variables.push(credentialOf(settings));
+  if (settings.databaseLogon === "service") variables.push(...credentialsOf(settings));
   else variables.push(variable("stateSecret"));
 }
 
-function credentialOf({ store, teradataLogdata }: Settings): Variable {
-  if (!isTeradataUrl(store)) return { name: "PGPASSWORD", description: "The password of the store's user." };
-  return variable(
-    teradataLogdata !== undefined || /[?&]logdata=/i.test(store) ? "teradataLogdata" : "teradataPassword",
-  );
+function credentialsOf({ store, teradataLogdata, trinoToken }: Settings): Variable[] {
+  if (isTrinoUrl(store))
+    return [variable("trinoPostgres"), variable(trinoToken === undefined ? "trinoPassword" : "trinoToken")];
+  if (!isTeradataUrl(store)) return [{ name: "PGPASSWORD", description: "The password of the store's user." }];
+  const withLogdata = teradataLogdata !== undefined || /[?&]logdata=/i.test(store);
+  return [variable(withLogdata ? "teradataLogdata" : "teradataPassword")];
 }

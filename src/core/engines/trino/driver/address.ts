@@ -35,8 +35,12 @@ export function clusterAddressOf({ store, trinoPassword, trinoToken }: ClusterSe
     throw invalid("must name its user, catalog and schema in printable ASCII, since they travel as HTTP headers.");
 
   const isLocal = isLoopback(url.hostname);
-  const secure = asksForTls(url.searchParams) ?? !isLocal;
-  const authorization = authorizationOf(user, decode(url.password) || trinoPassword, trinoToken);
+  const parameters = parametersOf(url);
+  const secure = parameters.has("ssl=true") || (!isLocal && !parameters.has("ssl=false"));
+  const secret = decode(url.password) || trinoPassword;
+  const authorization = parameters.has("auth=jwt")
+    ? bearer(decode(url.password) || trinoToken)
+    : (basic(user, secret) ?? bearer(trinoToken));
   if (authorization !== undefined && !secure && !isLocal)
     throw invalid("has ssl=false, so the password or token would cross the network readable. Remove one or the other.");
   const host = `${url.hostname}:${url.port || (secure ? 443 : 8080)}`;
@@ -55,24 +59,21 @@ function lowerCase(part: string): string {
   return decode(part).toLowerCase();
 }
 
-function asksForTls(parameters: URLSearchParams): boolean | undefined {
-  let asked: boolean | undefined;
-  for (const [name, value] of parameters) {
-    if (!/^ssl=(true|false)$/i.test(`${name}=${value}`))
-      throw invalid("takes no parameter but ssl=true or ssl=false. Remove any other.");
-    asked = value.toLowerCase() === "true";
-  }
-  return asked;
+/** With `auth=jwt`, what stands for the URL's password is a token. */
+function parametersOf({ searchParams }: URL): Set<string> {
+  const given = [...searchParams].map(([name, value]) => `${name}=${value}`.toLowerCase());
+  if (given.every((parameter) => /^(ssl=(true|false)|auth=jwt)$/.test(parameter))) return new Set(given);
+  throw invalid("takes no parameter but ssl=true, ssl=false and auth=jwt. Remove any other.");
 }
 
-function authorizationOf(user: string, password: string | undefined, token: string | undefined): string | undefined {
-  if (password) return `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
+function basic(user: string, password: string | undefined): string | undefined {
+  return password ? `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` : undefined;
+}
+
+function bearer(token: string | undefined): string | undefined {
   if (!token) return undefined;
   if (/^[!-~]+$/.test(token.trim())) return `Bearer ${token.trim()}`;
-  throw new AlmanacError(
-    "INVALID_SETTING",
-    `The setting "trinoToken" is not a token. Give the JWT alone, on one line.`,
-  );
+  throw new AlmanacError("INVALID_SETTING", `The token for Trino cannot be sent. Give the JWT alone, on one line.`);
 }
 
 function invalid(why: string): AlmanacError {

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { AlmanacError } from "../../../../kernel/errors.ts";
-import { isServerUrl, isTeradataUrl } from "../../../../kernel/settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl } from "../../../../kernel/settings-table.ts";
 import { quoteList } from "../../../../kernel/text.ts";
 import type { ConnectionFields } from "../origin.ts";
 import { checkHost, inlineSecret, invalidOrigin, refuseSecrets, secretOf } from "../reach.ts";
@@ -10,6 +10,7 @@ import type { Reach } from "../request.ts";
 const PARAMS = {
   postgres: { plain: ["sslmode", "application_name"], files: ["sslrootcert", "sslcert", "sslkey"] },
   teradata: { plain: ["sslmode", "logmech", "account"], files: ["sslca", "sslcapath"] },
+  trino: { plain: ["ssl", "auth"], files: [] },
 };
 /** The others would log on as whoever runs the job, or wait for a person. */
 const LOGMECHS = ["TD2", "LDAP", "JWT"];
@@ -26,11 +27,11 @@ export function checkDatabase(location: string, reach: Reach, moreParams: readon
   const url = isServerUrl(location) && URL.canParse(location) ? new URL(location) : undefined;
   if (!url?.hostname) {
     throw invalidOrigin(
-      `"database" must be a DuckDB file, or a URL such as postgres://user@host:5432/database or teradata://user@host/DATABASE.`,
+      `"database" must be a DuckDB file, or a URL such as postgres://user@host:5432/database, teradata://user@host/DATABASE or trino://user@host:8443/catalog/schema.`,
     );
   }
   refuseSecrets(url.searchParams, "passwordEnv");
-  const { plain, files } = PARAMS[isTeradataUrl(location) ? "teradata" : "postgres"];
+  const { plain, files } = PARAMS[isTeradataUrl(location) ? "teradata" : isTrinoUrl(location) ? "trino" : "postgres"];
   const taken = [...plain, ...files, ...moreParams];
   const others = [...url.searchParams.keys()].filter((name) => !taken.includes(name));
   if (others.length > 0) {
@@ -50,7 +51,9 @@ export function checkDatabase(location: string, reach: Reach, moreParams: readon
 /** An engine words a refused login for the program's own store, whose password is given in other ways. */
 export function withPasswordAdvice(message: string, passwordEnv: string | undefined): string {
   const password = passwordEnv ?? `name its password's variable in "passwordEnv"`;
-  return message.replace(/the password in the URL .*/, `${password}.`).replace("the store's role", "the URL's user");
+  return message
+    .replace(/the password in the URL .*|ALMANAC_TRINO_PASSWORD .*/, `${password}.`)
+    .replace("the store's role", "the URL's user");
 }
 
 /** What an engine opens. It holds the password: never print it. */
@@ -60,6 +63,7 @@ export function locationToOpen({ database = "", passwordEnv }: ConnectionFields)
     throw new AlmanacError("FILE_NOT_FOUND", `There is no database at ${database}. Check the path.`);
   }
   const url = new URL(database);
+  if (isTrinoUrl(database) && passwordEnv === undefined) return url.href;
   // Given none, a driver would send this host the store's own, from PGPASSWORD or the settings.
   const secret = passwordEnv === undefined ? "none" : secretOf(passwordEnv);
   url.password = encodeURIComponent(secret);
