@@ -72,7 +72,7 @@ export function doctorApp(settings: Settings, sources: SettingSources): Pick<App
 
 export function engineOpener(settings: Settings): OpenEngine {
   // These are for the store's own cluster, and another may want no password at all.
-  const { trinoPassword: _password, trinoToken: _token, ...shared } = settings;
+  const shared = { ...settings, trinoPassword: undefined, trinoToken: undefined };
   return (store, { memoryLimit = settings.memoryLimit } = {}) => pickEngine({ ...shared, store, memoryLimit });
 }
 

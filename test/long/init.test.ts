@@ -160,7 +160,7 @@ test("Teradata's logon can be a sign-in, which is made on the spot", async () =>
   const { result } = await converse(
     (guide) => guide.ask(loadSettings({ given: {} })),
     [
-      ["Where should the store", UP + ENTER],
+      ["Where should the store", DOWN + DOWN + ENTER],
       ["Its URL", `127.0.0.1/shop${ENTER}`],
       ["How do you log on", DOWN + ENTER],
       ["issuer's URL", issuer.url + ENTER],
@@ -171,6 +171,24 @@ test("Teradata's logon can be a sign-in, which is made on the spot", async () =>
   );
   expect(result.store).toBe("teradata://127.0.0.1/shop?logmech=JWT");
   expect(await issuer.takes(await signedInToken(result, result.store))).toBe(true);
+});
+
+test("a store on Trino is asked for its logon and its catalog's database, both unseen", async () => {
+  const trinoPostgres = "postgres://ann:hush-1@127.0.0.1/almanac";
+  const { result, screen } = await converse(
+    (guide) => guide.ask(loadSettings({ given: {} })),
+    [
+      ["Where should the store", UP + ENTER],
+      ["catalog/schema", `ann@127.0.0.1/iceberg/shop${ENTER}`],
+      ["How do you log on", DOWN + ENTER],
+      ["The token", `hush.2.c${ENTER}`],
+      ["database for the catalog", trinoPostgres + ENTER],
+      ["Use a chat model", ENTER],
+      ["by meaning", ENTER],
+    ],
+  );
+  expect(result).toMatchObject({ store: "trino://ann@127.0.0.1/iceberg/shop", trinoToken: "hush.2.c", trinoPostgres });
+  expect(screen).not.toContain("hush");
 });
 
 test("--yes tests and saves flags and variables, and changes nothing the second time", async () => {

@@ -33,8 +33,8 @@ function newHome() {
     writeFileSync(join(home, name), content);
     return join(home, name);
   };
-  const add = (client, { store = join(home, "shop.duckdb"), ...request } = {}) => {
-    const settings = loadSettings({ given: { store, access: "read" } });
+  const add = (client, { store = join(home, "shop.duckdb"), trinoPostgres, ...request } = {}) => {
+    const settings = loadSettings({ given: { store, trinoPostgres, access: "read" } });
     return install({ client, name: "almanac", settings, named: [], dryRun: false, ...request });
   };
   return { home, write, add };
@@ -162,6 +162,16 @@ test.for([
   expect(entry().env.PGPASSWORD).toBe("s3cr@t");
   await add("claude-desktop", { store: "postgres://ann@other.example/shop" });
   expect(entry().env.PGPASSWORD).toBeUndefined();
+});
+
+test("a store on Trino gets its catalog's database, as a secret", async () => {
+  const { home, add } = newHome();
+  const settings = { store: "trino://ann@lake.example/ice/shop", trinoPostgres: "postgres://ann:s3cr@db.example/a" };
+  const shared = await add("cursor", { ...settings, project: home });
+  expect(textOf(shared.file) + JSON.stringify(shared)).not.toContain("s3cr");
+  const { file } = await add("claude-desktop", settings);
+  expect(JSON.parse(textOf(file)).mcpServers.almanac.env.ALMANAC_TRINO_POSTGRES).toBe(settings.trinoPostgres);
+  expect(statSync(file).mode & 0o777).toBe(0o600);
 });
 
 test("a missing client, store or folder is refused, and nothing is written", async () => {

@@ -16,5 +16,6 @@ export async function trino(url, sql) {
 export async function dropSchemas({ url, postgresUrl }, word) {
   const ours = `select schema_name as name from information_schema.schemata where schema_name like '%${word}%'`;
   for (const { name } of await trino(url, ours)) await trino(url, `drop schema "${name}" cascade`);
-  for (const { name } of await postgres(postgresUrl, ours)) await postgres(postgresUrl, `drop schema "${name}" cascade`);
+  for (const { name } of await postgres(postgresUrl, ours))
+    await postgres(postgresUrl, `drop schema "${name}" cascade`);
 }

@@ -9,7 +9,7 @@ export { clientAt, trino };
 export function newSchemas() {
   const { url: cluster, postgresUrl } = inject("trino");
   const schema = `shop${randomBytes(5).toString("hex")}`;
-  const url = `${cluster}/${schema}`;
+  const url = [cluster, schema].join("/");
   onTestFinished(() => dropSchemas({ url: cluster, postgresUrl }, schema));
   return {
     schema,
