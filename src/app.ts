@@ -10,7 +10,7 @@ import { jobOperations } from "./kernel/job-operations.ts";
 import { type Library, toLibrary } from "./kernel/library.ts";
 import { call, type Invoke } from "./kernel/operation.ts";
 import { loadSettings, type SettingSources } from "./kernel/settings.ts";
-import { isServerUrl, isTeradataUrl, type Settings, settingsTable } from "./kernel/settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl, type Settings, settingsTable } from "./kernel/settings-table.ts";
 import { memoryState, type WorkingState } from "./kernel/working-state.ts";
 import { skillOperations } from "./skills/operations.ts";
 import type { Diagnose } from "./workflows/doctor/check.ts";
@@ -49,6 +49,7 @@ interface Services {
 async function pickEngine(settings: Settings): Promise<Engine> {
   if (isTeradataUrl(settings.store))
     return (await import("./core/engines/teradata/engine.ts")).teradataEngine(settings);
+  if (isTrinoUrl(settings.store)) return (await import("./core/engines/trino/engine.ts")).trinoEngine(settings);
   if (isServerUrl(settings.store)) return (await import("./core/engines/postgres/engine.ts")).postgresEngine(settings);
   return (await import("./core/engines/duckdb/engine.ts")).duckdbEngine(settings);
 }

@@ -40,6 +40,11 @@ export const settingsTable = {
     type: "secret",
     description: "The postgres:// URL of the database that keeps a trino:// store's catalog.",
   },
+  trinoConnector: {
+    type: "text",
+    description: "The Trino catalog through which the cluster reads that database.",
+    default: "postgresql",
+  },
   trinoPassword: { type: "secret", description: "The password for a trino:// store whose URL has none." },
   trinoToken: { type: "secret", description: "A JWT for a trino:// store, used when there is no password." },
   access: {

@@ -2,7 +2,7 @@ import { millisecondsOf } from "../../../kernel/settings.ts";
 import type { Settings } from "../../../kernel/settings-table.ts";
 import type { Engine } from "../engine.ts";
 import { tableState } from "../table-state.ts";
-import { addressOf } from "./address.ts";
+import { type Address, addressOf } from "./address.ts";
 import type { Connection } from "./connection.ts";
 import { postgresDialect } from "./dialect.ts";
 import { handshake } from "./handshake.ts";
@@ -15,10 +15,13 @@ import { TypeCatalog } from "./type-catalog.ts";
 type PostgresSettings = Pick<Settings, "store" | "schema" | "lockTimeout" | "memoryLimit" | "threads">;
 
 export function postgresEngine(settings: PostgresSettings): Engine {
-  const { lockTimeout, memoryLimit, threads } = settings;
   const address = addressOf(settings);
+  return engineOn(new Server(address, millisecondsOf(settings.lockTimeout)), address, settings);
+}
+
+/** Closing it closes the server's connections. */
+export function engineOn(server: Server, address: Address, { memoryLimit, threads }: PostgresSettings): Engine {
   const dialect = postgresDialect(address.schema);
-  const server = new Server(address, millisecondsOf(lockTimeout));
   const types = new TypeCatalog();
   return {
     kind: "postgres",

@@ -1,23 +1,10 @@
 import { id, nothing, raw, Sql, sql, table } from "../../sql/fragment.ts";
-import type { TableName } from "../dialect.ts";
 import type { Column, TableLayout } from "../engine.ts";
+import type { SchemaChange } from "../schema-change.ts";
 import { spellType } from "./types.ts";
 
 /** With no primary index, rows are spread evenly over the AMPs. */
 type Spread = TableLayout;
-
-/** What one DDL statement does, and to which table or view. Columns and types are spelled already. */
-export type SchemaChange = { readonly name: TableName } & (
-  | ({ readonly kind: "createTable"; readonly columns: readonly Sql[] } & Spread)
-  | ({ readonly kind: "createTableAs"; readonly select: Sql } & Spread)
-  | { readonly kind: "addColumn"; readonly column: Sql }
-  | { readonly kind: "dropColumn"; readonly column: Sql }
-  | { readonly kind: "retypeColumn"; readonly column: string; readonly type: string; readonly using: Sql }
-  | { readonly kind: "replaceView"; readonly select: Sql }
-  | { readonly kind: "rename"; readonly of: "table" | "view"; readonly to: string }
-  // Dropping what is not there is no error.
-  | { readonly kind: "dropTable" | "dropView" }
-);
 
 /**
  * Teradata allows DDL only as the last statement of a transaction. So a session does not send these as they are
