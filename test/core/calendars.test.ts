@@ -53,7 +53,7 @@ describe("defining a calendar", () => {
       { instants: ["2025-03-01T08:00Z"] },
       { sql: "select timestamp '2025-03-01 09:00:00' as t" },
       {
-        sql: `select ${byEngine({ duckdb: "timestamptz", postgres: "timestamptz", teradata: "timestamp" })} '2025-03-01 08:00:00+00:00' as t`,
+        sql: `select ${byEngine({ duckdb: "timestamptz", postgres: "timestamptz", teradata: "timestamp", trino: "timestamp" })} '2025-03-01 08:00:00+00:00' as t`,
       },
       { sql: "select '2025-03-01 09:00' as t" },
       { file: file("wall.csv", "2025-03-01 09:00:00") },

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { csv, factStore, mar } from "../support/facts.ts";
-import { duckdb, engine, newStore, refused } from "../support/store.ts";
+import { asLoaded, byEngine, duckdb, engine, keepsOrder, newStore, refused } from "../support/store.ts";
 
 test("a value shows from its own instant, and never before", async () => {
   const { joined } = await factStore([
@@ -46,8 +46,8 @@ test("spine order holds across many threads and row groups, in a file and in a t
     ["k1", 1, mar(1)],
     ["k1", 2, mar(3)],
   ]);
-  // Teradata has no row groups, and sends 5,000 rows at a time.
-  const n = engine === "teradata" ? 11_000 : 300_000;
+  // Teradata has no row groups, and sends 5,000 rows at a time. Trino is sent about 1 MB at a time.
+  const n = byEngine({ duckdb: 300_000, postgres: 300_000, teradata: 11_000, trino: 60_000 });
   const spine = `${folder}/spine.parquet`;
   await duckdb(
     `copy (select 'k' || hash(i) % 3 as k, date '${mar(1)}' + (i % 4)::int as ts, i from range(${n}) t(i)) to '${spine}'`,
@@ -59,8 +59,7 @@ test("spine order holds across many threads and row groups, in a file and in a t
   const misplaced = (from) =>
     `select count(*)::int as n, sum(case when i = p then 0 else 1 end)::int as wrong from (select i, row_number() over () - 1 as p from ${from}) t`;
   expect(await duckdb(misplaced(`'${folder}/out.parquet'`))).toEqual([{ n, wrong: 0 }]);
-  // Teradata's tables have no order.
-  if (engine === "teradata") return;
+  if (!keepsOrder) return;
   expect(await rows(misplaced("train"))).toEqual([{ n, wrong: 0 }]);
 });
 
@@ -111,7 +110,10 @@ test("a feature with no values gives NULLs, and an empty spine keeps every colum
     rowCount: 0,
     columns: [
       { name: "k", type: engine === "teradata" ? "VARCHAR(1000)" : "VARCHAR" },
-      { name: "ts", type: expect.stringMatching(engine === "teradata" ? /^TIMESTAMP\(6\)/ : /^TIMESTAMP$/) },
+      {
+        name: "ts",
+        type: expect.stringMatching(["teradata", "trino"].includes(engine) ? /^TIMESTAMP\(6\)/ : /^TIMESTAMP$/),
+      },
       { name: "v", type: "INTEGER" },
     ],
   });
@@ -341,12 +343,10 @@ test("the spine can be a table or a query, and the result a table", async () => 
     ]),
   );
   const join = (spine, fields = {}) => store.dataset.join({ spine, time: "ts", features: ["v"], ...fields });
-  // Teradata's tables have no order, so there such a spine is sorted by its columns.
-  expect((await join("labels")).rows.map(({ v }) => v)).toEqual(engine === "teradata" ? [1, 2] : [2, 1]);
+  // Where tables have no order, such a spine is sorted by its columns.
+  expect((await join("labels")).rows.map(({ v }) => v)).toEqual(keepsOrder ? [2, 1] : [1, 2]);
   await join("-- oldest first\nselect k, cast(ts as varchar(40)) as ts from labels order by 2;", { into: "train" });
-  expect((await rows(`select v from train ${engine === "teradata" ? "order by ts" : ""}`)).map(({ v }) => v)).toEqual([
-    1, 2,
-  ]);
+  expect((await rows(`select v from train ${asLoaded("ts")}`)).map(({ v }) => v)).toEqual([1, 2]);
   await refused(join("labels", { into: "train" }), "ALREADY_EXISTS", "replace");
   await refused(join("labels", { into: "labels", ifExists: "replace" }), "ALREADY_EXISTS", "source");
   await join("select k, ts from train where v = 2", { into: "train", ifExists: "replace" });

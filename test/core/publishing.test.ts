@@ -2,10 +2,16 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { DuckDBSession } from "../../src/core/engines/duckdb/session.ts";
 import { PostgresSession } from "../../src/core/engines/postgres/session.ts";
 import { TeradataSession } from "../../src/core/engines/teradata/session.ts";
+import { TrinoSession } from "../../src/core/engines/trino/session.ts";
 import { factStore, mar } from "../support/facts.ts";
 import { byEngine } from "../support/store.ts";
 
-const { prototype } = byEngine({ duckdb: DuckDBSession, postgres: PostgresSession, teradata: TeradataSession });
+const { prototype } = byEngine({
+  duckdb: DuckDBSession,
+  postgres: PostgresSession,
+  teradata: TeradataSession,
+  trino: TrinoSession,
+});
 
 /** Makes the engine one with no transactions, whose program dies after so many statements that write. */
 function dieAfter(writes) {
@@ -15,7 +21,8 @@ function dieAfter(writes) {
   vi.spyOn(prototype, "execute").mockImplementation(async function (...statements) {
     let written = 0;
     for (const statement of statements) {
-      if (/^\s*(insert|update|delete)/.test(statement.render(this.dialect)) && left-- <= 0) throw new Error("died");
+      if (/^\s*(insert|update|delete|merge)/.test(statement.render(this.dialect)) && left-- <= 0)
+        throw new Error("died");
       written = await execute.value.call(this, statement);
     }
     return written;

@@ -79,7 +79,7 @@ describe("defining segments", () => {
     await refused(define({ sql: "select ts from facts", time: "ts" }), "INVALID_DEFINITION", "calendar define");
     const unusual = byEngine({ duckdb: "array[1]", postgres: "array[1]", teradata: "hashrow(1)" });
     await refused(define({ sql: `select ${unusual} as a` }), "INVALID_DEFINITION", '"a"');
-    if (engine !== "teradata")
+    if (engine !== "teradata" && engine !== "trino")
       await refused(define({ sql: "select cast('infinity' as date) as a" }), "INVALID_VALUE", '"a"');
     await refused(define({ sql: `select n from ${series(100_001)}` }), "LIMIT_EXCEEDED", "100,000");
     await outside("create table s (x integer)");

@@ -25,7 +25,12 @@ test("a sound store has its rows counted by state, and no findings", async () =>
   const { ok, tables, findings } = await store.storage.check({}, { access: "read" });
   expect([ok, findings]).toEqual([true, []]);
   expect(tables).toMatchObject([
-    { kind: "source", name: "facts", rows: 4, statistics: byEngine({ duckdb: "automatic", postgres: "current" }) },
+    {
+      kind: "source",
+      name: "facts",
+      rows: 4,
+      statistics: byEngine({ duckdb: "automatic", postgres: "current", trino: "automatic" }),
+    },
     { kind: "process", name: "p", rows: 4, current: 2, closed: 1, retired: 1, statements: 6 },
   ]);
   for (const { bytes } of tables) expect(bytes).toBeGreaterThan(0);

@@ -44,7 +44,9 @@ test("a run is skipped while what it could see is unchanged", async () => {
   await state([20], "append", 2);
   expect(await statuses()).toEqual(["skipped", "ran", "ran"]);
   expect(
-    (await join()).rows.map((row) => row[byEngine({ duckdb: "TOTAL", postgres: "total", teradata: "TOTAL" })]),
+    (await join()).rows.map(
+      (row) => row[byEngine({ duckdb: "TOTAL", postgres: "total", teradata: "TOTAL", trino: "TOTAL" })],
+    ),
   ).toEqual([1, 131]);
   expect(await statuses({ force: true })).toEqual(["ran", "ran", "ran"]);
 });
@@ -115,8 +117,8 @@ test("only a change to what computes a feature is a new definition of it", async
         `select k, count(*) as total from (select 'a' as k ${extra && ", max(amount) as m"} from sales) t group by k`,
       (extra) =>
         `select k, count(*) as total from (select k ${extra} from sales union select k ${extra} from sales) t group by k`,
-      // Teradata has no rows as values, no NATURAL JOIN and no lists.
-      ...(engine === "teradata"
+      // Neither has a table's rows as values, NATURAL JOIN, or UNNEST in a select list.
+      ...(engine === "teradata" || engine === "trino"
         ? []
         : [
             (extra) => `select k, count(distinct t) as total from (select k ${extra} from sales) t group by k`,

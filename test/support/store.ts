@@ -36,8 +36,11 @@ export function valuesOf(rows) {
   return `(${rows.map((row) => `select ${row} from (select 1 as one) as o`).join(" union all ")})`;
 }
 
+/** Whether a table gives its rows in the order in which it got them. */
+export const keepsOrder = engine !== "teradata" && engine !== "trino";
+
 /** For a query that expects rows in the order of their file. Where tables have none, it sorts by these. */
-export const asLoaded = (columns) => (engine === "teradata" || engine === "trino" ? `order by ${columns}` : "");
+export const asLoaded = (columns) => (keepsOrder ? "" : `order by ${columns}`);
 
 /** A folder that is removed when the test ends. */
 export function scratchFolder() {

@@ -67,6 +67,10 @@ export interface Dialect {
   readonly freezesStars?: boolean;
   /** Where staging takes several requests: a look-up of up to this many keys lists them in its query instead. */
   readonly mostListedKeys?: number;
+  /** Where every statement has a high fixed cost: how long a batch of runs should take, and how many it may hold. */
+  readonly batches?: { readonly milliseconds: number; readonly most: number };
+  /** Whether deleted rows stay readable in a table's earlier snapshots. */
+  readonly keepsSnapshots?: boolean;
   /** How many tables one SELECT can join. */
   readonly mostTables: number;
   /** For a table or view that the tool which made it will drop again: its name in the database. */

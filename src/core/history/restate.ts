@@ -110,7 +110,7 @@ async function restateEntities(
   );
   const statements = sql`(select a.*, r.ranked, r.ends from (
       select ${keys}, stated_at, run_id from ${stated} union all select ${keys}, stated_at, ${NEW} from ${incoming}
-    ) as a join almanac_standing as r on r.run_id = a.run_id)`;
+    ) as a join ${id("almanac_standing")} as r on r.run_id = a.run_id)`;
 
   // The points at which a statement comes, goes or comes back, or at which an earlier one now ends or runs on.
   const [was, is] = [timeline.around(draft), after.around(draft)];
@@ -133,13 +133,13 @@ async function restateEntities(
       from (${join(points, " union all ")}) as points group by ${keys}`,
   );
   const nearest = (pick: Sql, where: Sql): Sql =>
-    sql`(select ${layout.keys("p")}, ${pick} as stated_at from almanac_points as p
+    sql`(select ${layout.keys("p")}, ${pick} as stated_at from ${id("almanac_points")} as p
       join ${statements} as s on ${layout.sameKeys("s", "p")} where ${where} group by ${layout.keys("p")})`;
   const floor = instant(earliestPoint(draft, was.here, is.here));
   await db.stage(
     "almanac_ranges",
     sql`select ${layout.keys("p")}, p.lo, coalesce(b.stated_at, p.lo) as since, coalesce(a.stated_at, ${instant(END_OF_TIME)}) as hi
-      from almanac_points as p
+      from ${id("almanac_points")} as p
       left join ${nearest(sql`max(s.stated_at)`, sql`s.stated_at <= p.lo and (p.restated is null or p.restated > p.lo)`)} as b
         on ${layout.sameKeys("b", "p")}
       left join ${nearest(sql`min(s.stated_at)`, sql`s.stated_at > p.last_point and s.stated_at > ${floor}`)} as a
@@ -148,7 +148,7 @@ async function restateEntities(
 
   const winners = sql`select * from (
       select s.*, r.lo, r.hi, row_number() over (partition by ${layout.keys("s")}, s.stated_at order by s.ranked desc) as place
-      from ${statements} as s join almanac_ranges as r on ${layout.sameKeys("s", "r")} and s.stated_at >= r.since and s.stated_at < r.hi
+      from ${statements} as s join ${id("almanac_ranges")} as r on ${layout.sameKeys("s", "r")} and s.stated_at >= r.since and s.stated_at < r.hi
     ) as contenders where place = 1`;
   const periods = sql`select ${keys}, stated_at, run_id, greatest(stated_at, lo) as valid_from,
       least(coalesce(lead(stated_at) over (partition by ${keys} order by stated_at), hi), ends) as valid_to

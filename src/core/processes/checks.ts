@@ -46,7 +46,7 @@ export async function checkStamps(
     await db.stage("almanac_again", sql`select * from (${again}) as b where stated_at = ${instant(time)}`);
     const unlike = anyOf([sql`b.k1 is null`, ...features.map((feature) => differsReally(db, feature))]);
     const found = await db.query(
-      sql`select b.k1, ${layout.keys("a")} from ${rows} as a left join almanac_again as b on ${layout.sameKeys("a", "b")}
+      sql`select b.k1, ${layout.keys("a")} from ${rows} as a left join ${id("almanac_again")} as b on ${layout.sameKeys("a", "b")}
         where a.stated_at = ${instant(time)} and ${unlike}`,
       1,
     );
@@ -77,7 +77,10 @@ export async function checkClippedRows(
   const own = surroundings.bindings(viewpoint);
   const ahead = sql`select * from (${await computedRows(db, compiled, layout, own)}) as a where stated_at >= ${own.at}`;
   if ((await db.stage("almanac_ahead", ahead)) === 0) return;
-  const { first } = await selectRow<{ first: string }>(db, sql`select min(stated_at) as "first" from almanac_ahead`);
+  const { first } = await selectRow<{ first: string }>(
+    db,
+    sql`select min(stated_at) as "first" from ${id("almanac_ahead")}`,
+  );
   const time = parseInstant(first);
   const later = surroundings.bindings(viewpointOf(spec, new Increments(spec).after(time), viewpoint.segment));
   const again = await computedRows(db, compiled, layout, {
@@ -90,7 +93,7 @@ export async function checkClippedRows(
   });
   await db.stage("almanac_again", sql`select * from (${again}) as b where stated_at = ${instant(time)}`);
   const lost = await db.query(
-    sql`select ${layout.keys("a")} from almanac_ahead as a left join almanac_again as b on ${layout.sameKeys("a", "b")}
+    sql`select ${layout.keys("a")} from ${id("almanac_ahead")} as a left join ${id("almanac_again")} as b on ${layout.sameKeys("a", "b")}
       where a.stated_at = ${instant(time)} and b.k1 is null`,
     1,
   );

@@ -10,7 +10,7 @@ import { TODAY } from "../history/knowledge.ts";
 import { HistoryReader } from "../history/read.ts";
 import { Layout } from "../history/values-table.ts";
 import { domainInput, instantText, objectName, valueOutput } from "../schemas.ts";
-import { instant, type Sql, sql } from "../sql/fragment.ts";
+import { id, instant, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { PROCESS } from "./process.ts";
@@ -69,7 +69,7 @@ export const processConfirmed = defineOperation({
       );
       const only = input.before === undefined ? sql`1 = 1` : sql`confirmed_at < ${instant(parseInstant(input.before))}`;
       const total = await db.stage("almanac_confirmed", sql`select * from (${all}) as a where ${only}`);
-      const counts = sql`select confirmed_at as "confirmedAt", count(*) as entities from almanac_confirmed group by confirmed_at order by 1 desc`;
+      const counts = sql`select confirmed_at as "confirmedAt", count(*) as entities from ${id("almanac_confirmed")} group by confirmed_at order by 1 desc`;
       const instants = await selectRows<{ confirmedAt: string; entities: number }>(
         db,
         db.dialect.firstRows(counts, INSTANTS_SHOWN),
@@ -77,7 +77,7 @@ export const processConfirmed = defineOperation({
       const end = input.offset + input.limit;
       const { rows } = await db.query(
         db.dialect.firstRows(
-          sql`select confirmed_at, ${layout.keys()} from almanac_confirmed order by confirmed_at, ${layout.keys()}`,
+          sql`select confirmed_at, ${layout.keys()} from ${id("almanac_confirmed")} order by confirmed_at, ${layout.keys()}`,
           end,
         ),
       );

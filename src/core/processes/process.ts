@@ -57,7 +57,7 @@ export const settingFields = {
   partitionBy: z
     .enum(["day", "month", "year"])
     .optional()
-    .describe("Teradata only, when first defined: partition its history by when each period starts"),
+    .describe("Teradata and Trino, when first defined: partition its history by when each period starts"),
   owners: labels.describe("Who answers for it"),
   tags: labels.describe("Labels to group it by"),
   metadata: z.record(z.string().max(256), scalar).optional().describe("Anything else to keep with it"),

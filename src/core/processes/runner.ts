@@ -178,8 +178,9 @@ export class Runner {
     const started = performance.now();
     const { table, runs } = await this.#compute(tasks);
     const results = await this.#write(() => appendRuns(this.#db, this.#layout, runs, table));
-    const fitting = Math.ceil((tasks.length * BATCH_MS) / (performance.now() - started));
-    this.#batchSize = Math.max(1, Math.min(BATCH_LIMIT, tasks.length * 8, fitting));
+    const { milliseconds = BATCH_MS, most = BATCH_LIMIT } = this.#db.dialect.batches ?? {};
+    const fitting = Math.ceil((tasks.length * milliseconds) / (performance.now() - started));
+    this.#batchSize = Math.max(1, Math.min(most, tasks.length * 8, fitting));
     return results;
   }
 

@@ -32,6 +32,9 @@ const NEVER_REACHED = [
   "The engine may hold the old bytes in free pages and in its logs until they are written over, and so do backups.",
 ];
 
+const IN_SNAPSHOTS =
+  "Iceberg's earlier snapshots still hold the rows, and Trino can read them there. On each table, run ALTER TABLE … EXECUTE optimize, then expire_snapshots.";
+
 const EraseInput = z.strictObject({
   entity: z.string().min(1).max(2048).describe("The key columns, such as customer_id or product+shop"),
   key: z.record(columnName, scalar).describe("The one key, as column to value"),
@@ -164,6 +167,7 @@ async function erase(
     ...(await segmentsListing(db, definitions, traces)),
     ...(await pipelinesHolding(db, definitions, spellings)),
     ...NEVER_REACHED,
+    ...(db.dialect.keepsSnapshots ? [IN_SNAPSHOTS] : []),
   ];
 
   const result = await db.transaction(async () => {

@@ -50,6 +50,9 @@ export function trinoDialect(places: Places): Dialect {
     freezesStars: true,
     laysOutHistories: true,
     mostListedKeys: 100,
+    // Each run adds stages to the query, of which a cluster allows 150.
+    batches: { milliseconds: 20_000, most: 16 },
+    keepsSnapshots: true,
     catalogSchema: catalogSchemaOf(places),
     defaultSchema: home,
     schemaOf: (domain) => (fold(domain) === DEFAULT_DOMAIN ? home : `${home}__${fold(domain)}`),

@@ -97,13 +97,15 @@ export class Journal {
     await this.#aside(`delete from ${this.#table} where id = $1`, [entry]);
   }
 
-  /** Inside the session's transaction. */
-  async commit(struck: readonly Entry[], added: readonly Redo[]): Promise<void> {
+  /** Inside the session's transaction: keeps its writes and the tables that it has placed, and notes what is left to do. */
+  async commit(placed: readonly Entry[], added: readonly Redo[]): Promise<void> {
     const table = journalTable(this.#books);
     const rows = added.map((task) => [this.owner, this.lane, JSON.stringify(task)]);
-    if (rows.length > 0) await this.#claim();
+    await this.#claim();
     await this.#books.execute(
-      ...(struck.length > 0 ? [sql`delete from ${table} where id in (${struck.map((entry) => entry.id)})`] : []),
+      // Not by id, since a note whose answer was lost is made twice.
+      sql`delete from ${table} where owner = ${this.owner}
+        and (cast(task as json) ->> 'kind' in ('write', 'addColumn') or id in (${[0, ...placed.map((entry) => entry.id)]}))`,
       ...(rows.length > 0 ? [this.#books.dialect.insertRows(table, ["owner", "lane", "task"], rows)] : []),
     );
   }
@@ -123,6 +125,7 @@ export class Journal {
 
   /** One writer at a time clears up after others. The server frees the lock if the work breaks the connection. */
   async alone(work: () => Promise<void>): Promise<void> {
+    await this.#claim();
     const key = sql`hashtextextended(${this.#table}, 0)`;
     await selectRow(this.#books, sql`select pg_advisory_lock(${key})`);
     await work();

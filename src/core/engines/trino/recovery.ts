@@ -40,6 +40,7 @@ export async function settle(
 ): Promise<AlmanacError | undefined> {
   let refused: AlmanacError | undefined;
   for (const entry of [...entries.filter(isUndo).toReversed(), ...entries.filter(isRedo)]) {
+    await journal.confirmLocks();
     await cluster.run(statementFor(entry), options).catch((error: unknown) => {
       if (entry.kind === "view" && hasCode(error, "INVALID_SQL", "UNKNOWN_COLUMN", "ACCESS_DENIED")) refused ??= error;
       else if (!failedAs(error, "TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND")) throw stuck(entry, toAlmanacError(error));

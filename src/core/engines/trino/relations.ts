@@ -42,6 +42,13 @@ export class Relations {
     const isOurs = path[0] === places.catalog && path[1] === catalogSchemaOf(places);
     if (path.some((part) => part === "" || /[$\0]/.test(part)) || (isInternal(places, path) && !isOurs))
       return undefined;
+    // A commit may take the table away while it is looked for, to put another in its place.
+    return (await this.#follow(name, path)) ?? this.#follow(name, path);
+  }
+
+  async #follow(name: TableName, path: Path): Promise<Relation | undefined> {
+    const router = this.#router;
+    const { places } = router.cluster;
     await router.refresh();
     const found = router.find(name);
     if (found.kind === "dropped") return undefined;

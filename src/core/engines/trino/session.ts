@@ -205,12 +205,13 @@ export class TrinoSession implements Session {
     const before = changes.pending.length;
     const transaction = new Transaction(router, this.#scratchpad, this.#relations, changes);
     [this.#transaction, router.changes] = [transaction, changes];
-    const leave = async (): Promise<AlmanacError | undefined> => {
+    const leave = async (failure?: unknown): Promise<AlmanacError | undefined> => {
       this.#transaction = undefined;
       if (router.rehearsal) return undefined;
       router.changes = undefined;
       transaction.release();
-      if (transaction.touched) this.#unsettled = transaction;
+      // That commit may still be on its way. Whoever gets the locks next will know.
+      if (transaction.touched && !hasCode(failure, "OUTCOME_UNKNOWN")) this.#unsettled = transaction;
       // The outcome stands as it is. Readers follow the journal until this session or the next writer has cleared it.
       return this.#settle().catch((error: unknown) => {
         if (!(error instanceof AlmanacError)) throw error;
@@ -226,7 +227,7 @@ export class TrinoSession implements Session {
       });
     } catch (error) {
       if (router.rehearsal) changes.pending.length = before;
-      await leave();
+      await leave(error);
       throw error;
     }
     const refused = await leave();

@@ -89,8 +89,10 @@ export class Transaction {
 
   /** The last thing before PostgreSQL's commit. */
   async prepare(): Promise<void> {
+    if (!this.touched) return;
+    const placed = this.#made.filter((made) => "id" in made);
     const pending = this.#changes.pending.map(({ rows: _rows, ...task }) => task);
-    await this.#router.books.journal.commit([...this.#undos, ...this.#made.filter((made) => "id" in made)], pending);
+    await this.#router.books.journal.commit(placed, pending);
   }
 
   /** Whether anything in Iceberg waits on the outcome. */
