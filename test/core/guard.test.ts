@@ -10,7 +10,7 @@ import { byEngine, engine, newStore, refused } from "../support/store.ts";
 test("user SQL cannot write, or reach files, the network or the catalog", async () => {
   const { store, load, rows, folder, outside, system, cluster } = await newStore();
   await load("t", "k,ts\n1,2025-01-01\n2,2025-01-01\n3,2025-01-01\n");
-  const steps = cluster ? `postgresql.iceberg__${cluster.schema}_catalog.steps` : "almanac_catalog.steps";
+  const steps = cluster ? `postgresql.${cluster.schema}__iceberg_catalog.steps` : "almanac_catalog.steps";
   await outside(`create view peek as select * from ${steps}`);
   if (engine === "duckdb" || engine === "postgres") await outside("create sequence counter");
   await store.process.define({ name: "p", entity: ["k"], sql: "select k, 1 as v from t" });
@@ -126,7 +126,7 @@ test("at read, every write is refused and nothing stored changes", async () => {
     postgres: () => outside(rowVersions),
     teradata: everyRow,
     trino: async () => [
-      await cluster.inPostgres(rowVersions.replace("almanac%", `iceberg__${cluster.schema}%catalog`)),
+      await cluster.inPostgres(rowVersions.replace("almanac%", `${cluster.schema}%catalog`)),
       await outside(`select * from "facts$snapshots"`),
       await outside("show tables"),
     ],
@@ -149,8 +149,11 @@ test("at read, every write is refused and nothing stored changes", async () => {
 });
 
 test("users' text stays text in names, descriptions and keys", async () => {
-  const { store, write, rows } = await newStore();
-  const odd = `it's "x"; drop table y -- é \\ $$ ${"n".repeat(byEngine({ duckdb: 150, postgres: 20 }))}`;
+  const { store, write, rows, cluster } = await newStore();
+  const dollars = engine === "trino" ? "" : "$$";
+  if (!dollars)
+    await refused(store.source.load({ name: "a$b", files: [write("a.csv", "k\n1\n")] }), "INVALID_INPUT", '"$"');
+  const odd = `it's "x"; drop table y -- é \\ ${dollars} ${"n".repeat(byEngine({ duckdb: 150, postgres: 20 }))}`;
   // PostgreSQL's text cannot hold it.
   const nul = byEngine({ duckdb: "\0", postgres: "" });
   const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
@@ -176,15 +179,19 @@ test("users' text stays text in names, descriptions and keys", async () => {
   await store.dataset.snapshot({ name: `${odd}?`, features: [`${odd}!`], domain: "shop" });
   expect(await rows(`select count(*) as n from shop.${quoted(`${odd}?`)}`)).toEqual([{ n: 1 }]);
   expect((await store.process.show({ name: `${odd}!`, domain: "SHOP" })).description).toBe(`${odd}${nul}`);
+  // The test cluster's file metastore lists such names escaped, and so cannot drop them with their schema.
+  const shop = `${cluster?.schema}__shop`;
+  await cluster?.query(`drop view ${shop}.${quoted(`${odd}?`)}; drop table ${shop}.${quoted(odd)}`);
 });
 
 test("a query is cut at its limit, stopped at its time limit, and refused when too large", async () => {
-  const { store, load } = await newStore({ queryTimeout: "300 ms" });
+  const { store, load } = await newStore({ queryTimeout: engine === "trino" ? "3 s" : "300 ms" });
   if (engine === "teradata") await load("t", `i\n${Array.from({ length: 1000 }, (_, at) => at + 1).join("\n")}\n`);
   const endless = byEngine({
     duckdb: "select * from generate_series(1, 1000000000000) as t (i)",
     postgres: "select generate_series(1, 1000000000000) as i",
-    trino: "select * from table(sequence(start => 1, stop => 1000000000000)) as t (i)",
+    trino:
+      "select a + b + c as i from unnest(sequence(1, 9000)) x (a), unnest(sequence(1, 9000)) y (b), unnest(sequence(1, 9000)) z (c)",
     teradata: "select a.i + b.i + c.i + d.i as i from t a, t b, t c, t d",
   });
   // Teradata makes all of a result before it gives any.

@@ -3,7 +3,7 @@ import { parseQuery } from "../../src/core/engines/trino/sql/parse.ts";
 import { AlmanacError } from "../../src/kernel/errors.ts";
 import { FORMS } from "./forms.ts";
 
-const parse = (text) => parseQuery(text, "iceberg");
+const parse = (text) => parseQuery(text, { catalog: "iceberg", schema: "shop", connector: "postgresql" });
 const spelled = ({ text }, places) => places.map(({ span }) => text.slice(...span));
 
 test.for(FORMS)("finds the tables of: %s", ([sql, tables]) => {

@@ -81,6 +81,8 @@ export interface Dialect {
   readonly catalogPrefix?: string;
   /** Holds a domain's loaded sources and its datasets. */
   schemaOf(domain: string): string;
+  /** Where a table's name can have a catalog in front: the schema and the name that `Session.relation` knows it by. */
+  readonly shortPath?: (written: readonly string[]) => readonly string[];
   /** Where a table name without a schema is looked for last. */
   readonly defaultSchema: string;
   /** `text` may hold as few as 1,000 characters. `longText` holds any, but cannot be compared, grouped or sorted. */

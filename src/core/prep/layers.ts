@@ -2,7 +2,7 @@ import { memoized } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { fold, plural } from "../../kernel/text.ts";
 import type { Dialect, EngineName } from "../engines/dialect.ts";
-import { raw, type Sql } from "../sql/fragment.ts";
+import { raw, type Sql, sql } from "../sql/fragment.ts";
 import { portableName } from "./names.ts";
 import { renderWith, type Term, termsIn } from "./terms.ts";
 
@@ -103,10 +103,10 @@ export function layered(dialect: Dialect, expressions: readonly Sql[], source: S
     const items = terms.map((term) =>
       term.definition && isNew(term) ? `${spell(term.definition)} as ${nameOf(term)}` : nameOf(term),
     );
-    const select = raw(`${selectList(items)}\nfrom ${rows}`);
+    const select = sql`${raw(selectList(items))}\nfrom ${rows}`;
     const isCostly = (term: Term): boolean => isNew(term) && copies(term) * (uses.get(term) ?? 1) > MOST_COPIES;
     const fenced = terms.some(isCostly) ? dialect.computedOnce(select) : select;
-    return `(\n${fenced.render(dialect)}\n) as layer_${index + 1}`;
-  }, source.render(dialect));
-  return { values: expressions.map(spell), from: raw(from) };
+    return sql`(\n${fenced}\n) as layer_${index + 1}`;
+  }, source);
+  return { values: expressions.map(spell), from };
 }

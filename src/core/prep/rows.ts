@@ -11,7 +11,7 @@ import { type FileOptions, fileOptionsInput } from "../files/formats.ts";
 import { sqlText } from "../schemas.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
 import { selectAllFrom } from "../sql/binder.ts";
-import { id, raw, type Sql, sql } from "../sql/fragment.ts";
+import { id, raw, Sql, sql } from "../sql/fragment.ts";
 import type { Rows } from "./compile.ts";
 import type { FittingRows } from "./fitting.ts";
 import type { PipelineColumn } from "./pipeline.ts";
@@ -49,9 +49,11 @@ export interface ReadRows extends Rows {
 
 /** A query as what follows FROM. */
 export function asSource(dialect: Dialect, select: Sql): { from: Sql; settled: boolean } {
-  const text = select.render(dialect);
-  const table = WHOLE_TABLE.exec(text)?.[1];
-  return { from: raw(table ?? `(\n${text}\n) as input_rows`), settled: table !== undefined };
+  const from = new Sql((target) => {
+    const text = select.render(target);
+    return WHOLE_TABLE.exec(text)?.[1] ?? `(\n${text}\n) as input_rows`;
+  });
+  return { from, settled: WHOLE_TABLE.test(select.render(dialect)) };
 }
 
 /** @param expected - Columns of a text file are read as these kinds, where a guess could differ: 007, or no value at all. */

@@ -19,6 +19,10 @@ import { loadToRun, skipWarnings, useInput } from "./use.ts";
 async function dialectOf(engine: EngineName): Promise<Dialect> {
   if (engine === "duckdb") return (await import("../engines/duckdb/dialect.ts")).duckdbDialect("memory");
   if (engine === "postgres") return (await import("../engines/postgres/dialect.ts")).postgresDialect("almanac");
+  if (engine === "trino") {
+    const { trinoDialect } = await import("../engines/trino/dialect.ts");
+    return trinoDialect({ catalog: "iceberg", schema: "almanac", connector: "postgresql" });
+  }
   return (await import("../engines/teradata/dialect.ts")).teradataDialect({ database: "almanac" });
 }
 
@@ -78,7 +82,7 @@ export const prepSql = defineOperation({
     ...useInput,
     from: useInput.from.describe("A source, table, view, process or dataset, or a SELECT"),
     engine: z
-      .enum(["duckdb", "postgres", "teradata"])
+      .enum(["duckdb", "postgres", "teradata", "trino"])
       .optional()
       .describe("Write it for another engine than the store's"),
   }),

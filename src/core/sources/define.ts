@@ -48,7 +48,9 @@ export const SourceInput = z.strictObject({
   ...sourceFields,
   table: objectName
     .optional()
-    .describe("The table or view, as name or schema.name; the source's own name when left out"),
+    .describe(
+      "The table or view, as name, schema.name or on Trino catalog.schema.name; the source's own name when left out",
+    ),
   sql: sqlText.optional().describe("A SELECT to use in place of a table"),
   ...variantsField,
   ...folderFields,
@@ -56,7 +58,8 @@ export const SourceInput = z.strictObject({
 type SourceInput = z.output<typeof SourceInput>;
 
 export async function findTable(db: Session, written: string, { domain }: QualifiedName): Promise<TableName> {
-  const [name = "", schema] = written.split(".").toReversed();
+  const path = written.split(".");
+  const [name = "", schema] = (db.dialect.shortPath?.(path) ?? path).toReversed();
   for (const candidate of schema === undefined ? [db.dialect.schemaOf(domain), db.dialect.defaultSchema] : [schema]) {
     const relation = await db.relation({ schema: candidate, name });
     if (relation) return { schema: relation.schema, name: relation.name };

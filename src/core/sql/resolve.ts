@@ -30,9 +30,9 @@ export async function resolveName(
   { domain, viewSchema, self }: NameScope,
 ): Promise<{ definition: Definition } | { relation: Relation }> {
   const { dialect } = db;
-  const [name = "", qualifier, ...rest] = path.toReversed();
+  const [name = "", qualifier, ...rest] = (dialect.shortPath?.(path) ?? path).toReversed();
   const isInternal = (part: string): boolean => sameName(part, dialect.catalogSchema) || SYSTEM_SCHEMAS.test(part);
-  if (path.slice(0, -1).some(isInternal)) throw outOfReach(path, "the catalog");
+  if ([qualifier ?? "", ...rest].some(isInternal)) throw outOfReach(path, "the catalog");
 
   const home = dialect.schemaOf(DEFAULT_DOMAIN);
   const places = qualifier === undefined ? [viewSchema ?? domain, DEFAULT_DOMAIN] : [qualifier];

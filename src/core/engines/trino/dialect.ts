@@ -8,7 +8,7 @@ import { standardSql } from "../standard-sql.ts";
 import { asInstant, asStored, asText, convert } from "./convert.ts";
 import { Ddl } from "./ddl.ts";
 import { hashOf } from "./hashes.ts";
-import { catalogSchemaOf, type Places, pathOf, spellPath } from "./names.ts";
+import { catalogSchemaOf, type Places, pathOf, shortPath, spellPath } from "./names.ts";
 import { readTrino } from "./sql/read.ts";
 import { kindOf, storedType, TYPES } from "./types.ts";
 
@@ -55,6 +55,7 @@ export function trinoDialect(places: Places): Dialect {
     keepsSnapshots: true,
     catalogSchema: catalogSchemaOf(places),
     defaultSchema: home,
+    shortPath: (written) => shortPath(places, written),
     schemaOf: (domain) => (fold(domain) === DEFAULT_DOMAIN ? home : `${home}__${fold(domain)}`),
     types: TYPES,
     kindOf,

@@ -1,3 +1,4 @@
+import { AlmanacError } from "../../../kernel/errors.ts";
 import { fold } from "../../../kernel/text.ts";
 import type { TableName } from "../dialect.ts";
 import { standardSql } from "../standard-sql.ts";
@@ -52,6 +53,24 @@ export function spellPath(path: Path): string {
 
 export function nameAt(places: Places, [catalog, schema, name]: Path): TableName {
   return { schema: catalog === places.catalog ? schema : `${catalog}.${schema}`, name };
+}
+
+/** See `Dialect.shortPath`. However a table is written, it gets one name. */
+export function shortPath(places: Places, written: readonly string[]): readonly string[] {
+  const parts = [...written.slice(0, -1).flatMap((part) => part.split(".")), ...written.slice(-1)];
+  if (parts.length !== 3) return parts;
+  const [catalog = "", schema = "", name = ""] = parts;
+  const isBooks = fold(catalog) === places.connector && fold(schema) === `${postgresHomeOf(places)}_catalog`;
+  return [isBooks ? catalogSchemaOf(places) : nameAt(places, [fold(catalog), schema, name]).schema, name];
+}
+
+/** Trino would make such a table, and then neither read nor drop it. */
+export function refuseDollar({ name }: TableName): void {
+  if (!name.includes("$")) return;
+  throw new AlmanacError(
+    "INVALID_INPUT",
+    `On Trino, "$" in a table's name stands for a table about another. Give "${name}" a name without it.`,
+  );
 }
 
 /** For a staged table, or one that its transaction has yet to put in place. */

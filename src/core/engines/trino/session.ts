@@ -138,7 +138,7 @@ export class TrinoSession implements Session {
   }
 
   async parse(text: string): Promise<ParsedQuery> {
-    return (await import("./sql/parse.ts")).parseQuery(text, this.#router.cluster.places.catalog);
+    return (await import("./sql/parse.ts")).parseQuery(text, this.#router.cluster.places);
   }
 
   relation(name: TableName): Promise<Relation | undefined> {

@@ -7,7 +7,7 @@ import type { SchemaChange } from "../schema-change.ts";
 import { standardSql } from "../standard-sql.ts";
 import { Ddl, partitioning, storable } from "./ddl.ts";
 import type { Entry, Undo } from "./journal.ts";
-import { catalogSchemaOf, type Path, pathOf, spellPath } from "./names.ts";
+import { catalogSchemaOf, type Path, pathOf, refuseDollar, spellPath } from "./names.ts";
 import type { Relations } from "./relations.ts";
 import type { Changes, Router } from "./router.ts";
 import type { Made, Scratchpad } from "./scratch.ts";
@@ -149,6 +149,7 @@ export class Transaction {
           sql`${sameName(column, change.column) ? change.using : id(column)} as ${id(column)}`,
         ]);
       case "replaceView": {
+        refuseDollar(name);
         // It is made after the commit, when it would be too late to refuse it.
         const { columns } = await router.query(sql`select * from (${change.select}\n) as q limit 0`);
         pending.push({ kind: "view", path, select: change.select.render(cluster.dialect), rows: change.select });
@@ -195,6 +196,7 @@ export class Transaction {
   }
 
   async #refuseTaken(name: TableName, butByTable = false): Promise<void> {
+    refuseDollar(name);
     const found = await this.#relations.find(name);
     if (!found || (butByTable && found.definition === undefined)) return;
     const what = found.definition === undefined ? "table" : "view";

@@ -14,6 +14,7 @@ const ENGINES = [
   ["duckdb", "DuckDB"],
   ["postgres", "PostgreSQL"],
   ["teradata", "Teradata"],
+  ["trino", "Trino"],
 ] as const;
 
 /** The pipeline as one query over any rows; at first, those that it was fitted on, unless they are in a file. */

@@ -23,7 +23,7 @@ export function checkQuery(root: Phrase, tables: readonly TableReference[]): voi
     const [name = "", place = ""] = path.map(fold).toReversed();
     const [schema = "", catalog = ""] = place.split(".").toReversed();
     if (SYSTEM_CATALOGS.test(catalog) || SYSTEM_SCHEMAS.test(schema)) throw reachesEngineState(path.join("."));
-    if (name.includes("$")) {
+    if (/\$[a-z_]+$/.test(name)) {
       throw notAllowed(
         `With "$" in its name, "${name}" shows the files or the history of a table, where no time filter can reach. Read the table itself.`,
       );

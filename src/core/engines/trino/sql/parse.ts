@@ -1,4 +1,3 @@
-import { sameName } from "../../../../kernel/text.ts";
 import { likener } from "../../../sql/likeness.ts";
 import type { Path } from "../../../sql/outline.ts";
 import { spell, unnamedIn } from "../../../sql/phrases/phrase.ts";
@@ -7,6 +6,7 @@ import { toShape } from "../../../sql/phrases/shape.ts";
 import { shaper } from "../../../sql/shape.ts";
 import type { ParsedQuery } from "../../engine.ts";
 import { withinStack } from "../../refusals.ts";
+import { type Places, shortPath } from "../names.ts";
 import { checkQuery, clocksIn } from "./guard.ts";
 import { Outliner } from "./outline.ts";
 import { readTrino } from "./read.ts";
@@ -14,13 +14,11 @@ import { readTrino } from "./read.ts";
 /**
  * Asks the cluster nothing, since no function of Trino's can hold a query. Comments are blanked, so that the cluster
  * sees only what was checked here.
- *
- * @param catalog - The store's own. A table in another gets the schema `catalog.schema`.
  */
-export function parseQuery(original: string, catalog: string): ParsedQuery {
+export function parseQuery(original: string, places: Places): ParsedQuery {
   const root = readTrino(original);
   const { tables, qualifiers, parameters } = withinStack(() => findReferences(root, "later"));
-  const placed = <T extends { path: Path }>(one: T): T => ({ ...one, path: tablePath(one.path, catalog) });
+  const placed = <T extends { path: Path }>(one: T): T => ({ ...one, path: shortPath(places, one.path) });
   checkQuery(root, tables.map(placed));
   let shapeOf: ParsedQuery["shapeOf"] | undefined;
   let likenessOf: ParsedQuery["likenessOf"] | undefined;
@@ -33,14 +31,6 @@ export function parseQuery(original: string, catalog: string): ParsedQuery {
     unnamedColumns: unnamedIn(root),
     shapeOf: (columns) => withinStack(() => (shapeOf ??= shaper(toShape(root), []))(columns)),
     likenessOf: (column, keys) => withinStack(() => (likenessOf ??= likener(toShape(root), []))(column, keys)),
-    outline: () => withinStack(() => new Outliner((path) => tablePath(path, catalog)).query(root)),
+    outline: () => withinStack(() => new Outliner((path) => shortPath(places, path)).query(root)),
   };
-}
-
-function tablePath(written: Path, own: string): Path {
-  // `"catalog.schema".table` is how we write such a table ourselves, and it must not become a second name for one.
-  const parts = [...written.slice(0, -1).flatMap((part) => part.split(".")), ...written.slice(-1)];
-  if (parts.length !== 3) return parts;
-  const [catalog = "", schema = "", name = ""] = parts;
-  return [sameName(catalog, own) ? schema : `${catalog}.${schema}`, name];
 }

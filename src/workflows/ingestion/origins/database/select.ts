@@ -34,7 +34,7 @@ export async function selectFrom(db: Session, { table: name = "", query }: Selec
 
 async function findTable(db: Session, path: readonly string[]): Promise<Relation> {
   const { defaultSchema, catalogSchema } = db.dialect;
-  const [name = "", schema = defaultSchema, ...rest] = path.toReversed();
+  const [name = "", schema = defaultSchema, ...rest] = (db.dialect.shortPath?.(path) ?? path).toReversed();
   const found = rest.length > 0 || sameName(schema, catalogSchema) ? undefined : await db.relation({ schema, name });
   if (found) return found;
   const known = (await db.relations()).map((other) =>
