@@ -11,7 +11,7 @@ import { type FileOptions, fileOptionsInput } from "../files/formats.ts";
 import { sqlText } from "../schemas.ts";
 import { prepareQuery } from "../sql/ad-hoc.ts";
 import { selectAllFrom } from "../sql/binder.ts";
-import { id, raw, Sql, sql } from "../sql/fragment.ts";
+import { id, Sql, sql } from "../sql/fragment.ts";
 import type { Rows } from "./compile.ts";
 import type { FittingRows } from "./fitting.ts";
 import type { PipelineColumn } from "./pipeline.ts";
