@@ -292,6 +292,8 @@ export interface Engine {
   marker(revision: Sql): Marker | Promise<Marker>;
   /** Tries TLS alone, where the driver allows that. It throws what the driver does. */
   handshake?(signal: AbortSignal): Promise<Handshake>;
+  /** Where a store spans two servers: drops the schemas that making it made, with all in them. For a scratch store. */
+  dropSchemas?(signal: AbortSignal): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -5,7 +5,7 @@ import type { Dba } from "../../core/engines/dba.ts";
 import type { Engine } from "../../core/engines/engine.ts";
 import { id, sql } from "../../core/sql/fragment.ts";
 import { AlmanacError, required } from "../../kernel/errors.ts";
-import { isServerUrl, isTeradataUrl, type Settings } from "../../kernel/settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl, type Settings } from "../../kernel/settings-table.ts";
 import { vectorStoreOf } from "../../vector/open-store.ts";
 import { collectionsOf } from "../../vector/teradata/open.ts";
 import type { Bench } from "./check.ts";
@@ -26,7 +26,7 @@ type Place = Omit<Scratch, "removeVectors">;
 
 export async function scratchFor(bench: Bench): Promise<Scratch> {
   const { store } = bench.settings;
-  const place = await (isTeradataUrl(store) ? inDatabase : isServerUrl(store) ? inSchema : inFolder)(bench);
+  const place = await placerFor(store)(bench);
   const removeVectors: Scratch["removeVectors"] = (settings) =>
     withEngine(bench, settings, async (engine, signal) => {
       if (settings.vectorIndex === "chroma")
@@ -36,6 +36,14 @@ export async function scratchFor(bench: Bench): Promise<Scratch> {
     });
   return { ...place, removeVectors };
 }
+
+function placerFor(store: string): (bench: Bench) => Promise<Place> {
+  if (isTeradataUrl(store)) return inDatabase;
+  if (isTrinoUrl(store)) return inCluster;
+  return isServerUrl(store) ? inSchema : inFolder;
+}
+
+const schemaName = (): string => `selftest_${randomBytes(6).toString("hex")}`;
 
 async function withEngine<T>(
   { open, settings }: Bench,
@@ -61,7 +69,7 @@ async function inFolder({ settings }: Bench): Promise<Place> {
 }
 
 async function inSchema(bench: Bench): Promise<Place> {
-  const schema = `selftest_${randomBytes(6).toString("hex")}`;
+  const schema = schemaName();
   // A schema in the URL would win over the setting.
   const [address, query] = bench.settings.store.split(/\?(.*)/s);
   const parameters = new URLSearchParams(query);
@@ -76,6 +84,18 @@ async function inSchema(bench: Bench): Promise<Place> {
           db.execute(sql`drop schema if exists ${id(schema)}, ${id(`${schema}_catalog`)} cascade`),
         ),
       ),
+  };
+}
+
+async function inCluster(bench: Bench): Promise<Place> {
+  const [url, schema] = [new URL(bench.settings.store), schemaName()];
+  url.pathname = url.pathname.replace(/[^/]+\/*$/, schema);
+  const settings = { store: url.href };
+  return {
+    settings,
+    place: `the schemas with ${schema} in their names, in Trino and in PostgreSQL`,
+    remove: () =>
+      withEngine(bench, settings, (engine, signal) => required(engine.dropSchemas?.(signal), "Trino's engine")),
   };
 }
 

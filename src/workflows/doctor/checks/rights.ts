@@ -2,10 +2,10 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { formatOf } from "../../../core/catalog/format.ts";
 import type { Session } from "../../../core/engines/engine.ts";
-import { sql } from "../../../core/sql/fragment.ts";
+import { sql, table } from "../../../core/sql/fragment.ts";
 import { selectRows } from "../../../core/sql/rows.ts";
 import { hasCode, required } from "../../../kernel/errors.ts";
-import { isServerUrl, isTeradataUrl } from "../../../kernel/settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl } from "../../../kernel/settings-table.ts";
 import { shellWord, spellList } from "../../../kernel/text.ts";
 import { type Check, type Finding, failed, ok, warning } from "../check.ts";
 import { look, STORE_SETTINGS } from "./store.ts";
@@ -22,7 +22,7 @@ export const rights: Check = {
       after: ["store"],
       run: (bench) =>
         isServerUrl(store)
-          ? look(bench, (db) => (isTeradataUrl(store) ? onTeradata : onPostgres)(db, writes))
+          ? look(bench, (db) => (isTeradataUrl(store) ? onTeradata : isTrinoUrl(store) ? onTrino : onPostgres)(db, writes))
           : onFile(store, writes),
     };
   },
@@ -103,6 +103,21 @@ async function onPostgres(db: Session, writes: boolean): Promise<Finding> {
   if (grants.length === 0) return granted(`The role "${role.name}"`, writes);
   const fix = [...grants, ...(writes ? [OR_ONLY_READ] : [])].join("\n");
   return failed(`The role "${role.name}" lacks rights to ${writes ? "write" : "read"} the store.`, fix);
+}
+
+/** Trino tells no user its rights, so reading is tried. Listing the catalog asks only PostgreSQL. */
+async function onTrino(db: Session): Promise<Finding> {
+  await db.relation({ schema: db.dialect.defaultSchema, name: "any" });
+  try {
+    await db.describe(sql`select * from ${table({ schema: db.dialect.catalogSchema, name: "store" })}`);
+  } catch (error) {
+    if (!hasCode(error, "INVALID_SQL", "ACCESS_DENIED", "IO_ERROR")) throw error;
+    return failed(
+      `The cluster cannot read the store's catalog in PostgreSQL. ${error.message}`,
+      `Give the cluster a postgresql catalog for that database, whose user may read it, and name it in the setting "trinoConnector".`,
+    );
+  }
+  return ok("The cluster answers, and reads the catalog in PostgreSQL. Only --self-test can try writing.");
 }
 
 async function onTeradata(db: Session, writes: boolean): Promise<Finding> {

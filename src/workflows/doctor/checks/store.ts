@@ -7,7 +7,7 @@ import { hasCode, required } from "../../../kernel/errors.ts";
 import { isServerUrl, isTeradataUrl } from "../../../kernel/settings-table.ts";
 import { type Bench, type Check, failed, failureOf, ok, skipped, warning } from "../check.ts";
 
-export const STORE_SETTINGS = /^(store|schema|teradata)/;
+export const STORE_SETTINGS = /^(store|schema|teradata|trino)/;
 const RESTORE = "Restore the store from a backup, or make a new one and run almanac apply and a backfill.";
 
 /** A read session that leaves no trace. */
@@ -19,7 +19,7 @@ export const store: Check = {
   uses: STORE_SETTINGS,
   plan: (settings) => ({
     remote: isServerUrl(settings.store),
-    after: ["tls store", "sign-in store"],
+    after: ["tls store", "tls trinoPostgres", "sign-in store"],
     async run(bench) {
       const { location } = await bench.engine();
       try {

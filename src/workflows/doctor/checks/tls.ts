@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { connect } from "node:tls";
+import { clusterAddressOf } from "../../../core/engines/trino/driver/address.ts";
 import { throwIfCancelled } from "../../../kernel/errors.ts";
 import { isLoopback } from "../../../kernel/loopback.ts";
-import { isServerUrl, isTeradataUrl, type Settings } from "../../../kernel/settings-table.ts";
+import { isServerUrl, isTeradataUrl, isTrinoUrl, type Settings } from "../../../kernel/settings-table.ts";
 import { plural } from "../../../kernel/text.ts";
 import { tlsFaultOf, trustedRoots } from "../../../kernel/tls.ts";
 import { type Bench, type Check, type Finding, failed, ok, type Probe, skipped, warning } from "../check.ts";
@@ -11,10 +12,11 @@ import { outsideServersOf } from "./mcp.ts";
 
 const DAY_MS = 86_400_000;
 const SOON_DAYS = 14;
+const NEEDS_NONE = "It is on this machine, and the URL asks for no TLS.";
 const UNREACHED = "No handshake took place. The server's own check says why.";
 
 export const tls: Check = {
-  uses: /^(caBundle|store)$/,
+  uses: /^(caBundle|store|trinoPostgres)$/,
   plan(settings) {
     const probes = endpointsOf(settings).flatMap(([subject, url]): Probe[] => {
       if (url.protocol === "https:") return [{ subject, remote: true, run: (bench) => greet(url, bench) }];
@@ -23,7 +25,10 @@ export const tls: Check = {
     });
     if (isTeradataUrl(settings.store))
       probes.push({ subject: "store", run: () => skipped("Teradata's driver verifies TLS in the store check.") });
-    else if (isServerUrl(settings.store)) probes.push({ subject: "store", remote: true, run: greetPostgres });
+    else if (isTrinoUrl(settings.store)) {
+      probes.push({ subject: "store", remote: true, run: greetTrino });
+      if (settings.trinoPostgres !== undefined) probes.push(postgresProbe("trinoPostgres", "ALMANAC_TRINO_POSTGRES"));
+    } else if (isServerUrl(settings.store)) probes.push(postgresProbe("store", "the store's URL"));
     return probes.length > 0 ? probes : "No server on another machine, or with TLS, is set.";
   },
 };
@@ -58,12 +63,24 @@ async function greet({ hostname, port }: URL, { settings, signal }: Bench): Prom
   }
 }
 
-async function greetPostgres({ engine, signal }: Bench): Promise<Finding> {
-  const verify = "Add sslmode=verify-full to the store's URL.";
+async function greetTrino(bench: Bench): Promise<Finding> {
+  const url = new URL(clusterAddressOf(bench.settings).origin);
+  if (url.protocol === "https:") return greet(url, bench);
+  if (isLoopback(url.hostname)) return skipped(NEEDS_NONE);
+  return warning(`What goes to ${url.host} is not encrypted.`, "Remove ssl=false from the store's URL.");
+}
+
+function postgresProbe(subject: string, url: string): Probe {
+  return { subject, remote: true, run: (bench) => greetPostgres(bench, url) };
+}
+
+/** @param url - What to call the place that names the server. */
+async function greetPostgres({ engine, signal }: Bench, url: string): Promise<Finding> {
+  const verify = `Add sslmode=verify-full to ${url}.`;
   try {
     const { host = "", certificate } = (await (await engine()).handshake?.(signal)) ?? {};
     if (certificate) return judge(host, certificate.validTo, certificate.verified, verify);
-    if (isLoopback(host) || host.startsWith("/")) return skipped("It is on this machine, and the URL asks for no TLS.");
+    if (isLoopback(host) || host.startsWith("/")) return skipped(NEEDS_NONE);
     return warning(`What goes to ${host} is not encrypted.`, verify);
   } catch (error) {
     throwIfCancelled(signal);
@@ -74,7 +91,7 @@ async function greetPostgres({ engine, signal }: Bench): Promise<Finding> {
       );
     const fault = tlsFaultOf(error);
     if (!fault) return skipped(UNREACHED);
-    const ownRoot = "Name the issuer's root certificate in the store's URL, with sslrootcert=FILE.";
+    const ownRoot = `Name the issuer's root certificate in ${url}, with sslrootcert=FILE.`;
     return failed(`PostgreSQL is refused: ${fault.problem}.`, fault.kind === "unknown_issuer" ? ownRoot : fault.fix);
   }
 }
