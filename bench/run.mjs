@@ -14,6 +14,7 @@ import { optimizing } from "./optimize.mjs";
 import { preprocessing } from "./prep.mjs";
 import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
+import { onTrino } from "./trino.mjs";
 import { browsing } from "./web.mjs";
 import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
 
@@ -168,6 +169,7 @@ try {
   if (wanted("search")) await searching({ openStore, folder, features: 10_000 * scale });
   if (wanted("web"))
     await browsing({ openStore, folder, cli: resolve(values.dist, "cli.js"), features: 10_000 * scale });
+  if (wanted("trino")) await onTrino({ openStore, scale });
   if (wanted("start")) await startUp();
   if (wanted("optimize")) await optimizing({ openStore, folder, only: values.queries, rounds });
   await store.close();

@@ -22,9 +22,9 @@ test("a value that the first rows did not foretell gives what a short file gives
     ",,,,,",
     "  ",
   ];
-  // Teradata's rows have no position.
+  // Teradata's and Trino's rows have no position.
   const rowAt = (position) =>
-    engine === "teradata" ? "where coalesce(note, '') not like 'note %'" : `limit 1 offset ${position}`;
+    engine === "teradata" || engine === "trino" ? "where coalesce(note, '') not like 'note %'" : `limit 1 offset ${position}`;
   const outcome = async (csv, position) => {
     const { columns } = await load("t", csv, { ifExists: "replace", time: "at" });
     return { columns, row: await rows(`select * from t ${rowAt(position)}`) };
@@ -77,10 +77,11 @@ test("a primary index names columns of the rows, which may repeat", async () => 
       duckdb: "select sql as made from duckdb_indexes()",
       postgres: "select substring(indexdef from '\\(.*') as made from pg_indexes where tablename = 't' order by 1",
       teradata: "select ColumnName as made from DBC.IndicesV where DatabaseName = database and TableName = 't'",
+      trino: "select 1 as made where false",
     }),
   );
   expect(indexes.map(({ made }) => made).toSorted()).toEqual(
-    byEngine({ duckdb: [], postgres: ['("Shop", day)', "(day)"], teradata: ["Shop", "day"] }),
+    byEngine({ duckdb: [], postgres: ['("Shop", day)', "(day)"], teradata: ["Shop", "day"], trino: [] }),
   );
 });
 

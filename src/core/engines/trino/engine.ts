@@ -3,9 +3,10 @@ import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { millisecondsOf } from "../../../kernel/settings.ts";
 import type { Settings } from "../../../kernel/settings-table.ts";
 import { memoryState } from "../../../kernel/working-state.ts";
-import { sql, table } from "../../sql/fragment.ts";
+import { id, sql, table } from "../../sql/fragment.ts";
 import type { Engine, Session, SessionRequest } from "../engine.ts";
 import { engineOn } from "../postgres/engine.ts";
+import { handshake } from "../postgres/handshake.ts";
 import { Server } from "../postgres/server.ts";
 import { booksAddressOf, placesOf } from "./address.ts";
 import { Cluster, type RunOptions } from "./cluster.ts";
@@ -72,6 +73,13 @@ export function trinoEngine(settings: Settings): Engine {
         return open(cluster, { session, journal }, request, work);
       }),
     marker: (revision) => postgres.marker(revision),
+    handshake: (signal) => handshake(booksAddress, signal),
+    dropSchemas: (signal) =>
+      postgres.session({ mode: "write", signal }, async (session) => {
+        for (const schema of [places.schema, dialect.catalogSchema, stagingSchemaOf(places)])
+          await newCluster().run(sql`drop schema if exists ${id(schema)} cascade`, { signal });
+        await session.execute(sql`drop schema if exists ${id(session.dialect.catalogSchema)} cascade`);
+      }),
     close: () => postgres.close(),
   };
 }

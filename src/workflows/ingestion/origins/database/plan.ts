@@ -30,7 +30,9 @@ export async function planReads(db: Session, selection: Selection, request: Read
     );
   }
   const from = cursor?.from ?? null;
-  const since = typeof from === "object" ? JSON.stringify(from) : String(from);
+  const given = typeof from === "object" ? JSON.stringify(from) : String(from);
+  // Trino's casts do not read ISO 8601.
+  const since = db.dialect.name === "trino" ? given.replace(/^([\d-]+)T(.*?)Z?$/, "$1 $2") : given;
   const filter =
     cursorColumn && from !== null ? [sql`${id(cursorColumn.name)} >= ${cast(since, cursorColumn.type)}`] : [];
   const rows = sql`${selected.from} where ${allOf(filter)}`;
