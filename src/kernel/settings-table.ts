@@ -113,7 +113,7 @@ export const settingsTable = {
   embeddingKey: { type: "secret", description: "The key for embeddingUrl." },
   caBundle: {
     type: "path",
-    description: "A PEM file of further authorities to trust for models, vector servers, sign-in and AgentOps.",
+    description: "A PEM file of further authorities to trust for Trino, models, vector servers, sign-in and AgentOps.",
   },
   oauthIssuer: { type: "url", description: "The OAuth issuer that almanac login signs in at." },
   oauthClient: { type: "text", description: "The client id that is registered there for the device flow." },

@@ -20,6 +20,7 @@ export const STORE_FILE = "data/almanac.duckdb";
  */
 const CARRIED = [
   "schema",
+  "trinoConnector",
   "domain",
   "attachTimeout",
   "tdfs4dsZone",
