@@ -60,13 +60,20 @@ async function compare(store, run, entities, spineRows) {
   printRow(`Trino: a run of ${count(entities)} entities`, ran.almanac, ran.hand, "one MERGE", 1.5);
 
   const joined = await race(ROUNDS, {
-    almanac: () => store.dataset.join({ spine: "spine", time: "ts", features: ["w"], into: "train", ifExists: "replace" }),
+    almanac: () =>
+      store.dataset.join({ spine: "spine", time: "ts", features: ["w"], into: "train", ifExists: "replace" }),
     hand: { before: () => run("drop table if exists hand"), run: () => run(HAND_WRITTEN_JOIN) },
   });
   const digest = async (table) =>
     (await run(`select count(*), count(f0), checksum(row(id, ts, label, ${COLUMNS})) from ${table}`)).rows;
   assert.deepEqual(await digest("train"), await digest("hand"), "Almanac's training set differs");
-  printRow(`Trino: spine join, ${count(spineRows)} rows to a table`, joined.almanac, joined.hand, "bare range join", 1.5);
+  printRow(
+    `Trino: spine join, ${count(spineRows)} rows to a table`,
+    joined.almanac,
+    joined.hand,
+    "bare range join",
+    1.5,
+  );
 }
 
 /** On the cluster that the tests' variables name, or on one of its own. */

@@ -24,7 +24,9 @@ test("a value that the first rows did not foretell gives what a short file gives
   ];
   // Teradata's and Trino's rows have no position.
   const rowAt = (position) =>
-    engine === "teradata" || engine === "trino" ? "where coalesce(note, '') not like 'note %'" : `limit 1 offset ${position}`;
+    engine === "teradata" || engine === "trino"
+      ? "where coalesce(note, '') not like 'note %'"
+      : `limit 1 offset ${position}`;
   const outcome = async (csv, position) => {
     const { columns } = await load("t", csv, { ifExists: "replace", time: "at" });
     return { columns, row: await rows(`select * from t ${rowAt(position)}`) };

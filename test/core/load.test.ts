@@ -78,7 +78,8 @@ test("duplicates are dropped on request and counted, and stay while any file has
   );
   // Teradata's and Trino's tables have no order.
   const stored = async () => (await rows("select amount from sales")).map(({ amount }) => amount);
-  const [read, expected] = engine === "teradata" || engine === "trino" ? [amounts, [1, 2, 3, null]] : [stored, [3, 1, null, 2]];
+  const [read, expected] =
+    engine === "teradata" || engine === "trino" ? [amounts, [1, 2, 3, null]] : [stored, [3, 1, null, 2]];
   expect(await read()).toEqual(expected);
   expect(await append({ c: day(1, 2, 4, 4) }, drop)).toMatchObject({ rowsRead: 3, rowsLoaded: 1, rowsSetAside: 2 });
   expect(await append({ a: day(1, 5) }, drop)).toMatchObject({ rowsRemoved: 1, rowsLoaded: 1 });

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { complaints, examine, resultOf } from "../support/doctor.ts";
 import { freePort } from "../support/postgres-server.ts";
 import { newStore } from "../support/store.ts";
@@ -8,6 +8,8 @@ test("doctor names the one part of a store that is out of reach", async () => {
   const faults = async (changes) =>
     complaints(await examine({ store: cluster.url, trinoPostgres: cluster.postgresUrl, ...changes }));
   expect(await faults({})).toEqual([]);
+  vi.stubEnv("ALMANAC_TRINO_POSTGRES", "");
+  onTestFinished(() => vi.unstubAllEnvs());
   expect(await faults({ trinoPostgres: undefined })).toEqual([
     expect.stringMatching(/^store failed.*ALMANAC_TRINO_POSTGRES/),
   ]);

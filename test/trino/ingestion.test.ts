@@ -12,7 +12,11 @@ test("a DuckDB store ingests from a cluster by cursor, with no PostgreSQL", asyn
   vi.stubEnv("ALMANAC_TRINO_POSTGRES", "");
   onTestFinished(() => vi.unstubAllEnvs());
   // The cluster refuses any password over plain HTTP, so this one must not be sent to it.
-  const store = await openStore({ path: join(scratchFolder(), "a.duckdb"), create: true, trinoPassword: "not-its-own" });
+  const store = await openStore({
+    path: join(scratchFolder(), "a.duckdb"),
+    create: true,
+    trinoPassword: "not-its-own",
+  });
   onTestFinished(() => store.close());
   const tables = [
     { target: "orders", table: "orders", cursor: "seen", keys: ["id"], write: "merge", batchSize: 4 },

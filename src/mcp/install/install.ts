@@ -63,7 +63,9 @@ export async function install(request: InstallRequest): Promise<Installed> {
   for (const folder of [...folders, ...(project === undefined ? [] : [project])]) requireFolder(folder);
 
   // Wherever they came from, these say which store is meant.
-  const placing = (["schema", "domain", "trinoConnector"] as const).filter((key) => settings[key] !== settingsTable[key].default);
+  const placing = (["schema", "domain", "trinoConnector"] as const).filter(
+    (key) => settings[key] !== settingsTable[key].default,
+  );
   const [command, binary] = ownProgram();
   const flags = flagsOf(settings, ["store", "access", "folders", ...placing, ...request.named], config);
   const args = [binary, "mcp", ...flags];

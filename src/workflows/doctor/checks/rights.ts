@@ -22,7 +22,9 @@ export const rights: Check = {
       after: ["store"],
       run: (bench) =>
         isServerUrl(store)
-          ? look(bench, (db) => (isTeradataUrl(store) ? onTeradata : isTrinoUrl(store) ? onTrino : onPostgres)(db, writes))
+          ? look(bench, (db) =>
+              (isTeradataUrl(store) ? onTeradata : isTrinoUrl(store) ? onTrino : onPostgres)(db, writes),
+            )
           : onFile(store, writes),
     };
   },

@@ -1,8 +1,9 @@
 import type { Definitions } from "../../../core/catalog/definitions.ts";
 import { checkNewName, DEFAULT_DOMAIN, type QualifiedName, splitName } from "../../../core/catalog/names.ts";
 import type { Dialect, TableName } from "../../../core/engines/dialect.ts";
-import type { Session, Span } from "../../../core/engines/engine.ts";
+import type { QueryText, Session, Span } from "../../../core/engines/engine.ts";
 import { relationKey } from "../../../core/lineage/records.ts";
+import { Sql } from "../../../core/sql/fragment.ts";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { didYouMean, fold, sameName } from "../../../kernel/text.ts";
 import { type Part, pathKey } from "./survey.ts";
@@ -98,22 +99,36 @@ export class Naming {
 
   /** Edits the table names in SQL that the target can parse, and nothing else of it. */
   async respell(db: Session, part: Part, text: string): Promise<string> {
+    return (await this.respelled(db, part, text)).render(db.dialect);
+  }
+
+  /** The same as data, so that an engine can lead a view to tables which its transaction has yet to put in place. */
+  async respelled(db: Session, part: Part, text: string): Promise<Sql> {
     const parsed = await db.parse(text);
-    const quoted = (path: readonly string[]): string => path.map((name) => db.dialect.quote(name)).join(".");
+    return new Sql((dialect) => this.#edited(dialect, part, parsed) ?? text);
+  }
+
+  #edited(dialect: Dialect, part: Part, parsed: QueryText): string | undefined {
+    const quoted = (path: readonly string[]): string => path.map((name) => dialect.quote(name)).join(".");
+    const namesAll = part.relation !== undefined && dialect.name === "trino";
+    const changes = (path: readonly string[]): boolean => {
+      const next = this.path(part, path);
+      return pathKey(next) !== pathKey(path) || (namesAll && next.length === 2);
+    };
     const edits: (readonly [Span, string])[] = [];
     for (const { path, span, aliased } of parsed.tables) {
       const next = this.path(part, path);
-      if (!span || pathKey(next) === pathKey(path)) continue;
+      if (!span || !changes(path)) continue;
       const [schema = "", name = ""] = next;
       // The database itself reads a view's SQL, and knows no domains.
-      const spelled = part.relation ? db.dialect.table({ schema, name }) : quoted(next);
+      const spelled = part.relation ? dialect.table({ schema, name }) : quoted(next);
       const keepsName = aliased || (sameName(name, path.at(-1) ?? "") && spelled.endsWith(quoted([name])));
       edits.push([span, keepsName ? spelled : `${spelled} as ${quoted(path.slice(-1))}`]);
     }
     for (const { path, span } of parsed.qualifiers) {
-      if (pathKey(this.path(part, path)) !== pathKey(path)) edits.push([span, ""]);
+      if (changes(path)) edits.push([span, ""]);
     }
-    if (edits.length === 0) return text;
+    if (edits.length === 0) return undefined;
     return edits
       .toSorted(([[a]], [[b]]) => b - a)
       .reduce((edited, [[start, end], fill]) => edited.slice(0, start) + fill + edited.slice(end), parsed.text);

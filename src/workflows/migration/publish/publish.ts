@@ -19,7 +19,7 @@ import { forgetFiles, SOURCE_FILES } from "../../../core/sources/loaded-files.ts
 import { RowMarks } from "../../../core/sources/row-marks.ts";
 import { asideTablesOf, createAsideTable, placeOf } from "../../../core/sources/set-aside/tables.ts";
 import { SOURCE, type Source } from "../../../core/sources/source.ts";
-import { id, raw, type Sql, sql, table } from "../../../core/sql/fragment.ts";
+import { id, type Sql, sql, table } from "../../../core/sql/fragment.ts";
 import { findOwnRelation, keptName, ownRelationOf } from "../../../core/storage/holdings.ts";
 import { required } from "../../../kernel/errors.ts";
 import { sameName } from "../../../kernel/text.ts";
@@ -79,7 +79,7 @@ class Publication {
       const place = naming.table(required(relation, "a relation"));
       if (rows) await db.replaceTable(place, arrivedRows(rows));
       else if (!move.isBroken)
-        await this.#view(place, raw(await naming.respell(db, move.part, move.sql ?? relation?.definition ?? "")));
+        await this.#view(place, await naming.respelled(db, move.part, move.sql ?? relation?.definition ?? ""));
       return;
     }
     await this.#makeWay(move);
