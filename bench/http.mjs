@@ -5,7 +5,7 @@ import { printRow, race } from "./measure.mjs";
 import { startServer } from "./server.mjs";
 
 /** Parses the same body, and answers with the same rows from a Map. */
-const BARE_SERVER = `
+export const BARE_SERVER = `
   const rows = new Map(JSON.parse(require("node:fs").readFileSync(process.argv[1], "utf8")).map((row) => [row.id, row]));
   const server = require("node:http").createServer((request, response) => {
     const chunks = [];
@@ -17,12 +17,12 @@ const BARE_SERVER = `
   });
   server.listen(0, "127.0.0.1", () => console.log(JSON.stringify({ url: "http://127.0.0.1:" + server.address().port })));`;
 
-async function start(args) {
-  const server = await startServer(args);
-  const { hostname, port } = new URL(server.url);
+/** Posts JSON on one kept connection. */
+export function connect(url, path) {
+  const { hostname, port } = new URL(url);
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
   const headers = { "content-type": "application/json" };
-  const options = { hostname, port, agent, headers, method: "POST", path: "/api/feature.get" };
+  const options = { hostname, port, agent, headers, method: "POST", path };
   // The answer is read but not parsed: the client's share would flatter the ratio.
   const post = (body) =>
     new Promise((resolve, reject) => {
@@ -33,10 +33,15 @@ async function start(args) {
       });
       sent.on("error", reject).end(body);
     });
+  return { post, close: () => agent.destroy() };
+}
+
+async function start(args) {
+  const server = await startServer(args);
+  const { post, close } = connect(server.url, "/api/feature.get");
   const stop = () => {
-    agent.destroy();
+    close();
     server.stop();
-    return once(child, "exit");
   };
   return { post, stop };
 }
@@ -67,6 +72,7 @@ export async function http({ store, storePath, rowsPath, cli, entities, rounds }
       printRow(job, times.almanac, times.bare, "bare `node:http` and a Map", 2);
     }
   } finally {
-    await Promise.all([almanac.stop(), bare.stop()]);
+    almanac.stop();
+    bare.stop();
   }
 }

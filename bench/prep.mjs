@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { printRow } from "./measure.mjs";
+import { median, printRow } from "./measure.mjs";
 import { withDuckDB } from "./workload.mjs";
 
 const here = (name) => join(import.meta.dirname, name);
 const names = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}_${index}`);
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** An id, 20 bell-shaped and 10 skewed floats, 9 integers and 10 texts of 5 categories. One value in 20 is missing. */
 function generate(file, rows) {

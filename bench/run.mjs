@@ -6,6 +6,7 @@ import { cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { besideFeast } from "./feast/jobs.mjs";
 import { http } from "./http.mjs";
 import { loading } from "./load.mjs";
 import { mcp } from "./mcp.mjs";
@@ -16,7 +17,7 @@ import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
 import { onTrino } from "./trino.mjs";
 import { browsing } from "./web.mjs";
-import { COLUMNS, FIRST, generate, LAST, withDuckDB } from "./workload.mjs";
+import { COLUMNS, FIRST, generate, historyOf, LAST, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
 const { values } = parseArgs({
@@ -37,17 +38,6 @@ const at = (name) => join(folder, name);
 const spineSizes = [100_000 * scale, 1_000_000 * scale];
 const wanted = (name) => name.includes(values.only);
 
-/** The whole history as change-only periods, in one statement. */
-const HAND_WRITTEN_BACKFILL = `create table history as
-  with marked as (
-    select *, (${COLUMNS}) is distinct from lag((${COLUMNS})) over life as starts, max(ts) over (partition by id) as last_seen
-    from snapshots window life as (partition by id order by ts))
-  select id, ts as valid_from,
-    coalesce(lead(ts) over (partition by id order by ts),
-      case when last_seen = '${LAST}' then timestamp '9999-12-31' else last_seen + interval 1 month end) as valid_to,
-    ${COLUMNS}
-  from marked where starts`;
-
 const rangeJoin = (spine) => `select s.*, ${COLUMNS} from '${spine}' s
   left join history h on h.id = s.id and s.ts >= h.valid_from and s.ts < h.valid_to`;
 
@@ -60,7 +50,7 @@ async function backfill(store) {
     },
     hand: {
       before: fresh("hand.duckdb"),
-      run: () => withDuckDB(at("hand.duckdb"), {}, (run) => run(HAND_WRITTEN_BACKFILL)),
+      run: () => withDuckDB(at("hand.duckdb"), {}, (run) => run(historyOf("id"))),
     },
   });
   if (wanted("backfill")) printRow("backfill of 12 months", times.almanac, times.hand, "one statement", 2);
@@ -172,6 +162,10 @@ try {
   if (wanted("trino")) await onTrino({ openStore, scale });
   if (wanted("start")) await startUp();
   if (wanted("optimize")) await optimizing({ openStore, folder, only: values.queries, rounds });
+  if (wanted("feast")) {
+    const cli = resolve(values.dist, "cli.js");
+    await besideFeast({ openStore, entry, cli, folder, entities: 100_000 * scale, spineSizes, rangeJoin, rounds });
+  }
   await store.close();
 } finally {
   rmSync(folder, { recursive: true, force: true });

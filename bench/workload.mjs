@@ -44,3 +44,14 @@ export function generate(folder, entities, spineSizes) {
     }
   });
 }
+
+/** The whole history as change-only periods, in one statement. */
+export const historyOf = (keys) => `create table history as
+  with marked as (
+    select *, (${COLUMNS}) is distinct from lag((${COLUMNS})) over life as starts, max(ts) over (partition by ${keys}) as last_seen
+    from snapshots window life as (partition by ${keys} order by ts))
+  select ${keys}, ts as valid_from,
+    coalesce(lead(ts) over (partition by ${keys} order by ts),
+      case when last_seen = '${LAST}' then timestamp '9999-12-31' else last_seen + interval 1 month end) as valid_to,
+    ${COLUMNS}
+  from marked where starts`;
