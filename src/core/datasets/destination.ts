@@ -5,11 +5,13 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
+import type { TableName } from "../engines/dialect.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
 import { outputFile, writeAtomically } from "../files/output.ts";
 import { columnsOutput, objectName, rowsOutput } from "../schemas.ts";
 import { refuseOverwritingSource } from "../sources/loaded-files.ts";
+import { id, sql, table as tableNamed } from "../sql/fragment.ts";
 import { nested } from "../sql/order.ts";
 import { toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
@@ -51,6 +53,8 @@ export function effectOfDestination({ out, into }: Pick<Destination, "out" | "in
 export interface Product<Summary> extends RowSource {
   /** @param written - The file that the rows went to, if they did. */
   readonly summary: (written?: FileWritten) => Promise<Summary>;
+  /** Whether `summary` may wait until a table has been written, and be told of it as of a file. */
+  readonly readsBack?: boolean;
   /** How the catalog lists the rows when they are kept as a table. */
   readonly listing: (summary: Summary) => { readonly spec: Omit<DatasetSpec, "table">; readonly needs: number[] };
 }
@@ -79,17 +83,28 @@ export function deliver<Summary extends object>(
         );
       }
       const product = await prepare(db, definitions);
-      const summary = await product.summary();
-      const { spec, needs } = product.listing(summary);
+      const { numberedTable } = db.dialect;
+      const early = product.readsBack && numberedTable ? undefined : await product.summary();
       const columns = product.columns.map((column) => column.name);
-      await db.transaction(async () => {
-        await db.replaceTable(table, nested(product.select));
+      const summary = await db.transaction(async () => {
+        const rows = await db.replaceTable(table, nested(product.select));
+        const made =
+          early ??
+          (await product.summary({ rows, nulls: await nullsIn(db, table, columns), numbered: numberedTable?.(table) }));
+        const { spec, needs } = product.listing(made);
         await saveDefinition(db, definitions.draft(DATASET, name, { ...spec, table, columns }, needs));
+        return made;
       });
       return { ...summary, into: definitions.label(name) };
     });
   }
   return handOut({ out, ifExists, limit, domain }, context, files, prepare);
+}
+
+async function nullsIn(db: Session, name: TableName, columns: readonly string[]): Promise<Map<string, number>> {
+  const counts = columns.map((column) => sql`count(*) - count(${id(column)})`);
+  const { rows } = await db.query(sql`select ${counts} from ${tableNamed(name)}`);
+  return new Map(columns.map((column, index) => [column, Number(rows[0]?.[index])]));
 }
 
 /** As `deliver`, for rows that are not kept in the store. */

@@ -121,7 +121,8 @@ async function prepare(
     },
     needs: [...features.map(({ process }) => process.id), ...(prep ? [prep.pipeline.id] : [])],
   });
-  return { select, columns, summary, listing };
+  // A check may look at the table that this one is to replace.
+  return { select, columns, rowCount: spine.rowCount, summary, listing, readsBack: !plan.check };
 }
 
 /** Joins, and delivers the rows with their receipt. */

@@ -60,6 +60,8 @@ export interface Dialect {
   readonly grantsViews?: boolean;
   /** Whether a table or a subquery gives its rows in the order in which it got them. See `sql/order.ts`. */
   readonly keepsOrder: boolean;
+  /** A table's rows as they were written, each after its position from 1. Only where a scan is sure to give that order. */
+  readonly numberedTable?: (name: TableName) => Sql;
   /** Whether floats can be NaN or infinite. */
   readonly hasNaN: boolean;
   readonly hasArrays: boolean;

@@ -6,6 +6,7 @@ import type { Sql } from "../sql/fragment.ts";
 import type { Outline } from "../sql/outline.ts";
 import type { Dba } from "./dba.ts";
 import type { Dialect, TableName } from "./dialect.ts";
+import type { PackedColumn } from "./packed.ts";
 import type { Plan, PlanOptions } from "./plans/plan.ts";
 
 /**
@@ -29,6 +30,8 @@ export interface ResultSet {
 export interface RowSource {
   readonly columns: readonly Column[];
   readonly select: Sql;
+  /** How many there are, where that is known beforehand. */
+  readonly rowCount?: number | undefined;
   /** Where tables keep no order, and the rows have one: the same rows, each after its position from 1. */
   readonly numbered?: Sql | undefined;
   /** Of files: what their owner may not expect of how they were read. */
@@ -163,6 +166,8 @@ export interface Session {
   execute(...statements: Sql[]): Promise<number>;
   /** Stops reading after `limit` rows. */
   query(select: Sql, limit?: number): Promise<ResultSet>;
+  /** Only where the driver gives columns, which then need not become rows. Use `selectColumns`. */
+  queryColumns?: ((select: Sql) => Promise<PackedColumn[]>) | undefined;
   /**
    * A guarded query that the engine stops after that long; Teradata counts whole seconds. The session stays usable.
    * Not inside `transaction` or `guarded`.

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
-import { formatInstant, now, parseInstant } from "../../kernel/time.ts";
+import { formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
 import { PipelineUsed } from "../prep/fitted-on.ts";
 import { type PrepFields, prepFields } from "../prep/time/applied.ts";
@@ -33,6 +33,14 @@ function isPlain<Input extends PrepFields & { features?: string[] | undefined }>
   input: Input,
 ): input is Input & { features: string[] } {
   return input.features !== undefined && input.prep === undefined && input.prepVersion === undefined;
+}
+
+let lastSpelled = { at: 0n, text: formatInstant(0n) };
+
+/** Spelling an instant is a tenth of a look-up in memory, and many of those share a millisecond. */
+function spelled(at: Instant): string {
+  if (at !== lastSpelled.at) lastSpelled = { at, text: formatInstant(at) };
+  return lastSpelled.text;
 }
 
 export const featureGet = defineOperation({
@@ -82,7 +90,7 @@ export const featureGet = defineOperation({
           await cache.learn(db, { request: input, lookUp, answer, at, marker, revisions, current: asOf === undefined });
         return answer;
       }));
-    return { columns, rows, asOf: formatInstant(at), knownAt, warnings };
+    return { columns, rows, asOf: spelled(at), knownAt, warnings };
   },
   present: ({ columns, rows, asOf, warnings }) => [
     show.table(

@@ -1,13 +1,14 @@
 import { required } from "../../kernel/errors.ts";
 import type { Instant } from "../../kernel/time.ts";
 import type { Session, Value } from "../engines/engine.ts";
+import { type PackedColumn, selectColumns, valueAt } from "../engines/packed.ts";
 import type { HistoryReader } from "../history/read.ts";
 import type { Feature } from "../processes/process.ts";
 import { fromNowhere, id, instant, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 
 /** The first two rows: what an entity without values gets, and what a NULL key gets. */
-const [ABSENT, UNNAMED] = [0, 1];
+const [ABSENT, UNNAMED, FIRST_ENTITY] = [0, 1, 2];
 
 /** Gives one feature's value in a row. */
 export type FeatureColumn = (row: number) => Value;
@@ -36,19 +37,27 @@ export class HeldValues {
     const stored = isText.map((text, index) =>
       text ? sql`'.' || ${id("v", `k${index + 1}`)}` : id("v", `k${index + 1}`),
     );
-    const { rows } = await db.query(
+    const current = await selectColumns(
+      db,
       sql`select ${stored}, ${values(sql`1 = 1`)} from ${reader.rows} as v where ${reader.holds("v", time)}`,
     );
     const held = new HeldValues(
       keys.map(({ substitute }, index) => (substitute === undefined ? undefined : unmatched.rows[ABSENT]?.[index])),
     );
-    rows.forEach((row, position) => {
-      const key = isText.map((text, index) => (text ? (row[index] as string).slice(1) : (row[index] ?? null)));
-      held.#rowByKey.set(entryOf(key), unmatched.rows.length + position);
-    });
+    const keyColumns = current.slice(0, keys.length);
+    const entities = keyColumns[0]?.length ?? 0;
+    for (let row = 0; row < entities; row++) {
+      const key = keyColumns.map((column, index) =>
+        isText[index] ? (column[row] as string).slice(1) : valueAt(column, row),
+      );
+      held.#rowByKey.set(entryOf(key), FIRST_ENTITY + row);
+    }
     const columns = columnsOf(
-      unmatched.rows.concat(rows),
-      features.map((_, index) => keys.length + index),
+      current.slice(keys.length).map((rest, index) => ({
+        first: unmatched.rows.map((row) => row[keys.length + index] ?? null),
+        rest,
+      })),
+      FIRST_ENTITY + entities,
     );
     features.forEach((feature, index) => held.#columns.set(feature.id, required(columns[index], "a column")));
     return held;
@@ -70,18 +79,27 @@ export class HeldValues {
   }
 }
 
+/** One feature's values: in the first two rows, and for the entities. */
+interface Loaded {
+  readonly first: readonly Value[];
+  readonly rest: PackedColumn;
+}
+
 /** Numbers lie row by row in one block, so that a look-up touches little memory. */
-function columnsOf(rows: readonly Value[][], indexes: readonly number[]): FeatureColumn[] {
-  const numeric = indexes.filter((index) => rows.every((row) => row[index] === null || typeof row[index] === "number"));
-  const numbers = new Float64Array(rows.length * numeric.length);
-  let next = 0;
-  // NaN is free to mean NULL, since results spell a real one as text.
-  for (const row of rows) for (const index of numeric) numbers[next++] = (row[index] as number | null) ?? Number.NaN;
-  return indexes.map((index) =>
-    numeric.includes(index)
-      ? numberColumn(numbers, numeric.length, numeric.indexOf(index))
-      : valueColumn(rows.map((row) => row[index] ?? null)),
-  );
+function columnsOf(features: readonly Loaded[], rows: number): FeatureColumn[] {
+  const isNumeric = ({ first, rest }: Loaded): boolean =>
+    rest instanceof Float64Array && first.every((value) => value === null || typeof value === "number");
+  const width = features.filter(isNumeric).length;
+  const numbers = new Float64Array(rows * width);
+  let placed = 0;
+  return features.map((feature) => {
+    const { first, rest } = feature;
+    if (!isNumeric(feature)) return valueColumn([...first, ...Array.from(rest, (_, row) => valueAt(rest, row))]);
+    const offset = placed++;
+    first.forEach((value, row) => (numbers[row * width + offset] = (value as number | null) ?? Number.NaN));
+    for (let row = FIRST_ENTITY; row < rows; row++) numbers[row * width + offset] = rest[row - FIRST_ENTITY] as number;
+    return numberColumn(numbers, width, offset);
+  });
 }
 
 function numberColumn(numbers: Float64Array, width: number, offset: number): FeatureColumn {

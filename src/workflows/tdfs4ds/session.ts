@@ -80,6 +80,7 @@ export function presenting(
       return db.execute(...all);
     },
     query: async (select, limit) => db.query(await ready(select), limit),
+    queryColumns: undefined,
     describe: async (select) => db.describe(await ready(select)),
     plan: async (select, options) => db.plan(await ready(select), options),
     stage: async (name, select, layout) => db.stage(name, await ready(select), layout),

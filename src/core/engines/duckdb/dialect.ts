@@ -90,6 +90,7 @@ export function duckdbDialect(database: string): Dialect {
       select ${columns.map((name, index) => sql`r[${index + 1}] as ${id(name)}`)}
       from (select unnest(from_json(${JSON.stringify(rows)}, '[["VARCHAR"]]')) as r)`,
 
+    numberedTable: (name) => sql`select row_number() over (), * from ${table(name)}`,
     insertInParallel: (target, select) => [sql`insert into ${target} ${select}`],
     // An update is 50 times slower when the join hands it rows out of their stored order.
     updateFrom: ({ target, set, from, where }) => sql`update ${target} as v set ${set}

@@ -15,6 +15,7 @@ import type {
   Session,
   TableMeasure,
 } from "../engine.ts";
+import type { PackedColumn } from "../packed.ts";
 import type { Plan, PlanOptions } from "../plans/plan.ts";
 import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
@@ -24,7 +25,7 @@ import { planOf } from "./plan.ts";
 import { withProgress } from "./progress.ts";
 import { constraintsOf, RelationIndex, viewDefinition } from "./relations.ts";
 import { Scratch } from "./scratch.ts";
-import { encodeValue } from "./values.ts";
+import { encodeColumns, encodeValue } from "./values.ts";
 
 const INTERRUPT_EVERY_MS = 20;
 
@@ -86,6 +87,15 @@ export class DuckDBSession implements Session {
       const rows = result.convertRows(encodeValue).slice(0, limit);
       result.closeSync();
       return { columns, rows };
+    });
+  }
+
+  queryColumns(select: Sql): Promise<PackedColumn[]> {
+    return this.#prepared(select, async (prepared) => {
+      const result = await prepared.run();
+      const columns = encodeColumns(await result.fetchAllChunks(), result.columnTypes());
+      result.closeSync();
+      return columns;
     });
   }
 

@@ -1,4 +1,5 @@
 import {
+  type DuckDBDataChunk,
   DuckDBDateValue,
   DuckDBTimestampMillisecondsValue,
   DuckDBTimestampNanosecondsValue,
@@ -14,6 +15,7 @@ import {
 import { DAY, floorTo, type Instant, SECOND } from "../../../kernel/time.ts";
 import { encodeFloat, encodeInteger, encodeTime } from "../encoding.ts";
 import type { Value } from "../engine.ts";
+import { ColumnPacker, type PackedColumn } from "../packed.ts";
 
 /** Gives a DuckDB value in the one encoding of results. */
 export function encodeValue(value: DuckDBValue, type: DuckDBType): Value {
@@ -26,6 +28,18 @@ export function encodeValue(value: DuckDBValue, type: DuckDBType): Value {
   return encodeTime(at, {
     isDate: value instanceof DuckDBDateValue,
     isFinite: !("isFinite" in value) || value.isFinite,
+  });
+}
+
+export function encodeColumns(chunks: readonly DuckDBDataChunk[], types: readonly DuckDBType[]): PackedColumn[] {
+  const rows = chunks.reduce((sum, { rowCount }) => sum + rowCount, 0);
+  return types.map((type, index) => {
+    const packer = new ColumnPacker(rows);
+    for (const chunk of chunks) {
+      const vector = chunk.getColumnVector(index);
+      for (let row = 0, end = vector.itemCount; row < end; row++) packer.add(encodeValue(vector.getItem(row), type));
+    }
+    return packer.column;
   });
 }
 

@@ -17,6 +17,8 @@ const DICTIONARY_VALUES = 4096;
 /** In rows. The most is DuckDB's own size; below the least, a file's footer would grow too large. */
 const ROW_GROUP = { least: 8192, most: 122_880 };
 const ROW_GROUP_CELLS = 3_000_000;
+/** A short file is cut into this many row groups, of at least so many rows. */
+const SHORT_FILE = { groups: 4, rows: 32_768 };
 
 /** Writes to exactly `path`, in the order of the rows. */
 export async function writeFile(
@@ -53,7 +55,7 @@ function csvCell({ dialect }: Session, value: Sql, type: string): Sql {
  * largest value for any that does not fit. Only if the file's statistics show that value is it written again.
  */
 async function writeParquet(session: Session, rows: RowSource, path: string): Promise<FileWritten> {
-  const groupSize = await rowGroupSize(session, rows.columns.length);
+  const groupSize = Math.min(await rowGroupSize(session, rows.columns.length), shareOf(rows.rowCount));
   const write = (decimals: readonly string[]): Promise<Written> =>
     copyToParquet(
       session,
@@ -83,6 +85,11 @@ async function rowGroupSize(session: Session, width: number): Promise<number> {
   if (fitting >= ROW_GROUP.most) return ROW_GROUP.most;
   const { threads } = await selectRow<{ threads: number }>(session, sql`select current_setting('threads') as threads`);
   return threads === 1 ? fitting : ROW_GROUP.most;
+}
+
+/** A row group is written, and later read, by one thread. */
+function shareOf(rowCount = Number.POSITIVE_INFINITY): number {
+  return Math.max(SHORT_FILE.rows, Math.ceil(rowCount / SHORT_FILE.groups));
 }
 
 /** Not for types that Parquet may round, or for a path that a scan would take for a pattern. */
