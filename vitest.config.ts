@@ -125,6 +125,7 @@ export default defineConfig({
           "test/long/{init,sign-in}.test.ts",
           "test/long/deploy-{contents,package}.test.ts",
           "test/long/doctor.test.ts",
+          "test/long/many-rows.test.ts",
         ],
       }),
     ],
