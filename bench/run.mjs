@@ -17,6 +17,7 @@ import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
 import { onTrino } from "./trino.mjs";
 import { browsing } from "./web.mjs";
+import { WIDE_CASES } from "./wide/cases.mjs";
 import { COLUMNS, FIRST, generate, historyOf, LAST, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
@@ -153,6 +154,9 @@ try {
     await http({ store, storePath, rowsPath, cli, entities: 100_000 * scale, rounds });
   }
   if (wanted("daily")) await dailyRuns();
+  for (const [name, run] of Object.entries(WIDE_CASES)) {
+    if (wanted(name)) await run({ entry, folder, entities: 100_000 * scale, rounds: Math.min(rounds, 3) });
+  }
   if (wanted("load")) await loading({ openStore, entry, folder, rows: Number(values["load-rows"]), rounds });
   if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
   if (wanted("prep")) await preprocessing({ entry, folder, rows: 1_000_000 * scale, rounds });
