@@ -32,6 +32,7 @@ const onlyLong = [
   "test/core/rewrites.test.ts",
   "test/core/prep-encoders.test.ts",
   "test/core/export.test.ts",
+  "test/core/large-joins.test.ts",
 ];
 
 // The property tests run again with more cases, from another seed.

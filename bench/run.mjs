@@ -12,6 +12,7 @@ import { loading } from "./load.mjs";
 import { mcp } from "./mcp.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
 import { optimizing } from "./optimize.mjs";
+import { onPostgres } from "./postgres.mjs";
 import { preprocessing } from "./prep.mjs";
 import { searching } from "./search.mjs";
 import { serving } from "./serving.mjs";
@@ -157,6 +158,7 @@ try {
   for (const [name, run] of Object.entries(WIDE_CASES)) {
     if (wanted(name)) await run({ entry, folder, entities: 100_000 * scale, rounds: Math.min(rounds, 3) });
   }
+  if (wanted("postgres")) await onPostgres({ openStore, folder, spineSizes, rounds: Math.min(rounds, 3) });
   if (wanted("load")) await loading({ openStore, entry, folder, rows: Number(values["load-rows"]), rounds });
   if (wanted("mcp")) await mcp({ folder, cli: resolve(values.dist, "cli.js"), store: at("store.duckdb"), rounds });
   if (wanted("prep")) await preprocessing({ entry, folder, rows: 1_000_000 * scale, rounds });

@@ -35,7 +35,10 @@ async function onW(bench, entities, keys) {
     const columns = Object.entries(keys).map(([name, value]) => `${value} as ${name}`);
     await inMemory(`copy (select ${columns.join()}, * exclude (id) from '${bench.at(file)}') to '${bench.at(file)}'`);
   }
-  await load(bench, "snapshots.parquet", { entity, sql: `select ${entity.join()}, ${COLUMNS} from snapshots where ts = $at` });
+  await load(bench, "snapshots.parquet", {
+    entity,
+    sql: `select ${entity.join()}, ${COLUMNS} from snapshots where ts = $at`,
+  });
   const backfill = await bench.backfill(MONTHLY, historyOf(entity.join()));
   return { backfill, join: await bench.join(spine, ["w"], COLUMNS, rangeJoin(entity)) };
 }
@@ -45,7 +48,8 @@ async function tenTimes(options) {
   for (const entities of [options.entities * 10, options.entities]) {
     const bench = new Bench(options, `w-${entities}`);
     const onStore = await onW(bench, entities);
-    const keys = (call) => Array.from({ length: 100 }, (_, index) => ({ id: ((call * 100 + index) * 7919) % entities }));
+    const keys = (call) =>
+      Array.from({ length: 100 }, (_, index) => ({ id: ((call * 100 + index) * 7919) % entities }));
     const calls = Array.from({ length: 20 }, (_, call) => ["feature.get", { features: ["w"], keys: keys(call) }]);
     costs.push({ ...onStore, lookUps: await bench.race([() => bench.almanac(...calls)]) });
   }
@@ -77,7 +81,10 @@ async function yearOfDays(options) {
   await bench.hand(`create table history as select id, ${day} as valid_from, ${day} + interval 1 day as valid_to,
     ${numbers(names, "id", day)} from range(365) a (d), range(${entities}) b (id)`);
   await bench.almanac(
-    ["process.define", { name: "w", entity: ["id"], sql: `select id, ${numbers(names, "id", "$at")} from range(${entities}) t (id)` }],
+    [
+      "process.define",
+      { name: "w", entity: ["id"], sql: `select id, ${numbers(names, "id", "$at")} from range(${entities}) t (id)` },
+    ],
     ["process.backfill", { from: FIRST, to: "2024-12-30", every: "1 day" }],
   );
   for (const rows of [options.entities, options.entities * 10]) {
@@ -130,7 +137,10 @@ async function manyFeatures(options) {
     return bench.join("spine.parquet", names, all.flatMap(({ features }) => features).join(), joins);
   };
   const [tenth] = await joined(10, 20);
-  for (const [processes, spread] of [[100, "100 processes"], [1, "one process"]]) {
+  for (const [processes, spread] of [
+    [100, "100 processes"],
+    [1, "one process"],
+  ]) {
     const costs = await joined(processes, 2000 / processes);
     printCosts(`2,000 features of ${spread}: spine join`, [costs[0], tenth], "200 features of 10 processes", 10);
     printCosts(`2,000 features of ${spread}: spine join`, costs, BY_HAND, 1.5);

@@ -5,6 +5,7 @@ import type { Definitions } from "../catalog/definitions.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Column, Session } from "../engines/engine.ts";
 import type { Knowledge } from "../history/knowledge.ts";
+import { joinNearestStart } from "../history/nearest.ts";
 import { HistoryReader } from "../history/read.ts";
 import type { FeatureRef } from "../processes/features.ts";
 import type { Feature, Key } from "../processes/process.ts";
@@ -21,6 +22,10 @@ export interface Anchor {
   readonly from?: Sql;
   /** All the values that a key has, as constants, which let an engine go straight to their rows. */
   readonly among?: ((key: Key) => readonly Sql[] | undefined) | undefined;
+  /** Tells the rows of `from` apart. */
+  readonly position?: Sql;
+  /** The ids of the processes in which each row's period is found by sorting. See `crowding.ts`. */
+  readonly crowded?: ReadonlySet<number>;
 }
 
 /** The part of one process, at one offset, in a selection. */
@@ -39,6 +44,9 @@ export interface Participant {
 }
 
 type Timed = Pick<Anchor, "time">;
+
+/** Past both, joining in groups is faster. */
+const LONGEST_CHAIN = { joins: 12, features: 250 };
 
 const participantKey = ({ process, offset }: RequestedFeature): string => `p${process.id}${offset?.label ?? ""}`;
 
@@ -152,17 +160,44 @@ export class Selection {
 
   /** The select list of the features, given `joins`. */
   values(anchor: Anchor): Sql[] {
-    return this.features.map((selected) => {
-      const { reader, alias, timeOf, isKnown } = this.#participant(selected);
-      const plain = reader.process.spec.keys.filter(({ substitute }) => substitute === undefined);
-      const named = allOf([isKnown(anchor), ...plain.map((key) => sql`${anchor.key(key).value} is not null`)]);
-      return sql`${reader.value(selected.feature, alias, timeOf(anchor), named)} as ${id(selected.column)}`;
+    return this.features.map((selected) => sql`${this.#value(selected, anchor)} as ${id(selected.column)}`);
+  }
+
+  #value(selected: SelectedFeature, anchor: Anchor): Sql {
+    const { reader, alias, timeOf, isKnown } = this.#participant(selected);
+    const plain = reader.process.spec.keys.filter(({ substitute }) => substitute === undefined);
+    const named = allOf([isKnown(anchor), ...plain.map((key) => sql`${anchor.key(key).value} is not null`)]);
+    return reader.value(selected.feature, alias, timeOf(anchor), named);
+  }
+
+  /**
+   * `values` and `joins` for a staged table. Each join in a chain may copy all the columns before it, so many wide
+   * processes are joined in groups, and the groups by position.
+   */
+  beside(anchor: Anchor & { from: Sql; position: Sql }): { values: Sql[]; joins: Sql } {
+    const { participants, features } = this;
+    if (participants.length <= LONGEST_CHAIN.joins || features.length <= LONGEST_CHAIN.features)
+      return { values: this.values(anchor), joins: this.joins(anchor) };
+    const size = Math.ceil(Math.sqrt(participants.length));
+    const groupOf = (participant: Participant): string => `g${Math.floor(participants.indexOf(participant) / size)}`;
+    const cells = features.map((selected, index) => ({
+      selected,
+      group: groupOf(this.#participant(selected)),
+      cell: `x${index}`,
+    }));
+    const joins = [...groupBy(participants, groupOf)].map(([group, members]) => {
+      const own = cells.filter((one) => one.group === group);
+      const values = own.map(({ selected, cell }) => sql`${this.#value(selected, anchor)} as ${id(cell)}`);
+      return sql`left join (select ${anchor.position} as nth, ${values} from ${anchor.from} ${this.joins(anchor, members)})
+        as ${id(group)} on ${id(group, "nth")} = ${anchor.position}`;
     });
+    const values = cells.map(({ selected, group, cell }) => sql`${id(group, cell)} as ${id(selected.column)}`);
+    return { values, joins: join(joins, "\n") };
   }
 
   /** Each adds at most one row to an anchor row, since a key's periods never overlap. */
   joins(anchor: Anchor, participants = this.participants): Sql {
-    const joins = participants.map(({ reader, alias, holds }) => {
+    const joins = participants.map(({ reader, alias, holds, timeOf }) => {
       const values = reader.process.spec.keys.map((key) => keyValue(this.#dialect, anchor.key(key), key));
       const keys = values.map((value, index) => sql`${id(alias, `k${index + 1}`)} = ${value}`);
       for (const [index, key] of reader.process.spec.keys.entries()) {
@@ -170,7 +205,13 @@ export class Selection {
         if (listed) keys.push(sql`${id(alias, `k${index + 1}`)} in (${listed})`);
       }
       const rows = reader.rowsFor(anchor.from && sql`select ${values} from ${anchor.from}`);
-      return sql`left join ${rows} as ${id(alias)} on ${allOf(keys)} and ${holds(alias, anchor)}`;
+      const joined = sql`left join ${rows} as ${id(alias)} on ${allOf(keys)} and ${holds(alias, anchor)}`;
+      const { from, position, crowded } = anchor;
+      const starts = crowded?.has(reader.process.id) && reader.starts;
+      if (!starts || !from || !position) return joined;
+      const near = `${alias}_start`;
+      return sql`${joinNearestStart(this.#dialect, { from, position, keys: values, time: timeOf(anchor) }, starts, near)}
+        ${joined} and ${id(alias, "valid_from")} = ${id(near, "valid_from")}`;
     });
     return join(joins, "\n");
   }

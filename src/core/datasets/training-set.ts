@@ -14,6 +14,7 @@ import { sql } from "../sql/fragment.ts";
 import { inOrder, Ordered, type Positioned } from "../sql/order.ts";
 import type { StoreContext } from "../store-access.ts";
 import { Coverage, checkCoverage, type Knows } from "./coverage.ts";
+import { crowdedProcesses } from "./crowding.ts";
 import { type Destination, deliver, destinationOutput, type Product, showDelivery } from "./destination.ts";
 import { storedFeatures } from "./plan-view.ts";
 import { contentsOf } from "./receipts/checksum.ts";
@@ -62,15 +63,17 @@ async function prepare(
   plan: JoinPlan,
   showSql: boolean,
 ): Promise<Product<Summary>> {
-  const { spine, knowledge, request, prep } = plan;
-  const taken = spine.columns.map(({ name }) => name);
+  const { knowledge, request, prep } = plan;
+  const taken = plan.spine.columns.map(({ name }) => name);
   const features = nameColumns(definitions, plan.refs, taken);
   const selection = await Selection.open(db, definitions, features, knowledge.bySpine ? "spine" : knowledge.step);
+  const spine = { ...plan.spine, crowded: await crowdedProcesses(db, selection, plan.spine) };
   const report = await checkCoverage(db, definitions, selection, spine, plan);
+  const { values, joins } = selection.beside(spine);
   const joined: Positioned = {
     columns: [...spine.columns, ...selection.columns],
-    values: [...spine.values, ...selection.values(spine)],
-    from: sql`${spine.from} ${selection.joins(spine)}`,
+    values: [...spine.values, ...values],
+    from: sql`${spine.from} ${joins}`,
     position: spine.position,
   };
   const { select, numbered } = inOrder(prep ? through(db.dialect, prep.fitted, joined) : joined);

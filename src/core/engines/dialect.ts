@@ -65,6 +65,8 @@ export interface Dialect {
   /** Whether floats can be NaN or infinite. */
   readonly hasNaN: boolean;
   readonly hasArrays: boolean;
+  /** Whether it has ASOF LEFT JOIN. */
+  readonly hasAsOfJoin?: boolean;
   /** Whether a view keeps the columns that its star stood for when it was made, though its text does not show them. */
   readonly freezesStars?: boolean;
   /** Where staging takes several requests: a look-up of up to this many keys lists them in its query instead. */

@@ -7,7 +7,15 @@ import { type Outcome, publish } from "./publish.ts";
 import type { Run } from "./runs.ts";
 import type { Layout } from "./values-table.ts";
 
-const CHANGES = "almanac_changes";
+export const CHANGES = "almanac_changes";
+
+export type Appended = Omit<Outcome, "counts" | "touched">;
+
+/** The instant of the run at position `n`. */
+export function instantOf(runs: readonly Appended[], n: Sql): Sql {
+  const cases = runs.map(({ at }, index) => sql`when ${index} then ${instant(at)}`);
+  return sql`case ${n} ${join(cases, " ")} end`;
+}
 
 /**
  * The common write: runs that each give the whole truth, and come after all others. Any number are compared and
@@ -18,7 +26,7 @@ const CHANGES = "almanac_changes";
 export async function appendRuns(
   db: Session,
   layout: Layout,
-  runs: readonly Omit<Outcome, "counts" | "touched">[],
+  runs: readonly Appended[],
   rows: Sql,
 ): Promise<(Run & ChangeCounts)[]> {
   const [keys, features, open] = [layout.keys(), layout.features(), instant(END_OF_TIME)];
@@ -35,34 +43,47 @@ export async function appendRuns(
     counts: countsOf.get(n) ?? NO_CHANGE,
     touched: countsOf.has(n) ? { from: run.at, to: END_OF_TIME } : undefined,
   }));
-  const instantOf = (n: Sql): Sql =>
-    sql`case ${n} ${join(
-      runs.map(({ at }, index) => sql`when ${index} then ${instant(at)}`),
-      " ",
-    )} else ${open} end`;
-
-  // An entity's first change ends the period that was open.
-  const close = (firstId: number): Sql =>
-    layout.dialect.updateFrom({
-      target: layout.values,
-      set: [sql`valid_to = ${instantOf(sql`c.n`)}`, sql`closed = ${firstId} + c.n`],
-      from: sql`(select ${keys}, min(n) as n from ${id(CHANGES)} group by ${keys})`,
-      where: sql`${layout.sameKeys("v", "c")} and v.valid_to = ${open} and v.retired is null`,
-    });
-  // Each change opens a period, which the entity's next change closes.
-  const followed = sql`select * from (
-      select ${keys}, n, lead(n) over (partition by ${keys} order by n) as next_n from ${id(CHANGES)} where ${runs.length} > 1
-    ) as ordered where next_n is not null`;
-  const insert = (firstId: number): Sql =>
-    sql`insert into ${layout.values} (${keys}, ${features}, valid_from, valid_to, written, closed)
-      select ${layout.keys("c")}, ${layout.features("c")}, ${instantOf(sql`c.n`)}, ${instantOf(sql`f.next_n`)},
-        ${firstId} + c.n, ${firstId} + f.next_n
-      from ${id(CHANGES)} as c left join (${followed}) as f on ${layout.sameKeys("f", "c")} and f.n = c.n
-      where c.has = 1`;
 
   const closes = counted.some(({ changed, vanished }) => changed + vanished > 0);
+  const order = { column: "n", timeOf: (n: Sql) => instantOf(runs, n), repeats: runs.length > 1 };
   return publish(db, outcomes, (firstId) => [
-    ...(closes ? [close(firstId)] : []),
-    ...(counted.length > 0 ? [insert(firstId)] : []),
+    ...(closes ? [closePeriods(layout, order, firstId)] : []),
+    ...(counted.length > 0 ? [openPeriods(layout, order, firstId)] : []),
   ]);
+}
+
+/** How the rows of `CHANGES` lie in time. */
+export interface ChangeOrder {
+  /** Puts an entity's changes in order. */
+  readonly column: string;
+  readonly timeOf: (value: Sql) => Sql;
+  /** Whether one entity may have several. */
+  readonly repeats: boolean;
+}
+
+/** An entity's first change ends the period that was open. */
+export function closePeriods(layout: Layout, { column, timeOf }: ChangeOrder, firstId: number): Sql {
+  const keys = layout.keys();
+  return layout.dialect.updateFrom({
+    target: layout.values,
+    set: [sql`valid_to = ${timeOf(sql`c.place`)}`, sql`closed = ${firstId} + c.first_n`],
+    from: sql`(select ${keys}, min(${id(column)}) as place, min(n) as first_n from ${id(CHANGES)} group by ${keys})`,
+    where: sql`${layout.sameKeys("v", "c")} and v.valid_to = ${instant(END_OF_TIME)} and v.retired is null`,
+  });
+}
+
+/** Each change opens a period, which the entity's next change closes. */
+export function openPeriods(layout: Layout, { column, timeOf, repeats }: ChangeOrder, firstId: number): Sql {
+  const keys = layout.keys();
+  const next = (name: string): Sql => sql`lead(${id(name)}) over (partition by ${keys} order by ${id(column)})`;
+  const followed = sql`select * from (
+      select ${keys}, ${id(column)} as place, ${next(column)} as next_place, ${next("n")} as next_n
+      from ${id(CHANGES)} where ${repeats ? sql`1 = 1` : sql`1 = 0`}
+    ) as ordered where next_n is not null`;
+  return sql`insert into ${layout.values} (${keys}, ${layout.features()}, valid_from, valid_to, written, closed)
+    select ${layout.keys("c")}, ${layout.features("c")}, ${timeOf(id("c", column))},
+      coalesce(${timeOf(sql`f.next_place`)}, ${instant(END_OF_TIME)}), ${firstId} + c.n,
+      case when f.next_n > c.n then ${firstId} + f.next_n end
+    from ${id(CHANGES)} as c left join (${followed}) as f on ${layout.sameKeys("f", "c")} and f.place = ${id("c", column)}
+    where c.has = 1`;
 }

@@ -9,7 +9,7 @@ import { asWritten, isWithdrawn, ranWithdrawn } from "../processes/rewrites.ts";
 import { allOf, anyOf, cast, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import { typedLiteral } from "../sql/literal.ts";
 import { freshPeriods, livesTable, standingTable } from "./confirmations.ts";
-import { holds, knownEnd } from "./holds.ts";
+import { holds, isKnown as isKnownRow, knownEnd } from "./holds.ts";
 import type { Knowledge } from "./knowledge.ts";
 import { publishedRuns, type Range } from "./runs.ts";
 import { type Span, Timeline, unionOf } from "./timeline.ts";
@@ -134,6 +134,13 @@ export class HistoryReader {
         from ${stored} as v join (${select}) as f on ${sameEntity} and f.valid_to > v.valid_from and f.valid_from < ${lastEnd}`;
     });
     return sql`(${join(parts, " union all ")})`;
+  }
+
+  /** A query for the keys and `valid_from` of the periods. Under `spine` they overlap, and there is none. */
+  get starts(): Sql | undefined {
+    if (this.#horizon === "spine") return undefined;
+    return sql`select ${keyNames(this.process).map((key) => id(key))}, valid_from from ${valuesTable(this.process)} as v
+      where ${isKnownRow("v", this.#knownUpTo(instant(END_OF_TIME)))}`;
   }
 
   /** The marks become the times at which their runs were published; an unpublished one becomes never. */

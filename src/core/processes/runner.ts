@@ -13,9 +13,10 @@ import {
 import type { Definitions } from "../catalog/definitions.ts";
 import { refreshRetyped } from "../datasets/views.ts";
 import type { Session } from "../engines/engine.ts";
-import { appendRuns } from "../history/append.ts";
+import { type Appended, appendRuns } from "../history/append.ts";
+import { appendStatements, statesOnlyLater } from "../history/append-statements.ts";
 import { type ChangeCounts, NO_CHANGE } from "../history/changes.ts";
-import { type Attempt, clearUnpublished, logFailure, type Outcome, publish } from "../history/publish.ts";
+import { type Attempt, clearUnpublished, logFailure, publish } from "../history/publish.ts";
 import { planRun } from "../history/restate.ts";
 import type { Rewrite } from "../history/rewrite.ts";
 import {
@@ -38,9 +39,9 @@ import { checkClippedRows, checkSegmentsAgree, checkStamps } from "./checks.ts";
 import type { CompiledProcess } from "./compile.ts";
 import { Inputs, openFailures } from "./inputs.ts";
 import { examplesOf } from "./preview.ts";
-import { closesAbsent, computationOf, type Process, recordsStatements } from "./process.ts";
+import { closesAbsent, computationOf, type Process } from "./process.ts";
 import { type RunResult, resultOf, segmentOutput, spellSegment } from "./run-result.ts";
-import { stageRuns } from "./stage.ts";
+import { rowsOfRun, stageRuns } from "./stage.ts";
 import { viewpointOf } from "./viewpoint.ts";
 
 /** One thing to do to a process's history. */
@@ -63,8 +64,6 @@ export interface RunPolicy {
 const BATCH_MS = 1000;
 export const BATCH_LIMIT = 64;
 
-type Computed = Omit<Outcome, "counts" | "touched">;
-
 export const placeOf = ({ at, segment }: Task): Place => ({ at, segment: segment?.key ?? "" });
 
 /** Runs one process at any instants, for as long as one session lasts. */
@@ -79,6 +78,8 @@ export class Runner {
   readonly #layout: Layout;
   /** Batches grow, so that the first runs show at once and a long backfill pays for few statements. */
   #batchSize = 1;
+  /** Whether a run has stated times that were stated before, as the next ones then will. */
+  #restates = false;
   /** Whether a write may have been left half done. */
   #unclean = true;
   /** When the latest computation began. A run that fails in it is logged as starting then, which its labels say. */
@@ -165,7 +166,7 @@ export class Runner {
 
   /** The leading tasks that each come after every run before them. */
   #appendable(tasks: readonly Task[]): Task[] {
-    if (recordsStatements(this.process)) return [];
+    if (this.process.spec.segments !== undefined || this.#restates) return [];
     const batch = tasks.slice(0, this.#compiled.query.setup.length > 0 ? 1 : this.#batchSize);
     const end = batch.findIndex((task, index) => {
       const { here, next } = this.timeline.around(placeOf(task));
@@ -177,11 +178,29 @@ export class Runner {
   async #append(tasks: readonly Task[]): Promise<RunResult[]> {
     const started = performance.now();
     const { table, runs } = await this.#compute(tasks);
-    const results = await this.#write(() => appendRuns(this.#db, this.#layout, runs, table));
+    const isFirst = this.timeline.head === 0;
+    const results = await this.#write(() => this.#appendRows(runs, table));
+    // Only a second run shows whether rows with their own times come in order.
+    if (isFirst && this.process.spec.validTime !== undefined) return results;
     const { milliseconds = BATCH_MS, most = BATCH_LIMIT } = this.#db.dialect.batches ?? {};
     const fitting = Math.ceil((tasks.length * milliseconds) / (performance.now() - started));
     this.#batchSize = Math.max(1, Math.min(most, tasks.length * 8, fitting));
     return results;
+  }
+
+  /** Writes all the runs or, if their rows are not in order of time, the first. */
+  async #appendRows(runs: readonly Appended[], table: Sql): Promise<(Run & ChangeCounts)[]> {
+    const [db, layout] = [this.#db, this.#layout];
+    if (closesAbsent(this.process)) return appendRuns(db, layout, runs, table);
+    if (await statesOnlyLater(db, layout, this.timeline, runs, table)) return appendStatements(db, layout, runs, table);
+    this.#restates = true;
+    const first = required(runs[0], "a run");
+    return this.#publish(first, await planRun(db, layout, this.timeline, first, rowsOfRun(table, 0)));
+  }
+
+  #publish(run: Appended, rewrite: Rewrite): Promise<(Run & ChangeCounts)[]> {
+    const { counts, touched } = rewrite;
+    return publish(this.#db, [{ ...run, counts, touched }], (id) => rewrite.statements(id));
   }
 
   async #restate(task: Task, { redoBefore, dryRun }: RunPolicy): Promise<RunResult> {
@@ -206,16 +225,12 @@ export class Runner {
       const preview = this.#result({ ...computed, id: 0, version: this.process.version }, "previewed", rewrite.counts);
       return { ...preview, examples: await examplesOf(db, layout, rewrite) };
     }
-    const [result] = await this.#write(async () => {
-      const rewrite = await plan();
-      const { counts, touched } = rewrite;
-      return publish(db, [{ ...computed, counts, touched }], (id) => rewrite.statements(id));
-    });
+    const [result] = await this.#write(async () => this.#publish(computed, await plan()));
     return required(result, "a result");
   }
 
   /** Stages the tasks' rows, and refuses those that must not be written. */
-  async #compute(tasks: readonly Task[]): Promise<{ table: Sql; runs: Computed[] }> {
+  async #compute(tasks: readonly Task[]): Promise<{ table: Sql; runs: Appended[] }> {
     const { process } = this;
     const startedAt = now();
     const ends = new Set([tasks[0], tasks.at(-1)].flatMap((task) => (task ? formatInstant(task.at) : [])));
@@ -242,7 +257,7 @@ export class Runner {
         this.warnings.add(warning);
     }
     const finishedAt = startedAt + (now() - startedAt) / BigInt(tasks.length);
-    const runs: Computed[] = [];
+    const runs: Appended[] = [];
     for (const [index, task] of tasks.entries()) {
       const [viewpoint, rows] = [this.#viewpoint(task), staged.rows[index] ?? 0];
       const { here, before } = this.timeline.around(placeOf(task));
@@ -254,7 +269,7 @@ export class Runner {
           `The SQL gave no rows, where the run at ${formatBriefly(previous.at)} gave ${plural(previous.rows, "row")}. Check that the source holds its data. If no rows is right, backfill that instant, or define the process with allowEmpty.`,
         );
       }
-      const statedFrom = await this.#checkStamps(viewpoint, staged.table);
+      const statedFrom = await this.#checkStamps(viewpoint, rowsOfRun(staged.table, index), runs);
       runs.push({
         ...this.#attempt(task),
         startedAt,
@@ -289,20 +304,22 @@ export class Runner {
   }
 
   /** Gives the earliest time that the rows speak for. Their stamps are checked once for each way of computing them. */
-  async #checkStamps(viewpoint: Viewpoint, rows: Sql): Promise<Instant> {
+  async #checkStamps(viewpoint: Viewpoint, rows: Sql, batch: readonly Appended[]): Promise<Instant> {
     const { process, query } = this.#compiled;
     const { at } = viewpoint;
     if (process.spec.validTime === undefined) return at;
     const { first } = await selectRow<{ first: string | null }>(
       this.#db,
-      sql`select min(stated_at) as "first" from ${rows}`,
+      sql`select min(stated_at) as "first" from ${rows} as r`,
     );
     const alike = this.#definitions
       .versions(process)
       .filter((version) => computationOf(version) === computationOf(process));
-    const checked = this.timeline.published.some(
-      (run) => run.statedFrom < run.at && alike.some(({ version }) => version === run.version) && !run.undoes,
-    );
+    const checked =
+      batch.some((run) => run.statedFrom < run.at) ||
+      this.timeline.published.some(
+        (run) => run.statedFrom < run.at && alike.some(({ version }) => version === run.version) && !run.undoes,
+      );
     if (!checked && (query.reads.processes.size > 0 || query.reads.tables.some(({ time }) => time))) {
       const { surroundings } = this.#inputs;
       if (process.spec.incremental)

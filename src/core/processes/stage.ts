@@ -23,6 +23,11 @@ export interface Staged {
   readonly rows: readonly number[];
 }
 
+/** The part of a `Staged` table that one run gave. */
+export function rowsOfRun(staged: Sql, position: number): Sql {
+  return sql`(select * from ${staged} where n = ${position})`;
+}
+
 export async function runSetup(db: Session, { setup }: BoundQuery, bindings: Bindings): Promise<void> {
   for (const { stagedAs, render, call } of setup) {
     if (call) await required(db.calls, "an engine with calls").stage(stagedAs, call);

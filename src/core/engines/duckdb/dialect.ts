@@ -54,6 +54,7 @@ export function duckdbDialect(database: string): Dialect {
     name: "duckdb",
     phrases: readPostgresLike,
     dividesWhole: false,
+    hasAsOfJoin: true,
     catalogSchema: "almanac_catalog",
     defaultSchema: "main",
     schemaOf: (domain) => (domain === "default" ? "main" : domain),
