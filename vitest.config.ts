@@ -127,6 +127,7 @@ export default defineConfig({
           "test/long/deploy-{contents,package}.test.ts",
           "test/long/doctor.test.ts",
           "test/long/many-rows.test.ts",
+          "test/long/spill.test.ts",
         ],
       }),
     ],

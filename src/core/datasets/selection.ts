@@ -160,10 +160,10 @@ export class Selection {
 
   /** The select list of the features, given `joins`. */
   values(anchor: Anchor): Sql[] {
-    return this.features.map((selected) => sql`${this.#value(selected, anchor)} as ${id(selected.column)}`);
+    return this.features.map((selected) => sql`${this.value(selected, anchor)} as ${id(selected.column)}`);
   }
 
-  #value(selected: SelectedFeature, anchor: Anchor): Sql {
+  value(selected: SelectedFeature, anchor: Anchor): Sql {
     const { reader, alias, timeOf, isKnown } = this.#participant(selected);
     const plain = reader.process.spec.keys.filter(({ substitute }) => substitute === undefined);
     const named = allOf([isKnown(anchor), ...plain.map((key) => sql`${anchor.key(key).value} is not null`)]);
@@ -187,7 +187,7 @@ export class Selection {
     }));
     const joins = [...groupBy(participants, groupOf)].map(([group, members]) => {
       const own = cells.filter((one) => one.group === group);
-      const values = own.map(({ selected, cell }) => sql`${this.#value(selected, anchor)} as ${id(cell)}`);
+      const values = own.map(({ selected, cell }) => sql`${this.value(selected, anchor)} as ${id(cell)}`);
       return sql`left join (select ${anchor.position} as nth, ${values} from ${anchor.from} ${this.joins(anchor, members)})
         as ${id(group)} on ${id(group, "nth")} = ${anchor.position}`;
     });

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { uniqueBy } from "../../kernel/collections.ts";
+import { hasCode } from "../../kernel/errors.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { formatInstant, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
@@ -16,6 +17,7 @@ import type { StoreContext } from "../store-access.ts";
 import { Coverage, checkCoverage, type Knows } from "./coverage.ts";
 import { crowdedProcesses } from "./crowding.ts";
 import { type Destination, deliver, destinationOutput, type Product, showDelivery } from "./destination.ts";
+import { joinInSteps } from "./in-steps.ts";
 import { storedFeatures } from "./plan-view.ts";
 import { contentsOf } from "./receipts/checksum.ts";
 import { RECEIPT_FORMAT, Receipt } from "./receipts/receipt.ts";
@@ -61,7 +63,7 @@ async function prepare(
   db: Session,
   definitions: Definitions,
   plan: JoinPlan,
-  showSql: boolean,
+  { showSql, inSteps }: { readonly showSql: boolean; readonly inSteps: boolean },
 ): Promise<Product<Summary>> {
   const { knowledge, request, prep } = plan;
   const taken = plan.spine.columns.map(({ name }) => name);
@@ -76,7 +78,9 @@ async function prepare(
     from: sql`${spine.from} ${joins}`,
     position: spine.position,
   };
-  const { select, numbered } = inOrder(prep ? through(db.dialect, prep.fitted, joined) : joined);
+  const finish = (rows: Positioned): ReturnType<typeof inOrder> =>
+    inOrder(prep ? through(db.dialect, prep.fitted, rows) : rows);
+  const { select, numbered } = finish(inSteps ? await joinInSteps(db, selection, spine) : joined);
   const columns = prep ? await db.describe(select) : [...joined.columns];
 
   const summary = async (written?: FileWritten): Promise<Summary> => {
@@ -106,7 +110,7 @@ async function prepare(
       result: await contentsOf(db, columns, written?.numbered ?? numbered),
     };
     await plan.check?.(receipt, { select, columns });
-    const text = showSql && { sql: sql`with ${spine.definition}\n${select}`.render(db.dialect) };
+    const text = showSql && { sql: sql`with ${spine.definition}\n${finish(joined).select}`.render(db.dialect) };
     return { rowCount: spine.rowCount, columns, processes, warnings, ...text, receipt };
   };
   const listing: Product<Summary>["listing"] = ({ receipt }) => ({
@@ -125,7 +129,7 @@ async function prepare(
     needs: [...features.map(({ process }) => process.id), ...(prep ? [prep.pipeline.id] : [])],
   });
   // A check may look at the table that this one is to replace.
-  return { select, columns, rowCount: spine.rowCount, summary, listing, readsBack: !plan.check };
+  return { select, columns, rowCount: spine.rowCount, shortOfMemory: inSteps, summary, listing, readsBack: !plan.check };
 }
 
 /** Joins, and delivers the rows with their receipt. */
@@ -139,14 +143,20 @@ export async function buildTrainingSet(
   const beside =
     destination.out === undefined ? undefined : companionsOf(paths.placeFor(paths.resolve(destination.out)));
   const copy = beside && keepSpine ? { path: beside.spine, draft: { path: draftOf(beside.spine) } } : undefined;
-  const build = (): Promise<Summary> =>
+  const attempt = (inSteps: boolean): Promise<Summary> =>
     deliver(destination, context, copy ? [...files, copy.draft.path] : files, async (db, definitions) => {
       const plan = await planJoin(db, definitions);
-      const product = await prepare(db, definitions, plan, showSql);
+      const product = await prepare(db, definitions, plan, { showSql, inSteps });
       const { columns, values, from, position } = plan.spine;
       const select = new Ordered(sql`select ${values} from ${from}`, [position]);
       if (copy) await db.writeFile({ columns, select }, { ...copy.draft, format: "parquet" });
       return product;
+    });
+  const build = (): Promise<Summary> =>
+    attempt(false).catch((error: unknown) => {
+      if (!hasCode(error, "OUT_OF_MEMORY")) throw error;
+      context.log("The join does not fit in memory, so it goes in steps.");
+      return attempt(true);
     });
   const { receipt, ...built } = await (copy ? writeAtomically(copy, build) : build());
   if (!beside) return built.rows && built.rows.length < built.rowCount ? built : { ...built, receipt };

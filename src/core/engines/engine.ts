@@ -28,6 +28,8 @@ export interface ResultSet {
 
 /** Rows that stay in the engine. */
 export interface RowSource {
+  /** Whether a file should be written in small pieces. */
+  readonly shortOfMemory?: boolean | undefined;
   readonly columns: readonly Column[];
   readonly select: Sql;
   /** How many there are, where that is known beforehand. */

@@ -1,6 +1,6 @@
 import { END_OF_TIME, parseInstant } from "../../kernel/time.ts";
 import type { Session } from "../engines/engine.ts";
-import { id, instant, integer, type Sql, sql } from "../sql/fragment.ts";
+import { flagOf, id, instant, integer, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import { type Appended, CHANGES, closePeriods, instantOf, openPeriods } from "./append.ts";
 import { type ChangeCounts, COUNT_CHANGES, NO_CHANGE } from "./changes.ts";
@@ -48,18 +48,26 @@ export async function appendStatements(
   const [keys, open, statements] = [layout.keys(), instant(END_OF_TIME), statementsOf(layout, runs, rows)];
   const openRows = layout.current(sql`valid_to = ${open}`);
   const repeats = runs.length > 1 || layout.process.spec.validTime !== undefined;
+  const features = layout.features();
+  if (repeats) {
+    const previous = sql`coalesce(lag(stated_at) over (partition by ${keys} order by stated_at), ${open})`;
+    await db.stage(LINKS, sql`select r.*, ${previous} as follows_at from ${statements} as r`);
+  }
+  // An entity's first statement follows its open row. One wide join to a statement is what an engine can spill.
+  const [linked, before, follows] = repeats
+    ? [
+        id(LINKS),
+        sql`(select ${keys}, valid_to as stated_at, ${features} from ${openRows} as v
+          union all select ${keys}, stated_at, ${features} from ${id(LINKS)})`,
+        sql`b.stated_at = a.follows_at`,
+      ]
+    : [statements, openRows, sql`1 = 1`];
   await db.stage(
-    LINKS,
-    sql`select ${keys}, n, stated_at, lag(stated_at) over (partition by ${keys} order by stated_at) as previous from ${statements} as r`,
+    CHANGES,
+    sql`select ${layout.keys("a")}, a.n, a.stated_at, ${flagOf(sql`b.k1 is not null`)} as had, ${integer(1)} as has, ${layout.features("a")}
+      from ${linked} as a left join ${before} as b on ${layout.sameKeys("a", "b")} and ${follows}
+      where b.k1 is null or ${layout.differs("a", "b")}`,
   );
-  const changes = (had: Sql): Sql =>
-    sql`select ${layout.keys("a")}, a.n, a.stated_at, ${had} as had, ${integer(1)} as has, ${layout.features("a")}
-      from ${id(LINKS)} as l join ${statements} as a on ${layout.sameKeys("a", "l")} and a.stated_at = l.stated_at`;
-  const firsts = sql`${changes(sql`case when b.k1 is null then 0 else 1 end`)} left join ${openRows} as b on ${layout.sameKeys("b", "l")}
-    where l.previous is null and (b.k1 is null or ${layout.differs("a", "b")})`;
-  const others = sql`${changes(sql`1`)} join ${statements} as b on ${layout.sameKeys("b", "l")} and b.stated_at = l.previous
-    where ${layout.differs("a", "b")}`;
-  await db.stage(CHANGES, repeats ? sql`${firsts} union all ${others}` : firsts);
   const counted = await selectRows<ChangeCounts & { n: number; since: string }>(
     db,
     sql`select n, ${COUNT_CHANGES}, min(since) as since from (
@@ -73,13 +81,16 @@ export async function appendStatements(
     return { ...run, counts, touched: { from: parseInstant(since), to: END_OF_TIME } };
   });
 
-  const soFar = sql`over (partition by ${layout.keys("l")} order by l.stated_at rows between unbounded preceding and current row)`;
+  const latest = (value: Sql): Sql =>
+    repeats
+      ? sql`max(${value}) over (partition by ${layout.keys("l")} order by l.stated_at rows between unbounded preceding and current row)`
+      : value;
   const record = (firstId: number): Sql =>
     sql`insert into ${statedTable(layout.process)} (${keys}, stated_at, run_id, like_from, like_written)
       select ${layout.keys("s")}, s.stated_at, ${firstId} + s.n, coalesce(s.since, v.valid_from), coalesce(${firstId} + s.opener, v.written)
       from (
-        select ${layout.keys("l")}, l.n, l.stated_at, max(c.stated_at) ${soFar} as since, max(c.n) ${soFar} as opener
-        from ${id(LINKS)} as l left join ${id(CHANGES)} as c on ${layout.sameKeys("c", "l")} and c.stated_at = l.stated_at
+        select ${layout.keys("l")}, l.n, l.stated_at, ${latest(sql`c.stated_at`)} as since, ${latest(sql`c.n`)} as opener
+        from ${linked} as l left join ${id(CHANGES)} as c on ${layout.sameKeys("c", "l")} and c.stated_at = l.stated_at
       ) as s left join ${openRows} as v on ${layout.sameKeys("v", "s")}`;
   const order = { column: "stated_at", timeOf: (time: Sql) => time, repeats };
   return publish(db, outcomes, (firstId) => [

@@ -141,6 +141,8 @@ export class PostgresSession implements Session {
     const upload = this.#uploads.get(select);
     const create = upload ? keepUpload(upload, name) : [this.dialect.createTableAs(name, select)];
     const created = await replaceTable(this, name, create);
+    // Runs are planned on a loaded source at once. For other tables, autovacuum's full statistics come soon enough.
+    await this.execute(upload ? this.dialect.analyze(tableOf(name)) : sampleStatistics(tableOf(name)));
     if (primaryIndex) await tune(this, tableOf(name), [primaryIndex]);
     return upload?.rows ?? created;
   }

@@ -38,7 +38,6 @@ export async function replaceTable(db: Session, name: TableName, create: readonl
       );
     });
   }
-  await db.execute(sql`analyze ${table(name)}`);
   return count;
 }
 

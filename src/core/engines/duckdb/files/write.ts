@@ -55,7 +55,9 @@ function csvCell({ dialect }: Session, value: Sql, type: string): Sql {
  * largest value for any that does not fit. Only if the file's statistics show that value is it written again.
  */
 async function writeParquet(session: Session, rows: RowSource, path: string): Promise<FileWritten> {
-  const groupSize = Math.min(await rowGroupSize(session, rows.columns.length), shareOf(rows.rowCount));
+  const groupSize = rows.shortOfMemory
+    ? ROW_GROUP.least
+    : Math.min(await rowGroupSize(session, rows.columns.length), shareOf(rows.rowCount));
   const write = (decimals: readonly string[]): Promise<Written> =>
     copyToParquet(
       session,
