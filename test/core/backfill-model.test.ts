@@ -51,8 +51,9 @@ test.for(Object.keys(CASES))("a backfill agrees with a naive model after each of
     expect(made).toHaveLength(runs.length);
     for (const [index, { id, appeared, vanished }] of made.entries()) {
       const known = runs.slice(0, index + 1);
-      if (closes || index % 3 === 0) expect(await joined(spine, { knownAt: id })).toEqual(expected(known));
       expect(appeared - vanished).toBe(entities(known) - entities(known.slice(0, -1)));
+      if (!closes && index % 3 !== 0) continue;
+      expect(await joined(spine, { knownAt: id })).toEqual(expected(known));
     }
     // An undo rests on what the batch recorded of each run.
     await store.run.undo({ id: made[2].id });

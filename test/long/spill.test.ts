@@ -4,28 +4,30 @@ import { duckdb, newStore } from "../support/store.ts";
 
 // One run is 100 MB, the history 170 MB and the training set 280 MB.
 const [ENTITIES, SPINE] = [600_000, 800_000];
+const COUNTS = [
+  [ENTITIES, 0],
+  [0, (ENTITIES / 3) * 2],
+];
 const FEATURES = Array.from({ length: 20 }, (_, n) => n);
 
 const value = (n, at) => `cast(id * ${n + 1} + month(${at}) * (id % 3) as double)`;
 
-async function backfilled(memoryLimit, rules) {
-  const { store, folder } = await newStore({ memoryLimit, threads: 2 });
+async function backfilled(rules) {
+  const { store, folder } = await newStore({ memoryLimit: "100MB", threads: 2 });
   const columns = FEATURES.map((n) => `${value(n, "$at")} as f${n}`);
   const sql = `select id, ${columns.join()} from range(${ENTITIES}) as t (id)`;
   await store.process.define({ name: "p", entity: ["id"], sql, ...rules });
   const { runs } = await store.process.backfill({ from: "2024-01-01", to: "2024-02-01", every: "1 month" });
-  expect(runs.map(({ appeared, changed }) => [appeared, changed])).toEqual([
-    [ENTITIES, 0],
-    [0, (ENTITIES / 3) * 2],
-  ]);
-  return { store, folder };
+  return { store, folder, counts: runs.map(({ appeared, changed }) => [appeared, changed]) };
 }
 
-test("a backfill larger than memoryLimit finishes where the absent are kept", () =>
-  backfilled("100MB", { absent: "keep" }));
+test("a backfill larger than memoryLimit finishes where the absent are kept", async () => {
+  expect((await backfilled({ absent: "keep" })).counts).toEqual(COUNTS);
+});
 
 test("a backfill and a join larger than memoryLimit finish", async () => {
-  const { store, folder } = await backfilled("200MB", {});
+  const { store, folder, counts } = await backfilled({});
+  expect(counts).toEqual(COUNTS);
   const out = join(folder, "train.parquet");
   const spine = `select i, i * 7919 % ${ENTITIES} as id, timestamp '2024-01-15' + to_months(cast(i % 2 as int)) as ts
     from range(${SPINE}) as t (i)`;

@@ -80,7 +80,9 @@ async function prepare(
   };
   const finish = (rows: Positioned): ReturnType<typeof inOrder> =>
     inOrder(prep ? through(db.dialect, prep.fitted, rows) : rows);
-  const { select, numbered } = finish(inSteps ? await joinInSteps(db, selection, spine) : joined);
+  const stepped = inSteps ? await joinInSteps(db, selection, spine) : undefined;
+  const { select: sorted, numbered } = finish(stepped ?? joined);
+  const select = stepped && !prep ? sql`select ${stepped.values} from ${stepped.from}` : sorted;
   const columns = prep ? await db.describe(select) : [...joined.columns];
 
   const summary = async (written?: FileWritten): Promise<Summary> => {
@@ -154,7 +156,7 @@ export async function buildTrainingSet(
     });
   const build = (): Promise<Summary> =>
     attempt(false).catch((error: unknown) => {
-      if (!hasCode(error, "OUT_OF_MEMORY")) throw error;
+      if (!hasCode(error, "OUT_OF_MEMORY") || context.store.engine.kind !== "duckdb") throw error;
       context.log("The join does not fit in memory, so it goes in steps.");
       return attempt(true);
     });
