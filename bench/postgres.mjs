@@ -53,6 +53,7 @@ async function joinToTable({ store, client, rounds }, file, size) {
     (await client.query(`select sum(hash_record_extended(t, 0)) from (select row_number() over (), * from ${table}) t`))
       .rows;
   assert.deepEqual(await digest("almanac.train"), await digest("train"), "Almanac's training set differs");
+  assert((await store.dataset.reproduce({ receipt: "train" })).reproduced, "The table's receipt does not reproduce");
   printRow(
     `spine join, ${count(size)} rows to a table, PostgreSQL`,
     times.almanac,

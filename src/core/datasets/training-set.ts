@@ -131,7 +131,15 @@ async function prepare(
     needs: [...features.map(({ process }) => process.id), ...(prep ? [prep.pipeline.id] : [])],
   });
   // A check may look at the table that this one is to replace.
-  return { select, columns, rowCount: spine.rowCount, shortOfMemory: inSteps, summary, listing, readsBack: !plan.check };
+  return {
+    select,
+    columns,
+    rowCount: spine.rowCount,
+    shortOfMemory: inSteps,
+    summary,
+    listing,
+    readsBack: !plan.check,
+  };
 }
 
 /** Joins, and delivers the rows with their receipt. */

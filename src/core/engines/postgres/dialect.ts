@@ -53,6 +53,8 @@ export function postgresDialect(home: string): Dialect {
     name: "postgres",
     phrases: readPostgresLike,
     dividesWhole: true,
+    // A parallel scan would mix the rows, but their places on disk keep the order.
+    numberedTable: (name) => sql`select row_number() over (order by ctid), * from ${table(name)}`,
     catalogSchema,
     defaultSchema: "public",
     schemaOf: (domain) => (fold(domain) === DEFAULT_DOMAIN ? home : `${home}__${fold(domain)}`),
