@@ -9,7 +9,7 @@ import { isRunning } from "./liveness.ts";
 import type { Progress } from "./operation.ts";
 import { didYouMean } from "./text.ts";
 import { formatInstant, type Instant, now } from "./time.ts";
-import type { WorkingState } from "./working-state.ts";
+import { recordsOf, type WorkingState } from "./working-state.ts";
 
 const JOBS = "jobs";
 const STOP_REQUESTS = "stops";
@@ -189,7 +189,16 @@ async function tidy(state: WorkingState, finished: string): Promise<void> {
 }
 
 export async function readJob(state: WorkingState, id: string): Promise<Job | undefined> {
-  const job = Job.safeParse(await state.get(JOBS, id)).data;
+  return jobOf(await state.get(JOBS, id));
+}
+
+/** Those of them that are kept, in that order. */
+export async function readJobs(state: WorkingState, ids: readonly string[]): Promise<Job[]> {
+  return (await recordsOf(state, JOBS, ids)).flatMap((record) => jobOf(record) ?? []);
+}
+
+function jobOf(record: unknown): Job | undefined {
+  const job = Job.safeParse(record).data;
   if (job?.status !== "running") return job;
   const gone = Date.now() - Date.parse(job.updatedAt) > SILENCE_MS || (job.host === hostname() && !isRunning(job.pid));
   return gone ? { ...job, status: "interrupted" } : job;
@@ -197,8 +206,7 @@ export async function readJob(state: WorkingState, id: string): Promise<Job | un
 
 /** Newest first. */
 export async function listJobs(state: WorkingState): Promise<Job[]> {
-  const jobs = await Promise.all((await state.keys(JOBS)).toReversed().map((id) => readJob(state, id)));
-  return jobs.filter((job) => job !== undefined);
+  return readJobs(state, (await state.keys(JOBS)).toReversed());
 }
 
 /** A named user sees their own jobs, and the writes of the store's operator, who is no user and sees all. */

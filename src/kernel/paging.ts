@@ -20,9 +20,26 @@ interface Page {
   readonly warnings?: string[] | undefined;
 }
 
-export function paginate<T>(all: readonly T[], { limit, offset }: { limit: number; offset: number }): [T[], Page] {
+interface Paging {
+  readonly limit: number;
+  readonly offset: number;
+}
+
+/** @param total - Where `all` are only the first of a list, its length. */
+export function paginate<T>(all: readonly T[], { limit, offset }: Paging, total = all.length): [T[], Page] {
   const end = offset + limit;
-  return [all.slice(offset, end), { total: all.length, ...(end < all.length && { nextOffset: end }) }];
+  return [all.slice(offset, end), { total, ...(end < total && { nextOffset: end }) }];
+}
+
+/** A page of a list that is too long to read whole. It is counted only if it may go on. */
+export async function readPage<T>(
+  paging: Paging,
+  first: (count: number) => Promise<T[]>,
+  count: () => Promise<number>,
+): Promise<[T[], Page]> {
+  const end = paging.offset + paging.limit;
+  const items = await first(end);
+  return paginate(items, paging, items.length < end ? items.length : await count());
 }
 
 export function showPage({ total, nextOffset, warnings = [] }: Page): Block[] {

@@ -27,6 +27,13 @@ export interface WorkingState {
   remove(collection: string, key: string): Promise<void>;
   /** In ascending order. */
   keys(collection: string): Promise<string[]>;
+  /** Only where each `get` is a trip to a server. Use `recordsOf`. */
+  getEach?(collection: string, keys: readonly string[]): Promise<unknown[]>;
+}
+
+/** The record of each key, or `undefined`, in as few trips as can be. */
+export function recordsOf(state: WorkingState, collection: string, keys: readonly string[]): Promise<unknown[]> {
+  return state.getEach?.(collection, keys) ?? Promise.all(keys.map((key) => state.get(collection, key)));
 }
 
 /**

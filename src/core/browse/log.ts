@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { groupBy } from "../../kernel/collections.ts";
 import { defineOperation } from "../../kernel/operation.ts";
-import { pageInput, pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { pageInput, pageOutput, paginate, readPage, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import { formatBriefly, parseInstant } from "../../kernel/time.ts";
@@ -15,7 +15,7 @@ import { PROCESS } from "../processes/process.ts";
 import { type MadeBy, spellMadeBy } from "../processes/rewrites.ts";
 import { instantText } from "../schemas.ts";
 import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
-import { selectRows } from "../sql/rows.ts";
+import { countRows, selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { listFields, onlyDomain } from "./view.ts";
 
@@ -96,14 +96,13 @@ async function readEntries(
   definitions: Definitions,
   where: Sql,
   wanted: (subject: Subject | undefined) => boolean,
+  count?: number,
 ): Promise<Entry[]> {
-  const rows = await selectRows<Row>(
-    db,
-    sql`select s.step, s.committed_at as "time", s.action, s.object_id as "objectId", s.kind, s.name, s.detail,
+  const select = sql`select s.step, s.committed_at as "time", s.action, s.object_id as "objectId", s.kind, s.name, s.detail,
         coalesce(d.version, r.version) as version, s.run_id as "runId", r.run_at as "runAt", r.undoes
       from ${STEPS} s left join ${DEFINITIONS} d on d.step = s.step left join ${RUNS} r on r.run_id = s.run_id
-      where ${where} order by s.step desc`,
-  );
+      where ${where} order by s.step desc`;
+  const rows = await selectRows<Row>(db, count === undefined ? select : db.dialect.firstRows(select, count));
   const docs = await selectRows<{ step: number; target: string }>(db, sql`select step, target from ${DOCS} order by 2`);
   const described = groupBy(docs, ({ step }) => step);
   return rows.flatMap((row) => {
@@ -143,6 +142,7 @@ export const log = defineOperation({
       if (from !== undefined) conditions.push(sql`s.committed_at >= ${instant(parseInstant(from))}`);
       if (to !== undefined) conditions.push(sql`s.committed_at <= ${instant(parseInstant(to))}`);
       const only = onlyDomain(input.domain, context);
+      const isFiltered = (kind ?? name ?? only) !== undefined;
       const isNamed = (label: string): boolean =>
         name === undefined ||
         [label, `${definitions.domain}.${label}`].some((text) => fold(`${text}.`).startsWith(fold(`${name}.`)));
@@ -151,8 +151,19 @@ export const log = defineOperation({
           ? sameName(subject.kind, kind ?? subject.kind) &&
             isNamed(subject.name) &&
             (only === undefined || sameName(subject.domain ?? only, only))
-          : (kind ?? name ?? only) === undefined;
-      const [changes, page] = paginate(await readEntries(db, definitions, allOf(conditions), wanted), input);
+          : !isFiltered;
+      if (isFiltered) {
+        // Runs are most of the log, and each is about its process alone.
+        const ids = definitions
+          .everDefined(PROCESS)
+          .flatMap(({ id }) => (objectSubject(definitions, id).some(wanted) ? id : []));
+        conditions.push(sql`(s.action <> 'run' or s.object_id in (${[0, ...ids]}))`);
+      }
+      const entries = (count?: number): Promise<Entry[]> =>
+        readEntries(db, definitions, allOf(conditions), wanted, count);
+      const [changes, page] = isFiltered
+        ? paginate(await entries(), input)
+        : await readPage(input, entries, () => countRows(db, sql`${STEPS} s where ${allOf(conditions)}`));
       return { changes, ...page };
     }),
   present: ({ changes, ...page }) => [

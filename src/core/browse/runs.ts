@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
-import { pageOutput, paginate, showPage } from "../../kernel/paging.ts";
+import { pageOutput, readPage, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import { parseInZone, zoneOf } from "../../kernel/zones.ts";
@@ -11,10 +11,10 @@ import { RunUsage, showRunUsage, usageOfRun } from "../dba/usage-report.ts";
 import { PUBLISHED_RUNS, RUNS } from "../history/runs.ts";
 import { PROCESS } from "../processes/process.ts";
 import { RunResult, segmentOutput, spellSegment } from "../processes/run-result.ts";
-import { columnName, instantText, objectName, scalar } from "../schemas.ts";
+import { columnName, instantText, objectName, type Scalar, scalar } from "../schemas.ts";
 import { inSegments } from "../segments/match.ts";
 import { allOf, instant, type Sql, sql } from "../sql/fragment.ts";
-import { selectRows } from "../sql/rows.ts";
+import { countRows, selectRows } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { CatalogView, knownAtInput, listFields } from "./view.ts";
 
@@ -45,24 +45,30 @@ function startedBy(knownAt: string | undefined, upTo: number | undefined): Sql {
   return sql`r.started_at <= ${/^\d+$/.test(knownAt) ? ofStep : instant(parseInstant(knownAt))}`;
 }
 
-/** Newest first. A run that is neither published nor failed is still being written, and is left out. */
-async function readLog(
-  view: CatalogView,
-  knownAt: string | undefined,
-  where: Sql,
-): Promise<(LoggedRun & { processId: number })[]> {
-  const { db, definitions, upTo } = view;
+const STATUS = sql`case when u.undoes is not null then 'undone' when s.step is null then 'failed' else 'succeeded' end`;
+
+/** A FROM clause with its condition. A run that is neither published nor failed is still being written, and is left out. */
+function logWhere({ upTo }: CatalogView, knownAt: string | undefined, conditions: readonly Sql[]): Sql {
   const published = upTo === undefined ? sql`s.step is not null` : sql`s.step in (${stepsUpTo(upTo)})`;
-  const rows = await selectRows<Record<string, unknown> & { processId: number; segment: string }>(
-    db,
-    sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at",
-        case when u.undoes is not null then 'undone' when s.step is null then 'failed' else 'succeeded' end as status,
+  return sql`${RUNS} r left join ${STEPS} s on s.run_id = r.run_id
+      left join (select distinct r.undoes from ${PUBLISHED_RUNS} where r.undoes is not null and ${published}) as u on u.undoes = r.run_id
+    where (${published} or (r.error_code is not null and ${startedBy(knownAt, upTo)})) and ${allOf(conditions)}`;
+}
+
+/** The newest runs of a log, newest first. */
+async function readLog(
+  { db, definitions }: CatalogView,
+  log: Sql,
+  count: number,
+): Promise<(LoggedRun & { processId: number })[]> {
+  const select = sql`select r.run_id as id, r.process_id as "processId", r.version, r.run_at as "at", ${STATUS} as status,
         r.segment, r.undoes,
         r.started_at as "startedAt", s.committed_at as "publishedAt", r.duration_ms as "durationMs",
         r.row_count as "rows", r.appeared, r.changed, r.vanished, r.error_code as "errorCode", r.error_message as "error"
-      from ${RUNS} r left join ${STEPS} s on s.run_id = r.run_id
-        left join (select distinct r.undoes from ${PUBLISHED_RUNS} where r.undoes is not null and ${published}) as u on u.undoes = r.run_id
-      where (${published} or (r.error_code is not null and ${startedBy(knownAt, upTo)})) and ${where} order by r.run_id desc`,
+      from ${log} order by r.run_id desc`;
+  const rows = await selectRows<Record<string, unknown> & { processId: number; segment: string }>(
+    db,
+    db.dialect.firstRows(select, count),
   );
   return rows.map((row) => ({
     ...(Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as LoggedRun),
@@ -70,6 +76,13 @@ async function readLog(
     processId: row.processId,
     process: definitions.label(definitions.byId(PROCESS, row.processId)),
   }));
+}
+
+/** Keys are JSON, so they are matched here and not in SQL. */
+async function ofSegments({ db }: CatalogView, log: Sql, wanted: Readonly<Record<string, Scalar>>): Promise<Sql> {
+  const all = await selectRows<{ segment: string }>(db, sql`select distinct r.segment from ${log}`);
+  const keys = inSegments(all, ({ segment }) => segmentOutput(segment), wanted).map(({ segment }) => segment);
+  return keys.length === 0 ? sql`1 = 0` : sql`r.segment in (${keys})`;
 }
 
 function spellStatus({ status, errorCode, undoes }: LoggedRun): string {
@@ -104,14 +117,14 @@ export const runList = defineOperation({
       if (input.from !== undefined) conditions.push(sql`r.run_at >= ${instant(parseInZone(input.from, zone))}`);
       if (input.to !== undefined) conditions.push(sql`r.run_at <= ${instant(parseInZone(input.to, zone))}`);
       if (input.version !== undefined) conditions.push(sql`r.version = ${input.version}`);
-      const log = inSegments(
-        await readLog(view, input.knownAt, allOf(conditions)),
-        (run) => run.segment,
-        input.segment,
-      );
-      const [runs, page] = paginate(
-        log.filter(({ status }) => status === (input.status ?? status)),
+      if (input.segment !== undefined)
+        conditions.push(await ofSegments(view, logWhere(view, input.knownAt, conditions), input.segment));
+      if (input.status !== undefined) conditions.push(sql`${STATUS} = ${input.status}`);
+      const log = logWhere(view, input.knownAt, conditions);
+      const [runs, page] = await readPage(
         input,
+        (count) => readLog(view, log, count),
+        () => countRows(view.db, log),
       );
       return { runs: runs.map(({ processId: _processId, ...run }) => run), ...page };
     }),
@@ -155,7 +168,7 @@ export const runShow = defineOperation({
   examples: [{ id: 1 }],
   run: ({ id, usage, flushMinutes, knownAt }, context: StoreContext) =>
     CatalogView.read({ knownAt }, context, async (view) => {
-      const [found] = await readLog(view, knownAt, sql`r.run_id = ${id}`);
+      const [found] = await readLog(view, logWhere(view, knownAt, [sql`r.run_id = ${id}`]), 1);
       if (!found) throw new AlmanacError("NOT_FOUND", `There is no run ${id}. See them with: almanac run list`);
       const { processId, ...run } = found;
       const versions = view.definitions.versions(view.definitions.byId(PROCESS, processId));

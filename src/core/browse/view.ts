@@ -113,11 +113,9 @@ export class CatalogView {
   /** Gives, for each of these processes, the instants that its runs covered. */
   async runSpans(processes: readonly Process[]): Promise<(processId: number) => RunSpan> {
     const { db, upTo } = this;
-    if (upTo === undefined) return runSpans(db);
-    const published = await publishedRuns(
-      db,
-      processes.map(({ id }) => id),
-    );
+    const ids = processes.map(({ id }) => id);
+    if (upTo === undefined) return runSpans(db, ids);
+    const published = await publishedRuns(db, ids);
     const isKnown = await knownAfter(db, upTo);
     const known = groupBy(
       published.filter(({ step, publishedAt }) => isKnown(step, publishedAt)),

@@ -10,14 +10,14 @@ import {
   cursorMark,
   detailOutput,
   findWithItems,
-  keptItems,
+  isKept,
   listDetails,
   listSummary,
   ShowListInput,
   summaryOutput,
 } from "../lists/browse.ts";
 import type { StoreContext } from "../store-access.ts";
-import { CALENDAR, type Calendar, spellDate } from "./calendar.ts";
+import { CALENDAR, type Calendar, landmarkInstants, spellDate } from "./calendar.ts";
 import { CALENDAR_LIST, instantFields, instantOutput } from "./kind.ts";
 
 const CalendarSummary = z.object({ ...summaryOutput, timeZone: z.string(), default: z.boolean() });
@@ -28,12 +28,12 @@ function summaryOf(view: CatalogView, calendar: Calendar): z.infer<typeof Calend
   return { ...listSummary(view, calendar), timeZone, default: isDefault };
 }
 
-function landmarksOf({ spec }: Calendar, instants: readonly Instant[]): z.infer<typeof Landmarks> {
-  const instantAt = (position: number): Instant => required(instants[position - 1], "an instant");
+function landmarksOf({ spec }: Calendar, find: (position: number) => Instant | undefined): z.infer<typeof Landmarks> {
+  const instantAt = (position: number): Instant => required(find(position), "an instant");
   return {
     ...instantFields(spec, instantAt(spec.cursor)),
     first: spellDate(spec, instantAt(1)),
-    last: spellDate(spec, instantAt(instants.length)),
+    last: spellDate(spec, instantAt(spec.count)),
   };
 }
 
@@ -47,11 +47,12 @@ export const calendarList = defineOperation({
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const [listed, page] = paginate(view.listed(view.definitions.all(CALENDAR)), input);
-      const calendars = [];
-      for (const calendar of listed) {
-        const instants = await keptItems(view, CALENDAR_LIST, calendar);
-        calendars.push({ ...summaryOf(view, calendar), ...(instants && landmarksOf(calendar, instants)) });
-      }
+      const kept = listed.filter((calendar) => isKept(view, CALENDAR, calendar));
+      const instantOf = await landmarkInstants(view.db, kept);
+      const calendars = listed.map((calendar) => ({
+        ...summaryOf(view, calendar),
+        ...(kept.includes(calendar) && landmarksOf(calendar, (position) => instantOf(calendar, position))),
+      }));
       return { calendars, ...page };
     }),
   present: ({ calendars, ...page }) => [
@@ -90,7 +91,7 @@ export const calendarShow = defineOperation({
       }));
       return {
         ...summaryOf(view, calendar),
-        ...landmarksOf(calendar, all),
+        ...landmarksOf(calendar, (position) => all[position - 1]),
         ...listDetails(view, calendar),
         instants,
         ...page,

@@ -70,6 +70,7 @@ export class Definitions {
   readonly #removals: Map<number, Removal[]>;
   readonly #byName = new Map<string, Definition>();
   #graph: DependencyGraph<Definition> | undefined;
+  #sorted: readonly Definition[] | undefined;
 
   static none(domain: string): Definitions {
     return new Definitions([], [], domain);
@@ -218,7 +219,8 @@ export class Definitions {
 
   /** The current version of each, in order of name. */
   everything(): Definition[] {
-    return [...this.#byName].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, definition]) => definition);
+    this.#sorted ??= [...this.#byName].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, definition]) => definition);
+    return [...this.#sorted];
   }
 
   all<Spec>(kind: Kind<Spec>): Definition<Spec>[] {

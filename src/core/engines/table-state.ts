@@ -1,14 +1,18 @@
+import { inChunks } from "../../kernel/collections.ts";
 import type { WorkingState } from "../../kernel/working-state.ts";
 
 /** A server's table of one row a record. Each call stands alone, outside every session and lock, and may fail. */
 export interface StateTable {
-  get(collection: string, key: string): Promise<string | undefined>;
+  /** The key and the text of each of these that has a row. */
+  get(collection: string, keys: readonly string[]): Promise<readonly (readonly unknown[])[]>;
   put(collection: string, key: string, text: string): Promise<unknown>;
   /** Says whether it added the row, which it does only if there is none. */
   add(collection: string, key: string, text: string): Promise<boolean>;
   remove(collection: string, key: string): Promise<unknown>;
   keys(collection: string): Promise<string[]>;
 }
+
+const KEYS_AT_ONCE = 500;
 
 const failed = (): undefined => undefined;
 
@@ -18,11 +22,19 @@ export function tableState(rows: StateTable): WorkingState {
   const remember = (collection: string, key: string, text: string): void =>
     void inMemory.set(collection, (inMemory.get(collection) ?? new Map<string, string>()).set(key, text));
 
+  async function getEach(collection: string, keys: readonly string[]): Promise<unknown[]> {
+    const texts = new Map<unknown, unknown>(keys.map((key) => [key, inMemory.get(collection)?.get(key)]));
+    const stored = keys.filter((key) => texts.get(key) === undefined);
+    for (const chunk of inChunks(stored, KEYS_AT_ONCE))
+      for (const [key, text] of (await rows.get(collection, chunk).catch(failed)) ?? []) texts.set(key, text);
+    return keys
+      .map((key) => texts.get(key))
+      .map((text) => (typeof text === "string" ? (JSON.parse(text) as unknown) : undefined));
+  }
+
   return {
-    async get(collection, key) {
-      const text = inMemory.get(collection)?.get(key) ?? (await rows.get(collection, key).catch(failed));
-      return text === undefined ? undefined : (JSON.parse(text) as unknown);
-    },
+    get: async (collection, key) => (await getEach(collection, [key]))[0],
+    getEach,
     async put(collection, key, value) {
       const text = JSON.stringify(value);
       await rows.put(collection, key, text).then(

@@ -3,6 +3,7 @@ import { STEPS } from "../catalog/steps.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Session } from "../engines/engine.ts";
 import { type Sql, sql } from "../sql/fragment.ts";
+import { recalledRows } from "../sql/recall.ts";
 import { selectRows } from "../sql/rows.ts";
 
 /** Every attempt to run a process, and every undo. One counts only once a step names it. */
@@ -79,6 +80,12 @@ export function isImported({ inputs }: Pick<Run, "inputs">): boolean {
 /** In order of publication. */
 export async function publishedRuns(db: Session, processIds: readonly number[]): Promise<Run[]> {
   if (processIds.length === 0) return [];
+  const read = (ids: readonly number[]): Promise<Run[]> => readRuns(db, ids);
+  const runs = await recalledRows(db, "runs", processIds, read, ({ processId }) => processId);
+  return processIds.length === 1 ? runs : runs.toSorted((a, b) => a.step - b.step);
+}
+
+async function readRuns(db: Session, processIds: readonly number[]): Promise<Run[]> {
   type Times = "at" | "publishedAt" | "statedFrom";
   type Row = Omit<Run, Times | "undoes"> &
     Record<Times, string> & { undoes: number | null; from: string | null; to: string };
@@ -113,12 +120,15 @@ export interface Failure extends Place {
 
 /** The attempts that failed, apart from those that were interrupted or have been dismissed by an undo. */
 export async function failuresOf(db: Session, processId: number): Promise<Failure[]> {
-  const rows = await selectRows<Omit<Failure, "at"> & { at: string }>(
-    db,
-    sql`select run_id as id, run_at as "at", segment from ${RUNS}
-      where process_id = ${processId} and error_code <> 'CANCELLED' and run_id not in (${UNDONE})`,
-  );
-  return rows.map((row) => ({ ...row, at: parseInstant(row.at) }));
+  type Row = Omit<Failure, "at"> & { at: string; processId: number };
+  const read = (ids: readonly number[]): Promise<Row[]> =>
+    selectRows<Row>(
+      db,
+      sql`select run_id as id, process_id as "processId", run_at as "at", segment from ${RUNS}
+        where process_id in (${ids}) and error_code <> 'CANCELLED' and run_id not in (${UNDONE})`,
+    );
+  const rows = await recalledRows(db, "failures", [processId], read, (row) => row.processId);
+  return rows.map(({ id, at, segment }) => ({ id, at: parseInstant(at), segment }));
 }
 
 /** The runs that are neither undone nor replaced by a later one at their place, for SQL that outlives this moment. */
@@ -134,13 +144,16 @@ export interface RunSpan {
   readonly lastRunAt?: string;
 }
 
-/** Gives, for any process, the instants that its runs cover. */
-export async function runSpans(db: Session): Promise<(processId: number) => RunSpan> {
+/** Gives, for each of these processes, the instants that its runs cover. */
+export async function runSpans(db: Session, processIds: readonly number[]): Promise<(processId: number) => RunSpan> {
+  // Wherever a run has not been undone, one stands: there is no need to rank them.
   const rows = await selectRows<RunSpan & { id: number }>(
     db,
     sql`select r.process_id as id, count(distinct r.run_at) as instants,
         min(r.run_at) as "firstRunAt", max(r.run_at) as "lastRunAt"
-      from ${STANDING_RUNS} as r group by r.process_id`,
+      from ${PUBLISHED_RUNS}
+      where r.process_id in (${[0, ...processIds]}) and r.undoes is null and r.run_id not in (${UNDONE})
+      group by r.process_id`,
   );
   const spans = new Map(rows.map(({ id, ...span }) => [id, span]));
   return (processId) => spans.get(processId) ?? { instants: 0 };

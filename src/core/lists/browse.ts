@@ -4,6 +4,7 @@ import { pageInput, pageOutput } from "../../kernel/paging.ts";
 import { type Described, describedOutput } from "../browse/described.ts";
 import { type CatalogView, ShowInput } from "../browse/view.ts";
 import type { Definition } from "../catalog/definitions.ts";
+import { type Kind } from "../catalog/definitions.ts";
 import { docKey } from "../docs/descriptions.ts";
 import { definitionOutput, relativesOutput } from "../schemas.ts";
 import { tableLabel } from "../sql/resolve.ts";
@@ -30,13 +31,20 @@ export function listDetails(
 }
 
 /** `undefined` where `knownAt` asks for items that have since been replaced: only the present ones are kept. */
-export async function keptItems<Spec extends ListSpec, Item>(
-  { db, today }: CatalogView,
+async function keptItems<Spec extends ListSpec, Item>(
+  view: CatalogView,
   kind: ListKind<Spec, Item>,
   list: Definition<Spec>,
 ): Promise<Item[] | undefined> {
-  const kept = !today.isPurged(list) && today.byId(kind, list.id).spec.digest === list.spec.digest;
-  return kept ? kind.itemsOf(db, list) : undefined;
+  return isKept(view, kind, list) ? kind.itemsOf(view.db, list) : undefined;
+}
+
+export function isKept<Spec extends ListSpec>(
+  { today }: CatalogView,
+  kind: Kind<Spec>,
+  list: Definition<Spec>,
+): boolean {
+  return !today.isPurged(list) && today.byId(kind, list.id).spec.digest === list.spec.digest;
 }
 
 export async function findWithItems<Spec extends ListSpec, Item>(

@@ -4,6 +4,7 @@ import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { feedsAmong, newestTime } from "../sources/newest.ts";
 import { SOURCE } from "../sources/source.ts";
+import { recalled } from "../sql/recall.ts";
 import type { CompiledProcess } from "./compile.ts";
 import type { Schedule } from "./schedule.ts";
 
@@ -25,7 +26,7 @@ export async function arrivalOf(
   for (const source of sources) {
     const { time } = source.spec;
     if (!time) continue;
-    const reached = await newestTime(db, definitions, source);
+    const reached = await recalled(db, ["newest", source.id], () => newestTime(db, definitions, source));
     tests.push((at) => {
       const stepStart = shiftIn(zone, at, every, -1);
       const needed = (time.isDate ? floorTo(stepStart, DAY) : stepStart) + (time.inclusive ? 1n : 0n);

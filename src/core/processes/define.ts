@@ -16,6 +16,7 @@ import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE } from "../sources/source.ts";
 import { bindQuery, type Reads, selectAllFrom } from "../sql/binder.ts";
 import { compileBindings } from "../sql/bindings.ts";
+import { recalled } from "../sql/recall.ts";
 import { sameTable, tableLabel } from "../sql/resolve.ts";
 import type { StoreContext } from "../store-access.ts";
 import { byColumn, compileProcess, fieldsOf, type ProcessFields, processFields } from "./compile.ts";
@@ -128,7 +129,7 @@ export async function planProcess(
 ): Promise<Change<ProcessSpec>> {
   const { process, reads } = await compileDefinition(db, definitions, input);
   const described = [...byColumn(input.descriptions, process.spec.features, "the features")];
-  const edits = descriptionEdits(await loadDescriptions(db), [
+  const edits = descriptionEdits(await recalled(db, ["descriptions"], () => loadDescriptions(db)), [
     [docKey(process), input.description],
     ...described.map(([feature, text]) => [docKey(process, feature), text] as const),
   ]);

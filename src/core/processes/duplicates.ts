@@ -17,7 +17,8 @@ export function duplicateWarnings(definitions: Definitions, process: Process): s
   const isOld = ({ feature }: FeatureRef): boolean =>
     before.some(({ name, likeness }) => likeness === feature.likeness && sameName(name, feature.name));
   const own = process.spec.features.map((feature) => ({ process, feature }));
-  const others = standing.filter((ref) => ref.process.id !== process.id);
+  const likenesses = new Set(own.map(({ feature }) => feature.likeness));
+  const others = standing.filter((ref) => ref.process.id !== process.id && likenesses.has(ref.feature.likeness));
   const firsts = new Map(
     [...others, ...own.filter(isOld), ...own].toReversed().map((ref) => [ref.feature.likeness, ref]),
   );

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { memoized } from "../../kernel/collections.ts";
 import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
 import { plural } from "../../kernel/text.ts";
 import { formatBriefly, parseInstant } from "../../kernel/time.ts";
@@ -62,6 +63,8 @@ class Execution {
   readonly #failures: { lane: Lane; error: AlmanacError }[] = [];
   readonly #warnings = new Set<string>();
   readonly #blocked: string[] = [];
+  /** By lane, how many of its tasks have had their turn. */
+  readonly #cursorOf = memoized((_lane: Lane) => ({ next: 0 }));
   readonly #total: number;
   #done = 0;
 
@@ -83,14 +86,14 @@ class Execution {
     const plan = waves
       .map((wave) => wave.map(({ name, tasks }) => `${name} (${tasks.length})`).join(", "))
       .join("; then ");
-    context.log(`Plan: ${plan}`);
+    context.log(`Plan: ${plan || "nothing to compute"}`);
     const unfinished = new Set(this.#lanes);
     await claim(context, unfinished);
     const width = context.store.engine.concurrent ? this.#options.parallel : 1;
     for (const wave of waves) {
       const worker = async (): Promise<void> => {
         for (let lane = wave.shift(); lane && !this.#stopped; lane = wave.shift()) {
-          await this.#runLane(lane);
+          await this.#runLane(lane, wave);
           unfinished.delete(lane);
           await claim(context, unfinished);
         }
@@ -103,21 +106,31 @@ class Execution {
     return summarize(runs, [...this.#warnings]);
   }
 
-  async #runLane(lane: Lane): Promise<void> {
+  #isBlocked({ upstream }: Lane): boolean {
+    return (
+      this.#options.onFailure === "skipDescendants" &&
+      this.#failures.some((failed) => upstream.includes(failed.lane.process.id))
+    );
+  }
+
+  /** @param following - The lanes of its wave that have not been started. */
+  async #runLane(lane: Lane, following: readonly Lane[]): Promise<void> {
     const { store } = this.#context;
-    const { domain, onFailure, dryRun, afterLane } = this.#options;
-    if (
-      onFailure === "skipDescendants" &&
-      this.#failures.some((failed) => lane.upstream.includes(failed.lane.process.id))
-    ) {
+    const { domain, dryRun, afterLane } = this.#options;
+    if (this.#isBlocked(lane)) {
       this.#blocked.push(lane.name);
       return;
     }
-    const cursor = { next: 0 };
+    const cursor = this.#cursorOf(lane);
     try {
       while (cursor.next < lane.tasks.length && !this.#stopped) {
-        const turn = (db: Session, definitions: Definitions): Promise<boolean> =>
-          this.#turn(db, definitions, lane, cursor);
+        const turn = async (db: Session, definitions: Definitions): Promise<boolean> => {
+          const failures = this.#failures.length;
+          const isCurrent = await this.#turn(db, definitions, lane, cursor);
+          const isDone = cursor.next === lane.tasks.length && this.#failures.length === failures;
+          if (isDone && !store.engine.concurrent && !afterLane) await this.#shareTurn(db, definitions, following);
+          return isCurrent;
+        };
         const current = await (dryRun
           ? store.read({ domain }, turn)
           : store.write({ domain, lane: lane.process.id }, turn));
@@ -127,6 +140,26 @@ class Execution {
       if (whole && afterLane) for (const warning of await afterLane(lane)) this.#warnings.add(warning);
     } catch (error) {
       this.#failures.push({ lane, error: toAlmanacError(error) });
+    }
+  }
+
+  /**
+   * Where a session has the whole store, the next lanes go on in it while nobody waits and nothing fails. A session for
+   * each would open the store and read all definitions as many times as there are processes.
+   */
+  async #shareTurn(db: Session, definitions: Definitions, lanes: readonly Lane[]): Promise<void> {
+    const failures = this.#failures.length;
+    for (const lane of lanes) {
+      const cursor = this.#cursorOf(lane);
+      if (cursor.next === lane.tasks.length || this.#isBlocked(lane)) continue;
+      if (this.#failures.length > failures || (await db.contended())) return;
+      try {
+        await this.#turn(db, definitions, lane, cursor);
+      } catch (error) {
+        cursor.next = lane.tasks.length;
+        this.#failures.push({ lane, error: toAlmanacError(error) });
+      }
+      if (cursor.next < lane.tasks.length) return;
     }
   }
 

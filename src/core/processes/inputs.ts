@@ -39,16 +39,14 @@ export class Inputs {
   readonly #compiled: CompiledProcess;
   readonly #tables: readonly (readonly [TableInput, (window?: Window) => string])[];
   readonly #failures: ReadonlyMap<number, Failure[]>;
+  readonly #computation: string;
 
   static async load(db: Session, definitions: Definitions, compiled: CompiledProcess): Promise<Inputs> {
     const { reads } = compiled.query;
     const tables: [TableInput, (window?: Window) => string][] = [];
     for (const input of new Map(reads.tables.map((table) => [table.key, table])).values()) {
       const folder = input.source?.spec.folder && FolderReader.of(db, input.source);
-      tables.push([
-        input,
-        folder ? (window) => folder.revisionOf(window) : await db.guarded(() => revisionsOf(db, input)),
-      ]);
+      tables.push([input, folder ? (window) => folder.revisionOf(window) : await revisionsOf(db, input)]);
     }
     const failures = new Map<number, Failure[]>();
     for (const { id } of reads.processes) failures.set(id, await failuresOf(db, id));
@@ -67,12 +65,13 @@ export class Inputs {
     this.surroundings = surroundings;
     this.#tables = tables;
     this.#failures = failures;
+    this.#computation = shortHash(computationOf(compiled.process));
   }
 
   /** While this is unchanged, running again at the viewpoint would give the same rows. */
   revisionAt(viewpoint: Viewpoint): string {
-    const { process, query } = this.#compiled;
-    const revisions: Record<string, string | number> = { sql: shortHash(computationOf(process)) };
+    const { query } = this.#compiled;
+    const revisions: Record<string, string | number> = { sql: this.#computation };
     for (const [{ key, time, outermost, source }, revision] of this.#tables)
       revisions[key] = revision(time && windowAt(viewpoint, time, outermost, source));
     for (const upstream of query.reads.processes)

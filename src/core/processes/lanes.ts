@@ -5,6 +5,7 @@ import { formatBriefly, type Instant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { SEGMENTS, type Segment, segmentsOf } from "../segments/segments.ts";
+import { recalled, recalling } from "../sql/recall.ts";
 import { type CompiledProcess, compileProcess, fieldsOf } from "./compile.ts";
 import { checkOnCadence } from "./increments.ts";
 import { mayRunAt, PROCESS, type Process } from "./process.ts";
@@ -18,6 +19,8 @@ export interface Lane {
   /** The ids of all that it reads, directly or through others. */
   readonly upstream: readonly number[];
   readonly tasks: readonly Task[];
+  /** As it compiled when it was planned, unless that failed. */
+  readonly compiled?: CompiledProcess | undefined;
   /** Set when it could not even be planned. */
   readonly error?: AlmanacError | undefined;
 }
@@ -63,24 +66,29 @@ export async function planLanes(
   names: readonly string[] | undefined,
   tasksOf: (compiled: CompiledProcess) => Promise<Task[]>,
 ): Promise<Lane[]> {
-  const lanes: Lane[] = [];
-  for (const process of inRunOrder(definitions, names)) {
-    const lane = {
-      process,
-      name: definitions.label(process),
-      upstream: definitions.graph.upstream(process).map(({ id }) => id),
-    };
-    try {
-      const tasks = await tasksOf(await recompile(db, definitions, process));
-      if (process.spec.incremental) checkOnCadence(lane.name, process, tasks);
-      refuseEarly(lane.name, process, tasks);
-      lanes.push({ ...lane, tasks });
-    } catch (error) {
-      if (!(error instanceof AlmanacError) || error.kind === "cancelled" || error.kind === "unavailable") throw error;
-      lanes.push({ ...lane, tasks: [], error });
+  const unplanned = inRunOrder(definitions, names).map((process) => ({
+    process,
+    name: definitions.label(process),
+    upstream: definitions.graph.upstream(process).map(({ id }) => id),
+  }));
+  const involved = unplanned.flatMap(({ process, upstream }) => [process.id, ...upstream]);
+  return recalling(db, involved, async () => {
+    const lanes: Lane[] = [];
+    for (const lane of unplanned) {
+      const { process } = lane;
+      try {
+        const compiled = await recompile(db, definitions, process);
+        const tasks = await tasksOf(compiled);
+        if (process.spec.incremental) checkOnCadence(lane.name, process, tasks);
+        refuseEarly(lane.name, process, tasks);
+        lanes.push({ ...lane, tasks, compiled });
+      } catch (error) {
+        if (!(error instanceof AlmanacError) || error.kind === "cancelled" || error.kind === "unavailable") throw error;
+        lanes.push({ ...lane, tasks: [], error });
+      }
     }
-  }
-  return lanes;
+    return lanes;
+  });
 }
 
 /** Groups lanes so that each reads only those of earlier waves. */
@@ -99,7 +107,9 @@ export async function segmentsFor(
   definitions: Definitions,
   { spec }: Process,
 ): Promise<Segment[] | undefined> {
-  return spec.segments === undefined ? undefined : segmentsOf(db, definitions.byId(SEGMENTS, spec.segments));
+  if (spec.segments === undefined) return undefined;
+  const segments = definitions.byId(SEGMENTS, spec.segments);
+  return recalled(db, ["segments", segments.id], () => segmentsOf(db, segments));
 }
 
 /** Each instant, once for each segment. A dated segment is run only at its own instant. */

@@ -9,6 +9,7 @@ import { SOURCE, type Window } from "../sources/source.ts";
 import { sourceKey } from "../sql/binder.ts";
 import { windowAt } from "../sql/bindings.ts";
 import { sql } from "../sql/fragment.ts";
+import { recalling } from "../sql/recall.ts";
 import { selectRows } from "../sql/rows.ts";
 import { upstreamRevision } from "./inputs.ts";
 import { PROCESS, type Process } from "./process.ts";
@@ -40,7 +41,7 @@ async function changedInputs(
     if (
       hasWithdrawals(process) ||
       upstream.some(({ id }) => (steps.get(id)?.last ?? 0) > since) ||
-      [...changed.keys()].some((other) => upstream.some(({ id }) => id === other.id))
+      upstream.some((other) => isA(PROCESS, other) && changed.has(other))
     )
       changed.set(process, upstream);
   }
@@ -71,10 +72,12 @@ export async function outdatedSpans(
     ({ processId }) => processId,
   );
   const revisions = new Map<number, (window?: Window) => string>();
-  for (const source of involved.filter((definition) => isA(SOURCE, definition))) {
-    if (source.spec.origin === "loaded" && source.spec.time)
-      revisions.set(source.id, await recordedRevisionsOf(db, source.id));
-  }
+  const sources = involved.flatMap((one) =>
+    isA(SOURCE, one) && one.spec.origin === "loaded" && one.spec.time ? one.id : [],
+  );
+  await recalling(db, sources, async () => {
+    for (const id of sources) revisions.set(id, await recordedRevisionsOf(db, id));
+  });
 
   for (const [process, upstream] of suspects) {
     const versions = definitions.versions(process);

@@ -6,9 +6,10 @@ import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { failuresOf, type Place, publishedRuns } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
+import { recalling } from "../sql/recall.ts";
 import { openFailures } from "./inputs.ts";
 import { datesOf, sortedOnce } from "./instants.ts";
-import { recompile, segmentsFor, tasksAt } from "./lanes.ts";
+import { segmentsFor, tasksAt } from "./lanes.ts";
 import { mayRunAt, type Process } from "./process.ts";
 import { planRefresh, type Waiting } from "./refresh.ts";
 import { usualStep, withSkipped } from "./rhythm.ts";
@@ -38,14 +39,13 @@ export interface Survey {
 const keyOf = ({ at, segment }: Place): string => `${at} ${segment}`;
 
 /** What became of every place at which a process has run, or should have by `now`. */
-export async function surveyPlaces(
-  db: Session,
-  definitions: Definitions,
-  process: Process,
-  now: Instant,
-): Promise<Survey> {
+export function surveyPlaces(db: Session, definitions: Definitions, process: Process, now: Instant): Promise<Survey> {
+  return recalling(db, [], () => survey(db, definitions, process, now));
+}
+
+async function survey(db: Session, definitions: Definitions, process: Process, now: Instant): Promise<Survey> {
   const { lanes, waiting } = await planRefresh(db, definitions, [definitions.label(process)], now);
-  const { tasks, error } = required(lanes[0], "a lane");
+  const { tasks, error, compiled } = required(lanes[0], "a lane");
   const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
   const failures = await failuresOf(db, process.id);
   const segments = await segmentsFor(db, definitions, process);
@@ -66,7 +66,6 @@ export async function surveyPlaces(
   );
   const owed = new Set([...tasks, ...expected].map((task) => keyOf(placeOf(task))));
 
-  const compiled = error ? undefined : await recompile(db, definitions, process);
   const runner = compiled && (await Runner.open(db, definitions.with(compiled.process), compiled));
   const outdated = new Set(
     tasks.filter((task) => runner?.stateOf(task) === "outdated").map((task) => keyOf(placeOf(task))),

@@ -4,13 +4,15 @@ import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
 import { quoteList, shellWord } from "../../kernel/text.ts";
 import { formatBriefly, formatInstant, parseInstant } from "../../kernel/time.ts";
-import type { Definitions } from "../catalog/definitions.ts";
+import { type Definitions, isA } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { domainInput } from "../schemas.ts";
+import { recalling } from "../sql/recall.ts";
 import type { StoreContext } from "../store-access.ts";
 import { executionFields } from "./execute.ts";
 import { instantFields, rangeFields, tasksOfBackfill, tasksOfRun } from "./instants.ts";
-import { inWaves, type Lane, planLanes, recompile } from "./lanes.ts";
+import { inWaves, type Lane, planLanes } from "./lanes.ts";
+import { PROCESS } from "./process.ts";
 import { planRefresh, refresh, untilField, Waiting } from "./refresh.ts";
 import { forceField, processBackfill, processRun } from "./run-operations.ts";
 import { Runner } from "./runner.ts";
@@ -29,6 +31,7 @@ type PlanInput = z.output<typeof PlanInput>;
 const PlannedLane = z.object({
   wave: z.number(),
   process: z.string(),
+  reads: z.array(z.string()).describe("The processes upstream of it"),
   missing: z.number(),
   outdated: z.number().describe("Includes failed runs. Runs upstream may outdate more"),
   upToDate: z.number(),
@@ -69,8 +72,11 @@ async function countStates(
   lane: Lane,
   force: boolean,
 ): Promise<Omit<z.infer<typeof PlannedLane>, "wave">> {
-  if (lane.error) return { process: lane.name, missing: 0, outdated: 0, upToDate: 0, error: lane.error.message };
-  const compiled = await recompile(db, stored, lane.process);
+  const { compiled } = lane;
+  const reads = stored.graph
+    .upstream(lane.process)
+    .flatMap((input) => (isA(PROCESS, input) ? stored.label(input) : []));
+  if (!compiled) return { process: lane.name, reads, missing: 0, outdated: 0, upToDate: 0, error: lane.error?.message };
   const runner = await Runner.open(db, stored.with(compiled.process), compiled);
   const states = lane.tasks.map((task) => ({ at: task.at, state: runner.stateOf(task) }));
   const todo = states.filter(({ state }) => force || typeof state === "string");
@@ -78,6 +84,7 @@ async function countStates(
   const [from, to] = [todo[0], todo.at(-1)].map((task) => task && formatInstant(task.at));
   return {
     process: lane.name,
+    reads,
     missing,
     outdated: todo.length - missing,
     upToDate: states.length - todo.length,
@@ -123,28 +130,30 @@ export const processPlan = defineOperation({
   output: z.object({ plan: z.array(PlannedLane), waiting: z.array(Waiting), script: z.string().optional() }),
   examples: [{}, { from: "2011-01-01", to: "2011-03-31", script: true }],
   run: (input, { store, startedAt }: StoreContext) =>
-    store.read(input, async (db, definitions) => {
-      const kind = kindOf(input);
-      const now = input.until === undefined ? startedAt : parseInstant(input.until);
-      const { lanes, waiting } =
-        kind === "refresh"
-          ? await planRefresh(db, definitions, input.names, now)
-          : {
-              waiting: [],
-              lanes: await planLanes(db, definitions, input.names, ({ process }) =>
-                kind === "run"
-                  ? tasksOfRun(db, definitions, process, input, now)
-                  : tasksOfBackfill(db, definitions, process, input),
-              ),
-            };
-      const waves = inWaves(lanes);
-      const plan: z.infer<typeof PlannedLane>[] = [];
-      for (const [index, wave] of waves.entries()) {
-        for (const lane of wave)
-          plan.push({ wave: index + 1, ...(await countStates(db, definitions, lane, input.force)) });
-      }
-      return { plan, waiting, script: input.script ? scriptOf(waves, input) : undefined };
-    }),
+    store.read(input, (db, definitions) =>
+      recalling(db, [], async () => {
+        const kind = kindOf(input);
+        const now = input.until === undefined ? startedAt : parseInstant(input.until);
+        const { lanes, waiting } =
+          kind === "refresh"
+            ? await planRefresh(db, definitions, input.names, now)
+            : {
+                waiting: [],
+                lanes: await planLanes(db, definitions, input.names, ({ process }) =>
+                  kind === "run"
+                    ? tasksOfRun(db, definitions, process, input, now)
+                    : tasksOfBackfill(db, definitions, process, input),
+                ),
+              };
+        const waves = inWaves(lanes);
+        const plan: z.infer<typeof PlannedLane>[] = [];
+        for (const [index, wave] of waves.entries()) {
+          for (const lane of wave)
+            plan.push({ wave: index + 1, ...(await countStates(db, definitions, lane, input.force)) });
+        }
+        return { plan, waiting, script: input.script ? scriptOf(waves, input) : undefined };
+      }),
+    ),
   present: ({ plan, waiting, script }) =>
     script === undefined
       ? [

@@ -11,6 +11,7 @@ import type { Session } from "../engines/engine.ts";
 import { failuresOf, publishedRuns } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
 import { durationText, instantText, warningsOutput } from "../schemas.ts";
+import { recalling } from "../sql/recall.ts";
 import type { StoreContext } from "../store-access.ts";
 import { arrivalOf } from "./arrival.ts";
 import { execute, executionFields, onFailureField } from "./execute.ts";
@@ -20,6 +21,7 @@ import { mayRunAt, type Process } from "./process.ts";
 import { presentRunTable, RunResult } from "./run-result.ts";
 import type { Task } from "./runner.ts";
 import { dueInstants, nextInstant, scheduleOf } from "./schedule.ts";
+import { withoutSettled } from "./settled.ts";
 
 const POLL_MS = 2000;
 const LONGEST_POLL_MS = 60_000;
@@ -150,18 +152,24 @@ export const refresh = defineOperation({
     const runs: RunResult[] = [];
     const warnings = new Set<string>();
     for (let pause = POLL_MS; ; pause = Math.min(pause * 1.5, LONGEST_POLL_MS)) {
-      const { lanes, waiting } = await context.store.read(input, (db, definitions) =>
-        planRefresh(db, definitions, input.names, now),
+      const { lanes, waiting, open, ...settled } = await context.store.read(input, (db, definitions) =>
+        recalling(db, [], async () => {
+          const plan = await planRefresh(db, definitions, input.names, now);
+          // Another job may be about to outdate a lane, which only that lane's turn finds out.
+          if (input.refuseRunning) return { ...plan, open: plan.lanes, upToDate: 0, warnings: [] };
+          return { ...plan, ...(await withoutSettled(db, definitions, plan.lanes)) };
+        }),
       );
-      const { runs: results, warnings: raised } = await execute(lanes, input, context);
-      for (const warning of [...raised, ...(input.names ? lanes.flatMap(idleWarning) : [])]) warnings.add(warning);
+      const { runs: results, warnings: raised } = await execute(open, input, context);
+      const idle = input.names ? lanes.flatMap(idleWarning) : [];
+      for (const warning of [...settled.warnings, ...raised, ...idle]) warnings.add(warning);
       const computed = results.filter(({ status }) => status === "succeeded");
       for (const run of computed) runs.push(run);
       const [first] = waiting;
       if (!first || input.wait === undefined)
         return {
           computed: runs.length,
-          upToDate: results.length - computed.length,
+          upToDate: settled.upToDate + results.length - computed.length,
           runs,
           waiting,
           warnings: [...warnings],

@@ -1,9 +1,10 @@
-import { countLeading } from "../../kernel/collections.ts";
+import { countLeading, memoized } from "../../kernel/collections.ts";
 import { DAY, floorTo, formatDay } from "../../kernel/time.ts";
 import { CatalogTable } from "../catalog/tables.ts";
 import type { Dialect } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { cast, id, nothing, type Sql, sql } from "../sql/fragment.ts";
+import { recalled, recalledRows } from "../sql/recall.ts";
 import { countRows, selectRows } from "../sql/rows.ts";
 import type { SourceTime, Window } from "./source.ts";
 
@@ -57,9 +58,13 @@ export async function recordDigests(db: Session, sourceId: number, input: Digest
  * Gives the revision of the rows in any window, to the day: it changes when those rows do, and only then.
  * So a run stays up to date through appends after its instant, and through a reload of the same rows.
  */
-export async function revisionsOf(db: Session, input: DigestInput): Promise<(window?: Window) => string> {
-  const days = (await recordedDays(db, input)) ?? (await selectRows<Day>(db, await digestsByDay(db, input)));
-  return revisionsIn(days.filter(({ day }) => day !== null || !input.time));
+export function revisionsOf(db: Session, input: DigestInput): Promise<(window?: Window) => string> {
+  return recalled(db, ["revisions", input.rows.render(db.dialect), input.time, input.loadedAs], () =>
+    db.guarded(async () => {
+      const days = (await recordedDays(db, input)) ?? (await selectRows<Day>(db, await digestsByDay(db, input)));
+      return revisionsIn(days.filter(({ day }) => day !== null || !input.time));
+    }),
+  );
 }
 
 /** As `revisionsOf` for a loaded source with a time column, without a look at its rows. */
@@ -68,15 +73,19 @@ export async function recordedRevisionsOf(db: Session, sourceId: number): Promis
 }
 
 function daysOf(db: Session, sourceId: number): Promise<Day[]> {
-  return selectRows<Day>(db, sql`select "day", row_count, digest from ${SOURCE_DAYS} where source_id = ${sourceId}`);
+  const read = (ids: readonly number[]): Promise<(Day & { source_id: number })[]> =>
+    selectRows(db, sql`select source_id, "day", row_count, digest from ${SOURCE_DAYS} where source_id in (${ids})`);
+  return recalledRows(db, "days", [sourceId], read, (row) => row.source_id);
 }
 
 function revisionsIn(days: readonly Day[]): (window?: Window) => string {
   const sorted = days.toSorted((a, b) => ((a.day ?? "") < (b.day ?? "") ? -1 : 1));
   const totals = [0n];
   for (const { digest } of sorted) totals.push((totals.at(-1) ?? 0n) + BigInt(digest ?? 0));
-  const totalBefore = (at: bigint): bigint =>
-    totals[countLeading(sorted, ({ day }) => (day ?? "") < formatDay(at))] ?? 0n;
+  const totalBefore = memoized((at: bigint): bigint => {
+    const end = formatDay(at);
+    return totals[countLeading(sorted, ({ day }) => (day ?? "") < end)] ?? 0n;
+  });
   return (window) => {
     const upTo = window ? totalBefore(floorTo(window.to - 1n, DAY) + DAY) : (totals.at(-1) ?? 0n);
     return BigInt.asUintN(64, upTo - (window?.from === undefined ? 0n : totalBefore(window.from))).toString(36);

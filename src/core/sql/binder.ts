@@ -11,7 +11,8 @@ import { SEGMENTS, type Segments } from "../segments/segments.ts";
 import type { DigestInput } from "../sources/digests.ts";
 import { SOURCE, type Source, type SourceTime, type Window, withinWindow } from "../sources/source.ts";
 import { id, join, raw, type Sql, sql, table } from "./fragment.ts";
-import { type NameScope, resolveName, sameTable, sourceBehind, tableLabel } from "./resolve.ts";
+import { recalled } from "./recall.ts";
+import { type NameScope, recalledRelation, resolveName, sameTable, sourceBehind, tableLabel } from "./resolve.ts";
 import { type SetupTable, SetupTables } from "./setup-tables.ts";
 
 /** What the open places of a bound query are filled with, for one instant. */
@@ -115,8 +116,12 @@ export async function bindQuery(
   const binder = new Binder(db, definitions);
   const scope = { domain: self?.domain ?? definitions.domain, self, within: [], depth: 0, declared: self?.declares };
   await binder.setup.add(setup, async (select) => binder.query(await db.parse(select), scope));
-  const parsed = await db.parse(text);
+  const parsed = await recalledParse(db, text);
   return { parsed, reads: binder.reads, render: await binder.query(parsed, scope, place), setup: binder.setup.all };
+}
+
+export function recalledParse(db: Pick<Session, "parse">, text: string): Promise<ParsedQuery> {
+  return recalled(db, ["parse", text], () => db.parse(text));
 }
 
 /** The query that reads a table or view named as `name` or `schema.name`. */
@@ -278,7 +283,7 @@ class Binder {
     const { table: name, sql: text = "", folder } = source.spec;
     if (folder) return ({ folderRows }) => sql`(${required(folderRows, "a folder's rows")(source)})`;
     if (!name) return this.#subquery(text, scope);
-    const relation = await this.#db.relation(name);
+    const relation = await recalledRelation(this.#db, name);
     if (!relation) {
       throw new AlmanacError(
         "NOT_FOUND",
@@ -340,7 +345,7 @@ class Binder {
   }
 
   async #subquery(text: string, scope: Scope): Promise<Template> {
-    const inner = await this.query(await this.#db.parse(text), scope);
+    const inner = await this.query(await recalledParse(this.#db, text), scope);
     return (bindings) => sql`(${inner(bindings)})`;
   }
 }

@@ -12,6 +12,7 @@ import { noRowsOf } from "../sources/folders/reader.ts";
 import { type Source, type SourceTime, visibleWindow, type Window } from "../sources/source.ts";
 import type { Bindings, Reads } from "./binder.ts";
 import { cast, fromNowhere, id, instant, sql } from "./fragment.ts";
+import { recalled } from "./recall.ts";
 
 /** The parameters of a run. They are passed along, never set anywhere, so runs share no state. */
 export interface Viewpoint {
@@ -44,7 +45,8 @@ export class Surroundings {
 
   static async load(db: Session, definitions: Definitions, reads: Reads): Promise<Surroundings> {
     const instants = new Map<number, Instant[]>();
-    for (const calendar of reads.calendars) instants.set(calendar.id, await instantsOf(db, calendar));
+    for (const calendar of reads.calendars)
+      instants.set(calendar.id, await recalled(db, ["instants", calendar.id], () => instantsOf(db, calendar)));
     return new Surroundings(db.dialect, await HistoryReader.open(db, definitions, reads.processes, TODAY), instants);
   }
 

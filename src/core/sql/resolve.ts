@@ -5,6 +5,7 @@ import { DEFAULT_DOMAIN, type QualifiedName } from "../catalog/names.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { Relation, Session } from "../engines/engine.ts";
 import { SOURCE, type Source } from "../sources/source.ts";
+import { recalled } from "./recall.ts";
 
 export interface NameScope {
   readonly domain: string;
@@ -20,6 +21,10 @@ const FILE_NAME = /[/\\*]|\.(csv|tsv|txt|parquet|json|jsonl|ndjson|gz|db|duckdb|
 
 export function sameTable(a: TableName | undefined, b: TableName): boolean {
   return a !== undefined && sameName(a.schema, b.schema) && sameName(a.name, b.name);
+}
+
+export function recalledRelation(db: Pick<Session, "relation">, table: TableName): Promise<Relation | undefined> {
+  return recalled(db, ["relation", table.schema, table.name], () => db.relation(table));
 }
 
 /** Finds what a name in SQL means: in its own domain first, then in the default one; a definition before a table. */
@@ -46,7 +51,7 @@ export async function resolveName(
     const asWritten = place === qualifier || place === viewSchema ? [place] : [];
     const last = qualifier === undefined && place === DEFAULT_DOMAIN ? [dialect.defaultSchema] : [];
     for (const schema of new Set([...asWritten, dialect.schemaOf(asDomain), ...last])) {
-      const relation = await db.relation({ schema, name });
+      const relation = await recalledRelation(db, { schema, name });
       if (relation) return { relation };
     }
   }

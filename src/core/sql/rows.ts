@@ -4,7 +4,13 @@ import type { Column, ResultSet, Session, Value } from "../engines/engine.ts";
 import { type Sql, sql } from "./fragment.ts";
 
 export function toObjects({ columns, rows }: ResultSet): Record<string, Value>[] {
-  return rows.map((row) => Object.fromEntries(columns.map(({ name }, index) => [name, row[index] ?? null])));
+  // Copying one blank row is several times quicker than building each, and a column named __proto__ stays a column.
+  const blank: Record<string, Value> = Object.fromEntries(columns.map(({ name }) => [name, null]));
+  return rows.map((row) => {
+    const object = { ...blank };
+    for (const [index, { name }] of columns.entries()) object[name] = row[index] ?? null;
+    return object;
+  });
 }
 
 /** For our own queries, whose columns we know. */

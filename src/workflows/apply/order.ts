@@ -3,6 +3,7 @@ import { DEFAULT_DOMAIN, type QualifiedName, splitName } from "../../core/catalo
 import { isQuery } from "../../core/datasets/spine-text.ts";
 import type { Relation, Session } from "../../core/engines/engine.ts";
 import { SOURCE } from "../../core/sources/source.ts";
+import { recalledParse } from "../../core/sql/binder.ts";
 import { sameTable } from "../../core/sql/resolve.ts";
 import { parseSetup } from "../../core/sql/setup.ts";
 import { sqlOn } from "../../core/sql/variants.ts";
@@ -107,7 +108,7 @@ async function pathsReadBy(db: Session, { setup = [], ...fields }: CommonFields)
     { name: "", selects: sql === undefined ? [] : [sql] },
   ]) {
     for (const select of selects) {
-      const read = (await db.parse(select)).tables.map(({ path }) => path);
+      const read = (await recalledParse(db, select)).tables.map(({ path }) => path);
       paths.push(...read.filter((path) => !made.some((table) => sameName(table, path.join(".")))));
     }
     made.push(name);

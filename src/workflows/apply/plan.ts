@@ -3,6 +3,7 @@ import { type Definition, Definitions, isA, isDraft } from "../../core/catalog/d
 import { DATASET } from "../../core/datasets/dataset.ts";
 import type { Session } from "../../core/engines/engine.ts";
 import { checkReaders } from "../../core/processes/define.ts";
+import { recalling } from "../../core/sql/recall.ts";
 import type { PlannedStep } from "../../kernel/plan.ts";
 import type { DefinitionFile } from "./definition-file.ts";
 import { fileKinds } from "./kinds.ts";
@@ -23,7 +24,7 @@ export async function planFiles(
   stored: Definitions,
   files: readonly DefinitionFile[],
 ): Promise<{ steps: PlannedStep[]; warnings: string[] }> {
-  const planned = await compileFiles(db, stored, await inPlanOrder(db, stored, files));
+  const planned = await recalling(db, [], async () => compileFiles(db, stored, await inPlanOrder(db, stored, files)));
   const drafts = draftsOf(planned);
   await checkReaders(db, withAll(stored, drafts), drafts);
 
@@ -79,5 +80,5 @@ function draftsOf(planned: readonly PlannedFile[]): Definition[] {
 }
 
 function withAll(definitions: Definitions, drafts: readonly Definition[]): Definitions {
-  return drafts.reduce((before, draft) => before.with(draft), definitions);
+  return definitions.with(...drafts);
 }

@@ -64,7 +64,7 @@ export const rules: ReadonlyMap<string, Rule> = new Map(
     "feature.examples": named(),
     "feature.profile": named("features.name"),
     "source.profile": named(),
-    "process.plan": named("plan.process", "waiting.process"),
+    "process.plan": named("plan.process", "plan.reads", "waiting.process"),
     "process.calendar": named("process", "waiting.process"),
     "process.confirmed": named(),
     "process.audit": named("process"),

@@ -9,7 +9,7 @@ import { cursorOf, standingOf } from "./bookmark.ts";
 import { plainValue } from "./cursor.ts";
 import { INGESTION, sourceOf, type Table, tablesOf } from "./job.ts";
 import { fieldsOf } from "./origins/origin.ts";
-import { currentRun, isUnderWay, type Run } from "./status.ts";
+import { currentAmong, isUnderWay, type Run, runsOf } from "./status.ts";
 
 const LastRun = z.object({
   startedAt: z.string(),
@@ -35,13 +35,13 @@ export const ingestionList = defineOperation({
   run: (input, context: StoreContext) =>
     CatalogView.read(input, context, async (view) => {
       const [jobs, page] = paginate(view.listed(view.definitions.all(INGESTION)), input);
-      const ingestions = [];
-      for (const job of jobs) {
-        // Only today's runs are kept.
-        const run = view.upTo === undefined ? await currentRun(context, job) : undefined;
+      // Only today's runs are kept.
+      const runs = view.upTo === undefined ? await runsOf(context, jobs) : [];
+      const ingestions = jobs.map((job, index) => {
+        const run = currentAmong(runs[index] ?? []);
         const targets = job.spec.tables.map(({ target }) => target);
-        ingestions.push({ ...view.summary(job), targets, lastRun: run && outcomeOf(run) });
-      }
+        return { ...view.summary(job), targets, lastRun: run && outcomeOf(run) };
+      });
       return { ingestions, ...page };
     }),
   present: ({ ingestions, ...page }) => [

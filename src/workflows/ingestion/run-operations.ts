@@ -12,7 +12,16 @@ import { parseInstant } from "../../kernel/time.ts";
 import type { IngestionContext } from "./copy.ts";
 import { jobName, targetNames } from "./define-operations.ts";
 import { findTable, INGESTION, tableNamed } from "./job.ts";
-import { currentRun, isUnderWay, logOutput, type Run, requestTableStop, TableStatus, withoutLog } from "./status.ts";
+import {
+  currentAmong,
+  isUnderWay,
+  logOutput,
+  type Run,
+  requestTableStop,
+  runsOf,
+  TableStatus,
+  withoutLog,
+} from "./status.ts";
 
 const runFields = { ...jobName, job: z.string().min(1).max(100).optional().describe("The run, by its job's id") };
 const RunInput = z.strictObject(runFields);
@@ -72,7 +81,8 @@ async function findRun(
   context: StoreContext,
 ): Promise<{ name: QualifiedName; run: Run | undefined }> {
   const name = splitName(input.name, input.domain ?? context.settings.domain);
-  const run = await currentRun(context, name, input.job);
+  const [runs = []] = await runsOf(context, [name]);
+  const run = currentAmong(runs.filter(({ job }) => job === (input.job ?? job)));
   if (run || input.job === undefined) return { name, run };
   throw new AlmanacError(
     "NOT_FOUND",

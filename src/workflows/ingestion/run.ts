@@ -75,7 +75,7 @@ interface Work extends Pick<CopyRequest, "job" | "full"> {
 
 async function copyAll({ job, jobId, tables, record, failures, full }: Work, context: IngestionContext): Promise<void> {
   const remove = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
-  for await (const run of runsOf(context, job)) {
+  for (const run of (await runsOf(context, [job])).flat()) {
     // What a killed run had fetched. Another account's folder cannot be removed, which is no fault of this run.
     if (run.tables.some(({ status }) => status === "interrupted"))
       await remove(spoolOf(job, run.job)).catch(() => undefined);

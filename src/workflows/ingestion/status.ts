@@ -2,13 +2,14 @@ import { setMaxListeners } from "node:events";
 import { z } from "zod";
 import type { QualifiedName } from "../../core/catalog/names.ts";
 import { warningsOutput } from "../../core/schemas.ts";
+import { groupBy } from "../../kernel/collections.ts";
 import { required } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
-import { isVisibleTo, POLL_MS, readJob } from "../../kernel/jobs.ts";
+import { isVisibleTo, POLL_MS, readJobs } from "../../kernel/jobs.ts";
 import type { CallContext } from "../../kernel/operation.ts";
 import { fold } from "../../kernel/text.ts";
 import { formatInstant, now } from "../../kernel/time.ts";
-import type { WorkingState } from "../../kernel/working-state.ts";
+import { recordsOf, type WorkingState } from "../../kernel/working-state.ts";
 
 const RUNS = "ingestions";
 const STOP_REQUESTS = "ingestion-stops";
@@ -53,22 +54,30 @@ async function keysOf(state: WorkingState, name: QualifiedName): Promise<string[
   return (await state.keys(RUNS)).filter((key) => key.startsWith(prefixOf(name))).toReversed();
 }
 
-/** The runs that are kept and that the caller may see, newest first. */
-export async function* runsOf({ state, user }: CallContext, name: QualifiedName): AsyncGenerator<Run> {
-  for (const key of await keysOf(state, name)) {
-    // The job first: if that has ended in good order, the run's last state was saved before.
-    const job = await readJob(state, key.slice(prefixOf(name).length));
-    const run = Run.safeParse(await state.get(RUNS, key)).data;
+/** For each of these ingestions, the runs that are kept and that the caller may see, newest first. */
+export async function runsOf({ state, user }: CallContext, names: readonly QualifiedName[]): Promise<Run[][]> {
+  const kept = groupBy((await state.keys(RUNS)).toReversed(), (key) => key.slice(0, key.indexOf(" ") + 1));
+  const own = names.map((name) => kept.get(prefixOf(name)) ?? []);
+  const keys = own.flat();
+  // The jobs first: if one has ended in good order, its run's last state was saved before.
+  const jobs = await readJobs(
+    state,
+    keys.map((key) => key.slice(key.indexOf(" ") + 1)),
+  );
+  const running = new Set(jobs.flatMap(({ id, status }) => (status === "running" ? id : [])));
+  const records = await recordsOf(state, RUNS, keys);
+  const runs = new Map<string | undefined, Run>();
+  for (const [index, record] of records.entries()) {
+    const run = Run.safeParse(record).data;
     if (!run || !isVisibleTo(user, { id: run.job, user: run.user })) continue;
-    for (const table of run.tables) if (job?.status !== "running" && isUnderWay(table)) table.status = "interrupted";
-    yield run;
+    for (const table of run.tables) if (!running.has(run.job) && isUnderWay(table)) table.status = "interrupted";
+    runs.set(keys[index], run);
   }
+  return own.map((ofOne) => ofOne.flatMap((key) => runs.get(key) ?? []));
 }
 
-/** The run of that job, else the newest that is under way, else the newest. */
-export async function currentRun(context: CallContext, name: QualifiedName, job?: string): Promise<Run | undefined> {
-  const runs: Run[] = [];
-  for await (const run of runsOf(context, name)) if (run.job === (job ?? run.job)) runs.push(run);
+/** The newest that is under way, else the newest. */
+export function currentAmong(runs: readonly Run[]): Run | undefined {
   return runs.find(({ tables }) => tables.some(isUnderWay)) ?? runs[0];
 }
 

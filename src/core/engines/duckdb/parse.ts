@@ -29,6 +29,8 @@ export async function parseQuery(session: Session, database: string, original: s
   nodes.forEach(checkNode);
   const macros = await macroBodies(session, nodes);
   const selectList = (root.select_list ?? []).map((item) => Boolean(item.alias) || isColumns(item));
+  let shapes: Parameters<typeof shaper> | undefined;
+  const shaped = (): Parameters<typeof shaper> => (shapes ??= [toShape(root), macros.map(toShape)]);
   let shapeOf: ParsedQuery["shapeOf"] | undefined;
   let likenessOf: ParsedQuery["likenessOf"] | undefined;
   return {
@@ -36,8 +38,8 @@ export async function parseQuery(session: Session, database: string, original: s
     ...findReferences(root, text, database),
     clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
-    shapeOf: (columns) => (shapeOf ??= shaper(toShape(root), macros.map(toShape)))(columns),
-    likenessOf: (column, keys) => (likenessOf ??= likener(toShape(root), macros.map(toShape)))(column, keys),
+    shapeOf: (columns) => (shapeOf ??= shaper(...shaped()))(columns),
+    likenessOf: (column, keys) => (likenessOf ??= likener(...shaped()))(column, keys),
     outline: () => toOutline(root),
   };
 }

@@ -11,7 +11,10 @@ export function stateTable(run: Run): StateTable {
   const texts = async (select: Sql): Promise<string[]> =>
     (await run(select)).rows.flat().filter((cell) => typeof cell === "string");
   return {
-    get: async (...key) => (await texts(sql`select state_value from ${record(...key)}`))[0],
+    async get(collection, keys) {
+      const wanted = sql`state_group = ${collection} and state_key in (${keys})`;
+      return (await run(sql`select state_key, state_value from ${WORKING_STATE} where ${wanted}`)).rows;
+    },
     // The statements of one request are one transaction.
     put: (collection, key, text) => run(sql`delete from ${record(collection, key)};\n${insert(collection, key, text)}`),
     async add(...row) {

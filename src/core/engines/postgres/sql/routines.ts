@@ -1,6 +1,7 @@
 import { groupBy } from "../../../../kernel/collections.ts";
 import { hasCode } from "../../../../kernel/errors.ts";
 import { type Sql, sql } from "../../../sql/fragment.ts";
+import { recalled } from "../../../sql/recall.ts";
 import { selectRows } from "../../../sql/rows.ts";
 import type { Session } from "../../engine.ts";
 import { hidesTable, notAllowed, reachesEngineState } from "../../refusals.ts";
@@ -63,7 +64,11 @@ export async function checkRoutines(db: Session, root: unknown): Promise<Routine
   const trees = [root];
   for (const tree of trees) {
     const calls = callsIn(tree);
-    const byName = groupBy(await lookUp(db, calls), ({ calledAs }) => calledAs);
+    const names = [...new Set(calls.map(({ name, isOperator = false }) => `${isOperator} ${name}`))].toSorted();
+    const byName = groupBy(
+      await recalled(db, ["routines", ...names], () => lookUp(db, calls)),
+      ({ calledAs }) => calledAs,
+    );
     for (const call of calls) {
       const candidates = (byName.get(call.name) ?? []).filter((routine) => mayMean(call, routine));
       checkBuiltIn(candidates.filter(({ schema }) => schema === "pg_catalog"));
