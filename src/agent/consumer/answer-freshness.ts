@@ -7,11 +7,9 @@ import { plural } from "../../kernel/text.ts";
 import { type Answerer, aboutSubject } from "./answer-subject.ts";
 import { type Catalog, ifKnown } from "./catalog.ts";
 import { type Describer, describe, runs } from "./describe.ts";
-import { type Cause, type Standing, standingOf } from "./lateness.ts";
-import { asData, type Citation, Draft, inCatalog, named, when } from "./reply.ts";
+import { type Cause, MOST_LISTED, type Standing, standingOf, suspectsAmong } from "./lateness.ts";
+import { asData, type Citation, Draft, inCatalog, MOST_OFFERED, named, when } from "./reply.ts";
 
-/** Each takes a few reads. */
-const MOST_CHECKED = 50;
 const MOST_ERROR = 400;
 
 const STATES: Readonly<Record<Exclude<Cause["kind"], "upstream">, readonly [state: string, remedy: string]>> = {
@@ -65,20 +63,30 @@ function stateOf(draft: Draft, standing: Standing): string {
 
 /** The processes that are behind, with their causes, and how many others there are. */
 async function sayStandings(names: readonly string[], draft: Draft, catalog: Catalog): Promise<Citation[]> {
-  const standings: Standing[] = [];
-  for (const name of names.slice(0, MOST_CHECKED)) standings.push(await standingOf(name, catalog));
-  const behind = standings.filter(({ cause }) => cause);
-  const current = standings.filter(({ cause }) => !cause).map(citationOf);
+  const behind = new Set(await suspectsAmong(names, catalog));
+  // A cause takes a few reads, so it is sought only for those that are shown.
+  const shown: Standing[] = [];
+  for (const name of behind) {
+    if (shown.length === MOST_OFFERED) break;
+    const standing = await standingOf(name, catalog);
+    if (standing.cause) shown.push(standing);
+    else behind.delete(name);
+  }
+  const current = named(
+    "process",
+    names.filter((name) => !behind.has(name)),
+  );
   draft.bullets(
-    `Not current, of ${plural(standings.length, "process", "processes")}:`,
-    behind,
+    `Not current, of ${plural(names.length, "process", "processes")}:`,
+    shown,
     (one) => `${draft.cite(citationOf(one))} ${stateOf(draft, one)}`,
+    behind.size,
   );
   draft.say(
     current.length > 0 && `Nothing is due or out of date for ${draft.list(current)}.`,
-    names.length > MOST_CHECKED && `I checked only the first ${MOST_CHECKED}. For all, run: almanac process plan`,
+    behind.size > shown.length && "For all, run: almanac process list --health",
   );
-  return behind.map(citationOf);
+  return shown.map(citationOf);
 }
 
 const tellOfProcess: Describer = async (subject, draft, catalog) => {
@@ -120,6 +128,7 @@ const tellOfDataset: Describer = async (subject, draft, catalog) => {
   const { type, columns } = await catalog(datasetShow, { name: subject.name });
   const processes = new Set<string>();
   for (const name of columns.flatMap(({ feature }) => feature ?? [])) {
+    if ([...processes].some((process) => name.startsWith(`${process}.`))) continue;
     const feature = await ifKnown(catalog(featureShow, { name }));
     if (feature) processes.add(feature.process);
   }
@@ -145,7 +154,7 @@ const tell: Describer = async (subject, draft, catalog) => {
 
 const tellOfStore: Answerer = async (_question, catalog) => {
   const draft = new Draft();
-  const { processes } = await catalog(processList, {});
+  const { processes } = await catalog(processList, { health: true, limit: MOST_LISTED });
   if (processes.length === 0) draft.say("There is no process yet, so nothing is late.");
   const behind = await sayStandings(
     processes.map(({ name }) => name),

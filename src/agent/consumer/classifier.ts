@@ -25,8 +25,12 @@ const NEAREST = 4;
  * A regression, which weighs the evidence of all examples, plus each class's nearest example, which lets a class of three
  * examples hold its own. Vectors have length 1.
  */
-export function fit(samples: readonly Sample[], classes: number, width: number): Classifier {
-  const regression = regress(samples, classes, width);
+export function fit(
+  samples: readonly Sample[],
+  classes: number,
+  width: number,
+  weights = regress(samples, classes, width),
+): Classifier {
   return (features) => {
     const asked = new Float32Array(width);
     for (let at = 0; at < features.indexes.length; at += 1)
@@ -35,7 +39,7 @@ export function fit(samples: readonly Sample[], classes: number, width: number):
     for (const sample of samples) {
       nearest[sample.label] = Math.max(nearest[sample.label] as number, dot(sample.features, asked, 0));
     }
-    return regression(features).map((score, label) => score + NEAREST * (nearest[label] as number));
+    return nearest.map((cosine, label) => dot(features, weights, label * width) + NEAREST * cosine);
   };
 }
 
@@ -47,16 +51,16 @@ function dot({ indexes, values }: Features, dense: Float32Array, offset: number)
 }
 
 /** Multinomial logistic regression by stochastic gradient descent. Stopping early is all its regularisation. */
-function regress(samples: readonly Sample[], classes: number, width: number): Classifier {
+export function regress(samples: readonly Sample[], classes: number, width: number): Float32Array {
   const weights = new Float32Array(classes * width);
-  const scoresOf: Classifier = (features) =>
-    new Float64Array(classes).map((_, label) => dot(features, weights, label * width));
+  const probabilities = new Float64Array(classes);
   const steps = EPOCHS * samples.length;
   for (let step = 0; step < steps; step += 1) {
     const { features, label } = samples[(step * STRIDE) % samples.length] as Sample;
     const { indexes, values } = features;
     const rate = FIRST_RATE * (1 - step / steps);
-    const probabilities = softmax(scoresOf(features));
+    for (let other = 0; other < classes; other += 1) probabilities[other] = dot(features, weights, other * width);
+    softmax(probabilities);
     for (let other = 0; other < classes; other += 1) {
       const change = rate * (Number(other === label) - (probabilities[other] as number));
       if (Math.abs(change) < NEGLIGIBLE) continue;
@@ -65,12 +69,13 @@ function regress(samples: readonly Sample[], classes: number, width: number): Cl
       }
     }
   }
-  return scoresOf;
+  return weights;
 }
 
-function softmax(scores: Float64Array): Float64Array {
-  const top = Math.max(...scores);
-  const powers = scores.map((score) => Math.exp(score - top));
-  const sum = powers.reduce((total, power) => total + power, 0);
-  return powers.map((power) => power / sum);
+/** In place and in plain loops, since it runs for every step of a fit. */
+function softmax(scores: Float64Array): void {
+  let [top, sum] = [Number.NEGATIVE_INFINITY, 0];
+  for (const score of scores) top = Math.max(top, score);
+  for (let at = 0; at < scores.length; at += 1) sum += scores[at] = Math.exp((scores[at] as number) - top);
+  for (let at = 0; at < scores.length; at += 1) (scores[at] as number) /= sum;
 }

@@ -4,13 +4,16 @@ import { inChunks } from "../../kernel/collections.ts";
 import { hasCode, throwIfCancelled } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import type { CallContext } from "../../kernel/operation.ts";
+import { packageVersion } from "../../kernel/package-info.ts";
 import { millisecondsOf } from "../../kernel/settings.ts";
-import { folderState } from "../../kernel/working-state.ts";
+import { folderState, type WorkingState } from "../../kernel/working-state.ts";
 import { embedderOf } from "../../models/embedding.ts";
 import { cachedFolderOf } from "../../models/embedding-files.ts";
 import type { Vectors } from "./router.ts";
 
 const COLLECTION = "example-vectors";
+/** No skill can have this name. */
+const WEIGHTS = "fitted weights";
 const Stored = z.object({ hash: z.string(), floats: z.string() });
 
 function decode(floats: string, width: number): Float32Array[] {
@@ -22,7 +25,7 @@ const encode = (vectors: readonly Float32Array[]): string =>
   Buffer.concat(vectors.map((one) => Buffer.from(one.buffer, one.byteOffset, one.byteLength))).toString("base64");
 
 /**
- * Vectors for one question. Those of each skill's examples are kept beside a downloaded model, where every store finds
+ * Vectors for one question. Those of each skill's examples, and the weights fitted to them, are kept beside a downloaded model, where every store finds
  * them, and else in the working state. After `searchWait` the question does without, and the next one goes on from there.
  */
 export async function vectorsOf(context: CallContext): Promise<Vectors | undefined> {
@@ -43,13 +46,18 @@ export async function vectorsOf(context: CallContext): Promise<Vectors | undefin
     }
   };
 
+  const cache = (): WorkingState => (existsSync(folder) ? folderState(folder, folder) : context.state);
+
+  const kept = async (name: string, hash: string, length: number): Promise<string | undefined> => {
+    const { data } = Stored.safeParse(await cache().get(COLLECTION, name));
+    const isWhole = data && Buffer.byteLength(data.floats, "base64") === length * Float32Array.BYTES_PER_ELEMENT;
+    return isWhole && data.hash === hash ? data.floats : undefined;
+  };
+
   const ofSet = async (name: string, texts: readonly string[]): Promise<Float32Array[] | undefined> => {
-    const cache = existsSync(folder) ? folderState(folder, folder) : context.state;
     const hash = shortHash(JSON.stringify([embedder.id, width, texts]));
-    const { data } = Stored.safeParse(await cache.get(COLLECTION, name));
-    const isWhole =
-      data && Buffer.byteLength(data.floats, "base64") === texts.length * width * Float32Array.BYTES_PER_ELEMENT;
-    if (isWhole && data.hash === hash) return decode(data.floats, width);
+    const floats = await kept(name, hash, texts.length * width);
+    if (floats !== undefined) return decode(floats, width);
     if (Date.now() > deadline) return undefined;
     const vectors: Float32Array[] = [];
     for (const batch of inChunks(texts, embedder.batchSize)) {
@@ -58,7 +66,7 @@ export async function vectorsOf(context: CallContext): Promise<Vectors | undefin
       if (!found) return undefined;
       vectors.push(...found);
     }
-    await cache.put(COLLECTION, name, { hash, floats: encode(vectors) });
+    await cache().put(COLLECTION, name, { hash, floats: encode(vectors) });
     return vectors;
   };
 
@@ -77,6 +85,13 @@ export async function vectorsOf(context: CallContext): Promise<Vectors | undefin
         all.push(...vectors);
       }
       return all;
+    },
+    async weights(examples, length, fit) {
+      const hash = shortHash(JSON.stringify([packageVersion, embedder.id, examples]));
+      const floats = await kept(WEIGHTS, hash, length);
+      const [weights = fit()] = floats === undefined ? [] : decode(floats, length);
+      if (floats === undefined) await cache().put(COLLECTION, WEIGHTS, { hash, floats: encode([weights]) });
+      return weights;
     },
   };
 }

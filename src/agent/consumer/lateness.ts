@@ -1,11 +1,12 @@
-import { processShow } from "../../core/browse/processes.ts";
+import { processList, processShow } from "../../core/browse/processes.ts";
 import { runList } from "../../core/browse/runs.ts";
 import { processPlan } from "../../core/processes/plan-operation.ts";
-import { uniqueBy } from "../../kernel/collections.ts";
+import { groupBy, uniqueBy } from "../../kernel/collections.ts";
 import type { Catalog } from "./catalog.ts";
 import type { ProcessFacts } from "./describe.ts";
 
 const RUNS_READ = 200;
+export const MOST_LISTED = 100_000;
 
 /** Why a process is not current. */
 export type Cause =
@@ -61,6 +62,31 @@ async function causeOf(process: ProcessFacts, catalog: Catalog): Promise<Cause |
   if (lane?.missing) return { kind: "due", count: lane.missing, from: lane.from };
   if (lane?.outdated) return { kind: "dataChanged", count: lane.outdated, from: lane.from };
   return behind[0] && { kind: "upstream", upstream: behind[0] };
+}
+
+/** Those of the processes that may not be current, told by a few calls however many they are. */
+export async function suspectsAmong(names: readonly string[], catalog: Catalog): Promise<string[]> {
+  if (names.length === 0) return [];
+  const { processes } = await catalog(processList, { health: true, limit: MOST_LISTED });
+  const listed = new Map(processes.map((process) => [process.name, process]));
+  const reads = new Map<string, readonly string[]>();
+  const troubled = new Set<string>();
+  const plan = async (wanted: readonly string[]): Promise<void> => {
+    for (const name of wanted) if (listed.get(name)?.health !== "current") troubled.add(name);
+    // Only a plan sees every kind of input. One call plans one store.
+    const unsure = wanted.filter((name) => !troubled.has(name));
+    for (const own of groupBy(unsure, (name) => listed.get(name)?.store).values()) {
+      const { plan: lanes, waiting } = await catalog(processPlan, { names: own });
+      for (const { process } of waiting) troubled.add(process);
+      for (const lane of lanes) {
+        reads.set(lane.process, lane.reads);
+        if (lane.error !== undefined || lane.missing + lane.outdated > 0) troubled.add(lane.process);
+      }
+    }
+  };
+  await plan(names);
+  await plan([...new Set([...reads.values()].flat())].filter((name) => !reads.has(name)));
+  return names.filter((name) => [name, ...(reads.get(name) ?? [])].some((one) => troubled.has(one)));
 }
 
 const known = new WeakMap<Catalog, Map<string, Promise<Standing>>>();

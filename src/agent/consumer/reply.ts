@@ -112,9 +112,9 @@ export class Draft {
   }
 
   /** Adds a list under its heading, unless it is empty. Only the items that are shown get written, and so cited. */
-  bullets<Item>(heading: string, items: readonly Item[], write: (item: Item) => string): void {
+  bullets<Item>(heading: string, items: readonly Item[], write: (item: Item) => string, total = items.length): void {
     const lines = items.slice(0, MOST_OFFERED).map((item) => `- ${write(item)}`);
-    if (items.length > lines.length) lines.push(`- and ${items.length - lines.length} more`);
+    if (total > lines.length) lines.push(`- and ${total - lines.length} more`);
     if (lines.length > 0) this.say([heading, ...lines].join("\n"));
   }
 

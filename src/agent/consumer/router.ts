@@ -1,6 +1,6 @@
 import { fold } from "../../kernel/text.ts";
 import { isTypoOf } from "../../vector/words.ts";
-import { type Classifier, type Features, fit, type Sample } from "./classifier.ts";
+import { type Classifier, type Features, fit, regress, type Sample } from "./classifier.ts";
 import type { Lesson } from "./intents.ts";
 import { cueOf, maskedText, type Piece, piecesOf, withTopicAsName, wordFeaturesOf } from "./wording.ts";
 
@@ -12,6 +12,8 @@ export interface Vectors {
   readonly model: string;
   of(text: string): Promise<Float32Array | undefined>;
   ofSets(sets: ReadonlyMap<string, readonly string[]>): Promise<Float32Array[] | undefined>;
+  /** The weights that were kept for these examples, or else those of `fit`, which are then kept. */
+  weights(examples: unknown, length: number, fit: () => Float32Array): Promise<Float32Array>;
 }
 
 interface Example {
@@ -49,10 +51,8 @@ export class Router {
       column.uses += 1;
       this.#columns.set(feature, column);
     }
-    this.#byWords = this.#fit(
-      features.map((some) => this.#sparse(some)),
-      this.#columns.size,
-    );
+    const samples = this.#samples(features.map((some) => this.#sparse(some)));
+    this.#byWords = fit(samples, this.#intents.length, this.#columns.size);
   }
 
   /** For each use of the word in the examples, its intent. */
@@ -75,7 +75,7 @@ export class Router {
       const vector = await vectors?.of(text);
       const classifier = vectors && vector && (await this.#meaningClassifier(vectors, vector.length));
       if (!classifier) break;
-      byMeaning.push(classifier(dense(vector)));
+      byMeaning.push(classifier({ indexes: indexesUpTo(vector.length), values: vector }));
     }
     const scoreAt = (at: number): number =>
       byMeaning.reduce((sum, scores) => sum + (scores[at] ?? 0) / byMeaning.length, byWords[at] ?? 0);
@@ -90,19 +90,23 @@ export class Router {
         sets.set(lesson.name, [...(sets.get(lesson.name) ?? []), maskedText(pieces)]);
       }
       const found = await vectors.ofSets(sets);
-      if (found) this.#byMeaning.set(key, this.#fit(found.map(dense), width));
+      if (!found) return undefined;
+      const indexes = indexesUpTo(width);
+      const [samples, classes] = [this.#samples(found.map((values) => ({ indexes, values }))), this.#intents.length];
+      const examples = [[...sets], samples.map(({ label }) => label)];
+      const weights = await vectors.weights(examples, classes * width, () => regress(samples, classes, width));
+      this.#byMeaning.set(key, fit(samples, classes, width, weights));
     }
     return this.#byMeaning.get(key);
   }
 
-  #fit(features: readonly Features[], width: number): Classifier {
+  #samples(features: readonly Features[]): Sample[] {
     const usual = this.#examples.length / this.#intents.length;
-    const samples = this.#examples.flatMap(({ lesson }, at): Sample[] => {
+    return this.#examples.flatMap(({ lesson }, at): Sample[] => {
       const times = Math.min(MOST_WEIGHT, Math.max(1, Math.floor(usual / lesson.examples.length)));
       const sample = { features: features[at] as Features, label: this.#intents.indexOf(lesson.intent) };
       return Array.from({ length: times }, () => sample);
     });
-    return fit(samples, this.#intents.length, width);
   }
 
   #sparse(features: readonly string[]): Features {
@@ -117,12 +121,7 @@ export class Router {
   }
 }
 
-function dense(vector: Float32Array): Features {
-  return {
-    indexes: new Int32Array(vector.length).map((_, at) => at),
-    values: vector,
-  };
-}
+const indexesUpTo = (width: number): Int32Array => new Int32Array(width).map((_, at) => at);
 
 let latest: { readonly key: string; readonly router: Router } | undefined;
 
