@@ -1,4 +1,5 @@
 // Usage: npm run bench [-- --scale 10] [--rounds 5] [--only join] [--load-rows 1000000] [--queries FOLDER_OR_FILE]
+// With `--only operations`: [--calls run.list,refresh] [--surfaces library,cli] [--sizes small] [--report FILE] [--keep FOLDER]
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
@@ -11,6 +12,7 @@ import { http } from "./http.mjs";
 import { loading } from "./load.mjs";
 import { mcp } from "./mcp.mjs";
 import { printHeader, printRow, race } from "./measure.mjs";
+import { everyOperation } from "./operations.mjs";
 import { optimizing } from "./optimize.mjs";
 import { onPostgres } from "./postgres.mjs";
 import { preprocessing } from "./prep.mjs";
@@ -30,6 +32,11 @@ const { values } = parseArgs({
     dist: text("dist"),
     "load-rows": text("10000000"),
     queries: text(""),
+    calls: text(""),
+    surfaces: text(""),
+    sizes: text(""),
+    report: text(""),
+    keep: text(""),
   },
 });
 const [scale, rounds] = [Number(values.scale), Number(values.rounds)];
@@ -39,6 +46,14 @@ const folder = mkdtempSync(join(tmpdir(), "almanac-bench-"));
 const at = (name) => join(folder, name);
 const spineSizes = [100_000 * scale, 1_000_000 * scale];
 const wanted = (name) => name.includes(values.only);
+
+// It has stores of its own and takes long, so it runs only when asked for.
+if (values.only === "operations") {
+  await everyOperation({ ...values, openStore, rounds, folder: values.keep || folder }).finally(() =>
+    rmSync(folder, { recursive: true, force: true }),
+  );
+  process.exit();
+}
 
 const rangeJoin = (spine) => `select s.*, ${COLUMNS} from '${spine}' s
   left join history h on h.id = s.id and s.ts >= h.valid_from and s.ts < h.valid_to`;
