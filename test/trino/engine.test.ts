@@ -1,0 +1,74 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Client } from "../../src/core/engines/trino/driver/client.ts";
+import { openStore } from "../../src/index.ts";
+import { factStore, mar } from "../support/facts.ts";
+import { newStore, refused, series } from "../support/store.ts";
+import { newSchemas } from "../support/trino.ts";
+
+/** The cluster's answers to the statements of some work. */
+async function statementsOf(work) {
+  const spy = vi.spyOn(Client.prototype, "run");
+  onTestFinished(() => spy.mockRestore());
+  await work();
+  const sent = spy.mock.calls.map(([text], nth) => ({ text, ...spy.mock.settledResults[nth].value }));
+  spy.mockRestore();
+  return sent;
+}
+
+test("both nodes work on a run and on a spine join, and none of their rows come to the client", async () => {
+  const { store, outside } = await newStore();
+  const [sales, customers] = [80_000, 20_000];
+  await outside(`create table sales with (partitioning = array['bucket(k, 8)']) as
+    select n % ${customers} as k, n as amount, timestamp '${mar(1)} 12:00:00' as ts from ${series(sales)}`);
+  await store.source.define({ name: "sales", time: "ts" });
+  await store.process.define({ name: "p", entity: ["k"], sql: "select k, sum(amount) as total from sales group by k" });
+  const spine = "select k, ts + interval '1' day as ts from sales";
+
+  for (const work of [
+    () => store.process.run({ at: mar(2) }),
+    () => store.dataset.join({ spine, time: "ts", features: ["total"], into: "train" }),
+  ]) {
+    const sent = await statementsOf(work);
+    const writes = sent.filter(({ written }) => written >= customers);
+    const nodes = await outside(`select node_id, sum(processed_input_rows) as processed from system.runtime.tasks
+      where query_id in (${writes.map(({ query }) => `'${query}'`).join(", ")}) group by node_id`);
+    expect(Math.max(...writes.map(({ statistics }) => statistics.nodes))).toBe(2);
+    expect(nodes.filter(({ processed }) => processed >= customers / 4)).toHaveLength(2);
+    expect(sent.flatMap(({ rows }) => rows ?? []).length).toBeLessThan(200);
+  }
+  // Each sale meets the total of its customer's four.
+  expect(await outside("select count(*) as n, sum(total) as total from train")).toEqual([
+    { n: sales, total: 2 * sales * (sales - 1) },
+  ]);
+});
+
+test("the catalog is read without the cluster, and a rehearsal changes nothing in it", async () => {
+  const { store, get, outside, write } = await factStore([
+    ["a", 1, mar(1)],
+    ["a", 2, mar(2)],
+  ]);
+  const listing = () => Promise.all([store.feature.list(), store.process.list(), store.run.list(), store.log()]);
+  expect(await statementsOf(listing)).toEqual([]);
+
+  const printed = async (name, input) => (await store.invoke(name, input, { printSql: true })).sql;
+  expect(await printed("run.undo", { id: 2 })).toMatch(/merge into .*"values_2"/);
+  expect(await printed("source.load", { name: "more", files: [write("more.csv", "x\n1\n")] })).toMatch(
+    /create table .*"more"/,
+  );
+  expect([await get("a", mar(2)), await outside("show tables")]).toEqual([2, [{ Table: "facts" }]]);
+});
+
+test("a store is refused where the cluster cannot see its catalog, or it has none", async () => {
+  const { url } = newSchemas();
+  await refused(
+    openStore({ url, create: true, trinoConnector: "memory" }),
+    "INVALID_SETTING",
+    '"memory"',
+    "trinoConnector",
+  );
+  await refused(openStore({ url }), "STORE_NOT_FOUND");
+  await refused(openStore({ url: `${url}_catalog`, create: true }), "INVALID_SETTING", "_catalog");
+  vi.stubEnv("ALMANAC_TRINO_POSTGRES", undefined);
+  onTestFinished(() => vi.unstubAllEnvs());
+  await refused(openStore({ url, create: true }), "INVALID_SETTING", "ALMANAC_TRINO_POSTGRES");
+});
