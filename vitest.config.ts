@@ -116,6 +116,11 @@ export default defineConfig({
         hookTimeout: long.testTimeout,
       }),
       project("long", long),
+      project("long-soak", {
+        include: ["test/long/soak/*.test.ts"],
+        testTimeout: long.testTimeout,
+        sequence: { groupOrder: 2 },
+      }),
       project("long-postgres", {
         ...onPostgres,
         ...long,

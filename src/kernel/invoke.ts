@@ -3,10 +3,11 @@ import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
 import { runPollable } from "./hand-over.ts";
 import { shortHash } from "./hash.ts";
 import { JobLimits } from "./job-limits.ts";
-import { type JobHandle, runAsJob } from "./jobs.ts";
+import { type JobHandle, runAsJob, saveEndedJobs } from "./jobs.ts";
 import { createLogger } from "./log.ts";
 import type { CallContext, Caller, Invoke, InvokeOptions, Operation, Write } from "./operation.ts";
 import { PathScope } from "./paths.ts";
+import { sweeper } from "./scratch.ts";
 import type { Settings } from "./settings-table.ts";
 import { didYouMean } from "./text.ts";
 import { now } from "./time.ts";
@@ -77,6 +78,7 @@ export function createInvoke<Services>({
   const debugging = settings.logLevel === "debug";
   const logger = createLogger(settings);
   const limits = new JobLimits(settings);
+  const sweep = sweeper(state.folder);
   const reserved = [state.folder, settings.auditLog].filter((path) => path !== undefined);
 
   function dispatch(name: string, raw: unknown, options: InvokeOptions, outerJob?: JobHandle): Promise<unknown> {
@@ -117,6 +119,10 @@ export function createInvoke<Services>({
       );
     }
     throwIfCancelled(options.signal);
+    if (effect !== "read" && !options.divert) {
+      sweep();
+      saveEndedJobs(state).catch(() => undefined);
+    }
     const { cwd = process.cwd(), startedAt = now(), user, scratch } = options;
     const folders = scratch === undefined ? settings.folders : settings.folders?.concat(scratch);
 

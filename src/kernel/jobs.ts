@@ -188,6 +188,16 @@ async function tidy(state: WorkingState, finished: string): Promise<void> {
   await Promise.all([state.remove(STOP_REQUESTS, finished), ...old.map((id) => removeJob(state, id))]);
 }
 
+/** A job that ended while the disk was full, or the server down, seems to other programs to be running until this. */
+export async function saveEndedJobs(state: WorkingState): Promise<void> {
+  for (const id of state.unsaved?.(JOBS) ?? []) {
+    const job = await readJob(state, id);
+    if (!job || job.status === "running") continue;
+    await state.put(JOBS, id, job);
+    if (state.unsaved?.(JOBS).includes(id)) return;
+  }
+}
+
 export async function readJob(state: WorkingState, id: string): Promise<Job | undefined> {
   return jobOf(await state.get(JOBS, id));
 }

@@ -1,7 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { accessSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
+import { attempt, draftOf } from "./scratch.ts";
 
 /** The collection of the agent's threads. */
 export const THREADS = "threads";
@@ -27,6 +27,8 @@ export interface WorkingState {
   remove(collection: string, key: string): Promise<void>;
   /** In ascending order. */
   keys(collection: string): Promise<string[]>;
+  /** The keys of the records that could not be written, and that only this program sees. */
+  unsaved?(collection: string): string[];
   /** Only where each `get` is a trip to a server. Use `recordsOf`. */
   getEach?(collection: string, keys: readonly string[]): Promise<unknown[]>;
 }
@@ -51,7 +53,7 @@ export function folderState(folder: string, companion: string): WorkingState {
   /** @param place - `rename` replaces a record, and `link` fails where there is one. */
   function write(collection: string, key: string, value: unknown, place: typeof linkSync): boolean {
     const text = JSON.stringify(value);
-    const draft = join(folder, collection, `${randomUUID()}.draft`);
+    const draft = draftOf(join(folder, collection));
     try {
       accessSync(companion);
       mkdirSync(join(folder, collection), { recursive: true });
@@ -92,18 +94,11 @@ export function folderState(folder: string, companion: string): WorkingState {
       const keys = stored.map((file) => Buffer.from(file.slice(0, -".json".length), "hex").toString());
       return [...new Set([...keys, ...(inMemory.get(collection)?.keys() ?? [])])].toSorted();
     },
+    unsaved: (collection) => [...(inMemory.get(collection)?.keys() ?? [])],
   };
 }
 
 /** For a call that has no store. No file is at the empty path, so nothing is written. */
 export function memoryState(): WorkingState {
   return folderState(devNull, "");
-}
-
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
 }

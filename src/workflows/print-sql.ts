@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Engine, OpenEngine } from "../core/engines/engine.ts";
 import { rehearsing } from "../core/rehearsal/engine.ts";
@@ -8,6 +7,7 @@ import { Script } from "../core/rehearsal/script.ts";
 import { init } from "../core/store-operations.ts";
 import { throwIfCancelled } from "../kernel/errors.ts";
 import type { Invoke, InvokeOptions, SqlScript } from "../kernel/operation.ts";
+import { newScratchFolder } from "../kernel/scratch.ts";
 import { isServerUrl } from "../kernel/settings-table.ts";
 
 interface Parts {
@@ -25,7 +25,7 @@ export async function printSql(
   { signal, access, user, cwd, onProgress }: InvokeOptions,
 ): Promise<SqlScript> {
   const script = new Script();
-  const folder = await mkdtemp(join(tmpdir(), "almanac-"));
+  const folder = await newScratchFolder("rehearsal");
   // Merely opening a new store's file would make it.
   const isUnmade = name === init.name && !isServerUrl(engine.location) && !existsSync(engine.location);
   const app = wire(rehearsing(isUnmade ? await openEngine(join(folder, basename(engine.location))) : engine, script));

@@ -1,10 +1,11 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, inject, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { seededRandom } from "../../src/workflows/demo/random.ts";
 import { almanac, startAlmanac } from "../support/cli.ts";
-import { findBinaries, NO_BINARIES, PASSWORD, postgres, startServer, urlOf } from "../support/postgres-server.ts";
+import { serverForTest } from "../support/postgres.ts";
+import { PASSWORD, postgres, urlOf } from "../support/postgres-server.ts";
 import { startPagedServer } from "../support/rest-server.ts";
 import { sharedData } from "../support/shared.ts";
 import { duckdb, newStore, scratchFolder } from "../support/store.ts";
@@ -13,12 +14,8 @@ const ROUNDS = 22;
 const literal = (value) => (typeof value === "number" ? value : `'${value.replaceAll("'", "''")}'`);
 const asBag = (rows) => rows.map((row) => JSON.stringify(Object.values(row).map(String))).toSorted();
 
-async function originDatabase({ skip }) {
-  const binaries = inject("postgres")?.binaries ?? findBinaries();
-  if (!binaries && process.env.CI) throw new Error(`This test ${NO_BINARIES}.`);
-  skip(!binaries, NO_BINARIES);
-  const { port, remove } = await startServer(binaries);
-  onTestFinished(remove);
+async function originDatabase(context) {
+  const { port } = await serverForTest(context);
   await postgres(urlOf(port, "admin", "postgres"), "create database erp owner shop");
   return urlOf(port, "shop", "erp");
 }

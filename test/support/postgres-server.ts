@@ -59,7 +59,7 @@ export async function postgres(url, sql) {
 }
 
 /** A server of its own on loopback, in a temporary folder, with the superuser `admin` and the ordinary role `shop`. */
-export async function startServer(binaries) {
+export async function startServer(binaries, settings = {}) {
   const account = serverAccount();
   const folder = mkdtempSync(join(tmpdir(), "almanac-postgres-"));
   const data = join(folder, "data");
@@ -69,7 +69,7 @@ export async function startServer(binaries) {
   const layout = ["--username=admin", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"];
   execFileSync(join(binaries, "initdb"), [...layout, data], { ...options, stdio: "pipe" });
   const port = await freePort();
-  const flags = Object.entries({ ...SETTINGS, port }).map(([name, value]) => `--${name}=${value}`);
+  const flags = Object.entries({ ...SETTINGS, ...settings, port }).map(([name, value]) => `--${name}=${value}`);
 
   let child;
   const abandon = () => child.kill("SIGQUIT");
@@ -91,11 +91,18 @@ export async function startServer(binaries) {
       child.once("exit", () => reject(new Error(`PostgreSQL did not start:\n${log}`)));
     });
   }
-  async function stop() {
+  /** SIGINT is what `pg_ctl stop -m fast` sends, and SIGQUIT `-m immediate`. */
+  async function stop(signal = "SIGINT") {
     process.off("exit", abandon);
-    if (child.exitCode === null && child.kill("SIGINT")) await once(child, "exit");
+    if (child.exitCode === null && child.kill(signal)) await once(child, "exit");
   }
   await start();
   await postgres(urlOf(port, "admin", "postgres"), `create role shop login password '${PASSWORD}'`);
-  return { port, start, stop, remove: () => stop().then(() => rmSync(folder, { recursive: true, force: true })) };
+  return {
+    port,
+    uid: account.uid ?? process.getuid?.(),
+    start,
+    stop,
+    remove: () => stop().then(() => rmSync(folder, { recursive: true, force: true })),
+  };
 }

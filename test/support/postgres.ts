@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import pg from "pg";
 import { inject, onTestFinished } from "vitest";
-import { postgres, urlOf } from "./postgres-server.ts";
+import { findBinaries, NO_BINARIES, postgres, startServer, urlOf } from "./postgres-server.ts";
 
 export const patiently = { timeout: 60_000, interval: 20 };
 
@@ -11,6 +11,16 @@ export async function holding(url, sql) {
   await client.connect();
   await client.query(`begin; ${sql}`);
   return () => client.end();
+}
+
+/** A server for one test, in any project. Without PostgreSQL the test skips, except in CI. */
+export async function serverForTest({ skip }) {
+  const binaries = inject("postgres")?.binaries ?? findBinaries();
+  if (!binaries && process.env.CI) throw new Error(`This test ${NO_BINARIES}.`);
+  skip(!binaries, NO_BINARIES);
+  const server = await startServer(binaries);
+  onTestFinished(server.remove);
+  return server;
 }
 
 /** An empty database that an ordinary role owns, on the project's server. It is dropped when the test ends. */

@@ -1,10 +1,10 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { expect, inject, onTestFinished } from "vitest";
 import { AlmanacError, openStore } from "../../src/index.ts";
 import { newDatabase } from "./postgres.ts";
+import { scratchFolder } from "./scratch-folder.ts";
 import { newSystem, respelled } from "./teradata/system.ts";
 import { newSchemas } from "./trino.ts";
 
@@ -42,12 +42,7 @@ export const keepsOrder = engine !== "teradata" && engine !== "trino";
 /** For a query that expects rows in the order of their file. Where tables have none, it sorts by these. */
 export const asLoaded = (columns) => (keepsOrder ? "" : `order by ${columns}`);
 
-/** A folder that is removed when the test ends. */
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "almanac-test-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export { scratchFolder };
 
 async function newPlace(folder) {
   if (engine === "duckdb") {

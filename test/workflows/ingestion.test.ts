@@ -167,7 +167,7 @@ test("one table fails and another is stopped from a second program, and the rest
   // The store is free while the API is silent.
   await ingestion.disable({ name: "sync", tables: ["lost"] });
   expect(await almanac(["ingestion", "stop", "sync", "slow", "--store", path])).toMatchObject({ code: 0 });
-  const { details } = await running;
+  await running;
   expect(statuses(await ingestion.status({ name: "sync" }))).toEqual({
     slow: "stopped",
     lost: "failed",
@@ -176,7 +176,7 @@ test("one table fails and another is stopped from a second program, and the rest
   const { log } = await ingestion.logs({ name: "sync" });
   expect([...new Set(log.map(({ table }) => table))]).toEqual(["slow", "lost", "good"]);
   expect((await ingestion.list({})).ingestions[0].lastRun.status).toBe("failed");
-  expect(readdirSync(tmpdir()).filter((name) => name.endsWith(details.job))).toEqual([]);
+  expect(readdirSync(tmpdir()).filter((name) => name.match(`^almanac-ingestion-.*-${process.pid}-`))).toEqual([]);
   await refused(ingestion.stop({ name: "sync", table: "slow" }), "JOB_STATE");
 
   tables.good = [];

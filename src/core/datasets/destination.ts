@@ -8,7 +8,7 @@ import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
-import { outputFile, writeAtomically } from "../files/output.ts";
+import { type Drafted, outputFile, writeAtomically } from "../files/output.ts";
 import { columnsOutput, objectName, rowsOutput } from "../schemas.ts";
 import { refuseOverwritingSource } from "../sources/loaded-files.ts";
 import { id, sql, table as tableNamed } from "../sql/fragment.ts";
@@ -34,7 +34,11 @@ export const destinationInput = {
     .default(100)
     .describe('Without "out" or "into", the most rows to return'),
 };
-export type Destination = z.output<z.ZodObject<typeof destinationInput>> & { readonly domain?: string | undefined };
+export type Destination = z.output<z.ZodObject<typeof destinationInput>> & {
+  readonly domain?: string | undefined;
+  /** Files that land with `out`. Their drafts must be written by the time that the summary is given. */
+  readonly companions?: readonly Drafted[];
+};
 
 export const destinationOutput = {
   rowCount: z.number(),
@@ -65,7 +69,7 @@ export interface Product<Summary> extends RowSource {
  * @param files - The other files that `prepare` may touch. `out` cannot be one of them.
  */
 export function deliver<Summary extends object>(
-  { out, into, ifExists, limit, domain }: Destination,
+  { out, into, ifExists, limit, domain, companions }: Destination,
   context: StoreContext,
   files: readonly string[],
   prepare: (db: Session, definitions: Definitions) => Promise<Product<Summary>>,
@@ -98,7 +102,7 @@ export function deliver<Summary extends object>(
       return { ...summary, into: definitions.label(name) };
     });
   }
-  return handOut({ out, ifExists, limit, domain }, context, files, prepare);
+  return handOut({ out, ifExists, limit, domain, companions }, context, files, prepare);
 }
 
 async function nullsIn(db: Session, name: TableName, columns: readonly string[]): Promise<Map<string, number>> {
@@ -109,7 +113,7 @@ async function nullsIn(db: Session, name: TableName, columns: readonly string[])
 
 /** As `deliver`, for rows that are not kept in the store. */
 export function handOut<Summary extends object>(
-  { out, ifExists, limit, domain }: Omit<Destination, "into">,
+  { out, ifExists, limit, domain, companions }: Omit<Destination, "into">,
   { store, paths }: StoreContext,
   files: readonly string[],
   prepare: (db: Session, definitions: Definitions) => Promise<Omit<Product<Summary>, "listing">>,
@@ -121,13 +125,16 @@ export function handOut<Summary extends object>(
     });
   }
   const file = outputFile(out, paths, [...files, store.engine.location]);
-  return writeAtomically(file, () =>
-    store.read({ domain, files: [...files, file.draft.path] }, async (db, definitions) => {
-      await refuseOverwritingSource(db, file.path);
-      if (ifExists === "fail" && !existsSync(companionsOf(file.path).receipt)) paths.refuseUnseen(file.path);
-      const product = await prepare(db, definitions);
-      return { ...(await product.summary(await db.writeFile(product, file.draft))), out: file.path };
-    }),
+  return writeAtomically(
+    file,
+    () =>
+      store.read({ domain, files: [...files, file.draft.path] }, async (db, definitions) => {
+        await refuseOverwritingSource(db, file.path);
+        if (ifExists === "fail" && !existsSync(companionsOf(file.path).receipt)) paths.refuseUnseen(file.path);
+        const product = await prepare(db, definitions);
+        return { ...(await product.summary(await db.writeFile(product, file.draft))), out: file.path };
+      }),
+    companions,
   );
 }
 

@@ -6,7 +6,7 @@ import { formatInstant, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
-import { draftOf, writeAtomically } from "../files/output.ts";
+import { drafted } from "../files/output.ts";
 import type { PipelineInUse } from "../prep/time/applied.ts";
 import { through } from "../prep/time/through.ts";
 import { featureLabel } from "../processes/features.ts";
@@ -152,25 +152,36 @@ export async function buildTrainingSet(
   const { paths } = context;
   const beside =
     destination.out === undefined ? undefined : companionsOf(paths.placeFor(paths.resolve(destination.out)));
-  const copy = beside && keepSpine ? { path: beside.spine, draft: { path: draftOf(beside.spine) } } : undefined;
+  const copy = beside && keepSpine ? drafted(beside.spine) : undefined;
+  const receiptFile = beside && drafted(beside.receipt);
+  const companions = [copy, receiptFile].filter((file) => file !== undefined);
   const attempt = (inSteps: boolean): Promise<Summary> =>
-    deliver(destination, context, copy ? [...files, copy.draft.path] : files, async (db, definitions) => {
-      const plan = await planJoin(db, definitions);
-      const product = await prepare(db, definitions, plan, { showSql, inSteps });
-      const { columns, values, from, position } = plan.spine;
-      const select = new Ordered(sql`select ${values} from ${from}`, [position]);
-      if (copy) await db.writeFile({ columns, select }, { ...copy.draft, format: "parquet" });
-      return product;
-    });
-  const build = (): Promise<Summary> =>
-    attempt(false).catch((error: unknown) => {
-      if (!hasCode(error, "OUT_OF_MEMORY") || context.store.engine.kind !== "duckdb") throw error;
-      context.log("The join does not fit in memory, so it goes in steps.");
-      return attempt(true);
-    });
-  const { receipt, ...built } = await (copy ? writeAtomically(copy, build) : build());
+    deliver<Summary>(
+      { ...destination, companions },
+      context,
+      copy ? [...files, copy.draft.path] : files,
+      async (db, definitions) => {
+        const plan = await planJoin(db, definitions);
+        const product = await prepare(db, definitions, plan, { showSql, inSteps });
+        const { columns, values, from, position } = plan.spine;
+        const select = new Ordered(sql`select ${values} from ${from}`, [position]);
+        if (copy) await db.writeFile({ columns, select }, { ...copy.draft, format: "parquet" });
+        return {
+          ...product,
+          async summary(written) {
+            const summary = await product.summary(written);
+            if (receiptFile) await writeReceipt(receiptFile.draft.path, summary.receipt);
+            return summary;
+          },
+        };
+      },
+    );
+  const { receipt, ...built } = await attempt(false).catch((error: unknown) => {
+    if (!hasCode(error, "OUT_OF_MEMORY") || context.store.engine.kind !== "duckdb") throw error;
+    context.log("The join does not fit in memory, so it goes in steps.");
+    return attempt(true);
+  });
   if (!beside) return built.rows && built.rows.length < built.rowCount ? built : { ...built, receipt };
-  await writeReceipt(beside.receipt, receipt);
   return { ...built, receipt, receiptFile: beside.receipt };
 }
 

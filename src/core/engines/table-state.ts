@@ -58,5 +58,6 @@ export function tableState(rows: StateTable): WorkingState {
       const stored = (await rows.keys(collection).catch(failed)) ?? [];
       return [...new Set([...stored, ...(inMemory.get(collection)?.keys() ?? [])])].toSorted();
     },
+    unsaved: (collection) => [...(inMemory.get(collection)?.keys() ?? [])],
   };
 }

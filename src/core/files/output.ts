@@ -1,8 +1,9 @@
-import { randomBytes } from "node:crypto";
-import { chmod, mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { renameSync, rmSync } from "node:fs";
+import { chmod, mkdir, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, extname } from "node:path";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { type PathScope, realPath } from "../../kernel/paths.ts";
+import { draftOf, removeAbandoned } from "../../kernel/scratch.ts";
 import type { FileWriting } from "./formats.ts";
 
 /** A file that is written under a draft name, so that readers see the old one or the whole new one. */
@@ -31,22 +32,36 @@ export function outputFile(written: string, paths: PathScope, inputs: readonly s
   return { path: place, draft: { path: draftOf(place), format } };
 }
 
-export function draftOf(path: string): string {
-  return `${path}.${randomBytes(4).toString("hex")}.part`;
+export interface Drafted {
+  readonly path: string;
+  readonly draft: { readonly path: string };
 }
 
-/** Runs `write`, which must fill the draft, then puts the draft in place. */
+export function drafted(path: string): Drafted {
+  return { path, draft: { path: draftOf(path) } };
+}
+
+/**
+ * Runs `write`, which must fill the drafts, then puts them in place.
+ *
+ * @param companions - Files beside it, of which the last vouches for the rest. Several files cannot be renamed as one,
+ *   so that one goes first and comes back last: a kill in between leaves it missing, never wrong.
+ */
 export async function writeAtomically<T>(
-  { path, draft }: { path: string; draft: { path: string } },
+  file: Drafted,
   write: () => Promise<T>,
+  companions: readonly Drafted[] = [],
 ): Promise<T> {
-  await mkdir(dirname(path), { recursive: true });
+  const [files, voucher] = [[file, ...companions], companions.at(-1)];
+  await mkdir(dirname(file.path), { recursive: true });
+  removeAbandoned(dirname(file.path));
   try {
     const result = await write();
-    await rename(draft.path, path);
+    if (voucher) rmSync(voucher.path, { force: true });
+    for (const { path, draft } of files) renameSync(draft.path, path);
     return result;
   } finally {
-    await rm(draft.path, { force: true });
+    await Promise.all(files.map(({ draft }) => rm(draft.path, { force: true })));
   }
 }
 

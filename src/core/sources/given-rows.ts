@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
-import { type FileHandle, mkdtemp, open, rename, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { type FileHandle, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { addAbortSignal, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { AlmanacError, throwIfCancelled, toAlmanacError } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
+import { newScratchFolder } from "../../kernel/scratch.ts";
 import { plural } from "../../kernel/text.ts";
 import type { FileOptions } from "../files/formats.ts";
 import { gunzipFile } from "../files/gunzip.ts";
@@ -47,7 +47,7 @@ export async function withSpooled<T>(
   context: Context,
   work: (spool: { path: string; format: Format } | undefined) => Promise<T>,
 ): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "almanac-"));
+  const folder = await newScratchFolder("rows");
   const path = join(folder, "rows");
   const ended = new AbortController();
   let areObjects = false;

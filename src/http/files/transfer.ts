@@ -1,8 +1,8 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, rm } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
 import type { InvokeOptions, Operation } from "../../kernel/operation.ts";
+import { newScratchFolder } from "../../kernel/scratch.ts";
 import type { BodyAllowance } from "../allowance.ts";
 import { readJson, saveBody, unsupportedBody } from "../body.ts";
 import { type Exchange, JSON_TYPE } from "../exchange.ts";
@@ -53,7 +53,7 @@ export async function exchangeFiles(exchange: Exchange, call: FileCall): Promise
   }
   const name = uploads ? uploadName(exchange, input.spine) : undefined;
 
-  const scratch = await mkdtemp(join(tmpdir(), "almanac-request-"));
+  const scratch = await newScratchFolder("request");
   // Apart from the answer, whose name the upload may share.
   const inbox = join(scratch, "upload");
   const invoke = async (more?: object): Promise<Report> => {

@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { shortHash } from "../hash.ts";
 import { appData, thisMachine } from "../machine.ts";
+import { draftOf, removeAbandoned } from "../scratch.ts";
 
 /** Longer than all the requests that are made under the lock may take. */
 const ABANDONED_MS = 60_000;
@@ -42,7 +42,8 @@ export class TokenFile {
 
   /** Readers take no lock, so the file is replaced whole. */
   async write(signIn: SignIn): Promise<void> {
-    const draft = `${this.path}.${randomUUID()}`;
+    removeAbandoned(dirname(this.path));
+    const draft = draftOf(this.path);
     try {
       await writeFile(draft, JSON.stringify(signIn), { mode: 0o600, flush: true });
       await rename(draft, this.path);

@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Dba } from "../../core/engines/dba.ts";
 import type { Engine } from "../../core/engines/engine.ts";
 import { id, sql } from "../../core/sql/fragment.ts";
 import { AlmanacError, required } from "../../kernel/errors.ts";
+import { newDraftFolder } from "../../kernel/scratch.ts";
 import { isServerUrl, isTeradataUrl, isTrinoUrl, type Settings } from "../../kernel/settings-table.ts";
 import { vectorStoreOf } from "../../vector/open-store.ts";
 import { collectionsOf } from "../../vector/teradata/open.ts";
@@ -60,7 +61,7 @@ async function withEngine<T>(
 
 /** Beside the store, so that the same disk is tried. */
 async function inFolder({ settings }: Bench): Promise<Place> {
-  const folder = await mkdtemp(join(dirname(settings.store), "almanac-selftest-"));
+  const folder = await newDraftFolder(dirname(settings.store), "almanac-selftest");
   return {
     settings: { store: join(folder, "scratch.duckdb") },
     place: `the folder ${folder}`,

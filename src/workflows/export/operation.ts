@@ -4,7 +4,7 @@ import { z } from "zod";
 import { findDomain } from "../../core/browse/domains.ts";
 import { domainsOf } from "../../core/browse/entities.ts";
 import { CatalogView, knownAtInput, listFields } from "../../core/browse/view.ts";
-import { draftOf, writeAtomically } from "../../core/files/output.ts";
+import { drafted, writeAtomically } from "../../core/files/output.ts";
 import type { StoreContext } from "../../core/store-access.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
@@ -73,9 +73,8 @@ export const docsExport = defineOperation({
     const text = renderers[format](items);
     const summary = { format, items: items.length, bytes: Buffer.byteLength(text) };
     if (path === undefined) return { ...summary, text };
-    const place = context.paths.placeFor(path);
-    const draft = { path: draftOf(place) };
-    await writeAtomically({ path: place, draft }, () => writeFile(draft.path, text, { signal: context.signal }));
+    const file = drafted(context.paths.placeFor(path));
+    await writeAtomically(file, () => writeFile(file.draft.path, text, { signal: context.signal }));
     return { ...summary, path };
   },
   // Shown as SQL is, so that no line is wrapped.

@@ -1,16 +1,16 @@
-import { mkdir, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Definition, isA } from "../../core/catalog/definitions.ts";
 import { PROCESS } from "../../core/processes/process.ts";
 import { refresh } from "../../core/processes/refresh.ts";
 import { AlmanacError, required, throwIfCancelled, toAlmanacError } from "../../kernel/errors.ts";
 import { call, type OutputOf } from "../../kernel/operation.ts";
+import { newScratchFolder } from "../../kernel/scratch.ts";
 import { plural, shellWord } from "../../kernel/text.ts";
 import { type CopyRequest, type IngestionContext, TableCopy } from "./copy.ts";
 import { findTable, INGESTION, type Ingestion, sourceOf, type Table, tablesOf } from "./job.ts";
 import { Slots } from "./slots.ts";
-import { isUnderWay, RunRecord, runsOf, type TableStatus } from "./status.ts";
+import { isUnderWay, RunRecord, type TableStatus } from "./status.ts";
 
 const WORKERS = 4;
 const FAILURES_TOLD = 5;
@@ -43,7 +43,7 @@ export async function runIngestion(
     tables.map((table) => ({ target: table.target, status: firstStatus(table, named) })),
   );
   const failures = new Map<string, AlmanacError>();
-  await record.during(() => copyAll({ job, jobId, tables, record, failures, full: request.full }, context));
+  await record.during(() => copyAll({ job, tables, record, failures, full: request.full }, context));
   throwIfCancelled(context.signal);
 
   const refreshing = (request.refresh ?? job.spec.refresh) ? refreshDependents(job, record.tables, context) : undefined;
@@ -63,25 +63,15 @@ function firstStatus(table: Table, named: readonly Table[] | undefined): TableSt
   return table.enabled ? "waiting" : "disabled";
 }
 
-const spoolOf = ({ id }: Ingestion, jobId: string): string => join(tmpdir(), `almanac-ingestion-${id}-${jobId}`);
-
 interface Work extends Pick<CopyRequest, "job" | "full"> {
-  readonly jobId: string;
   readonly tables: readonly Table[];
   readonly record: RunRecord;
   /** Filled in, by target. */
   readonly failures: Map<string, AlmanacError>;
 }
 
-async function copyAll({ job, jobId, tables, record, failures, full }: Work, context: IngestionContext): Promise<void> {
-  const remove = (folder: string): Promise<void> => rm(folder, { recursive: true, force: true });
-  for (const run of (await runsOf(context, [job])).flat()) {
-    // What a killed run had fetched. Another account's folder cannot be removed, which is no fault of this run.
-    if (run.tables.some(({ status }) => status === "interrupted"))
-      await remove(spoolOf(job, run.job)).catch(() => undefined);
-  }
-  const spool = spoolOf(job, jobId);
-  await mkdir(spool, { mode: 0o700 });
+async function copyAll({ job, tables, record, failures, full }: Work, context: IngestionContext): Promise<void> {
+  const spool = await newScratchFolder("ingestion");
   const due = record.tables.flatMap((table, position) => (isUnderWay(table) ? position : []));
   const [workers, store] = [new Slots(job.spec.workers ?? WORKERS), new Slots(1)];
   let done = 0;
@@ -103,7 +93,7 @@ async function copyAll({ job, jobId, tables, record, failures, full }: Work, con
     }
     context.progress({ done: ++done, total: due.length, message: table.target });
   };
-  await Promise.all(due.map(copy)).finally(() => remove(spool));
+  await Promise.all(due.map(copy)).finally(() => rm(spool, { recursive: true, force: true }));
 }
 
 /** Also after a run that loaded nothing, since the one before may have died between its load and its refresh. */

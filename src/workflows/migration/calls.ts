@@ -163,8 +163,15 @@ export async function runBackup({ out, ifExists, sql }: BackupInput, context: Mi
   // A draft that was published but never renamed shows the store as it was then.
   for (; !outcome; outcome = await attempt())
     await Promise.all([draft, `${draft}.wal`].map((file) => rm(file, { force: true })));
+  // Closing moves the log into the file, and fails silently. The file alone would then lack what the log holds.
+  if (existsSync(`${draft}.wal`)) {
+    throw new AlmanacError(
+      "IO_ERROR",
+      `The backup could not be completed in ${draft}, most likely as there is no space left on its disk. ${path} was not changed. Free some space, and repeat the call.`,
+    );
+  }
+  await rm(`${draft}.state`, { recursive: true, force: true });
   await rm(`${path}.wal`, { force: true });
   await rename(draft, path);
-  await rm(`${draft}.state`, { recursive: true, force: true });
   return { ...outcome, to: path };
 }

@@ -1,5 +1,4 @@
-import { mkdtemp, readdir, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { isA } from "../../core/catalog/definitions.ts";
 import type { OpenEngine } from "../../core/engines/engine.ts";
@@ -11,7 +10,7 @@ import { planLanes, segmentsFor } from "../../core/processes/lanes.ts";
 import { PROCESS } from "../../core/processes/process.ts";
 import type { StoreAccess, StoreContext } from "../../core/store-access.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { isRunning } from "../../kernel/liveness.ts";
+import { newScratchFolder } from "../../kernel/scratch.ts";
 import { isServerUrl } from "../../kernel/settings-table.ts";
 import { plural } from "../../kernel/text.ts";
 import { END_OF_TIME, formatBriefly, type Instant, START_OF_TIME } from "../../kernel/time.ts";
@@ -35,11 +34,9 @@ export interface Migration extends Request {
   readonly isBackup?: boolean;
 }
 
-const SCRATCH = "almanac-migration-";
-
 /** Plans, and on `confirm` sends and verifies all rows, then publishes. Repeating the call does what is left. */
 export async function migrate(migration: Migration, context: MigrationContext): Promise<Outcome> {
-  const folder = await scratchFolder();
+  const folder = await newScratchFolder("migration");
   try {
     const { plan, lastStep } = await planIn(folder, migration, context);
     const [from, to] = [migration.origin.engine.location, context.store.engine.location];
@@ -61,16 +58,6 @@ export async function migrate(migration: Migration, context: MigrationContext): 
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
-}
-
-/** A program that was killed has left its files, which hold a store's rows. */
-async function scratchFolder(): Promise<string> {
-  for (const name of await readdir(tmpdir())) {
-    const pid = name.startsWith(SCRATCH) ? Number.parseInt(name.slice(SCRATCH.length)) : Number.NaN;
-    if (pid > 0 && !isRunning(pid))
-      await rm(join(tmpdir(), name), { recursive: true, force: true }).catch(() => undefined);
-  }
-  return mkdtemp(join(tmpdir(), `${SCRATCH}${process.pid}-`));
 }
 
 function planIn(

@@ -1,6 +1,5 @@
 import { readFile, stat, writeFile } from "node:fs/promises";
 import { AlmanacError } from "../../../kernel/errors.ts";
-import { draftOf, writeAtomically } from "../../files/output.ts";
 import { RECEIPT_FORMAT, Receipt } from "./receipt.ts";
 
 export const RECEIPT_BYTES = 50_000_000;
@@ -13,8 +12,7 @@ export function companionsOf(path: string): { trainingSet: string; receipt: stri
 }
 
 export function writeReceipt(path: string, receipt: Receipt): Promise<void> {
-  const draft = { path: draftOf(path) };
-  return writeAtomically({ path, draft }, () => writeFile(draft.path, `${JSON.stringify(receipt, null, 2)}\n`));
+  return writeFile(path, `${JSON.stringify(receipt, null, 2)}\n`);
 }
 
 export async function readReceipt(path: string): Promise<Receipt> {

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { defineOperation } from "../../../kernel/operation.ts";
 import type { PathScope } from "../../../kernel/paths.ts";
 import { show } from "../../../kernel/presentation.ts";
+import { newScratchFolder } from "../../../kernel/scratch.ts";
 import { plural } from "../../../kernel/text.ts";
 import type { Definitions } from "../../catalog/definitions.ts";
 import { splitName } from "../../catalog/names.ts";
@@ -250,7 +250,7 @@ export const datasetReproduce = defineOperation({
   }),
   examples: [{ receipt: "train.parquet" }, { receipt: "train.parquet.receipt.json", out: "again.parquet" }],
   async run(input, context: StoreContext) {
-    const scratch = await mkdtemp(join(tmpdir(), "almanac-"));
+    const scratch = await newScratchFolder("reproduce");
     try {
       return await reproduce(input, context, scratch);
     } finally {

@@ -1,6 +1,6 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { newScratchFolder } from "../../../kernel/scratch.ts";
 import type { FileReading, ValueOptions } from "../../files/formats.ts";
 import type { Session } from "../engine.ts";
 import { type OpenRequest, openConfined } from "./open.ts";
@@ -15,7 +15,7 @@ export async function withLocalEngine<T>(
   { files, memoryLimit, threads, signal }: FileAccess,
   work: (local: Session, spool: string) => Promise<T>,
 ): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "almanac-"));
+  const folder = await newScratchFolder("local");
   const spool = join(folder, "rows.csv");
   try {
     const limits = { files: [...files, spool], memoryLimit, threads };

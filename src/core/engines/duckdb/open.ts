@@ -1,16 +1,16 @@
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
+import { draftOf, scratchPath } from "../../../kernel/scratch.ts";
 import { storeNotFound } from "../../catalog/missing-store.ts";
 import { sql } from "../../sql/fragment.ts";
 import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
 import { PROGRESS_SETTINGS } from "./progress.ts";
 import { newScratchRoot } from "./scratch.ts";
+import { unfinished } from "./unfinished-file.ts";
 import type { WaitingLine } from "./waiters.ts";
 
 export interface OpenRequest {
@@ -49,7 +49,8 @@ export async function openInTurn(
     for (;;) {
       throwIfCancelled(signal);
       try {
-        if (!line.anyone(ticket)) return await open(path, request);
+        const isBeingMade = request.create && unfinished(path) === "fresh";
+        if (!isBeingMade && !line.anyone(ticket)) return await open(path, request);
       } catch (error) {
         if (!(error instanceof Error && LOCKED.test(error.message))) throw openFailure(path, error);
         holder = /(?:held|open) in\s+(.*?\(PID \d+\))/s.exec(error.message)?.[1] ?? holder;
@@ -69,11 +70,13 @@ export async function openInTurn(
 }
 
 async function open(path: string, request: OpenRequest): Promise<OpenDatabase> {
-  if (request.create) mkdirSync(dirname(path), { recursive: true });
-  else if (!existsSync(path)) throw storeNotFound(path);
+  if (request.create) {
+    mkdirSync(dirname(path), { recursive: true });
+    if (unfinished(path) === "abandoned") rmSync(path, { force: true });
+  } else if (!existsSync(path) || unfinished(path)) throw storeNotFound(path);
   // Readers run side by side, and would overwrite each other's spill files beside the store.
-  const reading = { access_mode: "READ_ONLY", temp_directory: join(tmpdir(), `almanac-${randomUUID()}`) };
-  const writing = { preserve_insertion_order: String(request.ordered) };
+  const reading = { access_mode: "READ_ONLY", temp_directory: scratchPath("spill") };
+  const writing = { preserve_insertion_order: String(request.ordered), temp_directory: draftOf(path) };
   const { instance, name } = await openConfined(path, request, request.mode === "read" ? reading : writing);
   if (name !== undefined) return { instance, name };
   // Given a CSV or Parquet file, DuckDB opens a database in memory, where writes would be lost.

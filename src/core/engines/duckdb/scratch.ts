@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, rmdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { scratchPath } from "../../../kernel/scratch.ts";
 import { sql } from "../../sql/fragment.ts";
 import { selectRow } from "../../sql/rows.ts";
 import type { Session } from "../engine.ts";
 
-const PREFIX = "almanac-copies-";
+const PURPOSE = "copies";
 
 /** A folder that one database may read besides its own files. It exists only while a session has files in it. */
 export function newScratchRoot(): string {
-  return join(tmpdir(), `${PREFIX}${randomUUID()}`);
+  return scratchPath(PURPOSE);
 }
 
 /** Files that one session makes for DuckDB to read. They last until it closes. */
@@ -30,7 +30,7 @@ export class Scratch {
       await selectRow<{ root: string }>(
         this.#session,
         sql`select root from unnest(current_setting('allowed_directories')) as allowed (root)
-          where contains(root, ${PREFIX})`,
+          where contains(root, ${`almanac-${PURPOSE}-`})`,
       )
     ).root;
     const folder = join(this.#root, this.#name);

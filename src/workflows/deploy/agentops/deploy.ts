@@ -1,8 +1,7 @@
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFile, rm } from "node:fs/promises";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { PathScope } from "../../../kernel/paths.ts";
+import { newScratchFolder } from "../../../kernel/scratch.ts";
 import { plural } from "../../../kernel/text.ts";
 import { writePackage } from "../package/write.ts";
 import { smokeTest } from "../smoke.ts";
@@ -60,7 +59,7 @@ async function packageFor(
   { settings, podStore }: AgentSettings,
   context: DeployContext,
 ): Promise<{ zip: Uint8Array<ArrayBuffer>; warnings: string[] }> {
-  const folder = await mkdtemp(join(tmpdir(), "almanac-deploy-"));
+  const folder = await newScratchFolder("deploy");
   try {
     const { invoke, signal } = context;
     const { out, warnings } = await writePackage(

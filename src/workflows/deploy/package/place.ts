@@ -83,12 +83,15 @@ export async function putInPlace(draft: Draft, out: string, scratch: string): Pr
   await checkPlace(out);
   if (isZip(out)) return rename(spare, out);
   if (!existsSync(out)) return rename(draft.folder, out);
-  await rename(out, spare);
+  // Not in `scratch`, which is cleared after a kill: until the swap is over, this has the only copy of the user's .env.
+  const former = `${out}.former-${Date.now()}`;
+  await rename(out, former);
   try {
     await rename(draft.folder, out);
   } catch (error) {
-    await rename(spare, out);
+    await rename(former, out);
     throw error;
   }
-  if (existsSync(join(spare, ENV_FILE))) await rename(join(spare, ENV_FILE), join(out, ENV_FILE));
+  if (existsSync(join(former, ENV_FILE))) await rename(join(former, ENV_FILE), join(out, ENV_FILE));
+  await rename(former, spare);
 }

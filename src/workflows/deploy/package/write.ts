@@ -1,8 +1,9 @@
-import { mkdir, mkdtemp, rename, rm, stat } from "node:fs/promises";
+import { mkdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
 import { type CallContext, call } from "../../../kernel/operation.ts";
 import { isInside } from "../../../kernel/paths.ts";
+import { newDraftFolder } from "../../../kernel/scratch.ts";
 import { isServerUrl } from "../../../kernel/settings-table.ts";
 import { storeBackup } from "../../migration/operations.ts";
 import { addBelongings } from "./belongings.ts";
@@ -30,7 +31,7 @@ export async function writePackage(input: PackageInput, context: Context): Promi
   }
   await checkPlace(out);
   await mkdir(dirname(out), { recursive: true });
-  const scratch = await mkdtemp(join(dirname(out), `.${basename(out)}-`));
+  const scratch = await newDraftFolder(dirname(out), `.${basename(out)}`);
   try {
     const draft = new Draft(join(scratch, "package"));
     const made = await fill(draft, input, context, scratch);

@@ -1,0 +1,3 @@
+import { killEveryWrite } from "./kills.ts";
+
+killEveryWrite("postgres");
