@@ -11,6 +11,8 @@ interface Turn {
   /** Aborted when its last user leaves. */
   readonly life: AbortController;
   users: number;
+  /** Until the file is open. */
+  isWaiting: boolean;
 }
 
 /**
@@ -64,7 +66,9 @@ export class FileOwner {
   #turnFor(request: OpenRequest): Turn {
     const key = JSON.stringify(request);
     const last = this.#last;
-    if (request.mode === "read" && last?.key === key && last.users > 0 && !this.#line.anyone()) return last;
+    // Joining a turn that still waits overtakes nobody. Apart, each reader would wait for one more step of a writer.
+    const canShare = request.mode === "read" && last?.key === key && last.users > 0;
+    if (canShare && (last.isWaiting || !this.#line.anyone())) return last;
     const life = new AbortController();
     const over = new Promise((resolve) => life.signal.addEventListener("abort", resolve));
     const opened = Promise.resolve(last?.closed).then(() => openInTurn(this.#path, request, this.#line, life.signal));
@@ -72,8 +76,9 @@ export class FileOwner {
       .then(([{ instance }]) => instance.closeSync())
       // Whoever waits on `opened` reports its failure.
       .catch(() => undefined);
-    this.#last = { key, opened, closed, life, users: 0 };
-    return this.#last;
+    const turn = { key, opened, closed, life, users: 0, isWaiting: true };
+    opened.finally(() => (turn.isWaiting = false)).catch(() => undefined);
+    return (this.#last = turn);
   }
 }
 
