@@ -27,7 +27,7 @@ async function killedAt({ path }, args, statement, slowed?) {
     if (id && id === fatal && (slowed ? stats.state === "RUNNING" : !nextUri)) program.child.kill("SIGKILL");
     else response.writeHead(answer.status).end(reply);
   }).listen(0, "127.0.0.1");
-  onTestFinished(() => void relay.close().closeAllConnections());
+  onTestFinished(() => relay.close().closeAllConnections());
   await once(relay, "listening");
   program = startAlmanac([...args, "--store", path.replace(coordinator, `127.0.0.1:${relay.address().port}`)]);
   const { signal, stderr } = await program.done;
