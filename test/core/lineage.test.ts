@@ -104,7 +104,7 @@ test("lineage runs from tables through views and processes to datasets, and impa
 });
 
 test("history, edits by other tools, rebuilds and purges", async () => {
-  const { store, outside, cluster } = await shop();
+  const { store, outside } = await shop();
   const filters = async (fields) => {
     const shown = await store.lineage.show({ name: "spend.spent", direction: "upstream", ...fields });
     return [...edgesOf(shown).filter((edge) => edge.includes(" filter ")), ...shown.warnings];
@@ -147,7 +147,7 @@ test("history, edits by other tools, rebuilds and purges", async () => {
   expect(await filters()).toEqual([]);
   expect(await filters({ knownAt: second.time })).toEqual(["sales.note filter paid"]);
 
-  const owned = `select body from ${cluster ? `postgresql.${cluster.schema}__iceberg_catalog.lineage` : CATALOG} where object_id is not null`;
+  const owned = `select body from ${CATALOG} where object_id is not null`;
   expect(await outside(owned)).not.toEqual([]);
   await store.process.remove({ name: "spend", purge: true, cascade: true, confirm: true });
   expect(await outside(owned)).toEqual([]);

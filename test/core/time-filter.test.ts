@@ -76,7 +76,8 @@ describe("a process sees only the past", () => {
           sumOf("(sel * from sales qualify rank() over (order by ts) > 0) t"),
         ],
         trino: [
-          ...nested.toSpliced(2, 1),
+          // Its alias lists name every column, and no branch of a UNION has a WITH.
+          ...[nested[1], nested[3]],
           ...[`Iceberg.${main}.sales`, `"iceberg.${main}".sales`, "((sales))", "sales tablesample system (100)"].map(
             sumOf,
           ),
