@@ -81,7 +81,7 @@ describe("a process sees only the past", () => {
           ...[`Iceberg.${main}.sales`, `"iceberg.${main}".sales`, "((sales))", "sales tablesample system (100)"].map(
             sumOf,
           ),
-          `with recursive t as (select * from sales), sales as (select 1 as x) ${sumOf("t")}`,
+          `with recursive t (k, amount, ts) as (select * from sales), sales (x) as (select 1) ${sumOf("t")}`,
           sumOf("sales match_recognize (order by ts all rows per match pattern (a) define a as amount > 0)"),
         ],
         duckdb: [
