@@ -33,6 +33,7 @@ const onlyLong = [
   "test/core/prep-encoders.test.ts",
   "test/core/export.test.ts",
   "test/core/large-joins.test.ts",
+  "test/core/odd-names.test.ts",
 ];
 
 // The property tests run again with more cases, from another seed.
@@ -133,6 +134,7 @@ export default defineConfig({
           "test/long/doctor.test.ts",
           "test/long/many-rows.test.ts",
           "test/long/spill.test.ts",
+          "test/long/fuzz.test.ts",
         ],
       }),
     ],

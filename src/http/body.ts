@@ -7,9 +7,9 @@ import type { BodyAllowance } from "./allowance.ts";
 import { type Exchange, JSON_TYPE } from "./exchange.ts";
 import { HttpError } from "./failure.ts";
 
-const NESTING_LIMIT = 64;
+export const NESTING_LIMIT = 64;
 /** A value of two bytes can take a hundred in memory, so the size of a body does not bound that. */
-const VALUE_LIMIT = 10_000_000;
+export const VALUE_LIMIT = 10_000_000;
 
 export function unsupportedBody(message: string): HttpError {
   return new HttpError("INVALID_INPUT", message, { status: 415 });

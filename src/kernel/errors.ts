@@ -109,6 +109,10 @@ export function toAlmanacError(error: unknown): AlmanacError {
   if (error instanceof Error && "syscall" in error) {
     return new AlmanacError("IO_ERROR", `${message}. Check the path, its permissions and the free space.`, {}, error);
   }
+  if (error instanceof RangeError && /^(Maximum call stack size|Invalid string length)/.test(message)) {
+    const cause = "The input is nested too deeply, or it or its result is too long, to be worked through";
+    return new AlmanacError("LIMIT_EXCEEDED", `${cause}. Split it into smaller parts.`, {}, error);
+  }
   return new AlmanacError("INTERNAL", `Unexpected failure: ${message}. Please report it as a bug.`, {}, error);
 }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { AlmanacError } from "./errors.ts";
-import { didYouMean, quoteList } from "./text.ts";
+import { didYouMean, plural, quoteList } from "./text.ts";
 
 const LONG_LIST = 1000;
 
@@ -52,5 +52,9 @@ function explain(issue: z.core.$ZodIssue, fields: readonly string[]): string {
   if (issue.input === undefined && path !== "") return `"${path}" is required.`;
   if (issue.code === "too_small" && issue.minimum === 1 && issue.origin !== "number")
     return `"${path}" cannot be empty.`;
+  if (issue.code === "too_big" && (issue.origin === "string" || issue.origin === "array")) {
+    const [unit, nextStep] = issue.origin === "string" ? ["character", "Shorten it"] : ["item", "Give fewer at a time"];
+    return `${path === "" ? "It" : `"${path}"`} has more than ${plural(Number(issue.maximum), unit)}. ${nextStep}.`;
+  }
   return `${path === "" ? "" : `"${path}": `}${issue.message.replace(/^Invalid input: /, "").replace(/\.?$/, ".")}`;
 }

@@ -207,5 +207,5 @@ test("a query is cut at its limit, stopped at its time limit, and refused when t
   });
   await refused(store.sql.query({ sql: `select max(abs(i)) from (${endless}) t` }), "TIMEOUT", "queryTimeout");
   await refused(store.sql.query({ sql: `select '${"x".repeat(600_000)}'` }), "LIMIT_EXCEEDED");
-  await refused(store.sql.query({ sql: `select ${"(select ".repeat(5000)}1${")".repeat(5000)}` }), "INVALID_SQL");
+  await refused(store.sql.query({ sql: `select ${"(select ".repeat(5000)}1${")".repeat(5000)}` }), "LIMIT_EXCEEDED");
 });

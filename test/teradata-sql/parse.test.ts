@@ -114,7 +114,9 @@ describe("the guard", () => {
     [`select ${"(".repeat(5000)}1${")".repeat(5000)}`, "too deeply"],
     [`select ${"case when 1 = ".repeat(5000)}`, "too deeply"],
     [`select ${"not ".repeat(5000)}1`, "too deeply"],
-  ])("explains bad SQL %#", ([sql, why]) => refused(parse(sql), "INVALID_SQL", why));
+  ])("explains bad SQL %#", ([sql, why]) =>
+    refused(parse(sql), why === "too deeply" ? "LIMIT_EXCEEDED" : "INVALID_SQL", why),
+  );
 
   test("takes long and deep SQL", async () => {
     const deep = await parse(`${"select * from (".repeat(60)}select a from t${") d".repeat(60)}`);

@@ -68,7 +68,10 @@ test.for([
   [`select ${"(".repeat(5000)}1${")".repeat(5000)}`, "too deeply"],
 ])("explains bad SQL %#", ([sql, words]) => {
   expect(() => parse(sql)).toThrow(
-    expect.objectContaining({ code: "INVALID_SQL", message: expect.stringContaining(words) }),
+    expect.objectContaining({
+      code: words === "too deeply" ? "LIMIT_EXCEEDED" : "INVALID_SQL",
+      message: expect.stringContaining(words),
+    }),
   );
 });
 

@@ -3,6 +3,7 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput, readPage, showPage } from "../../kernel/paging.ts";
 import { show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import { parseInstant } from "../../kernel/time.ts";
 import { parseInZone, zoneOf } from "../../kernel/zones.ts";
 import { STEPS, stepsUpTo } from "../catalog/steps.ts";
@@ -98,7 +99,7 @@ export const runList = defineOperation({
     process: objectName.optional().describe("Only this process's"),
     status: LoggedRun.shape.status.optional().describe("Only runs that ended so"),
     version: z.number().int().min(1).optional().describe("Only runs of this version"),
-    segment: z.record(columnName, scalar).optional().describe("Only runs of segments with these values"),
+    segment: byName(columnName, scalar).optional().describe("Only runs of segments with these values"),
     from: instantText.optional().describe("Only runs at or after this instant"),
     to: instantText.optional().describe("Only runs at or before this instant"),
     ...listFields,

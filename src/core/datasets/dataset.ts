@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byName } from "../../kernel/record.ts";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { TableName } from "../engines/dialect.ts";
 import type { PipelineUsed } from "../prep/fitted-on.ts";
@@ -31,7 +32,7 @@ export const Labelling = z.object({
   time: z.string().optional(),
   timeZone: z.string().optional(),
   completeUpTo: z.string().optional(),
-  splits: z.record(z.string(), z.string()).optional(),
+  splits: byName(z.string(), z.string()).optional(),
 });
 export type Labelling = z.infer<typeof Labelling>;
 

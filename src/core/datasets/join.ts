@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
+import { byName } from "../../kernel/record.ts";
 import { fileOptionsInput } from "../files/formats.ts";
 import { knowledgeOf, pinKnowledge, TODAY } from "../history/knowledge.ts";
 import { askedPipeline, featuresFor, prepFields, redefinedSince } from "../prep/time/applied.ts";
@@ -17,10 +18,7 @@ const JoinInput = z.strictObject({
   spine: sqlText.min(1).describe("The rows of keys, times and labels: a file or glob, a table, or a SELECT"),
   time: columnName.describe("The spine's column of times"),
   features: featureNames.optional(),
-  keys: z
-    .record(columnName, columnName)
-    .optional()
-    .describe("By key, the spine's column for it, where the names differ"),
+  keys: byName(columnName, columnName).optional().describe("By key, the spine's column for it, where the names differ"),
   ...destinationInput,
   knownAt: knownAtText
     .optional()

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
+import { byName } from "../../kernel/record.ts";
 import { fold, quoteList } from "../../kernel/text.ts";
 import { formatInstant, parseDuration, parseInstant } from "../../kernel/time.ts";
 import { CALENDAR } from "../calendars/calendar.ts";
@@ -67,8 +68,7 @@ export const SnapshotInput = z.strictObject({
   ...viewFields,
   ...momentFields,
   onto: objectName.optional().describe("A source or table to add the features to, in place of one row per entity"),
-  keys: z
-    .record(columnName, columnName)
+  keys: byName(columnName, columnName)
     .optional()
     .describe("By key, that table's column for it, where the names differ"),
 });

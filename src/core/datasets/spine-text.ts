@@ -1,4 +1,5 @@
-export const QUERY = /^(\s|--.*\n|\/\*[^]*?\*\/)*(\(|(select|sel|with|from|values|locking|(\w+\s+)?validtime)[\s(*])/i;
+export const QUERY =
+  /^(\s|--.*\n|\/\*([^*]|\*(?!\/))*\*\/)*(\(|(select|sel|with|from|values|locking|(\w+\s+)?validtime)[\s(*])/i;
 const FILE = /[/\\*]|\.(csv|tsv|txt|parquet|pq|json|jsonl|ndjson|xlsx?)(\.gz)?$/i;
 
 export function looksLikeFile(spine: string): boolean {

@@ -1,4 +1,4 @@
-import { AlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import type { PathScope } from "../../kernel/paths.ts";
 import { sameName } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
@@ -34,10 +34,13 @@ export interface Spine extends Anchor {
 }
 
 /** The files that a spine names; none when it is a query or a table. */
-export function spineFiles(spine: string, { format }: FileOptions, paths: PathScope): Promise<string[]> {
-  return looksLikeFile(spine) || (format !== undefined && !isQuery(spine))
-    ? paths.expand([spine], DATA_FILES)
-    : Promise.resolve([]);
+export async function spineFiles(spine: string, { format }: FileOptions, paths: PathScope): Promise<string[]> {
+  if (!looksLikeFile(spine) && (format === undefined || isQuery(spine))) return [];
+  return paths.expand([spine], DATA_FILES).catch((error: unknown) => {
+    if (!hasCode(error, "FILE_NOT_FOUND") || spine.includes(".")) throw error;
+    const asQuery = `If it names a table, give: select * from "${spine.replaceAll('"', '""')}"`;
+    throw new AlmanacError(error.code, `${error.message} ${asQuery}`, error.details);
+  });
 }
 
 export interface SpineRequest {

@@ -27,7 +27,7 @@ export function emptySql(): AlmanacError {
 }
 
 export function tooDeep(): AlmanacError {
-  return new AlmanacError("INVALID_SQL", "The SQL is nested too deeply. Split its longest expression with WITH.");
+  return new AlmanacError("LIMIT_EXCEEDED", "The SQL is nested too deeply. Split its longest expression with WITH.");
 }
 
 export function refuseNul(text: string): void {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byName } from "../../kernel/record.ts";
 import type { Sql } from "../sql/fragment.ts";
 import type { BulkReading } from "./bulk.ts";
 
@@ -25,7 +26,7 @@ export const fileOptionsInput = {
     .enum(["day-first", "month-first", "year-first", "unix-seconds", "unix-milliseconds", "excel"])
     .optional()
     .describe("How to read dates like 03/04/2024, or times that are numbers"),
-  types: z.record(z.string(), z.string()).optional().describe('SQL types by column, such as { "zip": "VARCHAR" }'),
+  types: byName(z.string(), z.string()).optional().describe('SQL types by column, such as { "zip": "VARCHAR" }'),
 };
 export type FileOptions = z.output<z.ZodObject<typeof fileOptionsInput>>;
 export type FileFormat = NonNullable<FileOptions["format"]>;

@@ -3,6 +3,7 @@ import { groupBy, inChunks, uniqueBy } from "../../kernel/collections.ts";
 import { AlmanacError, required } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import { plural, quoteList, shellWord } from "../../kernel/text.ts";
 import { compareInstants, END_OF_TIME, formatBriefly, formatInstant } from "../../kernel/time.ts";
 import { parseInZone, zoneOf } from "../../kernel/zones.ts";
@@ -26,7 +27,7 @@ const RUNS_SHOWN = 12;
 const AuditInput = z.strictObject({
   name: objectName.describe("The process"),
   at: instantText.optional().describe("Audit the run in force at this instant; the last run when left out"),
-  segment: z.record(columnName, scalar).optional().describe("Only the segments with these values"),
+  segment: byName(columnName, scalar).optional().describe("Only the segments with these values"),
   tolerance: z
     .number()
     .min(0)

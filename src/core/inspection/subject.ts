@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { AlmanacError, required } from "../../kernel/errors.ts";
+import { byName } from "../../kernel/record.ts";
 import { quoteList } from "../../kernel/text.ts";
 import { END_OF_TIME, formatInstant, type Instant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
@@ -21,7 +22,7 @@ export const featureField = z
   .min(1)
   .max(2048)
   .describe("The feature, as column, process.column or domain.process.column");
-export const keyField = z.record(columnName, scalar).describe("The entity, as key column to value");
+export const keyField = byName(columnName, scalar).describe("The entity, as key column to value");
 export const knowledgeFields = {
   knownAt: knownAtText.optional().describe("Use only what was known at a run (its id) or a time"),
   ...domainInput,

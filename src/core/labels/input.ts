@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byName } from "../../kernel/record.ts";
 import { destinationInput } from "../datasets/destination.ts";
 import { rangeFields } from "../processes/instants.ts";
 import { columnName, domainInput, durationText, instantText, scalar, sqlText } from "../schemas.ts";
@@ -19,8 +20,7 @@ export const SpineInput = z.strictObject({
     .min(1)
     .describe("A SELECT of the keys and the labels. Timed sources hold only the rows of the horizon"),
   horizon: durationText.describe('How far past each instant the label looks, such as "30 days" or "1 month"'),
-  defaults: z
-    .record(columnName, scalar)
+  defaults: byName(columnName, scalar)
     .optional()
     .describe("By label, the value for entities that the label SQL does not return"),
   from: rangeFields.from,
@@ -36,8 +36,7 @@ export const SpineInput = z.strictObject({
   completeUpTo: instantText
     .optional()
     .describe("The instant up to which the data is complete; judged by its newest rows when left out"),
-  splits: z
-    .record(z.string().min(1).max(256), instantText)
+  splits: byName(z.string().min(1).max(256), instantText)
     .optional()
     .describe('By name, the instant at which each split starts. Adds the column "split"'),
   time: columnName.default("ts").describe("The name for the column of instants"),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
 import { columnName, domainInput, sqlText } from "../schemas.ts";
@@ -147,8 +148,7 @@ export const sqlLineage = defineOperation({
   input: z.strictObject({
     sql: sqlText.describe("One SELECT, which may use $at"),
     dialect: z.string().min(1).max(64).optional().describe("Such as snowflake or teradata; the engine's when left out"),
-    schemas: z
-      .record(z.string().min(1).max(2048), z.union([z.array(columnName), z.record(columnName, z.string())]))
+    schemas: byName(z.string().min(1).max(2048), z.union([z.array(columnName), byName(columnName, z.string())]))
       .optional()
       .describe("By table, its columns as a list or with their types. Used in place of the store's tables"),
     ...domainInput,

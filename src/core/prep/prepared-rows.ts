@@ -1,4 +1,5 @@
 import { required } from "../../kernel/errors.ts";
+import { itemNamed } from "../../kernel/record.ts";
 import { type Definitions, isA } from "../catalog/definitions.ts";
 import type { Dataset, DatasetSpec } from "../datasets/dataset.ts";
 import type { Session } from "../engines/engine.ts";
@@ -31,7 +32,7 @@ export async function listingOf(
   const keyed = [...behind].filter((id) => isA(PROCESS, definitions.latest(id)));
   const keys = [...datasets].find((dataset) => dataset.spec.keys)?.spec.keys;
   const encodedKeys = keyed
-    .flatMap((id) => definitions.byId(PROCESS, id).spec.keys.map(({ name }) => keys?.[name] ?? name))
+    .flatMap((id) => definitions.byId(PROCESS, id).spec.keys.map(({ name }) => itemNamed(keys, name) ?? name))
     .filter((name) => [...datasets].some((dataset) => mayBeEncoded(definitions, dataset.spec, name)));
   const needs = type === "prepared" ? keyed : [...sources, ...datasets].map(({ id }) => id);
   return { spec: { ...spec, encodedKeys, ...(keys && { keys }) }, needs: [pipeline.id, ...needs] };

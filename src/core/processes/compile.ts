@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AlmanacError, required } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
+import { byName } from "../../kernel/record.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import { parseDuration } from "../../kernel/time.ts";
 import { type Definitions, isDraft } from "../catalog/definitions.ts";
@@ -38,11 +39,10 @@ export const processFields = {
   sql: sqlText.optional().describe("One SELECT. $at is the run's instant, and sources hold only rows from before it"),
   ...variantsField,
   view: objectName.optional().describe("An existing view to use in place of sql"),
-  defaults: z
-    .record(columnName, scalar)
+  defaults: byName(columnName, scalar)
     .optional()
     .describe("By feature, the value for entities that a run did not return"),
-  nullKeys: z.record(columnName, scalar).optional().describe("By key column, a value to stand in for NULL"),
+  nullKeys: byName(columnName, scalar).optional().describe("By key column, a value to stand in for NULL"),
   ...settingFields,
 };
 export type ProcessFields = z.output<z.ZodObject<typeof processFields>>;
@@ -55,7 +55,7 @@ export interface CompiledProcess {
   readonly columns: readonly Column[];
 }
 
-const FEATURE_LIMIT = 4000;
+export const FEATURE_LIMIT = 4000;
 
 /** The fields that define a process as it is. */
 export function fieldsOf(process: Process): ProcessFields {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { AlmanacError, type ErrorCode, hasCode, required, toAlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import { fold, quoteList, shellWord } from "../../kernel/text.ts";
 import { type Change, statusOf } from "../catalog/change.ts";
 import { type Definition, type Definitions, isA, isDraft, saveDefinition } from "../catalog/definitions.ts";
@@ -28,7 +29,7 @@ import { losesRewrite } from "./rewrites.ts";
 export const ProcessInput = z.strictObject({
   ...processFields,
   description: descriptionText.optional().describe("What the process computes"),
-  descriptions: z.record(columnName, descriptionText).optional().describe("By feature, what it means"),
+  descriptions: byName(columnName, descriptionText).optional().describe("By feature, what it means"),
   ...domainInput,
 });
 

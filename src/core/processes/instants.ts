@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
+import { byName } from "../../kernel/record.ts";
 import { sameName } from "../../kernel/text.ts";
 import {
   compareInstants,
@@ -24,7 +25,7 @@ import { segmentsFor, tasksAt } from "./lanes.ts";
 import type { Process } from "./process.ts";
 import type { Task } from "./runner.ts";
 
-const segmentField = z.record(columnName, scalar).optional().describe("Only the segments with these values");
+const segmentField = byName(columnName, scalar).optional().describe("Only the segments with these values");
 
 export const instantFields = {
   at: instantText

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byName } from "../../kernel/record.ts";
 import { formatBriefly, formatInstant, type Instant, parseInstant } from "../../kernel/time.ts";
 import type { Definition, Kind } from "../catalog/definitions.ts";
 import type { Column } from "../engines/engine.ts";
@@ -17,8 +18,7 @@ export const settingFields = {
     .describe("Statements to run first, each: create temporary table NAME as SELECT, or a Teradata UAF call"),
   exclude: z.array(columnName).max(4000).optional().describe("Columns of the SQL that are no features"),
   lookback: durationText.optional().describe('Also hide source rows older than this, such as "90 days"'),
-  lookbacks: z
-    .record(objectName, durationText)
+  lookbacks: byName(objectName, durationText)
     .optional()
     .describe('By source, a lookback of its own: a duration, "0" or "unbounded"'),
   incremental: z
@@ -60,7 +60,7 @@ export const settingFields = {
     .describe("Teradata and Trino, when first defined: partition its history by when each period starts"),
   owners: labels.describe("Who answers for it"),
   tags: labels.describe("Labels to group it by"),
-  metadata: z.record(z.string().max(256), scalar).optional().describe("Anything else to keep with it"),
+  metadata: byName(z.string().max(256), scalar).optional().describe("Anything else to keep with it"),
 };
 export type ProcessSettings = z.output<z.ZodObject<typeof settingFields>>;
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import { plural } from "../../kernel/text.ts";
 import { compareInstants, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
@@ -91,7 +92,7 @@ export const runUndo = defineOperation({
     process: objectName.optional().describe("In place of an id: every run of this process"),
     from: instantText.optional().describe("With process, only runs at or after this instant"),
     to: instantText.optional().describe("With process, only runs at or before this instant"),
-    segment: z.record(columnName, scalar).optional().describe("With process, only runs of segments with these values"),
+    segment: byName(columnName, scalar).optional().describe("With process, only runs of segments with these values"),
     dryRun: z.boolean().default(false).describe("Only show what would change"),
     ...domainInput,
   }),

@@ -1,4 +1,5 @@
 import { AlmanacError } from "../../kernel/errors.ts";
+import { itemNamed } from "../../kernel/record.ts";
 import { type Duration, type Instant, parseDuration, shift } from "../../kernel/time.ts";
 import type { Segment } from "../segments/segments.ts";
 import type { Viewpoint } from "../sql/bindings.ts";
@@ -26,7 +27,7 @@ export function lookbackOf(
   { lookback, lookbacks, incremental }: ProcessSettings,
   source?: string,
 ): Duration | undefined {
-  const own = source === undefined ? undefined : lookbacks?.[source];
+  const own = source === undefined ? undefined : itemNamed(lookbacks, source);
   const text = own ?? lookback ?? (incremental ? "0 days" : UNBOUNDED);
   return text === UNBOUNDED ? undefined : parseDuration(text);
 }

@@ -39,7 +39,7 @@ export class Traces {
   isSegment(segmentKey: string): boolean {
     const values = JSON.parse(segmentKey || "{}") as Record<string, Value>;
     return [...this.#spellings].every(
-      ([column, texts]) => column in values && texts.has(spell(values[column] ?? null)),
+      ([column, texts]) => Object.hasOwn(values, column) && texts.has(spell(values[column] ?? null)),
     );
   }
 

@@ -4,6 +4,7 @@ import { removeJob } from "../../kernel/jobs.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, type PlannedStep, PlanResult, presentPlan } from "../../kernel/plan.ts";
 import { show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import { plural, quoteList, sameName } from "../../kernel/text.ts";
 import { REPORTS, SEALED, THREADS } from "../../kernel/working-state.ts";
 import { listFields, onlyDomain } from "../browse/view.ts";
@@ -37,7 +38,7 @@ const IN_SNAPSHOTS =
 
 const EraseInput = z.strictObject({
   entity: z.string().min(1).max(2048).describe("The key columns, such as customer_id or product+shop"),
-  key: z.record(columnName, scalar).describe("The one key, as column to value"),
+  key: byName(columnName, scalar).describe("The one key, as column to value"),
   ...confirmInput,
   domain: listFields.domain,
 });

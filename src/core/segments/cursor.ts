@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
+import { byName } from "../../kernel/record.ts";
 import { CloneInput, moveFields, planClone, planMove } from "../lists/cursor.ts";
 import { checkOneWay } from "../lists/origin.ts";
 import { presentCursor, presentSaved } from "../lists/present.ts";
@@ -29,7 +30,7 @@ export const segmentsMove = defineOperation({
   input: z.strictObject({
     ...moveFields,
     to: z.enum(["first", "last"]).optional().describe("An end of the list"),
-    segment: z.record(columnName, scalar).optional().describe("The segment with these values"),
+    segment: byName(columnName, scalar).optional().describe("The segment with these values"),
   }),
   output: SavedSegments,
   examples: [

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
+import { byName } from "../../kernel/record.ts";
 import { fold, shellWord } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Column, Session } from "../engines/engine.ts";
@@ -20,7 +21,7 @@ import { SEGMENTS, type Segment, type Segments, type SegmentsSpec } from "./segm
 
 export const SegmentsInput = z.strictObject({
   name: objectName.describe("The name of the segments, which is also their view's"),
-  rows: z.array(z.record(columnName, scalar)).max(SEGMENT_LIMIT).optional().describe("The segments, one by one"),
+  rows: z.array(byName(columnName, scalar)).max(SEGMENT_LIMIT).optional().describe("The segments, one by one"),
   ...originFields,
   time: originFields.time.describe("The column of instants at which the rows are run; business_date, if there is one"),
   description: descriptionText.optional().describe("What the segments are"),

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { confirmInput, type PlannedStep, PlanResult, planAndConfirm, presentPlan } from "../../kernel/plan.ts";
+import { byName } from "../../kernel/record.ts";
 import { plural, shellWord } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
@@ -21,7 +22,7 @@ const EXAMPLES = 5;
 const PruneInput = z.strictObject({
   name: objectName.describe("The name of the segments"),
   before: z.number().int().optional().describe("Drop those before this position; before the cursor when left out"),
-  segment: z.record(columnName, scalar).optional().describe("In place of a position, drop those with these values"),
+  segment: byName(columnName, scalar).optional().describe("In place of a position, drop those with these values"),
   ...confirmInput,
   ...domainInput,
 });

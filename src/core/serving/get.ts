@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
+import { byName } from "../../kernel/record.ts";
 import { formatInstant, type Instant, now, parseInstant } from "../../kernel/time.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
 import { PipelineUsed } from "../prep/fitted-on.ts";
@@ -51,7 +52,7 @@ export const featureGet = defineOperation({
   positional: ["features"],
   input: z.strictObject({
     features: featureNames.optional(),
-    keys: z.array(z.record(columnName, scalar)).max(KEY_LIMIT).describe("The entities, each as key column to value"),
+    keys: z.array(byName(columnName, scalar)).max(KEY_LIMIT).describe("The entities, each as key column to value"),
     asOf: instantText.optional().describe("The instant; now when left out"),
     knownAt: knownAtText.optional().describe("Use only what was known at a run (its id) or a time"),
     ...prepFields,

@@ -1,5 +1,6 @@
+import { memoized } from "../../kernel/collections.ts";
 import { AlmanacError, required } from "../../kernel/errors.ts";
-import { quoteList, sameName } from "../../kernel/text.ts";
+import { plural, quoteList, sameName } from "../../kernel/text.ts";
 import { CALENDAR, type Calendar } from "../calendars/calendar.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import type { QualifiedName } from "../catalog/names.ts";
@@ -90,8 +91,9 @@ interface Scope extends NameScope {
   readonly declared?: TableName | undefined;
 }
 
-const NESTING_LIMIT = 32;
-const REFERENCE_LIMIT = 5000;
+export const NESTING_LIMIT = 32;
+export const REFERENCE_LIMIT = 5000;
+export const EXPANDED_LENGTH_LIMIT = 5_000_000;
 /** For a query that has no open places but its set-up tables. */
 export const UNBOUND: Bindings = {
   at: sql`null`,
@@ -147,7 +149,10 @@ class Binder {
   readonly setup: SetupTables;
   readonly #db: BindingSession;
   readonly #definitions: Definitions;
+  /** A view that is read many times is parsed once. */
+  readonly #parse = memoized((text: string) => recalledParse(this.#db, text));
   #references = 0;
+  #length = 0;
   /** Counts the places that the database, left to itself, might read otherwise than they are bound here. */
   #rewritten = 0;
 
@@ -164,6 +169,13 @@ class Binder {
       throw new AlmanacError(
         "LIMIT_EXCEEDED",
         `The SQL nests views more than ${NESTING_LIMIT} deep, or reads tables more than ${REFERENCE_LIMIT} times. Look for a view that reads itself, or split the query.`,
+      );
+    }
+    this.#length += parsed.text.length;
+    if (this.#length > EXPANDED_LENGTH_LIMIT) {
+      throw new AlmanacError(
+        "LIMIT_EXCEEDED",
+        `With its views and sources written out, the SQL has more than ${plural(EXPANDED_LENGTH_LIMIT, "character")}. Read each long one once, in a WITH clause, or split the query.`,
       );
     }
     for (const clock of written.clocks) this.reads.clocks.add(clock);
@@ -345,7 +357,7 @@ class Binder {
   }
 
   async #subquery(text: string, scope: Scope): Promise<Template> {
-    const inner = await this.query(await recalledParse(this.#db, text), scope);
+    const inner = await this.query(await this.#parse(text), scope);
     return (bindings) => sql`(${inner(bindings)})`;
   }
 }

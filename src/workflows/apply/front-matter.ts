@@ -10,7 +10,7 @@ export interface FileParts {
 }
 
 /** `---`, bare or with the marks of a SQL comment around it. */
-const FENCE = /^\s*(?:\/\*+|--|\*)?\s*---\s*(?:\*\/\s*)?$/;
+const FENCE = /^\s*(?:(?:\/\*+|--|\*)\s*)?---\s*(?:\*\/\s*)?$/;
 const COMMENTS = /--.*|\/\*[\s\S]*?(?:\*\/|$)/g;
 const COMMENT_MARKS = [/^\s*--/, /^\s*\*(?=\s|$)/];
 

@@ -1,5 +1,6 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type YAMLError } from "yaml";
 import type { JsonSchema } from "../../kernel/describe.ts";
+import { itemNamed } from "../../kernel/record.ts";
 import type { FileParts } from "./front-matter.ts";
 import { invalidAt } from "./place.ts";
 
@@ -41,11 +42,19 @@ export function parseHeader(file: string, { header, headerLine }: FileParts): He
     },
   });
   visit(document, {
-    Alias(_key, node) {
-      if (!node.resolve(document)) throw invalid(node.range?.[0] ?? 0, `Nothing has the anchor "${node.source}"`);
+    Alias(_key, node, path) {
+      const [anchored, offset] = [node.resolve(document), node.range?.[0] ?? 0];
+      if (!anchored) throw invalid(offset, `Nothing has the anchor "${node.source}"`);
+      if (path.includes(anchored)) throw invalid(offset, `"${node.source}" holds itself`, "Write the value out.");
     },
   });
-  const fields = Object.entries((document.toJS() ?? {}) as Record<string, unknown>);
+  let fields: [string, unknown][];
+  try {
+    fields = Object.entries((document.toJS() ?? {}) as Record<string, unknown>);
+  } catch (error) {
+    if (!(error instanceof ReferenceError)) throw error;
+    throw invalid(contents?.range[0] ?? 0, "Its aliases repeat too much", "Write the values out.");
+  }
   return {
     fields: Object.fromEntries(fields.filter(([, value]) => value !== null)),
     lineOf(field) {
@@ -65,7 +74,7 @@ export function asTyped(value: unknown, schema: unknown): unknown {
   if (typeof value === "object") {
     const typed = ([name, item]: [string, unknown]): unknown[] => [
       name,
-      asTyped(item, properties?.[name] ?? additionalProperties),
+      asTyped(item, itemNamed(properties, name) ?? additionalProperties),
     ];
     return Object.fromEntries(Object.entries(value).map(typed));
   }

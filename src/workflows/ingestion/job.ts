@@ -7,6 +7,7 @@ import { columnName, durationText, objectName, sqlText } from "../../core/schema
 import { isTarget, INGESTION as KIND } from "../../core/sources/ingested.ts";
 import { setAsideInput } from "../../core/sources/set-aside/fields.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
+import { byName } from "../../kernel/record.ts";
 import { didYouMean, shellWord } from "../../kernel/text.ts";
 import { connectionInput, type Selection, selectionInput, withDefaultName } from "./origins/origin.ts";
 
@@ -23,7 +24,7 @@ const Options = z
     keys: z.array(columnName).min(1).max(32).describe("The target's columns by which a merge replaces rows"),
     time: columnName.describe("The target's column that says when each row came to be"),
     inclusive: z.boolean().describe("Show rows from their own instant, not after it"),
-    rename: z.record(columnName, columnName).describe("The target's names for columns of the origin"),
+    rename: byName(columnName, columnName).describe("The target's names for columns of the origin"),
     exclude: z.array(columnName).max(10_000).describe("Columns of the origin to leave out"),
     transform: sqlText.describe('A SELECT over "incoming": the rows read, after rename and exclude'),
     types: fileOptionsInput.types,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { objectName, sqlText, warningsOutput } from "../../core/schemas.ts";
+import { byName } from "../../kernel/record.ts";
 
 const names = z.array(z.string().min(1).max(2048)).max(10_000);
 
@@ -13,15 +14,14 @@ export const requestFields = {
     .enum(["copy", "recompute", "none"])
     .default("copy")
     .describe("Copy runs and values, compute the same instants again in the target, or leave them behind"),
-  domains: z.record(objectName, objectName).optional().describe("By domain, its name in the target"),
-  tables: z
-    .record(objectName, objectName)
+  domains: byName(objectName, objectName).optional().describe("By domain, its name in the target"),
+  tables: byName(objectName, objectName)
     .optional()
     .describe("By source, a table of the target to use in place of a copy"),
   skip: names.optional().describe("Conflicts in which the target's object stays, and is used"),
   replace: names.optional().describe("Conflicts in which the origin's object takes the place of the target's"),
   ifExists: z.enum(["fail", "skip", "replace"]).default("fail").describe("What to do about all other conflicts"),
-  sql: z.record(objectName, sqlText).optional().describe("By process, source or view, its SQL for the target's engine"),
+  sql: byName(objectName, sqlText).optional().describe("By process, source or view, its SQL for the target's engine"),
   accept: names.optional().describe("The processes, sources and views whose offered translations to use"),
 };
 export type Request = z.output<z.ZodObject<typeof requestFields>>;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { byName } from "../../../kernel/record.ts";
 import { fileOptionsInput } from "../../files/formats.ts";
 import { PipelineUsed } from "../../prep/fitted-on.ts";
 import { columnName, columnsOutput, featureNames, sqlText } from "../../schemas.ts";
@@ -22,7 +23,7 @@ export const Receipt = z.object({
     domain: z.string(),
     features: featureNames,
     time: columnName,
-    keys: z.record(columnName, columnName).optional(),
+    keys: byName(columnName, columnName).optional(),
   }),
   features: z.array(z.object({ column: z.string(), feature: z.string(), offset: z.string().optional() })),
   processes: z.array(z.object({ name: z.string(), version: z.number(), sql: z.string() })),

@@ -1,4 +1,5 @@
 import { AlmanacError, type ErrorCode } from "../../../kernel/errors.ts";
+import { tooDeep } from "../refusals.ts";
 
 const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
   [/^Binder Error: (Referenced column|.* does not have a column named|Column .* does not exist)/, "UNKNOWN_COLUMN"],
@@ -24,6 +25,7 @@ const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
 export function engineError(error: unknown): AlmanacError {
   if (error instanceof AlmanacError) return error;
   const full = (error instanceof Error ? error.message : String(error)).replace(/^Failed to \w+ statements?: /, "");
+  if (full.includes("Max expression depth limit")) return tooDeep();
   const [, code = "QUERY_FAILED", nextStep = ""] = CODES.find(([pattern]) => pattern.test(full)) ?? [];
   const message = full
     .replace(/\s*\nLINE \d+:.*$/s, "")

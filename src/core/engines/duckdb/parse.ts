@@ -3,8 +3,9 @@ import { likener } from "../../sql/likeness.ts";
 import { selectRow, selectRows } from "../../sql/rows.ts";
 import { shaper } from "../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../engine.ts";
-import { emptySql, hidesTable, notOneSelect, refuseNul, syntaxError } from "../refusals.ts";
+import { emptySql, hidesTable, notOneSelect, refuseNul, syntaxError, tooDeep, withinStack } from "../refusals.ts";
 import { characterOffsets } from "../syntax-tree.ts";
+import { refuseMultiplyingAliases } from "./aliases.ts";
 import { checkNode, clockOf } from "./guard.ts";
 import { toOutline } from "./outline.ts";
 import { findReferences } from "./references.ts";
@@ -27,6 +28,7 @@ export async function parseQuery(session: Session, database: string, original: s
   const text = original.includes(";") ? await withoutTerminators(session, original) : original;
   const nodes = [...nodesIn(root)];
   nodes.forEach(checkNode);
+  nodes.forEach(refuseMultiplyingAliases);
   const macros = await macroBodies(session, nodes);
   const selectList = (root.select_list ?? []).map((item) => Boolean(item.alias) || isColumns(item));
   let shapes: Parameters<typeof shaper> | undefined;
@@ -35,12 +37,12 @@ export async function parseQuery(session: Session, database: string, original: s
   let likenessOf: ParsedQuery["likenessOf"] | undefined;
   return {
     text,
-    ...findReferences(root, text, database),
+    ...withinStack(() => findReferences(root, text, database)),
     clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
-    shapeOf: (columns) => (shapeOf ??= shaper(...shaped()))(columns),
-    likenessOf: (column, keys) => (likenessOf ??= likener(...shaped()))(column, keys),
-    outline: () => toOutline(root),
+    shapeOf: (columns) => withinStack(() => (shapeOf ??= shaper(...shaped()))(columns)),
+    likenessOf: (column, keys) => withinStack(() => (likenessOf ??= likener(...shaped()))(column, keys)),
+    outline: () => withinStack(() => toOutline(root)),
   };
 }
 
@@ -60,6 +62,7 @@ async function syntaxTreeOf(session: Session, text: string): Promise<SyntaxNode>
   if (error_type === "not implemented" || statements.length > 1) {
     throw notOneSelect(/\bpivot\b/i.test(text) ? " A PIVOT must list its values, as in: on kind in ('a', 'b')." : "");
   }
+  if (error_message.startsWith("Max expression depth")) throw tooDeep();
   if (error_type !== undefined) {
     throw syntaxError(
       text,

@@ -24,8 +24,9 @@ import { parseQuery } from "./parse.ts";
 import { planOf } from "./plan.ts";
 import { withProgress } from "./progress.ts";
 import { constraintsOf, RelationIndex, viewDefinition } from "./relations.ts";
+import { readRows } from "./rows.ts";
 import { Scratch } from "./scratch.ts";
-import { encodeColumns, encodeValue } from "./values.ts";
+import { encodeColumns } from "./values.ts";
 
 const INTERRUPT_EVERY_MS = 20;
 
@@ -81,13 +82,9 @@ export class DuckDBSession implements Session {
   }
 
   query(select: Sql, limit?: number): Promise<ResultSet> {
-    return this.#prepared(select, async (prepared) => {
-      const result = await (limit === undefined ? prepared.runAndReadAll() : prepared.streamAndReadUntil(limit));
-      const columns = result.columnNames().map((name, index) => ({ name, type: String(result.columnType(index)) }));
-      const rows = result.convertRows(encodeValue).slice(0, limit);
-      result.closeSync();
-      return { columns, rows };
-    });
+    return this.#prepared(select, async (prepared) =>
+      readRows(await (limit === undefined ? prepared.run() : prepared.stream()), limit),
+    );
   }
 
   queryColumns(select: Sql): Promise<PackedColumn[]> {

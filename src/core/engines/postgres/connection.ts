@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
-import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
+import { AlmanacError, hasCode, throwIfCancelled } from "../../../kernel/errors.ts";
 import { connectionLost } from "../connection-lost.ts";
+import { RESULT_BYTES, resultTooLarge, VALUE_BYTES } from "../result-size.ts";
 import { engineError, isFatal, reasonOf } from "./errors.ts";
 
 /** Every value as PostgreSQL printed it. */
@@ -15,6 +16,8 @@ export interface Line {
 }
 
 const INTERRUPT_EVERY_MS = 100;
+/** What stands before each value of a row, as it is sent. */
+const LENGTH_BYTES = 4;
 
 /** One pooled connection while a session has it: sends statements, stops them on request, and codes their failures. */
 export class Connection {
@@ -36,7 +39,7 @@ export class Connection {
   /** The extended protocol refuses a second statement, so nothing can ride along behind a semicolon. */
   statement(text: string, { commits = false } = {}): Promise<RawResult> {
     const query = { text, rowMode: "array", queryMode: "extended" } as const;
-    return this.use((client) => client.query(query), { commits });
+    return this.use((client) => this.#measured(() => client.query(query)), { commits });
   }
 
   /** Several statements in one trip. Never for text that holds user SQL. */
@@ -84,11 +87,34 @@ export class Connection {
     this.#client.off("error", this.#onError);
   }
 
+  /** The driver keeps every row, and no message stops one that is on its way, so past the limit we hang up. */
+  async #measured(send: () => Promise<RawResult>): Promise<RawResult> {
+    const { connection } = this.#client;
+    let bytes = 0;
+    const onData = ({ length }: Buffer): void => {
+      bytes += length;
+      if (bytes > RESULT_BYTES) connection.stream.destroy();
+    };
+    const onRow = ({ fieldCount }: { fieldCount: number }): void => {
+      bytes += fieldCount * (VALUE_BYTES - LENGTH_BYTES);
+    };
+    connection.on("dataRow", onRow).stream.on("data", onData);
+    const [outcome] = await Promise.allSettled([send()]);
+    connection.off("dataRow", onRow).stream.off("data", onData);
+    if (bytes > RESULT_BYTES) {
+      this.#spent = true;
+      throw resultTooLarge();
+    }
+    if (outcome.status === "rejected") throw outcome.reason;
+    return outcome.value;
+  }
+
   async #coded<T>(send: (client: pg.PoolClient) => Promise<T>, commits: boolean): Promise<T> {
     if (this.#loss !== undefined) throw connectionLost(reasonOf(this.#loss), this.#line.location, false);
     try {
       return await send(this.#client);
     } catch (error) {
+      if (hasCode(error, "LIMIT_EXCEEDED")) throw error;
       if (isFatal(error) || this.#loss !== undefined) {
         this.#onError(error);
         throw connectionLost(reasonOf(error), this.#line.location, commits);

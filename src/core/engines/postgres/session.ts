@@ -26,7 +26,7 @@ import { constraintsOf, findRelation, listRelations, listViews, viewDefinition, 
 import type { Lease } from "./server.ts";
 import { ANALYZE_FROM_ROWS, replaceTable, sampleStatistics, tune } from "./tables.ts";
 import type { TypeCatalog } from "./type-catalog.ts";
-import { encoderOf } from "./values.ts";
+import { encoderOf, measureLists } from "./values.ts";
 
 interface Parts extends Lease {
   readonly dialect: Dialect;
@@ -229,6 +229,7 @@ export class PostgresSession implements Session {
       limit === undefined && !guarded ? select : sql`select * from (${select}\n) as q limit ${limit ?? null}`;
     const { fields, rows } = await this.#send(whole.render(this.#lenient), { guarded, commits: false, within });
     const types = await this.#parts.types.spell(this.#connection, fields);
+    measureLists(types, rows);
     const encoders = types.map(encoderOf);
     return {
       columns: types.map((type, index) => ({ name: this.#standIns.restore(fields[index]?.name ?? ""), type })),

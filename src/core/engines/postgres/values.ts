@@ -2,6 +2,7 @@ import pg from "pg";
 import { SECOND } from "../../../kernel/time.ts";
 import { encodeFloat, encodeInteger, encodeTime } from "../encoding.ts";
 import type { Value } from "../engine.ts";
+import { ResultSize, VALUE_BYTES } from "../result-size.ts";
 import { kindOf } from "./types.ts";
 
 type Encoder = (text: string) => Value;
@@ -28,6 +29,17 @@ export function encoderOf(type: string): Encoder {
   if (kind === "boolean") return (text) => text === "t";
   if (kind === "date" || kind === "timestamp") return (text) => timeOf(text, kind === "date");
   return (text) => text;
+}
+
+/** An item of an array is sent in two bytes, so a result that was small enough to receive can be too large to read. */
+export function measureLists(types: readonly string[], rows: readonly (readonly (string | null)[])[]): void {
+  const size = new ResultSize();
+  for (const [index, type] of types.entries()) {
+    if (!type.endsWith("[]")) continue;
+    for (const text of rows.map((row) => row[index] ?? "")) {
+      for (let at = text.indexOf(","); at >= 0; at = text.indexOf(",", at + 1)) size.add(VALUE_BYTES);
+    }
+  }
 }
 
 function timeOf(text: string, isDate: boolean): Value {

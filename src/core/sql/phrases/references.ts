@@ -1,3 +1,4 @@
+import { groupBy } from "../../../kernel/collections.ts";
 import { fold } from "../../../kernel/text.ts";
 import type { QueryText } from "../../engines/engine.ts";
 import { aliasOf, everyPhrase, namesOf, type Phrase, partOf, phrasesOf, says, spanOf, tokensOf } from "./phrase.ts";
@@ -10,10 +11,14 @@ export interface References extends Omit<QueryText, "text"> {
 }
 
 interface Scope {
-  readonly named: ReadonlyMap<string, Phrase>;
+  /** The definition that a name from WITH has here. */
+  readonly named: (key: string) => Phrase | undefined;
   /** The qualifiers in reach. */
   readonly reach: ReadonlySet<string>;
 }
+
+/** More parts than any engine gives the name of a table. */
+const LONGEST_PATH = 8;
 
 const keyOf = (path: readonly string[]): string => JSON.stringify(path.map(fold));
 
@@ -31,7 +36,7 @@ export function findReferences(root: Phrase, seenBy: "all" | "later"): Reference
   function noteTable(table: Phrase, { named }: Scope, isInput: boolean): void {
     const written = partOf(table, "path");
     const path = namesOf(written);
-    const definition = named.get(keyOf(path));
+    const definition = named(keyOf(path));
     // An operator tells its inputs apart by their aliases, so none may be made up for them.
     if (definition) definitions.set(table, definition);
     else tables.push({ path, span: spanOf(written), aliased: isInput || aliasOf(table) !== undefined });
@@ -47,15 +52,18 @@ export function findReferences(root: Phrase, seenBy: "all" | "later"): Reference
   function visitQuery(query: Phrase, outer: Scope): void {
     const clause = partOf(query, "with");
     const own = clause ? phrasesOf(clause, "definition") : [];
-    const naming = (some: Phrase[]): Scope["named"] =>
-      new Map([...outer.named, ...some.map((one) => [keyOf([aliasOf(one) ?? ""]), one] as const)]);
+    const byName = groupBy(own.entries(), ([, one]) => keyOf([aliasOf(one) ?? ""]));
+    const naming =
+      (isSeen: (position: number) => boolean): Scope["named"] =>
+      (key) =>
+        byName.get(key)?.findLast(([position]) => isSeen(position))?.[1] ?? outer.named(key);
     for (const [index, definition] of own.entries()) {
       const isRecursive = says(seenBy === "all" ? definition : own[0], "recursive");
       const seesItself = isRecursive && partOf(partOf(partOf(definition, "nested")), "set");
-      const seen = seenBy === "all" ? own : own.slice(0, index + 1);
-      visit(definition, { named: naming(seen.filter((one) => seesItself || one !== definition)), reach: new Set() });
+      const named = naming((other) => (other === index ? Boolean(seesItself) : seenBy === "all" || other < index));
+      visit(definition, { named, reach: new Set() });
     }
-    const scope = clause ? { ...outer, named: naming(own) } : outer;
+    const scope = clause ? { ...outer, named: naming(() => true) } : outer;
     for (const part of phrasesOf(query)) if (part !== clause) visit(part, scope);
   }
 
@@ -68,7 +76,7 @@ export function findReferences(root: Phrase, seenBy: "all" | "later"): Reference
     for (const part of phrasesOf(phrase)) visit(part, scope, kind === "input");
   }
 
-  visit(root, { named: new Map(), reach: new Set() });
+  visit(root, { named: () => undefined, reach: new Set() });
   const parameters = everyPhrase(root, "parameter").map((parameter) => ({
     name: tokensOf(parameter)[0]?.text.slice(1) ?? "",
     span: spanOf(parameter),
@@ -99,6 +107,6 @@ function qualifiersGivenBy(source: Phrase): string[] {
   }
   const alias = aliasOf(source);
   if (alias !== undefined) return [keyOf([alias])];
-  const path = source.kind === "table" ? namesOf(partOf(source, "path")) : [];
+  const path = source.kind === "table" ? namesOf(partOf(source, "path")).slice(-LONGEST_PATH) : [];
   return path.map((_, index) => keyOf(path.slice(index)));
 }

@@ -1,6 +1,6 @@
 import { hasSqlDetails, loadModule, parseSync, type ScanToken, type SelectStmt, scanSync } from "libpg-query";
 import type { ParsedQuery } from "../../engine.ts";
-import { emptySql, notOneSelect, refuseNul, syntaxError } from "../../refusals.ts";
+import { emptySql, notOneSelect, refuseNul, syntaxError, tooDeep } from "../../refusals.ts";
 import { characterOffsets } from "../../syntax-tree.ts";
 import { refuseLongName } from "../names.ts";
 import { as } from "./syntax-tree.ts";
@@ -47,6 +47,7 @@ function explained<T>(text: string, read: () => T): T {
     return read();
   } catch (error) {
     if (!hasSqlDetails(error)) throw error;
+    if (/^(stack depth limit exceeded|memory exhausted)/.test(error.message)) throw tooDeep();
     // The parser counts code points.
     const before = Array.from(text).slice(0, error.sqlDetails?.cursorPosition);
     throw syntaxError(text, error.message.slice(0, 200), before.join("").length);

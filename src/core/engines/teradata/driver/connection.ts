@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type AlmanacError, hasCode, throwIfCancelled } from "../../../../kernel/errors.ts";
 import { connectionLost } from "../../connection-lost.ts";
 import type { Column, ResultSet } from "../../engine.ts";
+import { ResultSize } from "../../result-size.ts";
 import { DriverFailure, engineError, teradataCodeOf } from "./errors.ts";
 import { Leftovers } from "./leftovers.ts";
 import type { Bound } from "./teradatasql.ts";
@@ -81,11 +82,17 @@ export class Connection {
         if (bound?.length === 0) return { columns: [], rows: [], count: 0 };
         let page = await this.#execute(cursor, text, Math.min(limit, BATCH_ROWS), { rows: bound, scratch });
         const { columns, rows, count } = page;
-        while (page.more && rows.length < limit) {
-          page = await this.#fetch(cursor, Math.min(limit - rows.length, BATCH_ROWS));
-          rows.push(...page.rows);
+        const size = new ResultSize();
+        try {
+          size.addRows(rows);
+          while (page.more && rows.length < limit) {
+            page = await this.#fetch(cursor, Math.min(limit - rows.length, BATCH_ROWS));
+            size.addRows(page.rows);
+            rows.push(...page.rows);
+          }
+        } finally {
+          if (page.more) await this.#discard(cursor);
         }
-        if (page.more) await this.#discard(cursor);
         return { columns, rows, count };
       } catch (error) {
         if (ignore?.includes(teradataCodeOf(error) ?? 0)) return { columns: [], rows: [], count: 0 };

@@ -1,3 +1,4 @@
+import { memoized } from "../../../../kernel/collections.ts";
 import { AlmanacError } from "../../../../kernel/errors.ts";
 import { isAggregate } from "../../../sql/outline.ts";
 import {
@@ -94,7 +95,10 @@ export function toStandard(reading: Reading): StandardText {
     return end ? `${text.slice(0, -1)} rows between unbounded preceding and ${end})` : text;
   }
 
-  function respell(phrase: Phrase): string | undefined {
+  /** A phrase may be written out, found wanting and written again, which would double the work at each level. */
+  const respell = memoized(standardOf);
+
+  function standardOf(phrase: Phrase): string | undefined {
     const keys = tokensOf(phrase).map(({ key }) => key);
     switch (phrase.kind) {
       case "select":

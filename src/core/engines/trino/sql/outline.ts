@@ -1,3 +1,4 @@
+import { required } from "../../../../kernel/errors.ts";
 import { fold, sameName } from "../../../../kernel/text.ts";
 import {
   EVERY_COLUMN,
@@ -64,18 +65,25 @@ export class Outliner {
 
   /** INTERSECT binds more tightly than UNION and EXCEPT. */
   #set({ parts }: Phrase): Outline {
-    const operators = parts.flatMap((part, index) => (isPhrase(part) ? [] : [{ key: part.key, index }]));
-    const last =
-      operators.findLast(({ key }) => key === "union" || key === "except") ??
-      operators.findLast(({ key }) => key === "intersect");
-    if (!last) return this.query(parts.find(isPhrase) ?? { kind: "values", parts });
-    const isAll = operators.some(({ key, index }) => key === "all" && index === last.index + 1);
-    const right = parts.findIndex((part, index) => index > last.index && isPhrase(part));
-    return {
-      operation: last.key === "union" || last.key === "except" ? last.key : "intersect",
-      branches: [parts.slice(0, last.index), parts.slice(right)].map((side) => this.#set({ kind: "set", parts: side })),
-      distinct: !isAll,
-    };
+    const terms: { operation: "union" | "except"; distinct: boolean; query: Outline }[] = [];
+    let words: string[] = [];
+    for (const part of parts) {
+      if (!isPhrase(part)) {
+        words.push(part.key);
+        continue;
+      }
+      const [query, distinct, last] = [this.query(part), words[1] !== "all", terms.at(-1)];
+      if (last && words[0] === "intersect")
+        last.query = { operation: "intersect", branches: [last.query, query], distinct };
+      else terms.push({ operation: words[0] === "except" ? "except" : "union", distinct, query });
+      words = [];
+    }
+    return terms
+      .slice(1)
+      .reduce<Outline>(
+        (left, { operation, distinct, query }) => ({ operation, branches: [left, query], distinct }),
+        required(terms[0], "a query of a set").query,
+      );
   }
 
   #select(select: Phrase): Select {
