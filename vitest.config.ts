@@ -58,6 +58,8 @@ const slowOnPostgres = [
 const trinoSuite = ["test/trino/*.test.ts", "test/core/{lineage-sql,prep-edges}.test.ts"];
 const wholeTrinoSuite = ["test/{core,trino,examples,workflows}/**/*.test.ts"];
 
+const quickInBrowser = "test/web/{journey,shell}.test.ts";
+
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 
 export default defineConfig({
@@ -80,7 +82,8 @@ export default defineConfig({
         include: ["test/**/*.test.ts"],
         exclude: ["test/long/**", "test/{postgres,teradata,trino,web}/**", ...onlyLong],
       }),
-      project("web", { include: ["test/web/*.test.ts"] }),
+      project("web", { include: [quickInBrowser] }),
+      project("long-web", { include: ["test/web/*.test.ts"], exclude: [quickInBrowser] }),
       project("postgres", {
         ...onPostgres,
         include: [
