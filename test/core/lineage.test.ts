@@ -56,7 +56,7 @@ test("lineage runs from tables through views and processes to datasets, and impa
   expect(linksOf(near)).toEqual([`${spine} > training`, "spend > training"]);
   expect(linksOf(await store.lineage.show({ name: spine }))).toEqual([`${spine} > training`]);
   const whole = await store.lineage.show({ listColumns: true });
-  expect(linksOf(whole)).toEqual([...linksOf(spend), `${spine} > training`, "sales > notes"].toSorted());
+  expect(linksOf(whole)).toEqual([...linksOf(spend), `${spine} > training`, "sales > notes"].map(String).toSorted());
   expect(whole.nodes.find(({ name }) => name === "paid_amounts")?.columns).toEqual(["who", "total"]);
 
   expect(edgesOf(await store.lineage.show({ name: "spend.spent", direction: "upstream" }))).toEqual([

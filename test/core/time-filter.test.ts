@@ -77,7 +77,8 @@ describe("a process sees only the past", () => {
         ],
         trino: [
           // Its alias lists name every column, and no branch of a UNION has a WITH.
-          ...[nested[1], nested[3]],
+          nested[1],
+          nested[3],
           ...[`Iceberg.${main}.sales`, `"iceberg.${main}".sales`, "((sales))", "sales tablesample system (100)"].map(
             sumOf,
           ),

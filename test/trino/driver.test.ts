@@ -48,7 +48,7 @@ test("gives every value exactly, in the one encoding", async () => {
     ["map(array[1], array['a'])", [{ key: 1, value: "a" }]],
     [`cast(row(1, 'a') as row(a bigint, "b c" varchar))`, { a: 1, "b c": "a" }],
   ];
-  const { rows } = await cluster().run(`select ${cases.map(([sql]) => sql).join(", ")}`);
+  const { rows } = await cluster().run(`select ${cases.map(([sql]) => sql as string).join(", ")}`);
   expect(rows).toEqual([cases.map(([, value]) => value)]);
 });
 

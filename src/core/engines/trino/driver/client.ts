@@ -2,6 +2,7 @@ import { AlmanacError, throwIfCancelled } from "../../../../kernel/errors.ts";
 import type { Settings } from "../../../../kernel/settings-table.ts";
 import { type Fetch, fetchFor } from "../../../../kernel/tls.ts";
 import type { Column, ResultSet, Value } from "../../engine.ts";
+import { ResultSize } from "../../result-size.ts";
 import type { ClusterAddress } from "./address.ts";
 import { connectFailure, engineError, reasonOf, refusal } from "./errors.ts";
 import { type Reply, replyOf, type Statistics } from "./protocol.ts";
@@ -50,9 +51,12 @@ export class Client {
   async run(text: string, options: StatementOptions & { readonly limit?: number | undefined } = {}): Promise<Page> {
     const { limit = Infinity } = options;
     const rows: Value[][] = [];
+    const size = new ResultSize();
     let last: Page | undefined;
     for await (last of this.pages(text, options)) {
-      for (const row of last.rows.slice(0, limit - rows.length)) rows.push(row);
+      const wanted = last.rows.slice(0, limit - rows.length);
+      size.addRows(wanted);
+      for (const row of wanted) rows.push(row);
       if (rows.length >= limit) break;
     }
     return { ...(last as Page), rows };
