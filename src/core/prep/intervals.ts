@@ -1,5 +1,9 @@
 import { type Sql, sql } from "../sql/fragment.ts";
 import { float } from "./float.ts";
+import { compiledApart } from "./terms.ts";
+
+/** So many intervals fit in one piece of compiled code. */
+const AT_ONCE = 32;
 
 /**
  * Finds `x` among rising `edges` by binary search, and gives NULL for NULL.
@@ -17,7 +21,9 @@ export function byInterval(
   const search = (first: number, last: number): Sql => {
     if (first === last) return within(first);
     const middle = (first + last) >> 1;
-    return sql`case when ${x} ${isBefore} ${float(edges[middle] ?? Number.NaN)} then ${search(first, middle)} else ${search(middle + 1, last)} end`;
+    const half = (from: number, to: number): Sql =>
+      last - first >= AT_ONCE && to - from < AT_ONCE ? compiledApart(search(from, to)) : search(from, to);
+    return sql`case when ${x} ${isBefore} ${float(edges[middle] ?? Number.NaN)} then ${half(first, middle)} else ${half(middle + 1, last)} end`;
   };
   return sql`case when ${x} is not null then ${search(0, edges.length)} end`;
 }

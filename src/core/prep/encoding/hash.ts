@@ -1,6 +1,6 @@
 import type { Dialect } from "../../engines/dialect.ts";
 import { cast, join, lengthOf, type Sql, sql } from "../../sql/fragment.ts";
-import { intermediate } from "../terms.ts";
+import { compiledApart, intermediate } from "../terms.ts";
 
 // Stored pipelines and trained models depend on these two. They must never change.
 const [BASE, MODULUS] = [950_706_376n, 2_147_483_647n];
@@ -36,7 +36,9 @@ export function bucketOf(value: Sql, characters: number, buckets: number, dialec
   for (let start = 0; start < characters; start += BLOCK) {
     const sum = join(terms.slice(start, start + BLOCK), " + ");
     const length = lengthOf(text);
-    blocks.push(sql`case when ${length} > ${start} then ${sum} when ${length} <= ${start} then 0 end`);
+    blocks.push(
+      sql`case when ${length} > ${start} then ${start < CHARACTERS ? sum : compiledApart(sum)} when ${length} <= ${start} then 0 end`,
+    );
   }
   return intermediate(
     dialect,
