@@ -16,8 +16,11 @@ export async function contentsOf(db: Session, columns: readonly Column[], number
     type,
     name: id(`c${index}`),
   }));
+  // Trino casts no array to text, and its hash takes every type.
   const values = cells.map(({ type, name }) =>
-    dialect.kindOf(type) === "other" ? { value: cast(name, longText), type: longText } : { value: name, type },
+    dialect.kindOf(type) === "other" && dialect.name !== "trino"
+      ? { value: cast(name, longText), type: longText }
+      : { value: name, type },
   );
   const { rowCount, total } = await selectRow<{ rowCount: number; total: string | null }>(
     db,
