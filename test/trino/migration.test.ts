@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/index.ts";
-import { expectSameShop, fillShop, valuesIn } from "../support/migration.ts";
+import { expectSameShop, fillShop, SALES, valuesIn } from "../support/migration.ts";
 import { duckdb, newStore } from "../support/store.ts";
 
 async function localStore({ folder, write }, name) {
@@ -37,4 +37,21 @@ test("odd values arrive exactly, both ways", async () => {
   await back.store.migrate({ from: cluster.path, confirm: true });
   const sql = "select * from odd order by i";
   expect(await back.rows(sql)).toEqual(await local.rows(sql));
+});
+
+test("a view arrives with the table that it reads, and a history over it, both ways", async () => {
+  const cluster = await newStore();
+  const local = await localStore(cluster, "local");
+  await local.load("sales", SALES, { time: "sold_at" });
+  await local.outside("create view northern as select customer from sales where region = 'north'");
+  const sql = "select customer, count(*) as n from northern group by customer";
+  await local.store.process.define({ name: "north", entity: ["customer"], sql });
+  await local.store.process.run({ at: "2024-01-02" });
+  await cluster.store.migrate({ from: local.path, confirm: true });
+  expect(await cluster.outside("select count(*) as n from northern")).toEqual([{ n: 2 }]);
+  expect(await valuesIn(cluster.store, undefined, ["n"])).toEqual(await valuesIn(local.store, undefined, ["n"]));
+  const back = await localStore(cluster, "back");
+  await back.store.migrate({ from: cluster.path, confirm: true });
+  expect(await back.rows("select count(*) as n from northern")).toEqual([{ n: 2 }]);
+  expect(await valuesIn(back.store, undefined, ["n"])).toEqual(await valuesIn(local.store, undefined, ["n"]));
 });

@@ -83,7 +83,7 @@ export class Naming {
 
   /** The path by which a part must name in the target what it named so in the origin; the same one if that will do. */
   path(part: Part, path: readonly string[]): readonly string[] {
-    const read = part.reads.get(pathKey(path));
+    const read = part.reads.get(pathKey(this.#origin.dialect.shortPath?.(path) ?? path));
     if (!read) return path;
     const from = "relation" in read ? this.#domainOf(read.relation.schema) : read.definition.domain;
     const { name } = "relation" in read ? read.relation : read.definition;
