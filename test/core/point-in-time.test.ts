@@ -354,7 +354,7 @@ test("the spine can be a table or a query, and the result a table", async () => 
   await refused(join("select 'a' as k, '03/04/2025' as ts"), "INVALID_VALUE", "03/04/2025");
   await refused(join("select 'a' as k, '03-04-25' as ts"), "INVALID_VALUE", "03-04-25");
   await refused(join("select 'a' as id, ts from labels"), "UNKNOWN_COLUMN", '"k"', '"keys"');
-  await refused(join("lables"), "NOT_FOUND", 'Did you mean "labels"?');
+  await refused(join("lables"), "NOT_FOUND", 'Did you mean "labels"');
 });
 
 test.for([
