@@ -57,7 +57,7 @@ const slowOnPostgres = [
 // The part of the conformance suite that runs on Trino, where a file takes minutes. Any other can be run by its path.
 const trinoSuite = [
   "test/trino/*.test.ts",
-  "test/core/{bad-rows,load,merge,real-files}.test.ts",
+  "test/core/{bad-rows,bulk-load,load,merge,real-files}.test.ts",
   "test/core/{guard,lineage-sql,prep,prep-edges,prep-encoders}.test.ts",
 ];
 const wholeTrinoSuite = ["test/{core,trino,examples,workflows}/**/*.test.ts"];
