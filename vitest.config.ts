@@ -58,7 +58,7 @@ const slowOnPostgres = [
 const trinoSuite = [
   "test/trino/*.test.ts",
   "test/core/{bad-rows,bulk-load,load,merge,real-files}.test.ts",
-  "test/core/{guard,lineage-sql,prep,prep-edges,prep-encoders}.test.ts",
+  "test/core/{guard,point-in-time,lineage-sql,prep,prep-edges,prep-encoders}.test.ts",
 ];
 const wholeTrinoSuite = ["test/{core,trino,examples,workflows}/**/*.test.ts"];
 
