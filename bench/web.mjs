@@ -10,24 +10,27 @@ const ROUNDS = 9;
 
 const nextFrame = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
 
+/** Looks at every frame. A locator's own wait backs off to half a second, which would be what was measured. */
+const untilShown = (page, selector) => page.waitForFunction((wanted) => document.querySelector(wanted), selector);
+
 /** What a person does, by the name of its row. Each ends when the screen shows the outcome. */
 function actionsOn(page, url) {
   const openList = async () => {
     await page.goto(`${url}/features`);
-    await page.getByRole("table").getByRole("link").first().waitFor();
+    await untilShown(page, "table a");
   };
   const searchBox = page.getByRole("combobox", { name: "Search the store" });
   let days = 0;
   return {
     "open the home page": async () => {
       await page.goto(url);
-      await page.locator('[aria-label="Needs attention"] li').first().waitFor();
+      await untilShown(page, '[aria-label="Needs attention"] li');
     },
     "search, from a key to its hits": {
       before: () => searchBox.fill(""),
       run: async () => {
         await searchBox.fill(`refund amount ${++days}`);
-        await page.waitForFunction(() => document.querySelector('[role="search"][aria-busy="false"] [role="option"]'));
+        await untilShown(page, '[role="search"][aria-busy="false"] [role="option"]');
       },
     },
     "open the list of features": openList,

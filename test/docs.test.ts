@@ -4,7 +4,12 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { codeBlocks, expectScriptsRun, inLanguage, readersFolder } from "./support/examples.ts";
 
-const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  ...readdirSync("docs")
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 
 function examplesOf(page) {
   const blocks = codeBlocks(readFileSync(page, "utf8"));
