@@ -220,7 +220,7 @@ test("no secret is in any output, though every server quotes all of them", async
   const secrets = Object.fromEntries(
     [...settingNames.filter(isSecret).map(variableOf), "ALMANAC_MCP_TOKEN"].map((name, at) => [
       name,
-      `planted-${at}-zq`,
+      name === "ALMANAC_TRINO_POSTGRES" ? `postgres://ana:planted-${at}-zq@127.0.0.1/catalog` : `planted-${at}-zq`,
     ]),
   );
   const said = Object.values(secrets).toReversed().join(" ");
