@@ -42,7 +42,7 @@ export function placeOf(database: string, { schema, name }: TableName): TableNam
 function quote(name: string): string {
   if (name.length > LONGEST_NAME) {
     throw new AlmanacError(
-      "INVALID_INPUT",
+      "LIMIT_EXCEEDED",
       `The name "${name.slice(0, 40)}…" is longer than the ${LONGEST_NAME} characters that Teradata allows. Shorten it.`,
     );
   }
