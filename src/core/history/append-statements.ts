@@ -27,9 +27,9 @@ export async function statesOnlyLater(
   if (layout.process.spec.validTime === undefined && !published.some(isImported)) return true;
   const spans = sql`(select n, min(stated_at) as lo, max(stated_at) as hi from ${statementsOf(layout, runs, rows)} as r group by n)`;
   const overlaps = await db.query(
-    sql`select a.n from ${spans} as a join ${spans} as b on a.n <= b.n
+    sql`select n from (select a.n from ${spans} as a join ${spans} as b on a.n <= b.n
         where (a.n < b.n and a.hi >= b.lo) or b.hi >= ${instant(END_OF_TIME)}
-      union all select ${integer(0)} from ${statedTable(layout.process)} where stated_at >= (select min(lo) from ${spans} as a)`,
+      union all select ${integer(0)} from ${statedTable(layout.process)} where stated_at >= (select min(lo) from ${spans} as a)) as clashes`,
     1,
   );
   return overlaps.rows.length === 0;

@@ -8,7 +8,10 @@ import sqlglot
 from sqlfluff.core import FluffConfig, Linter
 
 logging.disable()
-linter = Linter(config=FluffConfig(overrides={"dialect": "teradata", "templater": "raw", "large_file_skip_byte_limit": 0}))
+# A history with lags nests deeper than sqlfluff goes by default.
+sys.setrecursionlimit(10_000)
+limits = {"large_file_skip_byte_limit": 0, "max_parse_depth": 2000}
+linter = Linter(config=FluffConfig(overrides={"dialect": "teradata", "templater": "raw", **limits}))
 
 
 def by_sqlglot(statement):
