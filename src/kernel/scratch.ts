@@ -42,11 +42,16 @@ export async function newDraftFolder(parent: string, prefix: string): Promise<st
   return folder;
 }
 
+/** Whether the name has the mark of a program of this machine that has ended. */
+export function isAbandoned(name: string): boolean {
+  const pid = MARKED.exec(name)?.[1];
+  return pid !== undefined && !isRunning(Number(pid));
+}
+
 /** Removes what programs of this machine marked as theirs and did not live to remove. It never fails. */
 export function removeAbandoned(folder: string): void {
   for (const name of attempt(() => readdirSync(folder)) ?? []) {
-    const pid = MARKED.exec(name)?.[1];
-    if (pid && !isRunning(Number(pid))) attempt(() => rmSync(join(folder, name), { recursive: true, force: true }));
+    if (isAbandoned(name)) attempt(() => rmSync(join(folder, name), { recursive: true, force: true }));
   }
 }
 

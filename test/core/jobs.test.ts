@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { expect, test, vi } from "vitest";
@@ -116,6 +117,19 @@ test.runIf(engine === "duckdb")(
     await refused(long, "CANCELLED");
   },
 );
+
+test.runIf(engine === "duckdb")("a program that was killed while it waited for the file holds nobody up", async () => {
+  const { path, store } = await newStore({ lockTimeout: "0 seconds" });
+  const tickets = () => readdirSync(`${path}.state/waiting`);
+  const holder = await DuckDBInstance.create(path);
+  const waiter = startAlmanac(["info", "--store", path]);
+  await vi.waitFor(() => expect(tickets()).toHaveLength(1), patiently);
+  waiter.child.kill("SIGKILL");
+  await once(waiter.child, "exit");
+  holder.closeSync();
+  await store.info();
+  expect(tickets()).toEqual([]);
+});
 
 test.runIf(engine === "duckdb")("a job on a missing store leaves no file behind", async () => {
   const folder = scratchFolder();

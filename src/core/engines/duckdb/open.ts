@@ -45,6 +45,7 @@ export async function openInTurn(
   const deadline = Date.now() + request.lockTimeoutMs;
   const ticket = line.newTicket();
   let holder = "another program";
+  if (!request.guest) line.tidy();
   try {
     for (;;) {
       throwIfCancelled(signal);
