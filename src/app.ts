@@ -1,6 +1,7 @@
 import { agentOperations } from "./agent/operations.ts";
 import type { Engine, OpenEngine } from "./core/engines/engine.ts";
 import { ServingCache } from "./core/serving/cache.ts";
+import { STORE_REVISION } from "./core/serving/revisions.ts";
 import { type StoreAccess, storeAccess } from "./core/store-access.ts";
 import { checkStore, init } from "./core/store-operations.ts";
 import { Background } from "./kernel/background.ts";
@@ -132,6 +133,7 @@ function wire(engine: Engine, settings: Settings, open: OtherStores, alone: bool
     operations,
     settings,
     state: engine.state,
+    revision: async () => engine.stamp?.() ?? (await engine.marker(STORE_REVISION))?.toString(),
     services: (request) => ({
       store: storeAccess(engine, request, domain),
       cache,
@@ -160,7 +162,7 @@ function wire(engine: Engine, settings: Settings, open: OtherStores, alone: bool
 export interface OpenOptions extends Partial<Omit<Settings, "store">> {
   /** The store's DuckDB file. */
   readonly path?: string;
-  /** In place of `path`, a server: `postgres://user:password@host:5432/database` or `teradata://user@host/DATABASE`. */
+  /** In place of `path`, a server: a URL that starts with `postgres://`, `teradata://` or `trino://`. */
   readonly url?: string;
   /** Make the store if there is none. */
   readonly create?: boolean;

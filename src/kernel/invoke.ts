@@ -1,6 +1,6 @@
 import { type Access, permits } from "./access.ts";
 import { AlmanacError, throwIfCancelled, toAlmanacError } from "./errors.ts";
-import { runPollable } from "./hand-over.ts";
+import { type Revision, runPollable } from "./hand-over.ts";
 import { shortHash } from "./hash.ts";
 import { JobLimits } from "./job-limits.ts";
 import { type JobHandle, runAsJob, saveEndedJobs } from "./jobs.ts";
@@ -38,6 +38,8 @@ export interface Runtime<Services> {
   readonly operations: readonly Operation<string, Operation["input"], Operation["output"], CallContext & Services>[];
   readonly settings: Settings;
   readonly state: WorkingState;
+  /** Without it, no read counts as a retry. */
+  readonly revision?: Revision;
   /** The services for one call. They must refuse whatever goes beyond `effect`, and stop on `signal`. */
   readonly services: (call: Call) => Services;
   /** Runs each operation in place of its own `run`, once its input is valid and its access granted. */
@@ -66,6 +68,7 @@ export function createInvoke<Services>({
   operations,
   settings,
   state,
+  revision = () => Promise.resolve(undefined),
   services,
   around = (operation, input, context) => operation.run(input, context),
 }: Runtime<Services>): Invoker {
@@ -187,7 +190,9 @@ export function createInvoke<Services>({
       options.onJob?.(job.id);
       return perform(new Call(name, effect, options, job.signal), job);
     };
-    return handOver ? runPollable(state, { request, handOver, isJob }, asJob) : runAsJob(state, request, asJob);
+    return handOver
+      ? runPollable(state, { request, handOver, isJob, revision }, asJob)
+      : runAsJob(state, request, asJob);
   }
 
   async function coded(name: string, input: unknown, options: InvokeOptions, job?: JobHandle): Promise<unknown> {

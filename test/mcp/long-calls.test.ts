@@ -144,6 +144,20 @@ test("a retry that gets an earlier failure is told so, and the next call is new 
   expect((await answer("sql_query", failing)).job.id).not.toBe(id);
 });
 
+test("a repeated read gets the earlier answer only while the store stands as it was", async () => {
+  const made = await shop();
+  const [one, other] = await Promise.all([1, 2].map(async () => (await serve(made, impatient)).as()));
+  const read = { sql: `select k.sold from (select count(*) as sold from sales) k, (${SLOW}) t` };
+  const finished = async () => (await ended(made.store, (await one.answer("sql_query", read)).job.id)).id;
+
+  const before = await finished();
+  await made.load("sales", "customer,amount,sold_at\n2,1,2025-03-04 10:00\n", { ifExists: "append" });
+  const after = await finished();
+  const retry = await other.answer("sql_query", read);
+  expect(retry).toMatchObject({ rows: [{ sold: 4 }], replayed: expect.stringContaining(after) });
+  expect((await one.answer("job_wait", { id: before })).result.rows).toEqual([{ sold: 3 }]);
+});
+
 test("one user can neither see, join nor cancel another's job", async () => {
   const made = await shop();
   const server = await serve(made, { ...impatient, access: "admin" });

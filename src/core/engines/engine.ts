@@ -297,6 +297,8 @@ export interface Engine {
    * @param revision - A query whose rows change with the store, for an engine that has no cheaper way to tell.
    */
   marker(revision: Sql): Marker | Promise<Marker>;
+  /** Where markers mean nothing to other programs: a text that changes with the store, and that they can compare. */
+  stamp?(): string;
   /** Tries TLS alone, where the driver allows that. It throws what the driver does. */
   handshake?(signal: AbortSignal): Promise<Handshake>;
   /** Where a store spans two servers: drops the schemas that making it made, with all in them. For a scratch store. */

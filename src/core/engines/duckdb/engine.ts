@@ -34,6 +34,7 @@ export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckD
         },
       ),
     marker: () => marker.read(),
+    stamp: () => marker.stamp(),
     // The file is only ever held inside a session.
     close: () => Promise.resolve(),
   };

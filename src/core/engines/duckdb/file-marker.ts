@@ -1,4 +1,5 @@
 import { existsSync, type Stats, statSync } from "node:fs";
+import { attempt } from "../../../kernel/scratch.ts";
 import type { Marker } from "../engine.ts";
 
 /** File times move in ticks: of up to 16 ms on most file systems, and of up to 2 s on those that keep whole seconds. */
@@ -32,6 +33,11 @@ export class FileMarker {
     } catch {
       return undefined;
     }
+  }
+
+  stamp(): string {
+    const files = [this.#path, this.#logPath].map((path) => attempt(() => statSync(path)));
+    return JSON.stringify(files.map((file) => file && [file.ino, file.size, file.mtimeMs, file.ctimeMs]));
   }
 
   /**
