@@ -19,7 +19,7 @@ import { crowdedProcesses } from "./crowding.ts";
 import { type Destination, deliver, destinationOutput, type Product, showDelivery } from "./destination.ts";
 import { joinInSteps } from "./in-steps.ts";
 import { storedFeatures } from "./plan-view.ts";
-import { contentsOf } from "./receipts/checksum.ts";
+import { contentsFrom, contentsOf, rowHash } from "./receipts/checksum.ts";
 import { RECEIPT_FORMAT, Receipt } from "./receipts/receipt.ts";
 import { companionsOf, writeReceipt } from "./receipts/receipt-file.ts";
 import { nameColumns, type RequestedFeature } from "./requested.ts";
@@ -109,7 +109,10 @@ async function prepare(
       })),
       ...(prep && { prep: prep.used }),
       spine: plan.spineReceipt,
-      result: await contentsOf(db, columns, written?.numbered ?? numbered),
+      result:
+        written?.tally === undefined
+          ? await contentsOf(db, columns, written?.numbered ?? numbered)
+          : contentsFrom(columns, written.rows, written.tally),
     };
     await plan.check?.(receipt, { select, columns });
     const text = showSql && { sql: sql`with ${spine.definition}\n${finish(joined).select}`.render(db.dialect) };
@@ -136,6 +139,7 @@ async function prepare(
     columns,
     rowCount: spine.rowCount,
     shortOfMemory: inSteps,
+    tally: (cells) => rowHash(db.dialect, columns, cells),
     summary,
     listing,
     readsBack: !plan.check,

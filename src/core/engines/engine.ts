@@ -36,6 +36,8 @@ export interface RowSource {
   readonly rowCount?: number | undefined;
   /** Where tables keep no order, and the rows have one: the same rows, each after its position from 1. */
   readonly numbered?: Sql | undefined;
+  /** An integer made of a row's position and cells. An engine that sends the rows to a file may add it up as they go. */
+  readonly tally?: ((cells: readonly Sql[]) => Sql) | undefined;
   /** Of files: what their owner may not expect of how they were read. */
   readonly warnings?: readonly string[] | undefined;
   /** Of files: `select` checks them as it reads, and fails if the first rows misled. See `BulkReading.unproven`. */

@@ -77,4 +77,6 @@ export interface FileWritten {
   readonly nulls?: ReadonlyMap<string, number>;
   /** Reads the file back, each row after its position, where that is exact and costs less than computing them again. */
   readonly numbered?: Sql | undefined;
+  /** The sum of `RowSource.tally`, if it was taken. */
+  readonly tally?: bigint | undefined;
 }

@@ -1,6 +1,6 @@
 import { END_OF_TIME } from "../../kernel/time.ts";
 import type { Session } from "../engines/engine.ts";
-import { id, instant, integer, join, type Sql, sql } from "../sql/fragment.ts";
+import { id, instant, integer, join, nothing, type Sql, sql } from "../sql/fragment.ts";
 import { selectRows } from "../sql/rows.ts";
 import { type ChangeCounts, COUNT_CHANGES, differences, NO_CHANGE } from "./changes.ts";
 import { type Outcome, publish } from "./publish.ts";
@@ -30,8 +30,10 @@ export async function appendRuns(
   rows: Sql,
 ): Promise<(Run & ChangeCounts)[]> {
   const [keys, features, open] = [layout.keys(), layout.features(), instant(END_OF_TIME)];
+  const repeats = runs.length > 1;
+  const ofEarlierRuns = sql`union all select n + 1, ${keys}, ${features} from ${rows} as r where n < ${runs.length - 1}`;
   const before = sql`(select ${integer(0)} as n, ${keys}, ${features} from ${layout.current(sql`valid_to = ${open}`)} as v
-    union all select n + 1, ${keys}, ${features} from ${rows} as r where n < ${runs.length - 1})`;
+    ${repeats ? ofEarlierRuns : nothing})`;
   await db.stage(CHANGES, differences(layout, before, rows, ["n"]));
   const counted = await selectRows<ChangeCounts & { n: number }>(
     db,
@@ -45,7 +47,7 @@ export async function appendRuns(
   }));
 
   const closes = counted.some(({ changed, vanished }) => changed + vanished > 0);
-  const order = { column: "n", timeOf: (n: Sql) => instantOf(runs, n), repeats: runs.length > 1 };
+  const order = { column: "n", timeOf: (n: Sql) => instantOf(runs, n), repeats };
   return publish(db, outcomes, (firstId) => [
     ...(closes ? [closePeriods(layout, order, firstId)] : []),
     ...(counted.length > 0 ? [openPeriods(layout, order, firstId)] : []),
@@ -62,12 +64,15 @@ export interface ChangeOrder {
 }
 
 /** An entity's first change ends the period that was open. */
-export function closePeriods(layout: Layout, { column, timeOf }: ChangeOrder, firstId: number): Sql {
+export function closePeriods(layout: Layout, { column, timeOf, repeats }: ChangeOrder, firstId: number): Sql {
   const keys = layout.keys();
+  const firstChanges = repeats
+    ? sql`select ${keys}, min(${id(column)}) as place, min(n) as first_n from ${id(CHANGES)} group by ${keys}`
+    : sql`select ${keys}, ${id(column)} as place, n as first_n from ${id(CHANGES)}`;
   return layout.dialect.updateFrom({
     target: layout.values,
     set: [sql`valid_to = ${timeOf(sql`c.place`)}`, sql`closed = ${firstId} + c.first_n`],
-    from: sql`(select ${keys}, min(${id(column)}) as place, min(n) as first_n from ${id(CHANGES)} group by ${keys})`,
+    from: sql`(${firstChanges})`,
     where: sql`${layout.sameKeys("v", "c")} and v.valid_to = ${instant(END_OF_TIME)} and v.retired is null`,
   });
 }

@@ -1,36 +1,45 @@
+import type { Dialect } from "../../engines/dialect.ts";
 import type { Column, Session } from "../../engines/engine.ts";
 import { cast, id, type Sql, sql } from "../../sql/fragment.ts";
 import { selectRow } from "../../sql/rows.ts";
 import type { Contents } from "./receipt.ts";
 
 /**
- * Sums a hash of each row and its position, so the engine needs no sort and the order still counts. Receipts outlive
- * releases: a test pins these sums on each engine.
+ * A checksum is the sum of these, so the engine needs no sort and the order still counts. Receipts outlive releases: a
+ * test pins these sums on each engine.
  *
- * @param numbered - Gives each row's position, from 1, and then its columns.
+ * @param cells - The row's position, from 1, and then its columns.
  */
+export function rowHash(dialect: Dialect, columns: readonly Column[], cells: readonly Sql[]): Sql {
+  const { integer, longText } = dialect.types;
+  return dialect.hash(
+    cells.map((value, index) => {
+      const type = columns[index - 1]?.type ?? integer;
+      // Trino casts no array to text, and its hash takes every type.
+      return dialect.kindOf(type) === "other" && dialect.name !== "trino"
+        ? { value: cast(value, longText), type: longText }
+        : { value, type };
+    }),
+  );
+}
+
+/** @param total - The sum of `rowHash`. */
+export function contentsFrom(columns: readonly Column[], rowCount: number, total: bigint): Contents {
+  const checksum = BigInt.asUintN(64, total).toString(16).padStart(16, "0");
+  return { rowCount, columns: columns.map(({ name, type }) => ({ name, type })), checksum };
+}
+
+/** @param numbered - Gives each row's position, from 1, and then its columns. */
 export async function contentsOf(db: Session, columns: readonly Column[], numbered: Sql): Promise<Contents> {
   const { dialect } = db;
-  const { longText, text, wideInteger } = dialect.types;
-  const cells = [{ type: dialect.types.integer }, ...columns].map(({ type }, index) => ({
-    type,
-    name: id(`c${index}`),
-  }));
-  // Trino casts no array to text, and its hash takes every type.
-  const values = cells.map(({ type, name }) =>
-    dialect.kindOf(type) === "other" && dialect.name !== "trino"
-      ? { value: cast(name, longText), type: longText }
-      : { value: name, type },
-  );
+  const { text, wideInteger } = dialect.types;
+  const cells = Array.from({ length: columns.length + 1 }, (_, index) => id(`c${index}`));
+  const sum = dialect.convert(sql`sum(${rowHash(dialect, columns, cells)})`, wideInteger, text);
   const { rowCount, total } = await selectRow<{ rowCount: number; total: string | null }>(
     db,
-    sql`select count(*) as "rowCount", ${dialect.convert(sql`sum(${dialect.hash(values)})`, wideInteger, text)} as total
-      from (${numbered}) as r (${cells.map(({ name }) => name)})`,
+    sql`select count(*) as "rowCount", ${sum} as total from (${numbered}) as r (${cells})`,
   );
-  const checksum = BigInt.asUintN(64, BigInt(total ?? 0))
-    .toString(16)
-    .padStart(16, "0");
-  return { rowCount, columns: columns.map(({ name, type }) => ({ name, type })), checksum };
+  return contentsFrom(columns, rowCount, BigInt(total ?? 0));
 }
 
 export function sameContents(a: Contents, b: Contents): boolean {

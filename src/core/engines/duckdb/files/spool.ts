@@ -2,6 +2,7 @@ import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import type { FileWriting, FileWritten } from "../../../files/formats.ts";
 import { cast, type Sql, sql } from "../../../sql/fragment.ts";
+import { selectRow } from "../../../sql/rows.ts";
 import type { TypeKind } from "../../dialect.ts";
 import type { Column, ResultSet, Session, Value } from "../../engine.ts";
 import { cell } from "./raw-table.ts";
@@ -15,13 +16,15 @@ export interface ServerTypes {
 }
 
 /**
- * A server's rows as CSV with a header. Each starts with a constant, which keeps a row of one NULL from being a blank
+ * A server's rows as CSV with a header. Each starts with an integer, which keeps a row of one NULL from being a blank
  * line. NULL is an empty cell without quotes, bytes are `\x` and hexadecimal digits, and arrays are JSON.
  */
 export interface Spooled {
   readonly spool: string;
   readonly columns: readonly Column[];
   readonly server: ServerTypes;
+  /** Whether that integer is the row's `RowSource.tally`. */
+  readonly tallied?: boolean;
 }
 
 /** Each batch goes to disk before the next is fetched. Gives the columns, with the types that the batches had. */
@@ -54,7 +57,7 @@ function cellOf(value: Value): string {
 
 export async function writeSpooled(
   local: Session,
-  { spool, columns, server }: Spooled,
+  { spool, columns, server, tallied }: Spooled,
   writing: FileWriting,
 ): Promise<FileWritten> {
   const cells = columns.map((_, index) => cell(index));
@@ -68,7 +71,9 @@ export async function writeSpooled(
   const values = types.map((type, index) => typed(cell(index), type));
   const written = columns.map(({ name }, index) => ({ name, type: types[index] ?? "VARCHAR" }));
   const file = await local.writeFile({ columns: written, select: sql`select ${values} from ${rows}` }, writing);
-  return { ...file, numbered: undefined };
+  const sum = sql`select cast(coalesce(sum(cast(lead as bigint)), 0) as varchar) as total from ${rows}`;
+  const tally = tallied ? BigInt((await selectRow<{ total: string }>(local, sum)).total) : undefined;
+  return { ...file, numbered: undefined, tally };
 }
 
 function typed(text: Sql, type: string): Sql {

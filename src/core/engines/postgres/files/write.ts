@@ -13,15 +13,16 @@ import { localTypeOf } from "./type-map.ts";
 
 export function writeFile(
   transfer: Transfer,
-  { columns, select }: RowSource,
+  { columns, select, tally }: RowSource,
   writing: FileWriting,
 ): Promise<FileWritten> {
   return withLocalEngine(transfer, async (local, spool) => {
     const cells = columns.map((_, index) => cell(index));
     const sent = columns.map(({ type }, index) => (type.endsWith("[]") ? sql`to_json(${cell(index)})` : cell(index)));
-    const copy = sql`copy (select 0, ${sent} from (${select}) as r (${cells})) to stdout (format csv, header)`;
+    const lead = tally?.([sql`row_number() over ()`, ...cells]) ?? 0;
+    const copy = sql`copy (select ${lead}, ${sent} from (${select}) as r (${cells})) to stdout (format csv, header)`;
     const text = copy.render(transfer.dialect);
     await transfer.connection.use((client) => pipeline(client.query(copyStreams.to(text)), createWriteStream(spool)));
-    return writeSpooled(local, { spool, columns, server: { kindOf, localTypeOf } }, writing);
+    return writeSpooled(local, { spool, columns, server: { kindOf, localTypeOf }, tallied: !!tally }, writing);
   });
 }
