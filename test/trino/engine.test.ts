@@ -42,6 +42,31 @@ test("both nodes work on a run and on a spine join, and none of their rows come 
   ]);
 });
 
+test("a source's digests are taken of new files only, and still notice every change", async () => {
+  const { store, outside } = await newStore();
+  const sale = (k, day) => `select ${k} as k, 1e0 as amount, timestamp '${mar(day)} 12:00:00' as ts`;
+  await outside(`create table sales as ${sale(1, 1)} union all ${sale(2, 1)}`);
+  await store.source.define({ name: "sales", time: "ts" });
+  await store.process.define({ name: "p", entity: ["k"], sql: "select k, sum(amount) as total from sales group by k" });
+  await store.process.run({ at: mar(2) });
+  const after = async (change) => {
+    if (change) await outside(change);
+    let status;
+    const sent = await statementsOf(async () => {
+      [{ status }] = (await store.process.run({ at: mar(2), dryRun: true })).runs;
+    });
+    const digests = sent.filter(({ text }) => text.includes("xxhash64"));
+    return [status, digests.map(({ rows }) => rows.reduce((total, [, count]) => total + count, 0))];
+  };
+
+  expect(await after()).toEqual(["skipped", []]);
+  expect(await after(`insert into sales ${sale(3, 5)}`)).toEqual(["skipped", [1]]);
+  expect(await after("alter table sales execute optimize")).toEqual(["skipped", [3]]);
+  expect(await after(`insert into sales ${sale(4, 1)}`)).toEqual(["previewed", [1]]);
+  expect(await after("delete from sales where k = 4")).toEqual(["skipped", [3]]);
+  expect(await after("delete from sales where k = 2")).toEqual(["previewed", [2]]);
+});
+
 test("the catalog is read without the cluster, and a rehearsal changes nothing in it", async () => {
   const { store, get, outside, write } = await factStore([
     ["a", 1, mar(1)],

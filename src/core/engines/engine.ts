@@ -173,6 +173,11 @@ export interface Session {
   /** Only where the driver gives columns, which then need not become rows. Use `selectColumns`. */
   queryColumns?: ((select: Sql) => Promise<PackedColumn[]>) | undefined;
   /**
+   * Only where an engine can tell that some of a table's rows are as they were, and remembers the answer for them. Gives
+   * the rows of a query for each of some parts that together make up the table, one after another.
+   */
+  queryInParts?(table: Sql, select: (part: Sql) => Sql): Promise<ResultSet>;
+  /**
    * A guarded query that the engine stops after that long; Teradata counts whole seconds. The session stays usable.
    * Not inside `transaction` or `guarded`.
    *

@@ -5,7 +5,7 @@ import type { Dialect } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { cast, id, nothing, type Sql, sql } from "../sql/fragment.ts";
 import { recalled, recalledRows } from "../sql/recall.ts";
-import { countRows, selectRows } from "../sql/rows.ts";
+import { countRows, selectRows, toObjects } from "../sql/rows.ts";
 import type { SourceTime, Window } from "./source.ts";
 
 /** For each load and each day in it, a count and a sum of row hashes. Both add up over loads. */
@@ -39,19 +39,26 @@ export function dayOf(dialect: Dialect, time: SourceTime | undefined): Sql {
   return cast(time ? id("t", time.column) : null, dialect.types.date);
 }
 
-async function digestsByDay(db: Session, { rows, time }: DigestInput): Promise<Sql> {
+/** Gives the query for the input's rows, or for any part of them. */
+async function digestsByDay(db: Session, { rows, time }: DigestInput): Promise<(part: Sql) => Sql> {
   const { dialect } = db;
   const columns = await db.describe(sql`select * from ${rows} as t`);
   const day = dayOf(dialect, time);
-  return sql`select ${day} as "day", count(*) as row_count, ${dialect.digest("t", columns)} as digest
-    from ${rows} as t ${time ? sql`group by ${day}` : nothing}`;
+  return (part) => sql`select ${day} as "day", count(*) as row_count, ${dialect.digest("t", columns)} as digest
+    from ${part} as t ${time ? sql`group by ${day}` : nothing}`;
+}
+
+async function measuredDays(db: Session, input: DigestInput): Promise<Day[]> {
+  const select = await digestsByDay(db, input);
+  const found = await (db.queryInParts?.(input.rows, select) ?? db.query(select(input.rows)));
+  return toObjects(found) as unknown as Day[];
 }
 
 /** Takes the place of those recorded so far. */
 export async function recordDigests(db: Session, sourceId: number, input: DigestInput): Promise<void> {
   await db.execute(sql`delete from ${SOURCE_DAYS} where source_id = ${sourceId}`);
   const days = await digestsByDay(db, input);
-  await db.execute(sql`insert into ${SOURCE_DAYS} select ${sourceId}, d.* from (${days}) as d`);
+  await db.execute(sql`insert into ${SOURCE_DAYS} select ${sourceId}, d.* from (${days(input.rows)}) as d`);
 }
 
 /**
@@ -61,7 +68,7 @@ export async function recordDigests(db: Session, sourceId: number, input: Digest
 export function revisionsOf(db: Session, input: DigestInput): Promise<(window?: Window) => string> {
   return recalled(db, ["revisions", input.rows.render(db.dialect), input.time, input.loadedAs], () =>
     db.guarded(async () => {
-      const days = (await recordedDays(db, input)) ?? (await selectRows<Day>(db, await digestsByDay(db, input)));
+      const days = (await recordedDays(db, input)) ?? (await measuredDays(db, input));
       return revisionsIn(days.filter(({ day }) => day !== null || !input.time));
     }),
   );

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { millisecondsOf } from "../../../kernel/settings.ts";
 import type { Settings } from "../../../kernel/settings-table.ts";
-import { memoryState } from "../../../kernel/working-state.ts";
+import { memoryState, type WorkingState } from "../../../kernel/working-state.ts";
 import { id, sql, table } from "../../sql/fragment.ts";
 import type { Engine, Session, SessionRequest } from "../engine.ts";
 import { engineOn } from "../postgres/engine.ts";
@@ -33,10 +33,15 @@ export function trinoEngine(settings: Settings): Engine {
   const open = async <T>(
     cluster: Cluster,
     books: Books | Error,
+    state: WorkingState,
     { files = [], signal, rehearsal }: SessionRequest,
     work: (session: Session) => Promise<T>,
   ): Promise<T> => {
-    const session = new TrinoSession({ cluster, books, signal, rehearsal }, { files, signal, memoryLimit, threads });
+    const session = new TrinoSession(
+      { cluster, books, signal, rehearsal },
+      { files, signal, memoryLimit, threads },
+      state,
+    );
     try {
       return await work(session);
     } finally {
@@ -47,10 +52,11 @@ export function trinoEngine(settings: Settings): Engine {
 
   const booksAddress = booksAddressOf(address, settings);
   if (booksAddress instanceof AlmanacError) {
+    const state = memoryState();
     return {
       ...common,
-      state: memoryState(),
-      session: (request, work) => open(newCluster(), booksAddress, request, work),
+      state,
+      session: (request, work) => open(newCluster(), booksAddress, state, request, work),
       marker: () => undefined,
       close: () => Promise.resolve(),
     };
@@ -70,7 +76,7 @@ export function trinoEngine(settings: Settings): Engine {
           await furnish(cluster, { session, journal }, { signal });
         }
         if (request.mode === "write" && !request.rehearsal) await recover(cluster, journal, { signal });
-        return open(cluster, { session, journal }, request, work);
+        return open(cluster, { session, journal }, postgres.state, request, work);
       }),
     marker: (revision) => postgres.marker(revision),
     handshake: (signal) => handshake(booksAddress, signal),

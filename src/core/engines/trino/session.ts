@@ -1,6 +1,7 @@
 import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
+import type { WorkingState } from "../../../kernel/working-state.ts";
 import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
-import { id, raw, type Sql, sql } from "../../sql/fragment.ts";
+import { id, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type { FileAccess } from "../duckdb/local-engine.ts";
 import type {
@@ -16,6 +17,7 @@ import type {
 import type { Plan, PlanOptions } from "../plans/plan.ts";
 import { notAllowed } from "../refusals.ts";
 import type { Transfer } from "./files/transfer.ts";
+import { askIceberg, queryInParts } from "./parts.ts";
 import { readPlan } from "./plan.ts";
 import { settle } from "./recovery.ts";
 import { Relations } from "./relations.ts";
@@ -29,17 +31,19 @@ export class TrinoSession implements Session {
   readonly #scratchpad: Scratchpad;
   readonly #relations: Relations;
   readonly #access: FileAccess;
+  readonly #state: WorkingState;
   #transaction: Transaction | undefined;
   /** The last transaction, until the journal is clear of it. */
   #unsettled: Transaction | undefined;
   #guarded = false;
 
-  constructor(parts: RouterParts, access: FileAccess) {
+  constructor(parts: RouterParts, access: FileAccess, state: WorkingState) {
     this.dialect = parts.cluster.dialect;
     this.#router = new Router(parts);
     this.#scratchpad = new Scratchpad(this.#router);
     this.#relations = new Relations(this.#router, this.#scratchpad);
     this.#access = access;
+    this.#state = state;
   }
 
   async execute(...statements: Sql[]): Promise<number> {
@@ -60,6 +64,10 @@ export class TrinoSession implements Session {
     const router = this.#router;
     const inBooks = router.forBooks(select);
     return inBooks ? router.books.session.query(inBooks, limit) : router.query(select, { limit });
+  }
+
+  queryInParts(table: Sql, select: (part: Sql) => Sql): Promise<ResultSet> {
+    return queryInParts(this.#router, this.#state, table, select);
   }
 
   /** The cluster's own limit on time is looked at only once a second. */
@@ -126,15 +134,12 @@ export class TrinoSession implements Session {
     const router = this.#router;
     const inBooks = router.forBooks(table);
     if (inBooks) return { bytes: (await router.books.session.measure(inBooks, rows)).bytes, statistics: "automatic" };
-    const files = raw(table.render(this.dialect).replace(/"$/, () => '$files"'));
-    try {
-      const found = await router.query(sql`select coalesce(sum(file_size_in_bytes), 0) from ${files}`);
-      return { bytes: Number(found.rows[0]?.[0]), statistics: "automatic" };
-    } catch (error) {
-      // A view, or a table of another kind.
-      if (hasCode(error, "INVALID_SQL", "ACCESS_DENIED")) return { statistics: "automatic" };
-      throw error;
-    }
+    const found = await askIceberg(
+      router,
+      table,
+      (about) => sql`select coalesce(sum(file_size_in_bytes), 0) from ${about("files")}`,
+    );
+    return { bytes: found && Number(found[0]?.[0]), statistics: "automatic" };
   }
 
   async parse(text: string): Promise<ParsedQuery> {
