@@ -142,6 +142,7 @@ export default defineConfig({
           "test/long/many-rows.test.ts",
           "test/long/spill.test.ts",
           "test/long/fuzz.test.ts",
+          "test/long/first-mistakes.test.ts",
         ],
       }),
     ],

@@ -3,6 +3,7 @@ import type { Verdict } from "../kernel/operation.ts";
 import { safeLine, safeText } from "../kernel/safe-text.ts";
 import type { Command } from "../workflows/command-line/commands.ts";
 import { flagOf } from "../workflows/command-line/flag.ts";
+import { withNearbyStores } from "./nearby-stores.ts";
 import { printJson } from "./output/json.ts";
 import { screenOf } from "./output/screen.ts";
 
@@ -28,7 +29,7 @@ export async function reportFailure(thrown: unknown, { json, command }: Attempt)
   const error = toAlmanacError(thrown);
   process.exitCode = exitCodes[error.kind];
   const { paint } = screenOf(process.stderr);
-  const message = (command ? inTermsOfFlags(error, command) : error.message).replace(
+  const message = ((command && inTermsOfFlags(error, command)) ?? withNearbyStores(error)).replace(
     /^The setting "(\w+)" in the options/,
     (_whole, name: string) => flagOf(name),
   );
@@ -39,9 +40,12 @@ export async function reportFailure(thrown: unknown, { json, command }: Attempt)
 }
 
 /** Only validation's messages are reworded: in any other, a quoted word can be the user's own column. */
-function inTermsOfFlags({ message, details }: AlmanacError, { operation, title, positional }: Command): string {
+function inTermsOfFlags(
+  { message, details }: AlmanacError,
+  { operation, title, positional }: Command,
+): string | undefined {
   const opening = `Invalid input for ${operation.name}: `;
-  if (!message.startsWith(opening) || !Array.isArray(details.fields)) return message;
+  if (!message.startsWith(opening) || !Array.isArray(details.fields)) return undefined;
   const paths: unknown[] = details.fields;
   const faults = message.slice(opening.length).replaceAll(/"([^"]+)"(:| is required)/g, (whole, path: string, end) => {
     if (!paths.includes(path)) return whole;

@@ -8,7 +8,7 @@ export interface TextFile {
   /** Without its byte order mark. */
   readonly text: string;
   /** Gives bytes in the file's own encoding. */
-  readonly encode: (text: string) => Buffer;
+  readonly encode: (text: string) => Uint8Array;
 }
 
 /** One `NAME=value` of a `.env`, with the places in the text of the whole and of its value. */

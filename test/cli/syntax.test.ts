@@ -90,6 +90,7 @@ describe("values", () => {
     const input = await read(...flags.flat());
     expect(input).toEqual({ name: "n", sql: "select 'é'", files: [comma, "x", "y"], keys: [{ id: 1 }, { id: 2 }] });
     await refused(read("--sql", `@${file("latin.sql", Buffer.from([0x61, 0xe9, 0x61]))}`), "INVALID_FILE", "UTF-8");
+    await refused(read("--sql", file("bare.sql", "select 1")), "INVALID_INPUT", `write: @${folder}`);
     await refused(read("--sql", "@nobody"), "FILE_NOT_FOUND", "--sql", "@@");
   });
 

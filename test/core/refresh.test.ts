@@ -137,6 +137,10 @@ describe("refresh", () => {
     const { store } = await nightlyStore([sale(1), sale(2)], { every: undefined, start: undefined });
     const warnings = async (name) => (await store.refresh({ names: [name], until: mar(3) })).warnings;
     expect(await warnings("recent")).toEqual([expect.stringContaining("has no cadence")]);
+    await store.process.define({ name: "other.idle", entity: ["k"], sql: "select 1 as k, 2 as n" });
+    expect((await store.refresh({ domain: "other" })).warnings).toEqual([
+      expect.stringContaining("No process has a cadence"),
+    ]);
     await store.process.run({ names: ["recent"], at: mar(2) });
     expect(await warnings("doubled")).toEqual([expect.stringContaining("past its last run")]);
   });

@@ -1,6 +1,6 @@
 // These install what is committed at HEAD, from a clone: changes in the working tree play no part.
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -69,9 +69,8 @@ async function expectInstalls(specifier) {
   await run(project, "npx", "--no", "almanac", "skill", "install");
   expect(readdirSync(join(project, ".claude", "skills"))).toEqual(readdirSync("skills"));
 
-  const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-  await run(project, "npm", "install", "--save-dev", `@types/node@${devDependencies["@types/node"]}`);
-  const compilerOptions = { strict: true, module: "nodenext", target: "es2023", types: ["node"] };
+  // No `@types/node`: a newcomer's project has none, so the package's types must not need it.
+  const compilerOptions = { strict: true, module: "nodenext", target: "es2023", types: [] };
   writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions, files: ["consumer.ts"] }));
   writeFileSync(join(project, "consumer.ts"), CONSUMER);
   await run(project, resolve("node_modules", ".bin", "tsc"));

@@ -5,7 +5,7 @@ import type { Question } from "./question.ts";
 import { Draft, type Reply } from "./reply.ts";
 
 const ABILITIES =
-  "I can find things in the catalog by topic; say what one means, how it is computed, where it comes from, what uses it and whether it is up to date; give an overview; and propose a dataset. I read no values and run nothing: for that, see almanac --help.";
+  "I can find things in the catalog by topic; say what one means, how it is computed, where it comes from, what uses it and whether it is up to date; give an overview; and propose a dataset. I read no values and run nothing: almanac feature get and almanac sql query read values, and almanac --help has the rest.";
 
 export async function sayWhatCanBeAsked(draft: Draft, catalog: Catalog): Promise<void> {
   const { total } = await catalog(search, { query: EVERYTHING, limit: 1 });

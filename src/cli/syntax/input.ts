@@ -5,6 +5,7 @@ import { decodeBytes } from "../../kernel/decode.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { absolutePath } from "../../kernel/paths.ts";
 import { settingNames } from "../../kernel/settings-table.ts";
+import { shellWord } from "../../kernel/text.ts";
 import type { Field } from "../../workflows/command-line/commands.ts";
 import { flagOf } from "../../workflows/command-line/flag.ts";
 import { isRecord, readsFiles } from "../../workflows/command-line/shape.ts";
@@ -37,11 +38,18 @@ async function valueOf({ name, shape, variadic }: Field, words: readonly string[
   if (!readsFiles(shape)) return decode(shape, words, flag);
   const texts: string[][] = [];
   for (const word of words) {
+    if (shape.kind === "text") refuseBareSqlFile(word, flag);
     const text = await (shape.kind === "text" ? textOf : dataOf)(word, flag);
     const oneALine = variadic && isReference(word) && !isWholeJson(text);
     texts.push(oneALine ? text.split(/\r?\n/).filter((line) => line.trim() !== "") : [text]);
   }
   return decode(shape, texts.flat(), flag);
+}
+
+/** Left alone, the file's name would be taken for the SQL, and fail to parse. */
+function refuseBareSqlFile(word: string, flag: string): void {
+  if (/^[^@].*\.sql$/i.test(word) && existsSync(word))
+    throw usageError(`${flag} takes the text itself. To read it from that file, write: ${shellWord(`@${word}`)}`);
 }
 
 /** One JSON document, as against lines of values or JSON Lines. */

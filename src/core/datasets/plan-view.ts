@@ -11,7 +11,6 @@ import { descriptionEdits, docKey, loadDescriptions, saveDescriptions } from "..
 import { isNumeric, type TableName } from "../engines/dialect.ts";
 import type { Session } from "../engines/engine.ts";
 import { TODAY } from "../history/knowledge.ts";
-import { byColumn } from "../processes/compile.ts";
 import type { FeatureRef } from "../processes/features.ts";
 import { entityOf, type Process } from "../processes/process.ts";
 import {
@@ -32,6 +31,7 @@ import {
   isView,
   showsFeatures,
 } from "./dataset.ts";
+import { keyMapping } from "./key-mapping.ts";
 import { featuresKnown, nameColumns, type RequestedFeature, type SelectedFeature } from "./requested.ts";
 import { keysOf } from "./selection.ts";
 import { createView, keyPosition, rowsOnto } from "./views.ts";
@@ -175,7 +175,7 @@ export async function planView(
     throw new AlmanacError("INVALID_INPUT", `"keys" maps the columns of a table. Name that with "onto".`);
   const keys = keysOf(refs);
   const rows = onto === undefined ? undefined : await rowsOnto(db, definitions, onto, name);
-  byColumn(mapping, keys, "the features' keys");
+  keyMapping(mapping, keys);
   if (rows) for (const key of keys) keyPosition(rows, mapping, key);
   else checkOneEntity(db, definitions, refs);
   const taken = [

@@ -67,7 +67,7 @@ export async function writeAtomically<T>(
 
 export interface Replacement {
   readonly file: string;
-  readonly content: string | Buffer;
+  readonly content: string | Uint8Array;
   readonly secret: boolean;
 }
 

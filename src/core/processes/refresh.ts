@@ -119,6 +119,14 @@ function idleWarning({ name, process, tasks }: Lane): string[] {
   return [`"${name}" has no cadence, so refresh starts no run of it. Define it with "every", such as "1 day".`];
 }
 
+/** A store may well have some processes with no cadence. With only such, a nightly refresh would never add a run. */
+function allIdleWarning(lanes: readonly Lane[], runs: readonly RunResult[]): string[] {
+  if (lanes.length === 0 || runs.length > 0 || lanes.some(({ process }) => process.spec.every !== undefined)) return [];
+  return [
+    `No process has a cadence, so refresh only redoes runs that are out of date. Define one with "every", such as "1 day".`,
+  ];
+}
+
 function inOrder(tasks: readonly Task[]): Task[] {
   return tasks.toSorted((a, b) => compareInstants(a.at, b.at));
 }
@@ -161,7 +169,7 @@ export const refresh = defineOperation({
         }),
       );
       const { runs: results, warnings: raised } = await execute(open, input, context);
-      const idle = input.names ? lanes.flatMap(idleWarning) : [];
+      const idle = input.names ? lanes.flatMap(idleWarning) : allIdleWarning(lanes, results);
       for (const warning of [...settled.warnings, ...raised, ...idle]) warnings.add(warning);
       const computed = results.filter(({ status }) => status === "succeeded");
       for (const run of computed) runs.push(run);

@@ -86,7 +86,10 @@ export const sourceLoad = defineOperation({
       });
     }
     if (!input.files || input.rows) {
-      throw new AlmanacError("INVALID_INPUT", `Give either "files" or "rows" to load.`, { fields: ["files"] });
+      const message = input.files
+        ? `Give either "files" or "rows" to load, not both.`
+        : `There is nothing to load into a source named "${input.name}". Give its name, and then "files" or "rows".`;
+      throw new AlmanacError("INVALID_INPUT", message, { fields: ["files"] });
     }
     const files = await paths.expand(input.files, DATA_FILES);
     progress({ done: 0, total: 1, message: `Loading ${plural(files.length, "file")}` });

@@ -17,7 +17,6 @@ import type { FileWriting } from "../../files/formats.ts";
 import type { PipelineUsed } from "../../prep/fitted-on.ts";
 import { usedPipeline } from "../../prep/pipeline.ts";
 import { applying, type PipelineInUse } from "../../prep/time/applied.ts";
-import { byColumn } from "../../processes/compile.ts";
 import type { Key } from "../../processes/process.ts";
 import { domainInput, sqlText } from "../../schemas.ts";
 import { sql } from "../../sql/fragment.ts";
@@ -25,6 +24,7 @@ import { countRows } from "../../sql/rows.ts";
 import type { StoreContext } from "../../store-access.ts";
 import { DATASET } from "../dataset.ts";
 import { destinationInput, effectOfDestination } from "../destination.ts";
+import { keyMapping } from "../key-mapping.ts";
 import { featuresKnown } from "../requested.ts";
 import { keysOf } from "../selection.ts";
 import { readSpine, type Spine, type SpineRequest, spineContents, spineFiles } from "../spine.ts";
@@ -128,7 +128,7 @@ async function findSpine(
   keys: readonly Key[],
   candidates: readonly Candidate[],
 ): Promise<Spine> {
-  const mapping = byColumn(request.keys, keys, "the features' keys");
+  const mapping = keyMapping(request.keys, keys);
   const misses: string[] = [];
   for (const candidate of candidates) {
     const place =

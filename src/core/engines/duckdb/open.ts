@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
@@ -136,7 +136,13 @@ function notADatabase(path: string): AlmanacError {
 }
 
 function openFailure(path: string, error: unknown): AlmanacError {
-  const invalid =
-    error instanceof Error && /not a valid DuckDB database|Is a directory|in-memory database/.test(error.message);
+  if (error instanceof Error && error.message.includes("Is a directory")) {
+    const example = join(path, "shop.duckdb");
+    return new AlmanacError(
+      "STORE_NOT_FOUND",
+      `${path} is a folder, and a store is a file. Name one, such as ${example}.`,
+    );
+  }
+  const invalid = error instanceof Error && /not a valid DuckDB database|in-memory database/.test(error.message);
   return invalid ? notADatabase(path) : engineError(error);
 }
