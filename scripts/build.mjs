@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { evaluate } from "./bundle/evaluate.mjs";
 import { noticesOf } from "./bundle/notices.mjs";
+import { oneAppChunk } from "./bundle/one-app-chunk.mjs";
 import { runtimeLockOf } from "./bundle/runtime-lock.mjs";
 import { buildWebApp } from "./bundle/web-app.mjs";
 
@@ -70,7 +71,7 @@ const { metafile } = await build({
   external,
   // Its main file is UMD, whose `require` calls a bundler cannot follow.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-  plugins: [inlineDescriptions, englishZod, withoutAjv],
+  plugins: [oneAppChunk, inlineDescriptions, englishZod, withoutAjv],
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: {
     js: `import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);`,

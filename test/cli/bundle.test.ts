@@ -26,6 +26,13 @@ test("help loads no operation, and the library no heavy package", () => {
   expect(packagesLoadedWith(libraryEntry)).toEqual(["fastest-levenshtein", "jsonc-parser", "zod"]);
 });
 
+test("the library starts from few files", () => {
+  const files = new Set();
+  loadedWith(libraryEntry, files);
+  expect(files.size).toBeGreaterThan(1);
+  expect(files.size).toBeLessThan(40);
+});
+
 test("the MCP server lists its tools without loading an operation", () => {
   const chunks = join(dirname(binary), "chunks");
   const files = readdirSync(chunks).map((name) => join(chunks, name));
