@@ -34,6 +34,14 @@ class Call {
   }
 }
 
+/** All contexts share one getter. With one each, making a context would take a tenth of a look-up in memory. */
+const SIGNAL_OF_CALL = {
+  enumerable: true,
+  get(this: { readonly call: Call }): AbortSignal {
+    return this.call.signal;
+  },
+};
+
 export interface Runtime<Services> {
   readonly operations: readonly Operation<string, Operation["input"], Operation["output"], CallContext & Services>[];
   readonly settings: Settings;
@@ -150,7 +158,8 @@ export function createInvoke<Services>({
       });
       // A read must stay a read through whatever it calls.
       const innerAccess = effect === "read" ? effect : access;
-      const context: CallContext = {
+      const fields: Omit<CallContext, "signal"> & { call: Call } = {
+        call,
         settings,
         access,
         state,
@@ -170,10 +179,8 @@ export function createInvoke<Services>({
           job?.log(message);
           logger("info", message);
         },
-        get signal() {
-          return call.signal;
-        },
       };
+      const context = Object.defineProperty(fields, "signal", SIGNAL_OF_CALL) as typeof fields & CallContext;
       return around(operation, input, Object.assign(context, services(call)), options);
     };
 
@@ -211,22 +218,19 @@ export function createInvoke<Services>({
 
 /** Keeps count of the calls under way. */
 export function tracked(invoke: Invoke): Invoker {
-  const underWay = new Set<Promise<unknown>>();
-  let closed = false;
+  let underWay = 0;
+  let drained: Promise<void> | undefined;
+  let onIdle: (() => void) | undefined;
   return {
     async invoke(name, input, options = {}) {
-      if (closed) throw new AlmanacError("STORE_CLOSED", "The store is closed. Open it again with openStore().");
-      const result = invoke(name, input, options);
-      underWay.add(result);
+      if (drained) throw new AlmanacError("STORE_CLOSED", "The store is closed. Open it again with openStore().");
+      underWay += 1;
       try {
-        return await result;
+        return await invoke(name, input, options);
       } finally {
-        underWay.delete(result);
+        if (--underWay === 0) onIdle?.();
       }
     },
-    async drain() {
-      closed = true;
-      await Promise.allSettled(underWay);
-    },
+    drain: () => (drained ??= underWay === 0 ? Promise.resolve() : new Promise((resolve) => (onIdle = resolve))),
   };
 }

@@ -25,6 +25,8 @@ export function duckdbEngine({ store, lockTimeout, memoryLimit, threads }: DuckD
         { mode, files, create, guest, unseen, ordered: lane === undefined, ...limits },
         signal,
         async ({ instance, name }, contended) => {
+          // A marker counts only once it has been seen for a while, so the next call should not be the first to look.
+          marker.read();
           const session = new DuckDBSession(await instance.connect(), name, signal, contended, rehearsal);
           try {
             return await work(session);
