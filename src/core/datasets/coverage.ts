@@ -52,7 +52,7 @@ const LARGE_SPINE = 50_000;
 /**
  * Checks the spine's times against the runs, before anything is written.
  *
- * @returns What completes the report, given the NULLs of the result if they have been counted.
+ * @returns What completes the report, given a way to count the result's NULLs if there is a cheap one.
  * @throws {AlmanacError} `MIXED_VERSIONS` when the rows would take one feature from two of its definitions.
  */
 export async function checkCoverage(
@@ -61,7 +61,7 @@ export async function checkCoverage(
   selection: Selection,
   spine: Spine,
   { mixedVersions, knows }: { readonly mixedVersions: boolean; readonly knows: Knows },
-): Promise<(nulls?: FileWritten["nulls"]) => Promise<CoverageReport>> {
+): Promise<(nullsIn?: FileWritten["nullsIn"]) => Promise<CoverageReport>> {
   const timings: [Participant, Timing][] = [];
   const gapWarnings: string[] = [];
   const read = selection.participants.map(({ reader }) => reader.process);
@@ -82,11 +82,11 @@ export async function checkCoverage(
     if (!mixedVersions) refuseMixing(participant, timing);
     timings.push([participant, timing]);
   }
-  return async (nulls) => {
+  return async (nullsIn) => {
     const processes: Coverage[] = [];
     const warnings: string[] = [];
     for (const [participant, { process, ...timing }] of timings) {
-      const matched = await countMatched(db, selection, spine, participant, nulls);
+      const matched = await countMatched(db, selection, spine, participant, nullsIn);
       const coverage = { process, matched, absent: spine.rowCount - matched - timing.beforeFirstRun, ...timing };
       processes.push(coverage);
       warnings.push(...warningsOf(participant, coverage, spine, knows));
@@ -157,16 +157,17 @@ async function countMatched(
   selection: Selection,
   spine: Spine,
   participant: Participant,
-  nulls: FileWritten["nulls"],
+  nullsIn: FileWritten["nullsIn"],
 ): Promise<number> {
   const { reader, alias } = participant;
   const witness = selection
     .featuresOf(participant)
-    .find(({ feature, column }) => nulls?.has(column) && !reader.hasDefault(feature));
-  if (witness && spine.rowCount >= LARGE_SPINE) {
+    .find(({ feature }) => db.dialect.kindOf(feature.type) !== "other" && !reader.hasDefault(feature));
+  const nulls = witness && spine.rowCount >= LARGE_SPINE ? await nullsIn?.(witness.column) : undefined;
+  if (witness && nulls !== undefined) {
     const stored = reader.stored(witness.feature, "v").value;
     const { rows } = await db.query(sql`select 1 from ${valuesTable(reader.process)} as v where ${stored} is null`, 1);
-    if (rows.length === 0) return spine.rowCount - (nulls?.get(witness.column) ?? 0);
+    if (rows.length === 0) return spine.rowCount - nulls;
   }
   return countRows(
     db,

@@ -5,7 +5,6 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
-import type { TableName } from "../engines/dialect.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
 import { type Drafted, outputFile, writeAtomically } from "../files/output.ts";
@@ -13,7 +12,7 @@ import { columnsOutput, objectName, rowsOutput } from "../schemas.ts";
 import { refuseOverwritingSource } from "../sources/loaded-files.ts";
 import { id, sql, table as tableNamed } from "../sql/fragment.ts";
 import { nested } from "../sql/order.ts";
-import { toObjects } from "../sql/rows.ts";
+import { countRows, toObjects } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { DATASET, type DatasetSpec } from "./dataset.ts";
 import { claimDataset } from "./plan-view.ts";
@@ -92,9 +91,9 @@ export function deliver<Summary extends object>(
       const columns = product.columns.map((column) => column.name);
       const summary = await db.transaction(async () => {
         const rows = await db.replaceTable(table, nested(product.select));
-        const made =
-          early ??
-          (await product.summary({ rows, nulls: await nullsIn(db, table, columns), numbered: numberedTable?.(table) }));
+        const nullsIn = (column: string): Promise<number> =>
+          countRows(db, sql`${tableNamed(table)} where ${id(column)} is null`);
+        const made = early ?? (await product.summary({ rows, nullsIn, numbered: numberedTable?.(table) }));
         const { spec, needs } = product.listing(made);
         await saveDefinition(db, definitions.draft(DATASET, name, { ...spec, table, columns }, needs));
         return made;
@@ -103,12 +102,6 @@ export function deliver<Summary extends object>(
     });
   }
   return handOut({ out, ifExists, limit, domain, companions }, context, files, prepare);
-}
-
-async function nullsIn(db: Session, name: TableName, columns: readonly string[]): Promise<Map<string, number>> {
-  const counts = columns.map((column) => sql`count(*) - count(${id(column)})`);
-  const { rows } = await db.query(sql`select ${counts} from ${tableNamed(name)}`);
-  return new Map(columns.map((column, index) => [column, Number(rows[0]?.[index])]));
 }
 
 /** As `deliver`, for rows that are not kept in the store. */

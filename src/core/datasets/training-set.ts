@@ -87,7 +87,7 @@ async function prepare(
 
   const summary = async (written?: FileWritten): Promise<Summary> => {
     // A pipeline's NULLs are not those of its features.
-    const { processes, warnings: ofCoverage } = await report(prep ? undefined : written?.nulls);
+    const { processes, warnings: ofCoverage } = await report(prep ? undefined : written?.nullsIn);
     const warnings = [...(spine.warnings ?? []), ...ofCoverage, ...(plan.warnings ?? [])];
     const used = selection.participants.flatMap(({ reader }, index) =>
       definitions.versions(reader.process).filter(({ version }) => processes[index]?.versions.includes(version)),

@@ -73,8 +73,8 @@ export interface FileWriting {
 
 export interface FileWritten {
   readonly rows: number;
-  /** By column, how many values are NULL, where the format counts them anyway. */
-  readonly nulls?: ReadonlyMap<string, number>;
+  /** How many of a column's values are NULL, where that is cheap to tell. */
+  readonly nullsIn?: (column: string) => number | undefined | Promise<number>;
   /** Reads the file back, each row after its position, where that is exact and costs less than computing them again. */
   readonly numbered?: Sql | undefined;
   /** The sum of `RowSource.tally`, if it was taken. */

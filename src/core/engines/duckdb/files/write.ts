@@ -73,9 +73,11 @@ async function writeParquet(session: Session, rows: RowSource, path: string): Pr
     .filter(({ name, type }) => WIDE_INTEGER.test(type) && written.statistic(name, "max") === `${MAX_BIGINT}`)
     .map(({ name }) => name);
   const { count, statistic } = overflowed.length === 0 ? written : await write(overflowed);
-  const nulls = rows.columns.map(({ name }) => [name, Number(statistic(name, "null_count"))] as const);
-  const numbered = readBack(session, rows.columns, path);
-  return { rows: count, nulls: new Map(nulls.filter(([, counted]) => !Number.isNaN(counted))), numbered };
+  const nullsIn = (column: string): number | undefined => {
+    const counted = Number(statistic(column, "null_count"));
+    return Number.isNaN(counted) ? undefined : counted;
+  };
+  return { rows: count, nullsIn, numbered: readBack(session, rows.columns, path) };
 }
 
 /**
