@@ -12,6 +12,9 @@ import type { Access, Input, OperationName, Output, Progress } from "./types.ts"
 
 export type Read<Data> = UseQueryResult<Data>;
 
+/** The input of a list operation that leaves nothing for a next page. */
+export const EVERYTHING = { limit: 100_000 };
+
 export interface ReadOptions<Data> {
   /** Reads again this many milliseconds after each answer, while the tab is in view. */
   readonly every?: number | false | ((data: Data | undefined) => number | false);

@@ -12,7 +12,7 @@ import { Failure, Notice } from "./notice.tsx";
 import { Time } from "./time.tsx";
 
 /** What the show operations say of their object. */
-export interface Documented {
+interface Documented {
   readonly name: string;
   /** The attached store that it is in, which is only read. */
   readonly store?: string | undefined;

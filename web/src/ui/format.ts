@@ -41,3 +41,7 @@ export function formatValue(value: Value | undefined, type = ""): string {
   if (typeof value === "object") return JSON.stringify(value);
   return typeof value === "string" && /^timestamp/i.test(type) ? formatInstant(value) : String(value);
 }
+
+/** A feature's name without its process. */
+export const columnOf = ({ name, process }: Readonly<Record<"name" | "process", string>>): string =>
+  name.slice(process.length + 1);

@@ -4,6 +4,7 @@ import type { Read } from "../api/hooks.ts";
 import { Card } from "./card.tsx";
 import { DataTable, type TableColumn } from "./data-table.tsx";
 import { Empty } from "./empty.tsx";
+import { FilterBox } from "./filter-box.tsx";
 import { formatNumber } from "./format.ts";
 import styles from "./list-page.module.css";
 import { Loaded } from "./loaded.tsx";
@@ -17,9 +18,6 @@ interface Listed {
   readonly name: string;
   readonly description?: string | undefined;
 }
-
-/** The input of a list operation that leaves nothing for a next page. */
-export const EVERYTHING = { limit: 100_000 };
 
 interface ListPageProps<Data, Row> {
   readonly title: string;
@@ -59,12 +57,11 @@ export function ListPage<Data extends { readonly warnings?: string[] | undefined
   );
   const search = (
     <div className={`row ${styles.filter}`}>
-      <input
-        type="search"
-        aria-label={`Filter ${title.toLowerCase()}`}
+      <FilterBox
+        label={`Filter ${title.toLowerCase()}`}
         placeholder="Filter by name or description"
         defaultValue={filter}
-        onChange={({ target }) => setFilter(target.value)}
+        onChange={setFilter}
       />
       {rows.length < all.length && (
         <span className="muted number">{`${formatNumber(rows.length)} of ${formatNumber(all.length)}`}</span>

@@ -5,7 +5,7 @@ import { useSearchParams } from "react-router";
 import { uniqueBy } from "../../../../src/kernel/collections.ts";
 import { fold } from "../../../../src/kernel/text.ts";
 import { callWithFile } from "../../api/files.ts";
-import { type Read, useRead } from "../../api/hooks.ts";
+import { EVERYTHING, type Read, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
@@ -124,7 +124,7 @@ function Result({ recipe, download }: { readonly recipe: Recipe; readonly downlo
 
 export default function Builder(): ReactNode {
   const [query] = useSearchParams();
-  const list = useRead("feature.list", { limit: 100_000 });
+  const list = useRead("feature.list", EVERYTHING);
   // Values are never joined across stores.
   const all = useMemo(() => list.data?.features.filter(({ store }) => store === undefined) ?? [], [list.data]);
   const chosen = useChosen(all);

@@ -2,14 +2,13 @@ import { useMemo } from "react";
 import { useSearchParams } from "react-router";
 import { fold } from "../../../../src/kernel/text.ts";
 import type { Output } from "../../api/types.ts";
+import { columnOf } from "../../ui/format.ts";
 import { useSetParams } from "../../ui/use-param.ts";
 
 export type Feature = Output<"feature.list">["features"][number];
 
 const ALIAS = /\s+as\s+\S.*$/i;
 const OFFSET = /_(LAG|LEAD)_\d+[A-Z]+$/i;
-
-export const columnOf = ({ name, process }: Feature): string => name.slice(process.length + 1);
 
 export interface Chosen {
   /** As the operations take them: `spend.total`, `spend.total_LAG_1W`. */

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import { Field, Fields } from "../../ui/field.tsx";
 import { useParam } from "../../ui/use-param.ts";
 import styles from "./builder.module.css";
@@ -53,7 +53,7 @@ export function ViewTime({ kind }: { readonly kind: Kind }): ReactNode {
 }
 
 function Pipeline(): ReactNode {
-  const { pipelines = [] } = useRead("prep.list", { limit: 100_000 }).data ?? {};
+  const { pipelines = [] } = useRead("prep.list", EVERYTHING).data ?? {};
   const own = pipelines.filter(({ store }) => store === undefined).map(({ name }) => [name, name] as const);
   return (
     <Field label="Pipeline">

@@ -2,11 +2,11 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { Square, SquareCheck, SquareMinus } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useId, useMemo, useRef, useState } from "react";
 import { groupBy } from "../../../../src/kernel/collections.ts";
-import { plural } from "../../ui/format.ts";
+import { columnOf, plural } from "../../ui/format.ts";
 import { useQuickParam } from "../../ui/use-quick-param.ts";
 import { matcherOf } from "../../ui/words.ts";
 import styles from "./builder.module.css";
-import { type Chosen, columnOf, type Feature } from "./features.ts";
+import { type Chosen, type Feature } from "./features.ts";
 
 const LINE_HEIGHT = 30;
 const STEPS: Readonly<Record<string, number>> = { ArrowDown: 1, ArrowUp: -1, PageDown: 9, PageUp: -9 };

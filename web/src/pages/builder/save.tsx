@@ -4,7 +4,7 @@ import { useNavigate } from "react-router";
 import { sameName } from "../../../../src/kernel/text.ts";
 import { call } from "../../api/client.ts";
 import { callWithFile } from "../../api/files.ts";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { pathOf } from "../../app/paths.ts";
 import { Button } from "../../ui/button.tsx";
@@ -37,7 +37,7 @@ async function save(recipe: Recipe, name: string, replace: boolean): Promise<str
 export function SaveDialog({ recipe, onClose }: { readonly recipe: Recipe; readonly onClose: () => void }): ReactNode {
   const [typed, setTyped] = useState("");
   const name = typed.trim();
-  const list = useRead("dataset.list", { limit: 100_000 });
+  const list = useRead("dataset.list", EVERYTHING);
   const taken = isTaken(list.data, name);
   const cache = useQueryClient();
   const navigate = useNavigate();

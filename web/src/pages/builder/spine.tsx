@@ -1,7 +1,7 @@
 import { FileSpreadsheet, Upload } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { useSearchParams } from "react-router";
-import { type Read, useRead } from "../../api/hooks.ts";
+import { EVERYTHING, type Read, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Field, Fields } from "../../ui/field.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
@@ -86,8 +86,8 @@ function StoredSpine(): ReactNode {
   const [query] = useSearchParams();
   const set = useSetParams();
   const groups = {
-    Datasets: useRead("dataset.list", { limit: 100_000 }).data?.datasets ?? [],
-    Sources: useRead("source.list", { limit: 100_000 }).data?.sources ?? [],
+    Datasets: useRead("dataset.list", EVERYTHING).data?.datasets ?? [],
+    Sources: useRead("source.list", EVERYTHING).data?.sources ?? [],
   };
   const spine = query.get("spine") ?? "";
   const listed = Object.values(groups).some((items) => items.some(({ name }) => name === spine));

@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Badge } from "../../ui/badge.tsx";
 import type { TableColumn } from "../../ui/data-table.tsx";
-import { EVERYTHING } from "../../ui/list-page.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";

@@ -1,12 +1,11 @@
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Card } from "../../ui/card.tsx";
 import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { DocsCard } from "../../ui/docs-card.tsx";
 import { Facts } from "../../ui/facts.tsx";
 import { formatNumber } from "../../ui/format.ts";
-import { EVERYTHING } from "../../ui/list-page.tsx";
 import { Loaded } from "../../ui/loaded.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
 import { Page } from "../../ui/page.tsx";

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import type { TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
-import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
+import { ListPage } from "../../ui/list-page.tsx";
 import { iconOf } from "../../ui/object-link.tsx";
 import { Time } from "../../ui/time.tsx";
 import { ORIGINS } from "./origins.ts";

@@ -1,12 +1,12 @@
 import { Table2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { LinkButton } from "../../ui/button.tsx";
 import { type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
 import { formatNumber } from "../../ui/format.ts";
-import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
+import { ListPage } from "../../ui/list-page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { KIND_NAMES, type Listed, timeOf } from "./kinds.ts";
 

@@ -1,16 +1,15 @@
 import { ChartSpline, SearchX, Table2 } from "lucide-react";
 import { type ReactNode, useDeferredValue, useMemo } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Button, LinkButton } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
 import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
-import { formatNumber } from "../../ui/format.ts";
-import { Loaded } from "../../ui/loaded.tsx";
-import { Notice, Warnings } from "../../ui/notice.tsx";
+import { FilterBox } from "../../ui/filter-box.tsx";
+import { columnOf, formatNumber } from "../../ui/format.ts";
+import { LongListPage } from "../../ui/long-list-page.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
-import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { TypeName } from "../../ui/type-name.tsx";
 import { useParam, useSetParams } from "../../ui/use-param.ts";
@@ -18,11 +17,8 @@ import { useQuickParam } from "../../ui/use-quick-param.ts";
 import { matcherOf } from "../../ui/words.ts";
 import styles from "./features.module.css";
 
-const MOST_LISTED = 100_000;
-
 type Listed = Output<"feature.list">["features"][number];
 
-const columnOf = ({ name, process }: Listed): string => name.slice(process.length + 1);
 const entityOf = ({ entity }: Listed): string => entity.join(" + ");
 
 const COLUMNS: readonly TableColumn<Listed>[] = [
@@ -117,13 +113,7 @@ function Filtered({ features }: { readonly features: readonly Listed[] }): React
   return (
     <>
       <div role="search" aria-label="Filters" className={`row ${styles.filters}`}>
-        <input
-          type="search"
-          aria-label="Filter by name or description"
-          placeholder="Filter by name or description"
-          value={typed}
-          onChange={({ target }) => setTyped(target.value)}
-        />
+        <FilterBox label="Filter by name or description" value={typed} onChange={setTyped} />
         {choices}
         <span role="status" className="muted number">
           {rows.length === features.length ? all : `${formatNumber(rows.length)} of ${all}`}
@@ -150,35 +140,26 @@ function Filtered({ features }: { readonly features: readonly Listed[] }): React
 }
 
 export default function FeatureList(): ReactNode {
-  const list = useRead("feature.list", { limit: MOST_LISTED });
+  const list = useRead("feature.list", EVERYTHING);
   const build = (
     <LinkButton to="/build" icon={Table2} look="primary">
       Build a dataset
     </LinkButton>
   );
   return (
-    <Page title="Features" summary="What is known of each entity, with its whole history." fill actions={build}>
-      <Loaded read={list} lines={8}>
-        {({ features, nextOffset, warnings }) => (
-          <>
-            <Warnings warnings={warnings} />
-            {nextOffset !== undefined && (
-              <Notice>These are the first {formatNumber(MOST_LISTED)}. Search finds the others.</Notice>
-            )}
-            {features.length > 0 ? (
-              <Filtered features={features} />
-            ) : (
-              <div>
-                <Card flush>
-                  <Empty title="No features yet" icon={ChartSpline} command="almanac process define --help">
-                    A process is SQL that gives one row for each entity. Its other columns are features.
-                  </Empty>
-                </Card>
-              </div>
-            )}
-          </>
-        )}
-      </Loaded>
-    </Page>
+    <LongListPage
+      title="Features"
+      summary="What is known of each entity, with its whole history."
+      actions={build}
+      read={list}
+      rowsOf={({ features }) => features}
+      empty={
+        <Empty title="No features yet" icon={ChartSpline} command="almanac process define --help">
+          A process is SQL that gives one row for each entity. Its other columns are features.
+        </Empty>
+      }
+    >
+      {(features) => <Filtered features={features} />}
+    </LongListPage>
   );
 }

@@ -1,6 +1,6 @@
 import { CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import { Status } from "../../ui/badge.tsx";
 import { LinkButton } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
@@ -19,7 +19,7 @@ const MOST_SHOWN = 6;
 
 /** What is failing or stale, the worst first, and why. */
 export function Attention(): ReactNode {
-  const read = useRead("process.list", { health: true, limit: 100_000 }, { every: 30_000 });
+  const read = useRead("process.list", { health: true, ...EVERYTHING }, { every: 30_000 });
   const jobs = useRead("ingestion.list", {}, { every: 30_000 }).data?.ingestions ?? [];
   const broken = jobs.flatMap(({ name, lastRun }) =>
     lastRun?.status === "failed" || lastRun?.status === "interrupted" ? { name, ...lastRun } : [],

@@ -4,6 +4,7 @@ import { useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
+import { FilterBox } from "../../ui/filter-box.tsx";
 import { formatInstant, plural } from "../../ui/format.ts";
 import { Loaded } from "../../ui/loaded.tsx";
 import { useParam } from "../../ui/use-param.ts";
@@ -72,14 +73,7 @@ export function LiveLog({ name, tables, live, every }: LiveLogProps): ReactNode 
           <option key={target}>{target}</option>
         ))}
       </select>
-      <input
-        type="search"
-        aria-label="Filter the log"
-        placeholder="Filter"
-        size={6}
-        defaultValue={filter}
-        onChange={({ target }) => setFilter(target.value)}
-      />
+      <FilterBox label="Filter the log" placeholder="Filter" size={6} defaultValue={filter} onChange={setFilter} />
       <Button icon={held ? Play : Pause} onClick={() => setHeld(held ? undefined : latest)}>
         {held ? "Resume" : "Pause"}
       </Button>

@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import { pathOf } from "../../app/paths.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Button, LinkButton } from "../../ui/button.tsx";
+import { FilterBox } from "../../ui/filter-box.tsx";
 import { formatNumber } from "../../ui/format.ts";
 import { Notice } from "../../ui/notice.tsx";
 import { iconOf } from "../../ui/object-link.tsx";
@@ -32,13 +33,7 @@ function Listing<Entry>({ title, entries, textOf, children }: ListingProps<Entry
         {title} <span className="muted number">{formatNumber(entries.length)}</span>
       </h3>
       {entries.length > MOST && (
-        <input
-          type="search"
-          aria-label={`Filter: ${title}`}
-          placeholder="Filter"
-          value={filter}
-          onChange={({ target }) => setFilter(target.value)}
-        />
+        <FilterBox label={`Filter: ${title}`} placeholder="Filter" value={filter} onChange={setFilter} />
       )}
       <ul aria-label={title}>
         {fitting.slice(0, most).map((entry) => (

@@ -1,5 +1,5 @@
 import { useMemo } from "react";
-import { type Read, useRead } from "../../api/hooks.ts";
+import { EVERYTHING, type Read, useRead } from "../../api/hooks.ts";
 import type { Input, Output } from "../../api/types.ts";
 import { HEALTH, type Health } from "../../ui/health.tsx";
 import { type Graph, graphOf, type Item } from "./graph.ts";
@@ -16,7 +16,7 @@ export function useGraph(input: Input<"lineage.show"> | undefined): {
 
 /** What is wrong with a process. The graph does not wait for it. */
 export function useTroubles(): { troubleOf: (item: Item) => Trouble | undefined; error: Error | null } {
-  const { data, error } = useRead("process.list", { health: true, limit: 100_000 });
+  const { data, error } = useRead("process.list", { health: true, ...EVERYTHING });
   const troubleOf = useMemo(() => {
     const states = data?.processes.map(({ name, health = "current" }) => [name, HEALTH[health]] as const);
     const troubles = new Map(states?.filter(([, { tone }]) => tone === "bad" || tone === "warn"));

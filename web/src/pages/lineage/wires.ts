@@ -1,7 +1,7 @@
 import type { Wire } from "./graph.ts";
 
 /** What a column does to what reads it. */
-export const ROLE_WORDS: Readonly<Record<Wire["role"], string>> = {
+const ROLE_WORDS: Readonly<Record<Wire["role"], string>> = {
   value: "gives its value to",
   filter: "filters",
   join: "joins",

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
@@ -50,7 +50,7 @@ function Overview({ pipeline }: { readonly pipeline: Pipeline }): ReactNode {
 export default function PipelinePage(): ReactNode {
   const name = useName();
   const [version, setVersion] = useParam("version");
-  const read = useRead("prep.show", { name, version: Number(version) || undefined, limit: 100_000 });
+  const read = useRead("prep.show", { name, version: Number(version) || undefined, ...EVERYTHING });
   const { data } = read;
   const size = data && `${plural(data.inputs.length, "input")}, ${plural(data.total, "output")}.`;
   return (

@@ -1,11 +1,11 @@
 import { SlidersHorizontal } from "lucide-react";
 import type { ReactNode } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
 import { formatNumber } from "../../ui/format.ts";
-import { EVERYTHING, ListPage } from "../../ui/list-page.tsx";
+import { ListPage } from "../../ui/list-page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { originInWords } from "./words.ts";
 

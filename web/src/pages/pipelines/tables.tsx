@@ -5,6 +5,7 @@ import { Button } from "../../ui/button.tsx";
 import { Card } from "../../ui/card.tsx";
 import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
+import { FilterBox } from "../../ui/filter-box.tsx";
 import { formatNumber } from "../../ui/format.ts";
 import { Time } from "../../ui/time.tsx";
 import { useParam } from "../../ui/use-param.ts";
@@ -24,15 +25,7 @@ function Entries({ label, entries }: { readonly label: string; readonly entries:
   const [filter, setFilter] = useParam("column");
   const [most, setMost] = useState(AT_FIRST);
   const fitting = entries.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase()));
-  const search = (
-    <input
-      type="search"
-      aria-label="Filter by column"
-      placeholder="Filter by column"
-      defaultValue={filter}
-      onChange={({ target }) => setFilter(target.value)}
-    />
-  );
+  const search = <FilterBox label="Filter by column" defaultValue={filter} onChange={setFilter} />;
   return (
     <Card title={label} actions={search} flush>
       {fitting.length === 0 && <Empty title={entries.length === 0 ? "There are none" : "No column has that name"} />}

@@ -1,16 +1,15 @@
 import { Workflow } from "lucide-react";
 import { type ReactNode, useDeferredValue, useMemo } from "react";
-import { useRead } from "../../api/hooks.ts";
+import { EVERYTHING, useRead } from "../../api/hooks.ts";
 import type { Output } from "../../api/types.ts";
 import { Card } from "../../ui/card.tsx";
 import { DataTable, type TableColumn } from "../../ui/data-table.tsx";
 import { Empty } from "../../ui/empty.tsx";
+import { FilterBox } from "../../ui/filter-box.tsx";
 import { formatNumber, plural } from "../../ui/format.ts";
 import { HEALTH, HealthBadge, rankOf } from "../../ui/health.tsx";
-import { Loaded } from "../../ui/loaded.tsx";
-import { Warnings } from "../../ui/notice.tsx";
+import { LongListPage } from "../../ui/long-list-page.tsx";
 import { ObjectLink } from "../../ui/object-link.tsx";
-import { Page } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
 import { useParam } from "../../ui/use-param.ts";
 import { matcherOf } from "../../ui/words.ts";
@@ -71,12 +70,11 @@ function Listing({ processes }: { readonly processes: readonly Listed[] }): Reac
   return (
     <div className={styles.listing}>
       <div className="row">
-        <input
-          type="search"
-          aria-label="Filter processes"
+        <FilterBox
+          label="Filter processes"
           placeholder="Filter by name, description or entity"
           defaultValue={text}
-          onChange={({ target }) => setText(target.value)}
+          onChange={setText}
         />
         <select aria-label="State" value={state} onChange={({ target }) => setState(target.value)}>
           <option value="">Any state</option>
@@ -105,25 +103,20 @@ function Listing({ processes }: { readonly processes: readonly Listed[] }): Reac
 }
 
 export default function Processes(): ReactNode {
-  const read = useRead("process.list", { health: true, limit: 100_000 });
+  const read = useRead("process.list", { health: true, ...EVERYTHING });
   return (
-    <Page title="Processes" summary="The SQL that computes features, and how its runs stand." fill>
-      <Warnings warnings={read.data?.warnings} />
-      <Loaded read={read} lines={8}>
-        {({ processes }) =>
-          processes.length > 0 ? (
-            <Listing processes={processes} />
-          ) : (
-            <div>
-              <Card flush>
-                <Empty title="No processes yet" icon={Workflow} command="almanac process define --help">
-                  A process is SQL that gives one row for each entity. Its other columns become features.
-                </Empty>
-              </Card>
-            </div>
-          )
-        }
-      </Loaded>
-    </Page>
+    <LongListPage
+      title="Processes"
+      summary="The SQL that computes features, and how its runs stand."
+      read={read}
+      rowsOf={({ processes }) => processes}
+      empty={
+        <Empty title="No processes yet" icon={Workflow} command="almanac process define --help">
+          A process is SQL that gives one row for each entity. Its other columns become features.
+        </Empty>
+      }
+    >
+      {(processes) => <Listing processes={processes} />}
+    </LongListPage>
   );
 }
