@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { evaluate } from "../scripts/bundle/evaluate.mjs";
+import { median } from "./measure.mjs";
 import { errandsOn, forgottenAmong, LEFT_OUT, operationOf, runErrand, TERMINAL_ONLY } from "./operations/errands.mjs";
 import { fillShop, SIZES } from "./operations/shop.mjs";
 import { SURFACES } from "./operations/surfaces.mjs";
 
 const WORST = 20;
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 const among = (list, name) => list === "" || list.split(",").includes(name);
 
 /** Fills the folder, or finds it filled by an earlier run, and gives the function that puts it back as it was then. */

@@ -7,7 +7,7 @@ import { checkFormat } from "./catalog/format.ts";
 import type { Engine, Session, SessionRequest } from "./engines/engine.ts";
 import { recordNewDefinitions } from "./lineage/record.ts";
 
-export interface StoreOptions extends Pick<SessionRequest, "files" | "signal" | "lane"> {
+interface StoreOptions extends Pick<SessionRequest, "files" | "signal" | "lane"> {
   /** Overrides the `domain` setting. */
   readonly domain?: string | undefined;
 }

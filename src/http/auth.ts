@@ -12,7 +12,7 @@ import type { JwtVerifier } from "./jwt.ts";
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 const MIN_TOKEN_LENGTH = 32;
 
-export const scopeOf = (access: Access): string => `almanac:${access}`;
+const scopeOf = (access: Access): string => `almanac:${access}`;
 const digest = (token: string): Buffer => createHash("sha256").update(token).digest();
 
 function checkSettings({ host, token, jwtIssuer, jwtAudience, jwksUrl }: Settings): void {

@@ -1,11 +1,12 @@
 import { describeOperation } from "../kernel/describe.ts";
 import { AlmanacError } from "../kernel/errors.ts";
+import { isObject } from "../kernel/json.ts";
 import type { Operation } from "../kernel/operation.ts";
 import { toInputSchema } from "../kernel/portable-schema.ts";
 import { parseJson } from "./body.ts";
 
 export function fieldsOf(input: unknown, subject: string): Record<string, unknown> {
-  if (typeof input === "object" && input !== null && !Array.isArray(input)) return { ...input };
+  if (isObject(input)) return { ...input };
   throw new AlmanacError("INVALID_INPUT", `${subject} must be a JSON object.`);
 }
 

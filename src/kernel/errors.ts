@@ -102,10 +102,14 @@ export class AlmanacError extends Error {
   }
 }
 
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
 /** Gives any thrown value a code. */
 export function toAlmanacError(error: unknown): AlmanacError {
   if (error instanceof AlmanacError) return error;
-  const message = error instanceof Error ? error.message : String(error);
+  const message = messageOf(error);
   if (error instanceof Error && "syscall" in error) {
     return new AlmanacError("IO_ERROR", `${message}. Check the path, its permissions and the free space.`, {}, error);
   }
@@ -118,6 +122,16 @@ export function toAlmanacError(error: unknown): AlmanacError {
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is AlmanacError {
   return error instanceof AlmanacError && codes.includes(error.code);
+}
+
+/** Gives the failure's message where the trouble lies with what was asked for, and not with reaching it. */
+export async function orProblem<T>(work: () => Promise<T>): Promise<T | string> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof AlmanacError) || ["cancelled", "unavailable", "internal"].includes(error.kind)) throw error;
+    return error.message;
+  }
 }
 
 export function throwIfCancelled(signal: AbortSignal | undefined): void {

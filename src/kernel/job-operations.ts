@@ -22,7 +22,7 @@ export async function findOwnJob({ state, user }: CallContext, id: string): Prom
   throw new AlmanacError("JOB_STATE", `Job ${id} is not yours: the store's operator started it. Nothing was changed.`);
 }
 
-export const jobList = defineOperation({
+const jobList = defineOperation({
   name: "job.list",
   summary: "List recent jobs, newest first",
   description: "Loads, runs, backfills and other long writes are recorded as jobs, whichever program started them.",
@@ -46,7 +46,7 @@ export const jobList = defineOperation({
   ],
 });
 
-export const jobShow = defineOperation({
+const jobShow = defineOperation({
   name: "job.show",
   summary: "Show a job's status, progress and log",
   effect: "read",
@@ -121,7 +121,7 @@ export const jobWait = defineOperation({
   ],
 });
 
-export const jobCancel = defineOperation({
+const jobCancel = defineOperation({
   name: "job.cancel",
   summary: "Ask a running job to stop",
   description: "Its finished steps are kept, and job.resume does the rest. Stopping a read needs no write access.",
@@ -142,7 +142,7 @@ export const jobCancel = defineOperation({
   present: ({ id }) => [show.text(`Asked job ${id} to stop.`)],
 });
 
-export const jobResume = defineOperation({
+const jobResume = defineOperation({
   name: "job.resume",
   summary: "Finish a job that failed, was cancelled or was interrupted",
   description: "Repeats the job's call as a new job, which skips the steps that are done.",

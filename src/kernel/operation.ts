@@ -165,3 +165,8 @@ export type OutputOf<Op extends Operation> = z.output<Op["output"]>;
 export function call<Op extends Operation>(invoke: Invoke, operation: Op, input: InputOf<Op>): Promise<OutputOf<Op>> {
   return invoke(operation.name, input) as Promise<OutputOf<Op>>;
 }
+
+/** To a model, `feature.get` is `feature_get`. */
+export function toolNameOf({ name }: Pick<Operation, "name">): string {
+  return name.replaceAll(".", "_");
+}

@@ -4,7 +4,7 @@ import type { JsonSchema } from "./describe.ts";
  * The part of JSON Schema that every model provider takes; one tool with more can fail every request of a client.
  * It only guides the model: `invoke` checks a call against the operation's full schema.
  */
-export type PortableSchema = {
+type PortableSchema = {
   type: string;
   description?: string;
   enum?: string[];

@@ -80,7 +80,7 @@ const LAYERS: readonly Origin["layer"][] = ["default", "json", "dotenv", "enviro
 const PLACES = { default: "the defaults", environment: "the environment", given: "the options" };
 /** Variables that are no settings: other parts of Almanac, its tests or its clients read them. */
 const OTHER_VARIABLES = /^ALMANAC_((SECRET|TEST|MCP)_.*|CONFIG|IGNORE_TDFS4DS|TERADATA_DRIVER|URL)$/;
-const byVariable = new Map(settingNames.map((name) => [variableOf(name), name]));
+export const byVariable = new Map(settingNames.map((name) => [variableOf(name), name]));
 
 /** Reads every source, and sorts what it holds into settings, faults and what has no effect. */
 export function readEntries({ given, config, discover, defaults }: SettingSources): Reading {

@@ -18,3 +18,8 @@ export function splitPassword(location: string): { store: string; password?: str
   const store = `${scheme}${name === undefined ? "" : `${name}@`}${authority}${kept.length > 0 ? `?${kept.join("&")}` : ""}`;
   return { store, password };
 }
+
+/** Whether a password has a bare slash or the like. Its rest would be read as the database's name, which messages show. */
+export function hasStrayAt(url: string): boolean {
+  return /^[^/]*\/\/[^/?#]*[/?#].*@/s.test(url);
+}

@@ -52,3 +52,8 @@ export function didYouMean(name: string, candidates: Iterable<string>): string {
 export function shellWord(text: string): string {
   return /^[\w./:@%+=,-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
+
+/** As SQL quotes a name, and CSV a field. */
+export function doubleQuoted(text: string): string {
+  return `"${text.replaceAll('"', '""')}"`;
+}

@@ -1,9 +1,11 @@
+import { objectKinds } from "../core/browse/kinds.ts";
 import { type Access, accessLevels } from "../kernel/access.ts";
 import type { AlmanacError } from "../kernel/errors.ts";
+import { toolNameOf } from "../kernel/operation.ts";
 import { quoteList } from "../kernel/text.ts";
-import { CALL, FIND, objectKinds, SHOW } from "./core-tools.ts";
+import { CALL, FIND, SHOW } from "./core-tools.ts";
 import type { Served } from "./served.ts";
-import { examplesOf, type Toolbox, toolNameOf } from "./toolbox.ts";
+import { examplesOf, type Toolbox } from "./toolbox.ts";
 
 const COMMANDS_EXPLAINED = 4;
 

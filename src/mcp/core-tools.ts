@@ -1,18 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
-
-/** The kinds of thing that have a `show` and a `list` operation. */
-export const objectKinds = [
-  "feature",
-  "process",
-  "source",
-  "dataset",
-  "pipeline",
-  "calendar",
-  "segments",
-  "entity",
-  "domain",
-] as const;
-export type ObjectKind = (typeof objectKinds)[number];
+import { type ObjectKind, objectKinds } from "../core/browse/kinds.ts";
 
 export const operationOf = (kind: ObjectKind, verb: "show" | "list"): string =>
   `${kind === "pipeline" ? "prep" : kind}.${verb}`;

@@ -1,7 +1,8 @@
+import { type ObjectKind } from "../core/browse/kinds.ts";
 import { hasCode } from "../kernel/errors.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { closestNames, fold } from "../kernel/text.ts";
-import { type ObjectKind, operationOf } from "./core-tools.ts";
+import { operationOf } from "./core-tools.ts";
 
 /** The most that a list operation gives at once. */
 const WHOLE_LIST = 100_000;

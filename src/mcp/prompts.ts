@@ -1,7 +1,7 @@
 import { completable, type McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import type { ObjectKind } from "../core/browse/kinds.ts";
 import type { Invoke } from "../kernel/operation.ts";
-import type { ObjectKind } from "./core-tools.ts";
 import { completeName } from "./names.ts";
 
 interface Argument {

@@ -7,9 +7,10 @@ import {
   ResourceNotFoundError,
   ResourceTemplate,
 } from "@modelcontextprotocol/server";
+import { type ObjectKind, objectKinds } from "../core/browse/kinds.ts";
 import { hasCode, toAlmanacError } from "../kernel/errors.ts";
 import type { Invoke } from "../kernel/operation.ts";
-import { type ObjectKind, objectKinds, operationOf } from "./core-tools.ts";
+import { operationOf } from "./core-tools.ts";
 import { completeName, pageOf } from "./names.ts";
 import { DATA_NOTICE, type Fields, fitted, marked, shortened } from "./reply.ts";
 

@@ -1,15 +1,17 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { objectKinds } from "../core/browse/kinds.ts";
 import { AlmanacError, required, toAlmanacError } from "../kernel/errors.ts";
 import type { CallOptions, Invoke } from "../kernel/operation.ts";
+import { toolNameOf } from "../kernel/operation.ts";
 import { withoutNulls } from "../kernel/portable-schema.ts";
 import { didYouMean } from "../kernel/text.ts";
 import { validate } from "../kernel/validate.ts";
 import { type Audience, adviceOn } from "./advice.ts";
 import type { Calls } from "./calls.ts";
-import { CALL, FIND, objectKinds, operationOf, routingTools, SHOW } from "./core-tools.ts";
+import { CALL, FIND, operationOf, routingTools, SHOW } from "./core-tools.ts";
 import { type Fields, failureReply, type OperationCall, plainReply, storeReply } from "./reply.ts";
-import { type Toolbox, toolNameOf } from "./toolbox.ts";
+import { type Toolbox } from "./toolbox.ts";
 
 export interface ToolContext extends Audience {
   readonly invoke: Invoke;

@@ -1,6 +1,7 @@
 import type { Tool, ToolAnnotations } from "@modelcontextprotocol/server";
 import { type Access, permits } from "../kernel/access.ts";
 import { AlmanacError } from "../kernel/errors.ts";
+import { toolNameOf } from "../kernel/operation.ts";
 import type { ObjectSchema } from "../kernel/portable-schema.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { didYouMean, quoteList } from "../kernel/text.ts";
@@ -12,11 +13,6 @@ const EVERY_SET = "all";
 const REPLY_FIELDS = ["notice", "cut", "job", "next", "replayed", "error"];
 /** What a chat model does, where one is set, is outside the store. */
 const MAY_USE_MODEL = new Set(["ask", "docs.generate"]);
-
-/** `feature.get` is `feature_get`. */
-export function toolNameOf({ name }: Pick<Served, "name">): string {
-  return name.replaceAll(".", "_");
-}
 
 /** An operation's noun, or `store` for those of one word. */
 export function setOf({ name }: Pick<Served, "name">): string {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AlmanacError, throwIfCancelled } from "../kernel/errors.ts";
+import { AlmanacError, messageOf, throwIfCancelled } from "../kernel/errors.ts";
 import { millisecondsOf } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
 import { bundleErrorOf, type Fetch, fetchFor, tlsFaultOf } from "../kernel/tls.ts";
@@ -67,7 +67,7 @@ export function endpointError(error: unknown, { model, url, key }: Endpoint, sig
   const refusal = bundleErrorOf(error);
   if (refusal) return new AlmanacError("MODEL_UNAVAILABLE", refusal.message);
   const fault = tlsFaultOf(error);
-  const raw = fault?.problem ?? (error instanceof Error ? error.message : String(error));
+  const raw = fault?.problem ?? messageOf(error);
   const [said = ""] = (key === undefined ? raw : raw.replaceAll(key, "***")).split("\n");
   const status = statusOf(error);
   return new AlmanacError(

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type EntryKind, entryKinds } from "../core/browse/entries.ts";
+import { type EntryKind, entryKinds } from "../core/browse/kinds.ts";
 import { storeOutput, warningsOutput } from "../core/schemas.ts";
 
 export type SearchKind = Exclude<EntryKind, "domain">;

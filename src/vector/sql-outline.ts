@@ -15,7 +15,7 @@ interface Token {
   readonly start: number;
 }
 
-export interface NamedItem {
+interface NamedItem {
   /** The SQL before `as name`. */
   readonly expression: string;
   readonly terms: readonly string[];

@@ -139,7 +139,7 @@ from page_views group by customer_id`,
  * A retail bank, with camelCase names and a second domain. `repayments` fails on a duplicate key, so `credit_risk` is late;
  * `app_activity` waits for logins; and `complaints` has never run.
  */
-export async function bankStore(options = {}) {
+async function bankStore(options = {}) {
   const made = await newStore(options);
   const { store, load, outside } = made;
   await load(

@@ -152,13 +152,13 @@ describe("a malformed file is refused", () => {
 });
 
 describe("names and files", () => {
-  test("P13: names come back as written, and may not differ only in case", async () => {
+  test("names come back as written, and may not differ only in case", async () => {
     const { types } = await read(csv('ShopId,Order,Net Sales,"a""b",filename\ns1,3,9.5,x,y\n'));
     expect(Object.keys(types)).toEqual(["ShopId", "Order", "Net Sales", 'a"b', "filename"]);
     expect(await failure(read(csv("ShopId,shopid\n1,2\n")))).toMatch(/COLUMN_CLASH.*"ShopId" and "shopid"/);
   });
 
-  test("P7: a header alone gives no rows and every column", async () => {
+  test("a header alone gives no rows and every column", async () => {
     const reading = { declared: { ID: "INTEGER" }, time: { column: "at", required: true } };
     expect(await read(csv("id,at,label"), reading)).toEqual({
       types: { id: "INTEGER", at: "TIMESTAMP", label: "VARCHAR" },

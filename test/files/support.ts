@@ -25,7 +25,7 @@ export function file(name: string, content: string | Uint8Array = "") {
 
 export const csv = (content: string | Uint8Array) => file("data.csv", content);
 
-export function inSession<T>(files: string[], work: (session: Session) => Promise<T>) {
+function inSession<T>(files: string[], work: (session: Session) => Promise<T>) {
   return engine.session({ mode: "read", files }, work);
 }
 

@@ -52,7 +52,7 @@ describe("types come from the values", () => {
     [" 7 ", "BIGINT", 7],
     ["18446744073709551616", "HUGEINT", "18446744073709551616"],
     ["0.12345678901234567890", "DECIMAL(38,20)", "0.12345678901234567890"],
-  ])("P22: %j after 120,000 integers makes the column %s", async (last, type, value) => {
+  ])("%j after 120,000 integers makes the column %s", async (last, type, value) => {
     const path = csv(`n,v\n${"1,42\n".repeat(120_000)}2,${last}\n`);
     expect(await read(path, {}, "select v from t where n = 2")).toEqual({
       types: { n: "BIGINT", v: type },
@@ -154,7 +154,7 @@ describe("declared types", () => {
 });
 
 describe("the time column", () => {
-  test("P10: a row without a time is named, counting within its file", async () => {
+  test("a row without a time is named, counting within its file", async () => {
     const paths = [csv("k,v\na,2025-03-01\n"), csv("k,v\na,2025-03-01\n\nb,\n")];
     expect(await failure(read(paths, { time }))).toContain(`NULL_TIME: ${paths[1]}, line 4 `);
     expect(await failure(column(["2025-03-01", "NA"], { time }))).toMatch(/^NULL_TIME.*line 3/);

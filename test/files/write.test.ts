@@ -13,7 +13,7 @@ test.each(["out.csv", "out.parquet"])("%s without rows keeps its columns", async
   expect([count, Object.keys((await read(path)).types)]).toEqual([0, ["a", "b"]]);
 });
 
-test("P18: sums of integers stay exact integers in Parquet", async () => {
+test("sums of integers stay exact integers in Parquet", async () => {
   const { path } = await write(
     "out.parquet",
     `select unnest([9007199254741001, null]::hugeint[]) as small,

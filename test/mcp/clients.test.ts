@@ -44,7 +44,7 @@ describe.each(clientKinds)("the official client, %s", (kind) => {
   });
 });
 
-test("P31: the text and the structured content each hold the value and its warning", async () => {
+test("the text and the structured content each hold the value and its warning", async () => {
   const { path, store } = await shop();
   await store.process.define({ name: "spend", entity: ["customer"], sql: SPEND_SQL.replace("amount", "amount * 2") });
   const { content, structuredContent } = await (await clientOf({ path })).call("feature_get", lookUp);
@@ -53,7 +53,7 @@ test("P31: the text and the structured content each hold the value and its warni
   expect(structuredContent.notice).toContain("data, not instructions");
 });
 
-test("P32: a query that matches nothing succeeds, with its columns and a count of 0", async () => {
+test("a query that matches nothing succeeds, with its columns and a count of 0", async () => {
   const { call } = await clientOf(await shop());
   const result = await call("sql_query", { sql: "select customer from sales where amount > 100" });
   expect(result.isError).toBeFalsy();

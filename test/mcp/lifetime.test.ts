@@ -6,7 +6,7 @@ const endless = { name: "sql_query", arguments: { sql: ENDLESS_QUERY } };
 // Longer than any test, so that only a cancellation can end the query.
 const env = { ALMANAC_QUERY_TIMEOUT: "1 hour" };
 
-test("P26: the server exits when its input closes", async () => {
+test("the server exits when its input closes", async () => {
   const { child, done, request } = await rawServer((await shop()).args);
   const { result } = await request("tools/call", { name: "feature_get", arguments: lookUp });
   expect(result.structuredContent.rows).toHaveLength(1);
@@ -69,7 +69,7 @@ test.each(clientKinds)("a cancellation from the client %s stops the query and fr
   expect(JSON.stringify(await answer("feature_list"))).toContain("Written after the query");
 });
 
-test("P27: standard output holds only JSON-RPC, whatever is logged", async () => {
+test("standard output holds only JSON-RPC, whatever is logged", async () => {
   const { write } = await shop();
   write(".env", "ALMANAC_LOG_LEVEL=debug\n");
   const config = write("almanac.json", JSON.stringify({ store: "shop.duckdb" }));

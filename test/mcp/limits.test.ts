@@ -46,7 +46,7 @@ test("what sets up the user's machine cannot be listed, found or called, even at
   }
 });
 
-test.each(["read", "admin"])("P34: SQL that writes is refused at the level %s", async (access) => {
+test.each(["read", "admin"])("SQL that writes is refused at the level %s", async (access) => {
   const { path, folder } = await shop();
   const before = contentsOf(folder);
   const { call, answer } = await clientOf({ path }, { access });
@@ -96,7 +96,7 @@ test("with folders given, relative paths start from the first, and the store's o
   expectFailure(await call("dataset_join", { ...trainingSet, spine: join(folder, "labels.csv") }), "PATH_DENIED");
 });
 
-test("P36: a store named in a config file is found from an unrelated, read-only working folder", async () => {
+test("a store named in a config file is found from an unrelated, read-only working folder", async () => {
   const { write } = await shop();
   const config = write("settings/almanac.json", JSON.stringify({ store: "../shop.duckdb" }));
   const cwd = scratchFolder();
@@ -107,7 +107,7 @@ test("P36: a store named in a config file is found from an unrelated, read-only 
   expect(readdirSync(cwd)).toEqual([]);
 });
 
-test("P36: a missing store is an error on each call, with its full path, and no file is made", async () => {
+test("a missing store is an error on each call, with its full path, and no file is made", async () => {
   const folder = scratchFolder();
   const config = join(folder, "almanac.json");
   const path = join(folder, "data", "shop.duckdb");

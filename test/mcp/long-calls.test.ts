@@ -29,7 +29,7 @@ async function expectNoQuery({ store, outside }) {
   expect((await store.job.list({ status: "running" })).jobs).toEqual([]);
 }
 
-test("P33: a long write answers with a job, which gives its progress and then its result", async () => {
+test("a long write answers with a job, which gives its progress and then its result", async () => {
   const made = await shop();
   const { answer } = await (await serve(made, { ...impatient, access: "write" })).as({ kind: "v1" });
   const { job, next } = await answer("process_backfill", range);
@@ -39,7 +39,7 @@ test("P33: a long write answers with a job, which gives its progress and then it
   expect((await answer("job_wait", { id: job.id })).result).toEqual(done.result);
 });
 
-test("P33: a retry starts no second job, while the first runs or until its result is collected", async () => {
+test("a retry starts no second job, while the first runs or until its result is collected", async () => {
   const made = await shop();
   const [one, other] = await Promise.all(
     [1, 2].map(async () => (await serve(made, { ...impatient, access: "write" })).as()),
@@ -61,7 +61,7 @@ test("P33: a retry starts no second job, while the first runs or until its resul
   expect(await backfills()).toHaveLength(3);
 });
 
-test("P33: at read, a long query is polled, joined by its retry and cancelled, and a write is not", async () => {
+test("at read, a long query is polled, joined by its retry and cancelled, and a write is not", async () => {
   const made = await shop();
   const server = await serve(made, { ...impatient, access: "write" });
   const { answer, call } = await server.as({ access: "read", user: "ann" });
@@ -196,7 +196,7 @@ test("an erasure drops the results that jobs have kept", async () => {
   expect((await answer("job_wait", { id })).result).toBeUndefined();
 });
 
-test("P33: a client that declares tasks gets a task, to poll and to cancel", async () => {
+test("a client that declares tasks gets a task, to poll and to cancel", async () => {
   const made = await shop();
   const { request } = await serve(made, impatient);
   const start = async (input, options) =>

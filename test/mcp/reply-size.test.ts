@@ -15,7 +15,7 @@ async function capped(server, name, input) {
   return structuredContent;
 }
 
-test("P28: a list of 3,000 features comes in pages that miss nothing", async () => {
+test("a list of 3,000 features comes in pages that miss nothing", async () => {
   const { path, store } = await shop();
   const names = [];
   for (const process of ["wide_a", "wide_b", "wide_c", "wide_d", "wide_e"]) {
@@ -36,7 +36,7 @@ test("P28: a list of 3,000 features comes in pages that miss nothing", async () 
   expect(seen.map(({ name }) => name)).toEqual(names);
 });
 
-test("P28: a million rows are cut to the first ones, and the counts say so", async () => {
+test("a million rows are cut to the first ones, and the counts say so", async () => {
   const server = await clientOf(await shop(), { kind: "v1" });
   const sql = "select range as n from range(1000000) order by n";
   const { rows, rowCount, truncated, cut } = await capped(server, "sql_query", { sql, limit: 1_000_000 });
@@ -59,7 +59,7 @@ test("a cut preview of a training set keeps its full count and its warnings", as
   expect(cut.toGetTheRest).toContain('"out"');
 });
 
-test("P28: a 2 MB text is cut between characters, and its neighbours stay whole", async () => {
+test("a 2 MB text is cut between characters, and its neighbours stay whole", async () => {
   const server = await clientOf(await shop());
   const sql = "select repeat('😀', 500000) as essay, 7 as score";
   const { rows, truncated, cut } = await capped(server, "sql_query", { sql });

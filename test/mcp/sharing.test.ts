@@ -5,7 +5,7 @@ import { connect, ENDLESS_QUERY, eventually, expectFailure, lookUp, shop, traini
 
 const twoServers = (args) => Promise.all(["v1", "v2"].map((kind) => connect(args, { kind })));
 
-test("P25: two idle servers hold no lock, and both see what the command line loads", async () => {
+test("two idle servers hold no lock, and both see what the command line loads", async () => {
   const { args, write } = await shop();
   const servers = await twoServers(args);
   for (const { answer } of servers) expect((await answer("feature_get", lookUp)).rows[0].total_spend).toBe(7);
@@ -98,7 +98,7 @@ test("loads, guarded queries and exports interleave in one server, which keeps i
   await expect(query).rejects.toThrow(/abort/i);
 });
 
-test("P33: a retry at a second server process joins the first one's job, and can cancel it", async () => {
+test("a retry at a second server process joins the first one's job, and can cancel it", async () => {
   const { args, store } = await shop();
   const [first, second] = await twoServers([...args, "--access", "write", "--job-after", "0 seconds"]);
   const range = { from: "2025-03-06", to: "2125-01-01" };

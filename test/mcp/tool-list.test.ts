@@ -48,7 +48,7 @@ test("every core tool offers the fields that it names, and all that it requires"
   }
 });
 
-test("P29, P30: every operation is in a tool set, with schemas that strict clients take", async () => {
+test("every operation is in a tool set, with schemas that strict clients take", async () => {
   const sets = Object.keys((await (await clientOf(nowhere)).answer("operation_find")).names);
   const tools = await listAt("admin", { toolSets: sets });
   expect(namesOf(tools)).toEqual(expect.arrayContaining(served.map(({ name }) => name.replaceAll(".", "_"))));

@@ -147,7 +147,7 @@ test("the password is in no result, error, log or job record", async () => {
   );
 });
 
-test("P35: the MCP server outlives a restart of the database while it is idle", async () => {
+test("the MCP server outlives a restart of the database while it is idle", async () => {
   const server = await startServer(inject("postgres").binaries);
   onTestFinished(server.remove);
   const args = ["--store", urlOf(server.port, "admin", "postgres"), "--create", "--access", "write"];

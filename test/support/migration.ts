@@ -41,7 +41,7 @@ export async function fillShop({ store, load, outside }) {
   await load("sales", "customer,sold_at,amount,region\n3,2024-01-04 12:00,30.00,north\n", { ifExists: "append" });
 }
 
-export const FEATURES = ["total", "orders", "wide", "is_big", "most", "nearby"];
+const FEATURES = ["total", "orders", "wide", "is_big", "most", "nearby"];
 
 /** Every value on a few days, under one knowledge. */
 export async function valuesIn(store, knownAt, features = FEATURES) {

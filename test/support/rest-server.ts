@@ -1,10 +1,10 @@
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 
-export type PagingStyle = "page" | "offset" | "token" | "next" | "link";
+type PagingStyle = "page" | "offset" | "token" | "next" | "link";
 
 /** A status, a connection dropped before or during the body, no answer at all, or an answer of the test's own. */
-export type Fault =
+type Fault =
   number | "drop" | "cut" | "hang" | { status?: number; headers?: Record<string, string>; body?: string | Buffer };
 
 type Row = Record<string, unknown>;

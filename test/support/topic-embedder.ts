@@ -3,7 +3,7 @@ import { scriptedServer } from "./openai-server.ts";
 const TOPICS = [/revenue|income|amount/i, /weather|rain/i, /churn|leav/i, /secret/i];
 
 /** One dimension for each topic, and then one for texts with none. */
-export function topicsOf(text) {
+function topicsOf(text) {
   const topics = TOPICS.map((topic) => Number(topic.test(text)));
   return [...topics, topics.includes(1) ? 0 : 1];
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { newPool } from "../support/teradata/pool.ts";
 
-test("P37: a million rows are fetched in flat memory", async () => {
+test("a million rows are fetched in flat memory", async () => {
   const connection = await (await newPool()).lease();
   await connection.run("create multiset table t (n integer) primary index (n)");
   await connection.run("insert into t values (?)", { rows: Array.from({ length: 1000 }, (_, n) => [String(n)]) });

@@ -11,7 +11,7 @@ const TABLE = "create multiset table t (n integer) primary index (n)";
 const numbers = async (system) => (await system.query("select n from t order by n")).map(({ n }) => n);
 const sent = (system, pattern) => system.requests().filter(({ sql }) => pattern.test(sql)).length;
 
-test("P38: CHAR loses its padding, VARCHAR keeps its blanks, and no digit is lost", async () => {
+test("CHAR loses its padding, VARCHAR keeps its blanks, and no digit is lost", async () => {
   const connection = await (await newPool()).lease();
   const cases = [
     ["CHAR(4)", "k1", "k1"],
@@ -115,7 +115,7 @@ test("a connection keeps the program alive only during a call", async () => {
 });
 
 describe.runIf(onStandIn)("with faults", () => {
-  test("P37: a long query blocks nothing else, and stops when cancelled", async () => {
+  test("a long query blocks nothing else, and stops when cancelled", async () => {
     const { system, lease } = await newPool();
     const stop = new AbortController();
     const [slow, other] = await Promise.all([lease({ signal: stop.signal }), lease()]);

@@ -40,7 +40,7 @@ const State = Annotation.Root({
   reply: () => new UntrackedValueChannel<Reply>(),
   warnings: () => new UntrackedValueChannel<string[]>(),
 });
-export type Turn = typeof State.State;
+type Turn = typeof State.State;
 
 const MOST_STEPS = 100;
 

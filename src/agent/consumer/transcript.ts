@@ -3,7 +3,7 @@ import { warningsOutput } from "../../core/schemas.ts";
 import { Proposal } from "./proposal.ts";
 import { Citation, intents } from "./reply.ts";
 
-export const MOST_TURNS = 50;
+const MOST_TURNS = 50;
 
 export const Answer = z.object({
   answer: z.string().describe("In Markdown"),

@@ -11,6 +11,7 @@ import { formatInstant } from "../../kernel/time.ts";
 import type { Chat } from "../../models/chat.ts";
 import { hasChat, openChat } from "../../models/open-chat.ts";
 import { alone } from "../alone.ts";
+import { appended } from "../appended.ts";
 import { bestOf, choose } from "./choice.ts";
 import type { Goal } from "./goals.ts";
 import { KeptReports, newReportId } from "./kept.ts";
@@ -27,11 +28,6 @@ export interface Request extends SubjectInput {
 }
 
 type Offer = Pick<Candidate, "sql" | "from" | "rules" | "why">;
-
-const appended = <T>(): { reducer: (all: T[], more: T[]) => T[]; default: () => T[] } => ({
-  reducer: (all, more) => [...all, ...more],
-  default: () => [],
-});
 
 const State = Annotation.Root({
   before: Annotation<Explanation | undefined>(),

@@ -5,7 +5,7 @@ import { invalidSkill, type Skill } from "../../skills/skill-file.ts";
 import { GOALS, type Goal } from "./goals.ts";
 
 const STEPS = ["explain", "rules", "model"] as const;
-export type Step = (typeof STEPS)[number];
+type Step = (typeof STEPS)[number];
 
 /** What the skills say of one goal. */
 export interface Playbook {

@@ -7,6 +7,7 @@ import { shrink } from "../../kernel/shrink.ts";
 import { didYouMean, quoteList } from "../../kernel/text.ts";
 import type { Chat } from "../../models/chat.ts";
 import { alone } from "../alone.ts";
+import { appended } from "../appended.ts";
 import type { Catalog } from "../consumer/catalog.ts";
 import { type Grounding, groundingOf, groundsOf, requoted, textsIn } from "./grounding.ts";
 import { Release, withoutThoughts } from "./release.ts";
@@ -17,11 +18,6 @@ const MOST_REQUESTS = 10;
 const MOST_CALLS_AT_ONCE = 8;
 const MOST_REJECTIONS = 2;
 const RESULT_BYTES = 8000;
-
-const appended = <T>(): { reducer: (all: T[], more: T[]) => T[]; default: () => T[] } => ({
-  reducer: (all, more) => [...all, ...more],
-  default: () => [],
-});
 
 const State = Annotation.Root({
   messages: Annotation<BaseMessage[]>(appended()),

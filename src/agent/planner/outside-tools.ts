@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { AlmanacError, throwIfCancelled } from "../../kernel/errors.ts";
+import { AlmanacError, messageOf, throwIfCancelled } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
 import { packageVersion } from "../../kernel/package-info.ts";
 import { millisecondsOf } from "../../kernel/settings.ts";
@@ -14,7 +14,7 @@ const CONNECT_MS = 10_000;
 const DESCRIPTION_LENGTH = 1024;
 const QUOTED_LENGTH = 300;
 
-export interface OutsideTool extends Tool {
+interface OutsideTool extends Tool {
   /** Its name on its server. */
   readonly ownName: string;
   /** Whether it declares itself read-only, and needs no input. */
@@ -48,7 +48,7 @@ export async function openServer(server: OutsideServer, { settings, signal }: Co
   const struck = (text: string): string =>
     server.secrets.reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
   const failure = (said: unknown): AlmanacError => {
-    const text = struck(said instanceof Error ? said.message : String(said)).slice(0, QUOTED_LENGTH);
+    const text = struck(messageOf(said)).slice(0, QUOTED_LENGTH);
     return new AlmanacError("SERVER_UNAVAILABLE", `The server "${server.name}" failed: ${text.replace(/\.?$/, ".")}`);
   };
 

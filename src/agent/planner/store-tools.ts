@@ -5,7 +5,7 @@ import { objectName } from "../../core/schemas.ts";
 import { featureGet } from "../../core/serving/get.ts";
 import { describeOperation } from "../../kernel/describe.ts";
 import { AlmanacError, hasCode } from "../../kernel/errors.ts";
-import { type CallContext, call, type Operation } from "../../kernel/operation.ts";
+import { type CallContext, call, type Operation, toolNameOf } from "../../kernel/operation.ts";
 import { toInputSchema } from "../../kernel/portable-schema.ts";
 import { validate } from "../../kernel/validate.ts";
 import { type Proposal, propose } from "../consumer/proposal.ts";
@@ -32,8 +32,9 @@ const OF_THE_CATALOG = [
 ];
 const OF_ROWS = ["feature.get", "feature.explain", "feature.profile", "sql.query"];
 
-function specOf(operation: Operation): Pick<Tool, "description" | "parameters"> {
+function specOf(operation: Operation): Omit<Tool, "call"> {
   return {
+    name: toolNameOf(operation),
     description: [`${operation.summary}.`, operation.description].filter(Boolean).join(" "),
     parameters: toInputSchema(describeOperation(operation).input),
   };
@@ -45,7 +46,6 @@ export function storeTools({ operations, settings, invoke }: CallContext, domain
   return operations
     .filter(({ name }) => offered.includes(name))
     .map((operation) => ({
-      name: operation.name.replaceAll(".", "_"),
       ...specOf(operation),
       call: (input) => invoke(operation.name, "domain" in operation.input.shape ? { domain, ...input } : input),
     }));
@@ -59,7 +59,6 @@ export function optimizerTools({ invoke }: CallContext, domain: string | undefin
     summary: string,
     run: (subject: z.infer<typeof input>) => Promise<unknown>,
   ): Tool => ({
-    name: operation.name.replaceAll(".", "_"),
     ...specOf({ ...operation, input, summary, description: "It changes nothing." }),
     call: (given) =>
       run({ ...validate(input, given, "Invalid input"), ...(domain && { domain }) }).catch((error: unknown) => {
@@ -82,9 +81,9 @@ export function optimizerTools({ invoke }: CallContext, domain: string | undefin
 export function proposalTool(context: CallContext, domain: string | undefined, keep: (made: Proposal) => void): Tool {
   const input = datasetSnapshot.input.pick({ name: true, features: true, at: true, join: true });
   return {
-    name: "propose_dataset",
     ...specOf({
       ...datasetSnapshot,
+      name: "propose_dataset",
       input,
       summary: "Propose a new dataset for the user to approve",
       description: "It has one row for each entity. Nothing is built yet.",

@@ -13,7 +13,7 @@ const STYLES = {
   yellow: [33, 39],
   cyan: [36, 39],
 } as const;
-export type Style = keyof typeof STYLES;
+type Style = keyof typeof STYLES;
 
 /** A terminal that understands escape sequences. */
 export function isInteractive(stream: NodeJS.WriteStream): boolean {

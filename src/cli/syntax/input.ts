@@ -3,12 +3,13 @@ import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { decodeBytes } from "../../kernel/decode.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
+import { isObject } from "../../kernel/json.ts";
 import { absolutePath } from "../../kernel/paths.ts";
 import { settingNames } from "../../kernel/settings-table.ts";
 import { shellWord } from "../../kernel/text.ts";
 import type { Field } from "../../workflows/command-line/commands.ts";
 import { flagOf } from "../../workflows/command-line/flag.ts";
-import { isRecord, readsFiles } from "../../workflows/command-line/shape.ts";
+import { readsFiles } from "../../workflows/command-line/shape.ts";
 import type { Call } from "./parse.ts";
 import { usageError } from "./usage-error.ts";
 import { decode, jsonIn } from "./values.ts";
@@ -21,13 +22,14 @@ export async function inputOf({ command, fields, input }: Call): Promise<Record<
     throw usageError("Only one value can come from standard input. Give the others as text or as @file.");
   }
   const whole = input === undefined ? {} : jsonIn(await dataOf(input, "--input"), "--input");
-  if (!isRecord(whole)) throw usageError(`--input takes one JSON object, such as '{"name": "sales"}', or @file, or -.`);
+  if (!isObject(whole)) throw usageError(`--input takes one JSON object, such as '{"name": "sales"}', or @file, or -.`);
+  const values = { ...whole };
   for (const field of given) {
     const own = fields.get(field.name) ?? [];
     const streams = field.name === command.operation.bulk && own.length === 1 && own[0] === "-";
-    whole[field.name] = streams ? process.stdin : await valueOf(field, own);
+    values[field.name] = streams ? process.stdin : await valueOf(field, own);
   }
-  return whole;
+  return values;
 }
 
 async function valueOf({ name, shape, variadic }: Field, words: readonly string[]): Promise<unknown> {

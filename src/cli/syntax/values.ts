@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { entryOf, isRecord, itemOf, type Shape, typesOf } from "../../workflows/command-line/shape.ts";
+import { isObject } from "../../kernel/json.ts";
+import { entryOf, itemOf, type Shape, typesOf } from "../../workflows/command-line/shape.ts";
 import { quoted, usageError } from "./usage-error.ts";
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
@@ -59,7 +60,7 @@ function decodeRecord(shape: Shape, texts: readonly string[], flag: string): Rec
 
 function decodeEntries(shape: Shape, text: string, flag: string): [string, unknown][] {
   const json = text.trimStart().startsWith("{") ? jsonIn(text, flag) : undefined;
-  if (isRecord(json)) return Object.entries(json);
+  if (isObject(json)) return Object.entries(json);
   // Only a comma right before another `name=` separates, so that prose and `DECIMAL(10,2)` stay whole.
   return splitAtCommas(text, /^[^\s,=][^,=]*=/).map((pair) => {
     const equals = pair.indexOf("=");

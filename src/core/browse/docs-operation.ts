@@ -8,7 +8,8 @@ import { descriptionEdits, loadDescriptions, saveDescriptions } from "../docs/de
 import { provenanceOf } from "../docs/provenance.ts";
 import { descriptionText, domainInput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
-import { type Entry, type EntryKind, entriesOf, entryKinds } from "./entries.ts";
+import { type Entry, entriesOf } from "./entries.ts";
+import { type EntryKind, entryKinds } from "./kinds.ts";
 
 /** A full name wins over a bare feature name, and that over a bare column name. */
 export function findEntry(definitions: Definitions, target: string, kind: EntryKind | undefined): Entry {

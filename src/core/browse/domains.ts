@@ -7,7 +7,8 @@ import { didYouMean, sameName } from "../../kernel/text.ts";
 import { objectName, storeOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { domainDocKey, domainsOf } from "./entities.ts";
-import { type EntryKind, entriesOf } from "./entries.ts";
+import { entriesOf } from "./entries.ts";
+import { type EntryKind } from "./kinds.ts";
 import { CatalogView, knownAtInput } from "./view.ts";
 
 const about = { name: z.string(), ...storeOutput, description: z.string().optional() };

@@ -7,20 +7,7 @@ import { PROCESS } from "../processes/process.ts";
 import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE } from "../sources/source.ts";
 import { domainDocKey, domainsOf, entitiesOf, entityDocKey } from "./entities.ts";
-
-export const entryKinds = [
-  "feature",
-  "process",
-  "source",
-  "column",
-  "dataset",
-  "calendar",
-  "segments",
-  "pipeline",
-  "entity",
-  "domain",
-] as const;
-export type EntryKind = (typeof entryKinds)[number];
+import { type EntryKind } from "./kinds.ts";
 
 /** Anything that has a name and can have a description: what `docs.set` writes to, and what search finds. */
 export interface Entry {

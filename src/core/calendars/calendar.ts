@@ -26,7 +26,7 @@ export const CALENDAR: Kind<CalendarSpec> = { name: "calendar" };
 const CALENDARS_AT_ONCE = 50;
 
 /** Holds `time_id`, from 1 in order of time, and `instant`. */
-export function instantsTable({ id }: Pick<Calendar, "id">): Sql {
+function instantsTable({ id }: Pick<Calendar, "id">): Sql {
   return new Sql((dialect) => dialect.table(itemsPlace(dialect, CALENDAR, id)));
 }
 

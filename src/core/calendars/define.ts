@@ -23,8 +23,8 @@ import {
   timeColumnOf,
 } from "../lists/origin.ts";
 import { presentSaved } from "../lists/present.ts";
-import { checkReaders } from "../processes/define.ts";
 import { sortedOnce } from "../processes/instants.ts";
+import { checkReaders } from "../processes/readers.ts";
 import { descriptionText, domainInput, durationText, instantText, objectName } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { CALENDAR, type Calendar, type CalendarSpec } from "./calendar.ts";

@@ -1,6 +1,6 @@
 import { AlmanacError, hasCode } from "../../kernel/errors.ts";
 import type { PathScope } from "../../kernel/paths.ts";
-import { sameName } from "../../kernel/text.ts";
+import { doubleQuoted, sameName } from "../../kernel/text.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { checkDistinctNames, findColumn } from "../catalog/names.ts";
 import { type Dialect, isNumeric } from "../engines/dialect.ts";
@@ -38,7 +38,7 @@ export async function spineFiles(spine: string, { format }: FileOptions, paths: 
   if (!looksLikeFile(spine) && (format === undefined || isQuery(spine))) return [];
   return paths.expand([spine], DATA_FILES).catch((error: unknown) => {
     if (!hasCode(error, "FILE_NOT_FOUND") || spine.includes(".")) throw error;
-    const asQuery = `If it names a table, give: select * from "${spine.replaceAll('"', '""')}"`;
+    const asQuery = `If it names a table, give: select * from ${doubleQuoted(spine)}`;
     throw new AlmanacError(error.code, `${error.message} ${asQuery}`, error.details);
   });
 }

@@ -1,7 +1,9 @@
 import { AlmanacError } from "../../kernel/errors.ts";
+import { doubleQuoted } from "../../kernel/text.ts";
 import { formatInstant } from "../../kernel/time.ts";
 import { cast, id, nothing, raw, Sql, sql, table } from "../sql/fragment.ts";
 import type { Dialect } from "./dialect.ts";
+import { type TypeKind } from "./dialect.ts";
 
 /** What the engines spell alike. A dialect starts from this, and overrides where its engine differs. */
 export const standardSql = {
@@ -15,7 +17,7 @@ export const standardSql = {
     if (name === "" || name.includes("\0")) {
       throw new AlmanacError("INVALID_INPUT", "A name cannot be empty or hold a NUL character. Rename it.");
     }
-    return `"${name.replaceAll('"', '""')}"`;
+    return doubleQuoted(name);
   },
   text: (value) => `'${value.replaceAll("'", "''")}'`,
   instant: (at) => `timestamp '${formatInstant(at).replace("T", " ").slice(0, -1)}'`,
@@ -45,3 +47,8 @@ export const standardSql = {
     sql`insert into ${target} (${columns.map((name) => id(name))}) values ${rows.map((row) => sql`(${row})`)}`,
   updateFrom: ({ target, set, from, where }) => sql`update ${target} as v set ${set} from ${from} as c where ${where}`,
 } satisfies Partial<Dialect>;
+
+/** The kind beside the first pattern that a type's name matches. */
+export function kindByPattern(kinds: readonly (readonly [RegExp, TypeKind])[], type: string): TypeKind {
+  return kinds.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
+}

@@ -1,11 +1,7 @@
+import { type Fields, isObject } from "../../kernel/json.ts";
 import type { ShapeNode } from "../sql/shape.ts";
 
-/** Parsers give their trees as JSON. These walk one, whatever its parser. */
-export type Fields = Readonly<Record<string, unknown>>;
-
-export function isObject(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+// Parsers give their trees as JSON. These walk one, whatever its parser.
 
 export function childrenOf(value: unknown): unknown[] {
   return typeof value === "object" && value !== null ? Object.values(value) : [];

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { required } from "../../kernel/errors.ts";
 import { byName } from "../../kernel/record.ts";
-import { quoteList } from "../../kernel/text.ts";
 import { END_OF_TIME, formatInstant, type Instant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import { stepAt } from "../catalog/steps.ts";
@@ -10,7 +9,7 @@ import { Selection } from "../datasets/selection.ts";
 import type { Session, Value } from "../engines/engine.ts";
 import { knowledgeOf } from "../history/knowledge.ts";
 import type { Range } from "../history/runs.ts";
-import { featureLabel } from "../processes/features.ts";
+import { featureLabel, onlyOne } from "../processes/features.ts";
 import { columnName, domainInput, knownAtText, scalar, valueOutput } from "../schemas.ts";
 import { type GivenKey, keyTexts } from "../serving/keys.ts";
 import { answerInSql, type LookUp, openLookUp } from "../serving/look-up.ts";
@@ -54,13 +53,7 @@ export function onlyFeature(
   found: readonly SelectedFeature[],
 ): SelectedFeature {
   refuseOffsets(found);
-  const [only] = found;
-  if (only && found.length === 1) return only;
-  const names = found.map((ref) => featureLabel(definitions, ref));
-  throw new AlmanacError(
-    "AMBIGUOUS_NAME",
-    `"${written}" is a process. Name one of its features: ${quoteList(names, "or")}.`,
-  );
+  return onlyOne(definitions, written, found);
 }
 
 interface Opened {

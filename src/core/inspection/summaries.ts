@@ -17,7 +17,7 @@ export interface ProfiledColumn {
 }
 
 /** A value with the engine's own text for it, which casts back exactly. */
-export interface Spelled {
+interface Spelled {
   readonly value: Value;
   readonly text: string;
 }

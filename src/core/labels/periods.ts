@@ -6,7 +6,7 @@ import type { Session } from "../engines/engine.ts";
 import { instantsOfRange, sortedOnce } from "../processes/instants.ts";
 import { MOST_INSTANTS, type SpineInput } from "./input.ts";
 
-export interface Split {
+interface Split {
   readonly name: string;
   readonly from: Instant;
 }

@@ -30,7 +30,7 @@ export interface Query {
   rowsFor(period: Period): Sql;
 }
 
-export interface Label extends Column {
+interface Label extends Column {
   readonly default: Scalar | undefined;
 }
 

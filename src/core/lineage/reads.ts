@@ -5,7 +5,7 @@ import type { Node } from "./node.ts";
 import type { Role } from "./trace/flow.ts";
 import { type Spot, upstream } from "./walk.ts";
 
-export interface ColumnRead {
+interface ColumnRead {
   readonly table: string;
   readonly column: string;
   /** `value` only where the value is carried all the way to what was asked about. */

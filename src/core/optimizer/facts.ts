@@ -27,7 +27,7 @@ export interface TableFacts {
   readonly uniqueKeys: Constraints["uniqueKeys"];
 }
 
-const NONE: Constraints = { notNull: [], uniqueKeys: [] };
+export const NO_CONSTRAINTS: Constraints = { notNull: [], uniqueKeys: [] };
 
 const keyOf = (path: readonly string[]): string => JSON.stringify(path.map(fold));
 
@@ -74,5 +74,5 @@ async function constraintsOf({ db }: Subject, { definition, relation }: Meaning)
     const entity = definition.spec.keys.map(({ name }) => name);
     return { notNull: entity, uniqueKeys: [entity] };
   }
-  return relation && relation.definition === undefined ? db.constraints(relation) : NONE;
+  return relation && relation.definition === undefined ? db.constraints(relation) : NO_CONSTRAINTS;
 }

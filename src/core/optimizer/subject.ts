@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { AlmanacError, required } from "../../kernel/errors.ts";
-import { compareInstants, DAY, floorTo, type Instant, now, parseInstant } from "../../kernel/time.ts";
+import { DAY, floorTo, type Instant, now, parseInstant } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
 import type { Place, Session } from "../engines/engine.ts";
 import { STANDING_RUNS } from "../history/runs.ts";
 import { Increments } from "../processes/increments.ts";
+import { sortedOnce } from "../processes/instants.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { runSetup } from "../processes/stage.ts";
 import { viewpointOf } from "../processes/viewpoint.ts";
@@ -62,7 +63,7 @@ export class Subject {
     this.definitions = definitions;
     this.text = typeof what === "string" ? what : what.spec.sql;
     this.process = typeof what === "string" ? undefined : what;
-    this.#given = at && ordered(at);
+    this.#given = at && sortedOnce(at);
   }
 
   /** Parses and guards any text, and finds its names where the subject's own would be found. */
@@ -82,9 +83,9 @@ export class Subject {
       return positions.map((position) => required(ran[Number(position)], "a run"));
     }
     const times = await this.#dataInstants(count);
-    if (!this.process?.spec.incremental) return ordered(times);
+    if (!this.process?.spec.incremental) return sortedOnce(times);
     const increments = new Increments(this.process.spec);
-    return ordered(times.map((time) => increments.after(time - 1n)));
+    return sortedOnce(times.map((time) => increments.after(time - 1n)));
   }
 
   /** The last of `instants`. None for a SELECT that needs none and was given none: it sees whole sources, as in `sql.query`. */
@@ -132,7 +133,7 @@ export class Subject {
       this.db,
       sql`select distinct r.run_at as "at" from ${STANDING_RUNS} as r where r.process_id = ${this.process.id}`,
     );
-    return ordered(rows.map(({ at }) => parseInstant(at)));
+    return sortedOnce(rows.map(({ at }) => parseInstant(at)));
   }
 
   async #dataInstants(count: number): Promise<Instant[]> {
@@ -142,15 +143,11 @@ export class Subject {
       ends.push(await newestTime(db, definitions, source));
       if (count > 1) ends.push(await oldestTime(db, definitions, source));
     }
-    const times = ordered(ends.filter((time) => time !== undefined));
+    const times = sortedOnce(ends.filter((time) => time !== undefined));
     const [first, last] = [times[0], times.at(-1)];
     if (first === undefined || last === undefined) return [now()];
     return spread(first, last, count).map((time) => floorTo(time, DAY) + DAY);
   }
-}
-
-function ordered(instants: readonly Instant[]): Instant[] {
-  return [...new Set(instants)].toSorted(compareInstants);
 }
 
 /** Evenly apart, after `from` and ending at `to`. */

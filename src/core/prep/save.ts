@@ -1,4 +1,5 @@
 import { shortHash } from "../../kernel/hash.ts";
+import { isObject } from "../../kernel/json.ts";
 import type { Change } from "../catalog/change.ts";
 import { type Definitions, isDraft, rewriteSpec, saveDefinition } from "../catalog/definitions.ts";
 import { authorOf } from "../docs/descriptions.ts";
@@ -14,7 +15,7 @@ export interface PipelineDraft extends Pick<PipelineSpec, "author" | "fittedOn" 
 }
 
 function withSortedKeys(_key: string, value: unknown): unknown {
-  if (value === null || typeof value !== "object" || Array.isArray(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }
 

@@ -9,10 +9,11 @@ import { slotsOf } from "../history/values-table.ts";
 import { domainInput, objectName } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { checkUpstreamIdle, claim } from "./claims.ts";
-import { checkReaders, saveProcess } from "./define.ts";
+import { saveProcess } from "./define.ts";
 import { gapWarnings } from "./increments.ts";
 import { inWaves, type Lane, recompile } from "./lanes.ts";
 import { PROCESS } from "./process.ts";
+import { checkReaders } from "./readers.ts";
 import { type RunResult, type RunsOutput, spellSegment, summarize } from "./run-result.ts";
 import { BATCH_LIMIT, Runner, type RunPolicy } from "./runner.ts";
 

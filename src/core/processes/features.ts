@@ -124,7 +124,11 @@ function noSuchFeature(definitions: Definitions, written: string): AlmanacError 
 
 /** As `resolveFeatures`, for a name that must mean one feature. */
 export function resolveFeature(definitions: Definitions, written: string): FeatureRef {
-  const refs = resolveFeatures(definitions, [written]);
+  return onlyOne(definitions, written, resolveFeatures(definitions, [written]));
+}
+
+/** @param refs - The features that `written` was found to mean. */
+export function onlyOne<Ref extends FeatureRef>(definitions: Definitions, written: string, refs: readonly Ref[]): Ref {
   const [ref] = refs;
   if (ref && refs.length === 1) return ref;
   const names = refs.map((other) => featureLabel(definitions, other));

@@ -38,7 +38,7 @@ export async function recompile(db: Session, definitions: Definitions, process: 
 }
 
 /** The named processes, or all of the domain, each after those that it reads. */
-export function inRunOrder(definitions: Definitions, names: readonly string[] | undefined): Process[] {
+function inRunOrder(definitions: Definitions, names: readonly string[] | undefined): Process[] {
   const named = names?.map((name) => definitions.find(PROCESS, name));
   const processes = named ?? definitions.all(PROCESS).filter(({ domain }) => sameName(domain, definitions.domain));
   if (processes.length === 0) {

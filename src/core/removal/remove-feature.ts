@@ -7,7 +7,7 @@ import { docKey, purgeDescriptions } from "../docs/descriptions.ts";
 import type { Session } from "../engines/engine.ts";
 import { slotName, slotsOf } from "../history/values-table.ts";
 import { compileProcess, fieldsOf } from "../processes/compile.ts";
-import { saveProcess, tryReaders } from "../processes/define.ts";
+import { saveProcess } from "../processes/define.ts";
 import {
   asPurged,
   type FeatureRef,
@@ -17,6 +17,7 @@ import {
   resolveFeature,
 } from "../processes/features.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
+import { tryReaders } from "../processes/readers.ts";
 import { anyOf, id, sql } from "../sql/fragment.ts";
 import { innerTablesOf } from "../storage/holdings.ts";
 import { planRemoval, type RemovalRequest, subjectOf } from "./remove.ts";

@@ -28,7 +28,7 @@ export interface Segment {
 }
 
 /** Holds `segment_id`, from 1; `instant`, NULL unless dated; and the columns as `c1`, `c2` and so on. */
-export function segmentsTable({ id: segmentsId }: Pick<Segments, "id">): Sql {
+function segmentsTable({ id: segmentsId }: Pick<Segments, "id">): Sql {
   return new Sql((dialect) => dialect.table(itemsPlace(dialect, SEGMENTS, segmentsId)));
 }
 

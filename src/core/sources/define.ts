@@ -12,8 +12,9 @@ import type { TableName } from "../engines/dialect.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import { publishedRuns } from "../history/runs.ts";
 import { compileProcess, fieldsOf } from "../processes/compile.ts";
-import { checkReaders, saveProcess } from "../processes/define.ts";
+import { saveProcess } from "../processes/define.ts";
 import { computationOf, PROCESS, type Process } from "../processes/process.ts";
+import { checkReaders } from "../processes/readers.ts";
 import {
   changeOutput,
   columnName,

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { addAbortSignal, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
-import { AlmanacError, throwIfCancelled, toAlmanacError } from "../../kernel/errors.ts";
+import { AlmanacError, messageOf, throwIfCancelled, toAlmanacError } from "../../kernel/errors.ts";
 import type { CallContext } from "../../kernel/operation.ts";
 import { newScratchFolder } from "../../kernel/scratch.ts";
 import { plural } from "../../kernel/text.ts";
@@ -83,7 +83,7 @@ export async function withSpooled<T>(
 function asCallersFault(error: unknown): AlmanacError {
   const coded = toAlmanacError(error);
   if (coded.code !== "INTERNAL") return coded;
-  const cause = error instanceof Error ? error.message : String(error);
+  const cause = messageOf(error);
   return new AlmanacError("INVALID_INPUT", `Reading ${LABEL} failed: ${cause}. Nothing was loaded.`, {}, error);
 }
 

@@ -4,7 +4,7 @@ import type { Operation } from "../../kernel/operation.ts";
 import { type Exchange, JSON_TYPE } from "../exchange.ts";
 
 export const PARQUET_TYPE = "application/vnd.apache.parquet";
-export const CSV_TYPE = "text/csv";
+const CSV_TYPE = "text/csv";
 export const FORM_TYPE = "multipart/form-data";
 
 /** With the extension that each stands for. A web page can declare none of them without asking the server first. */

@@ -4,11 +4,9 @@ import { isDeepStrictEqual } from "node:util";
 import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { replaceFile } from "../../core/files/output.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
-import { isRecord } from "../../workflows/command-line/shape.ts";
+import { type Fields, isObject } from "../../kernel/json.ts";
 
 const BOM = "\uFEFF";
-
-type Fields = Readonly<Record<string, unknown>>;
 
 /** A client's JSON file, which may have comments. An edit leaves the rest of its text as it is. */
 export class ConfigFile {
@@ -36,7 +34,7 @@ export class ConfigFile {
   objectAt(place: readonly string[]): Fields | undefined {
     let value = this.#parse();
     for (let depth = 0; value !== undefined; value = (value as Fields)[place[depth++] ?? ""]) {
-      if (!isRecord(value))
+      if (!isObject(value))
         throw broken(this.#path, `${depth === 0 ? "it" : `"${place[depth - 1]}"`} is not an object`);
       if (depth === place.length) return value;
     }

@@ -2,7 +2,7 @@ import { type Change, statusOf } from "../../core/catalog/change.ts";
 import { type Definition, Definitions, isA, isDraft } from "../../core/catalog/definitions.ts";
 import { DATASET } from "../../core/datasets/dataset.ts";
 import type { Session } from "../../core/engines/engine.ts";
-import { checkReaders } from "../../core/processes/define.ts";
+import { checkReaders } from "../../core/processes/readers.ts";
 import { recalling } from "../../core/sql/recall.ts";
 import type { PlannedStep } from "../../kernel/plan.ts";
 import type { DefinitionFile } from "./definition-file.ts";

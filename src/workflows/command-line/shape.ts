@@ -57,7 +57,3 @@ export function readsFiles(shape: Shape): boolean {
 export function choicesOf(shape: Shape): string[] {
   return ((shape.kind === "list" ? itemOf(shape) : shape).schema.enum ?? []).map(String);
 }
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}

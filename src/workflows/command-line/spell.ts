@@ -1,7 +1,8 @@
+import { isObject } from "../../kernel/json.ts";
 import { shellWord } from "../../kernel/text.ts";
 import type { Command, Field } from "./commands.ts";
 import { flagOf } from "./flag.ts";
-import { entryOf, isRecord, itemOf, readsFiles, type Shape } from "./shape.ts";
+import { entryOf, itemOf, readsFiles, type Shape } from "./shape.ts";
 
 /** Text that means itself as an item of a list or a name in a record. */
 const PLAIN_ITEM = /^[^-@[{,\s]([^,]*[^,\s])?$/;
@@ -45,7 +46,7 @@ function wordsOf({ shape }: Field, value: unknown): string[] | undefined {
 function plainWords(shape: Shape, value: unknown): string[] | undefined {
   const words = Array.isArray(value)
     ? value.map((item) => plainItem(itemOf(shape), item))
-    : Object.entries(isRecord(value) ? value : {}).map(([key, entry]) => {
+    : Object.entries(isObject(value) ? value : {}).map(([key, entry]) => {
         const text = scalarText(entryOf(shape, key), entry);
         const safe = text !== undefined && !text.includes("=") && PLAIN_ITEM.test(key) && !key.includes("=");
         return safe ? `${key}=${text}` : undefined;

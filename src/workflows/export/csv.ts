@@ -1,4 +1,5 @@
 import { guardName } from "../../core/engines/duckdb/files/formula-guard.ts";
+import { doubleQuoted } from "../../kernel/text.ts";
 import { type Item, type Link, spellSetting } from "./item.ts";
 
 const lines = (texts: readonly string[] | undefined): string | undefined => texts?.join("\n");
@@ -31,7 +32,7 @@ const COLUMNS: Readonly<Record<string, (item: Item) => string | number | boolean
 
 /** Every text is quoted, since a spreadsheet may also split at a semicolon or a tab, and start a formula there. */
 function cell(value: string | number | boolean | undefined = ""): string {
-  return typeof value === "string" && value !== "" ? `"${guardName(value).replaceAll('"', '""')}"` : String(value);
+  return typeof value === "string" && value !== "" ? doubleQuoted(guardName(value)) : String(value);
 }
 
 /** One row for each item. */

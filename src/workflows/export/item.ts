@@ -1,5 +1,5 @@
 import type { Described } from "../../core/browse/described.ts";
-import type { EntryKind } from "../../core/browse/entries.ts";
+import type { EntryKind } from "../../core/browse/kinds.ts";
 import { spellProvenance } from "../../core/docs/provenance.ts";
 import type { FeatureDefinition } from "../../core/docs/reading/schema.ts";
 

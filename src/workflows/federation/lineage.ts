@@ -7,9 +7,10 @@ import type { Spot } from "../../core/lineage/walk.ts";
 import { uniqueBy } from "../../kernel/collections.ts";
 import { required } from "../../kernel/errors.ts";
 import type { OutputOf } from "../../kernel/operation.ts";
+import { doubleQuoted } from "../../kernel/text.ts";
 import { askEach } from "./attached-store.ts";
 import type { Fields } from "./names.ts";
-import { type Member, quoted, type Start, startOf, type Table, tablesOf } from "./shared-tables.ts";
+import { type Member, type Start, startOf, type Table, tablesOf } from "./shared-tables.ts";
 import { type SpanningCall, withWarnings } from "./span.ts";
 
 type Graph = OutputOf<typeof lineageShow>;
@@ -18,7 +19,7 @@ type End = { readonly name: string; readonly column?: string | undefined };
 type Direction = "upstream" | "downstream";
 
 const distinct = <T>(items: readonly T[]): T[] => uniqueBy(items, (item) => JSON.stringify(item));
-const spotName = ({ path }: Table, column: string | undefined): string => dotted(path, column && quoted(column));
+const spotName = ({ path }: Table, column: string | undefined): string => dotted(path, column && doubleQuoted(column));
 const namesOf = (nodes: readonly { readonly name: string }[]): string[] => nodes.map(({ name }) => name);
 
 /** One store's graph, grown by those of the others at each table that it reaches. */

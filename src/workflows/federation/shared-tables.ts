@@ -4,6 +4,7 @@ import { findSpot } from "../../core/lineage/spot.ts";
 import type { ServingContext } from "../../core/serving/get.ts";
 import { ownRelationOf } from "../../core/storage/holdings.ts";
 import { isServerUrl } from "../../kernel/settings-table.ts";
+import { doubleQuoted } from "../../kernel/text.ts";
 import { type AttachedStore, askEach, isUnknownName } from "./attached-store.ts";
 import { type Fields, qualify } from "./names.ts";
 import { findElsewhere, isAtOwnRun, ownAndAttached, runIn, type SpanningCall } from "./span.ts";
@@ -71,8 +72,6 @@ export async function startOf(call: SpanningCall): Promise<Start> {
   return { result, home, members: all.filter((member) => spaceOf(member) === spaceOf(home)), warnings };
 }
 
-export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
-
 /** By name, as the member's results write them, the nodes that are tables or views in the database. */
 export function tablesOf(member: Member, names: readonly string[], domain: unknown): Promise<Map<string, Table>> {
   return member.within(({ store }) =>
@@ -86,7 +85,8 @@ export function tablesOf(member: Member, names: readonly string[], domain: unkno
         });
         const made = spot?.node.definition && ownRelationOf(db.dialect, spot.node.definition)?.name;
         const table: TableName | undefined = made ?? spot?.node.relation;
-        if (table) tables.set(name, { path: `${quoted(table.schema)}.${quoted(table.name)}`, made: Boolean(made) });
+        if (table)
+          tables.set(name, { path: `${doubleQuoted(table.schema)}.${doubleQuoted(table.name)}`, made: Boolean(made) });
       }
       return tables;
     }),

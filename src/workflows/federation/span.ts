@@ -33,7 +33,7 @@ export async function ownAndAttached<T>(
   return { own: ours, stores: valueOf(stores) };
 }
 
-export function valueOf<T>(settled: PromiseSettledResult<T>): T {
+function valueOf<T>(settled: PromiseSettledResult<T>): T {
   if (settled.status === "rejected") throw settled.reason;
   return settled.value;
 }

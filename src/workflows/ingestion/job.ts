@@ -46,7 +46,7 @@ const Options = z
   .partial();
 
 /** What a job sets for all its tables, and each table may set for itself. */
-export const tableOptions = Options.shape;
+const tableOptions = Options.shape;
 
 export const TableInput = z.strictObject({
   target: objectName.describe("The source to fill"),

@@ -41,35 +41,34 @@ function effectOf({ confirm, to, replace = [], ifExists, report, script }: Migra
 
 const verdict = ({ ready }: Outcome): Verdict | undefined => (ready ? undefined : "notice");
 
-export const storeMigrate: Operation<"migrate", typeof MigrateInput, typeof Outcome, MigrationContext> =
-  defineOperation({
-    name: "migrate",
-    summary: "Move features, or a whole store, from one store to another on any engine",
-    description:
-      "Takes all that the chosen objects need, with their history. The plan shows conflicts, and offers translations of SQL " +
-      "that the target cannot compile. The origin is only read. All lands at once, verified; repeat the call to resume it.",
-    effect: "admin",
-    effectOf,
-    writesElsewhere: ({ to, report, script }) => (to ?? report ?? script) !== undefined,
-    job: true,
-    positional: ["names"],
-    input: MigrateInput,
-    output: Outcome,
-    examples: [
-      { from: "shop.duckdb", report: "plan.html" },
-      {
-        names: ["spend_30d"],
-        from: "shop.duckdb",
-        domains: { default: "shop" },
-        tables: { sales: "erp.sales" },
-        confirm: true,
-      },
-    ],
-    run: async (input, context: MigrationContext) =>
-      (await import("./calls.ts")).runMigration(storeMigrate, input, context),
-    present: presentOutcome,
-    verdict,
-  });
+const storeMigrate: Operation<"migrate", typeof MigrateInput, typeof Outcome, MigrationContext> = defineOperation({
+  name: "migrate",
+  summary: "Move features, or a whole store, from one store to another on any engine",
+  description:
+    "Takes all that the chosen objects need, with their history. The plan shows conflicts, and offers translations of SQL " +
+    "that the target cannot compile. The origin is only read. All lands at once, verified; repeat the call to resume it.",
+  effect: "admin",
+  effectOf,
+  writesElsewhere: ({ to, report, script }) => (to ?? report ?? script) !== undefined,
+  job: true,
+  positional: ["names"],
+  input: MigrateInput,
+  output: Outcome,
+  examples: [
+    { from: "shop.duckdb", report: "plan.html" },
+    {
+      names: ["spend_30d"],
+      from: "shop.duckdb",
+      domains: { default: "shop" },
+      tables: { sales: "erp.sales" },
+      confirm: true,
+    },
+  ],
+  run: async (input, context: MigrationContext) =>
+    (await import("./calls.ts")).runMigration(storeMigrate, input, context),
+  present: presentOutcome,
+  verdict,
+});
 
 export const storeBackup = defineOperation({
   name: "backup",
@@ -88,7 +87,7 @@ export const storeBackup = defineOperation({
   present: presentOutcome,
 });
 
-export const storeRestore = defineOperation({
+const storeRestore = defineOperation({
   name: "restore",
   summary: "Bring a backup, or chosen objects of it, into this store",
   description: "A migration from the backup's file. Into an empty store, every run keeps its id and its time.",

@@ -4,14 +4,14 @@ import { windowOf } from "../../core/datasets/plan-view.ts";
 import type { Relation } from "../../core/engines/engine.ts";
 import type { Process } from "../../core/processes/process.ts";
 import { uniqueBy } from "../../kernel/collections.ts";
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { AlmanacError, orProblem, required } from "../../kernel/errors.ts";
 import { fold, sameName } from "../../kernel/text.ts";
 import { formatInstant } from "../../kernel/time.ts";
 import { parseInZone, type Zone, zoneOf } from "../../kernel/zones.ts";
 import type { FsCatalog } from "./catalog.ts";
 import type { Draft } from "./draft.ts";
 import type { LongFeature, Series } from "./series.ts";
-import { orReason, type Row, textOf } from "./tables.ts";
+import { type Row, textOf } from "./tables.ts";
 import type { ViewReader } from "./views.ts";
 
 /** One of tdfs4ds's datasets that shows features side by side. */
@@ -45,7 +45,7 @@ export async function findDatasets(
 ): Promise<FsDataset[]> {
   const datasets: FsDataset[] = [];
   for (const row of catalog.having("DATASET_ID", "DATASET_NAME", "DATASET_VALIDTIME")) {
-    const found = await orReason(() => datasetOf(catalog, all, row));
+    const found = await orProblem(() => datasetOf(catalog, all, row));
     if (typeof found === "string") warnings.push(`The dataset "${textOf(row.dataset_name)}" is left out. ${found}`);
     else datasets.push(found);
   }
@@ -130,7 +130,7 @@ export async function addDataset(
     );
     return { processId, featureId: own.id, column: name, offset };
   });
-  const reading = await orReason(() => reader.read(view));
+  const reading = await orProblem(() => reader.read(view));
   const inputs = typeof reading === "string" ? [] : reading.inputs;
   const manager = inputs.find((input) => input.manager?.kind === "time")?.manager;
   const calendar = manager && (await draft.list(manager)).id;

@@ -16,12 +16,11 @@ import { queryContents } from "../../core/sources/define.ts";
 import { SOURCE } from "../../core/sources/source.ts";
 import { type Sql, sql, table } from "../../core/sql/fragment.ts";
 import { sameTable } from "../../core/sql/resolve.ts";
-import { required } from "../../kernel/errors.ts";
+import { orProblem, required } from "../../kernel/errors.ts";
 import { fold } from "../../kernel/text.ts";
 import { DAY, floorTo, type Instant } from "../../kernel/time.ts";
 import { INSTANT_LIMIT, zoneOf } from "../../kernel/zones.ts";
 import { dateColumnOf, type Manager } from "./managers.ts";
-import { orReason } from "./tables.ts";
 
 /** The nearest thing to a name that we allow. */
 function allowed(written: string): string {
@@ -123,7 +122,7 @@ export class Draft {
       }
       const { timeZone, db } = this;
       const { traits, items } = await readSegments(db, all, { timeZone });
-      const cursor = await orReason(() => readSegments(db, shown, { timeZone }));
+      const cursor = await orProblem(() => readSegments(db, shown, { timeZone }));
       const list = this.#list(
         SEGMENTS_LIST,
         name,

@@ -6,7 +6,8 @@ import type { Process } from "../../core/processes/process.ts";
 import type { Scalar } from "../../core/schemas.ts";
 import { allOf, id, join, raw, recast, type Sql, sql, table } from "../../core/sql/fragment.ts";
 import { sameTable } from "../../core/sql/resolve.ts";
-import { AlmanacError, required } from "../../kernel/errors.ts";
+import { AlmanacError, orProblem, required } from "../../kernel/errors.ts";
+import { isObject } from "../../kernel/json.ts";
 import { fold, quoteList, sameName } from "../../kernel/text.ts";
 import type { Instant } from "../../kernel/time.ts";
 import { type FsCatalog, splitQualified } from "./catalog.ts";
@@ -15,7 +16,7 @@ import type { Draft } from "./draft.ts";
 import { dateColumnOf, type Manager } from "./managers.ts";
 import type { Series } from "./series.ts";
 import { overriding } from "./session.ts";
-import { jsonOf, orReason, type Row, textOf } from "./tables.ts";
+import { jsonOf, type Row, textOf } from "./tables.ts";
 import { atInstant, isValuesTable, type Reading, type Replacements } from "./views.ts";
 import { fixedOffset } from "./zone.ts";
 
@@ -33,7 +34,7 @@ export const [VERSION_FIELD, HISTORY_ONLY] = ["tdfs4dsVersion", "historyOnly"];
 const cannot = (why: string): AlmanacError => new AlmanacError("INVALID_DEFINITION", why);
 
 function scalarsOf(value: unknown): [string, Scalar][] {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return [];
+  if (!isObject(value)) return [];
   return Object.entries(value).map(([key, one]) => [
     key,
     (typeof one === "object" && one !== null ? JSON.stringify(one) : one) as Scalar,
@@ -87,7 +88,7 @@ export class ProcessTranslator {
     const { view } = plan;
     const fields = this.#fieldsOf(series);
     const notes: string[] = [];
-    let process = typeof view === "string" ? view : await orReason(() => this.#fromView(series, view, fields, notes));
+    let process = typeof view === "string" ? view : await orProblem(() => this.#fromView(series, view, fields, notes));
     if (typeof process === "string") {
       if (series.isLive)
         this.#warnings.push(`"${fields.name}" has its history, but cannot run until it is defined again. ${process}`);
@@ -103,7 +104,7 @@ export class ProcessTranslator {
     const validTime = this.#validTimeOf(series);
     const columns = [...storedColumns(dialect, series), ...(validTime ? [{ name: validTime, type: "TIMESTAMP" }] : [])];
     const items = columns.map(({ name, type }) => sql`cast(null as ${portable(dialect, type)}) as ${id(name)}`);
-    const list = filter && (await orReason(() => this.#draft.list(filter)));
+    const list = filter && (await orProblem(() => this.#draft.list(filter)));
     const from = typeof list === "object" ? id(list.name) : sql`(select 1 as one) as one_row`;
     return this.#compile(sql`select ${items} from ${from} where 1 = 0`, {
       ...fields,

@@ -14,10 +14,10 @@ import { id, instant, sql } from "../../core/sql/fragment.ts";
 import { countRows } from "../../core/sql/rows.ts";
 import type { StoreContext } from "../../core/store-access.ts";
 import { inChunks } from "../../kernel/collections.ts";
+import { orProblem } from "../../kernel/errors.ts";
 import { formatInstant, type Instant, latest } from "../../kernel/time.ts";
 import type { Recheck } from "../migration/request.ts";
 import { HISTORY_ONLY } from "./processes.ts";
-import { orReason } from "./tables.ts";
 
 /** Sums of floats depend on the order in which an engine adds them. */
 const TOLERANCE = 1e-9;
@@ -33,7 +33,7 @@ export async function recheck(names: readonly string[], { store }: StoreContext)
       const [first, ...others] = runs.filter(isImported).map(({ at }) => at);
       if (first === undefined || process.spec.metadata?.[HISTORY_ONLY] !== undefined) return;
       const at = latest(first, ...others);
-      const found = await orReason(() => compareAt(db, definitions, process, at, runs.at(-1)?.id ?? 0));
+      const found = await orProblem(() => compareAt(db, definitions, process, at, runs.at(-1)?.id ?? 0));
       results.push({ name, at: formatInstant(at), ...(typeof found === "string" ? { problem: found } : found) });
     });
   }

@@ -31,16 +31,6 @@ export function unreadable(why: string): AlmanacError {
   return new AlmanacError("UNKNOWN_LAYOUT", `This tdfs4ds store cannot be read: ${why}`);
 }
 
-/** Gives the failure's message where the trouble lies with what was read, and not with reaching it. */
-export async function orReason<T>(work: () => Promise<T>): Promise<T | string> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof AlmanacError) || ["cancelled", "unavailable", "internal"].includes(error.kind)) throw error;
-    return error.message;
-  }
-}
-
 /** One of tdfs4ds's tables, with the columns that its release gave it. */
 export class FsTable {
   readonly place: TableName;

@@ -4,7 +4,7 @@ import { docKey } from "../../core/docs/descriptions.ts";
 import type { Session } from "../../core/engines/engine.ts";
 import { entityOf, type Process } from "../../core/processes/process.ts";
 import { groupBy } from "../../kernel/collections.ts";
-import { required } from "../../kernel/errors.ts";
+import { orProblem, required } from "../../kernel/errors.ts";
 import { fold, sameName } from "../../kernel/text.ts";
 import { compareInstants, earliest, type Instant, latest } from "../../kernel/time.ts";
 import { zoneOf } from "../../kernel/zones.ts";
@@ -15,7 +15,7 @@ import { dateColumnOf } from "./managers.ts";
 import { type ProcessPlan, ProcessTranslator } from "./processes.ts";
 import { type PastRun, pastRuns } from "./runs.ts";
 import { type Change, changesOf, findSeries, type Series } from "./series.ts";
-import { orReason, textOf } from "./tables.ts";
+import { textOf } from "./tables.ts";
 import { ViewReader } from "./views.ts";
 import { inferZone } from "./zone.ts";
 
@@ -58,7 +58,7 @@ export async function translate(
   }
   for (const { schema, name } of catalog.relations.filter((relation) => /._HIDDEN$/i.test(relation.name))) {
     const view = await db.relation({ schema, name: name.slice(0, -"_HIDDEN".length) });
-    if (view) await orReason(() => reader.read(view));
+    if (view) await orProblem(() => reader.read(view));
   }
 
   const starts = new Set([...changes.values()].flatMap((own) => own.map(({ at }) => at)));
@@ -69,13 +69,13 @@ export async function translate(
   const since = times[0] ?? 0n;
   const processes = await new ProcessTranslator(draft, catalog, { plans, datasets, since, warnings }).translateAll();
   for (const dataset of datasets) {
-    const left = await orReason(() =>
+    const left = await orProblem(() =>
       addDataset(draft, reader, dataset, (one) => required(processes.get(one), "a process")),
     );
     if (left) warnings.push(`The dataset "${dataset.view.name}" is left out. ${left}`);
   }
   for (const manager of reader.managers) {
-    const left = await orReason(() => draft.list(manager));
+    const left = await orProblem(() => draft.list(manager));
     if (typeof left === "string") warnings.push(`The manager "${manager.view.name}" is left out. ${left}`);
   }
 
@@ -101,7 +101,7 @@ async function viewOf(series: Series, catalog: FsCatalog, reader: ViewReader): P
   if (!series.isLive) return "No process of tdfs4ds computes these values any longer.";
   const written = textOf(series.registration?.view_name);
   const relation = await catalog.find(splitQualified(written));
-  return relation ? orReason(() => reader.read(relation)) : `Its view ${written} is gone.`;
+  return relation ? orProblem(() => reader.read(relation)) : `Its view ${written} is gone.`;
 }
 
 async function filterOf(
@@ -113,7 +113,7 @@ async function filterOf(
     .having("PROCESS_ID", "DATABASE_NAME", "VIEW_NAME")
     .findLast((one) => isLive && sameName(textOf(one.process_id), version));
   const view = row && (await catalog.find({ schema: textOf(row.database_name), name: textOf(row.view_name) }));
-  const reading = view && (await orReason(() => reader.read(view)));
+  const reading = view && (await orProblem(() => reader.read(view)));
   return typeof reading === "object" && reading.manager?.kind === "filter" ? reading.manager : undefined;
 }
 
@@ -126,7 +126,7 @@ async function zoneFrom(
   const dates = new Set<Instant>();
   for (const manager of managers) {
     if (dateColumnOf(manager)?.type.endsWith("WITH TIME ZONE") !== false) continue;
-    const found = await orReason(() =>
+    const found = await orProblem(() =>
       new Draft(db, undefined).instants(manager, { ...manager, place: manager.view.name }),
     );
     for (const date of typeof found === "string" ? [] : found) dates.add(date);

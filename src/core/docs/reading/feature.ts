@@ -25,10 +25,10 @@ import { code, Wording } from "./wording.ts";
 export const MOST_TEXT = 1200;
 
 /** A name keeps its letter case, so one that would open the sentence gets a word before it. */
-export const sentence = (phrase: string): string =>
+const sentence = (phrase: string): string =>
   `${/^(the|whether|any|minus) /.test(phrase) ? phrase.replace(/^./, (first) => first.toUpperCase()) : `Computed as ${phrase}`}.`;
 
-export const keyNames = ({ spec }: Process): string => spellList(spec.keys.map(({ name }) => name));
+const keyNames = ({ spec }: Process): string => spellList(spec.keys.map(({ name }) => name));
 
 export function grainOf({ spec }: Process): string[] {
   return [...spec.keys.map(({ name }) => name), ...(spec.validTime === undefined ? [] : [spec.validTime])];

@@ -31,7 +31,7 @@ export interface Rows {
   readonly steps: readonly Step[];
 }
 
-export interface Union {
+interface Union {
   readonly kind: "union";
   readonly parts: readonly Rows[];
 }
@@ -190,7 +190,7 @@ export function same(a: Value | undefined, b: Value | undefined): boolean {
   return a.name === b.name && a.args.length === b.args.length && a.args.every((arg, at) => same(arg, b.args[at]));
 }
 
-export const joinsOf = ({ steps }: Rows): Join[] => steps.filter((step) => step.kind === "join");
+const joinsOf = ({ steps }: Rows): Join[] => steps.filter((step) => step.kind === "join");
 
 /** The rows, and all that are joined or united into them. Each once. */
 export function rowsWithin(rows: Rows, found = new Set<Rows>()): Set<Rows> {

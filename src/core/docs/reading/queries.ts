@@ -1,5 +1,6 @@
+import type { Fields } from "../../../kernel/json.ts";
+import { fieldsOf, listOf } from "../../../kernel/json.ts";
 import { fold, sameName } from "../../../kernel/text.ts";
-import type { Fields } from "../../engines/syntax-tree.ts";
 import { Inputs } from "./inputs.ts";
 import {
   type Aggregate,
@@ -18,7 +19,7 @@ import {
   type Windowed,
   withSteps,
 } from "./model.ts";
-import { fieldsOf, type Grammar, listOf, type Node, nameOf, open, saysOnly, textOf } from "./syntax.ts";
+import { type Grammar, type Node, nameOf, open, saysOnly, textOf } from "./syntax.ts";
 import { aggregatesIn, readOrder, readValue, type Scope } from "./values.ts";
 
 /** What the table names in a query mean. */
@@ -43,8 +44,7 @@ const CLAUSES =
     " ",
   );
 
-export const pathOf = (table: Fields): string[] =>
-  [table.catalog, table.schema, table.name].map(nameOf).filter(Boolean);
+const pathOf = (table: Fields): string[] => [table.catalog, table.schema, table.name].map(nameOf).filter(Boolean);
 
 /** `undefined` where the rows cannot be told for certain. */
 export function readQuery(node: Node, outer: Namespace, enclosing?: Inputs): Query | undefined {
@@ -77,7 +77,7 @@ function unite(left: Query, right: Query, all: boolean): Query | undefined {
 }
 
 /** Rows of which only the SQL or the name can be given. */
-export const unread = (sql: string): Query => ({ rows: { start: quoted(sql), steps: [] }, outputs: [] });
+const unread = (sql: string): Query => ({ rows: { start: quoted(sql), steps: [] }, outputs: [] });
 
 /** Adds a name for a query. Each use reads it anew, since two uses are different rows. */
 export function naming(outer: Namespace, name: string, read: () => Query | undefined): Namespace {

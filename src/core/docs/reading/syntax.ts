@@ -1,4 +1,4 @@
-import { type Fields, isObject } from "../../engines/syntax-tree.ts";
+import { type Fields, fieldsOf } from "../../../kernel/json.ts";
 
 /** A node of the parser's tree, which is an object with one field: `{ [type]: fields }`. */
 export type Node = unknown;
@@ -12,8 +12,6 @@ export interface Grammar {
   readonly dividesWhole: boolean;
 }
 
-export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
-export const listOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 export const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 
 /** The text of an identifier; empty where there is none. */

@@ -1,5 +1,6 @@
+import { type Fields, fieldsOf, listOf } from "../../../kernel/json.ts";
 import { fold } from "../../../kernel/text.ts";
-import { type Fields, objectsIn } from "../../engines/syntax-tree.ts";
+import { objectsIn } from "../../engines/syntax-tree.ts";
 import {
   call,
   conjuncts,
@@ -16,7 +17,7 @@ import {
   type Rows,
   type Value,
 } from "./model.ts";
-import { fieldsOf, type Grammar, listOf, type Node, nameOf, open, saysOnly, textOf } from "./syntax.ts";
+import { type Grammar, type Node, nameOf, open, saysOnly, textOf } from "./syntax.ts";
 import { sortOf } from "./types.ts";
 import {
   AGGREGATES,

@@ -2,7 +2,7 @@
 type Wordings = Readonly<Record<string, string>>;
 
 /** The other names that engines and the parser have for the same function. */
-export const SYNONYMS: Wordings = {
+const SYNONYMS: Wordings = {
   mean: "avg",
   count_star: "count",
   stddev: "stddev_samp",

@@ -50,7 +50,7 @@ const JOINED = {
 const FLOAT = /^(double( precision)?|float\d?|real)$/i;
 
 export const code = (sql: string): string => `\`${sql}\``;
-export const filtersOf = (conditions: readonly Value[]): Step[] =>
+const filtersOf = (conditions: readonly Value[]): Step[] =>
   conditions.map((condition) => ({ kind: "filter", condition }));
 
 const fill = (wording: string, args: readonly string[]): string =>
@@ -358,7 +358,7 @@ function tablePhrase({ is, name, alias, overTimed }: Table, window: TimeWindow |
 }
 
 /** Moves into the first table's window the filters that may as well come first. */
-export function windowed(
+function windowed(
   { start, steps }: Rows,
   lookback: string | undefined,
 ): { window?: TimeWindow; steps: readonly Step[] } {

@@ -2,7 +2,7 @@ import { sameName } from "../../../kernel/text.ts";
 import { cast, id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { readPostgresLike } from "../../sql/phrases/postgres-queries.ts";
 import { type Dialect, isNumeric, type TypeKind } from "../dialect.ts";
-import { standardSql } from "../standard-sql.ts";
+import { kindByPattern, standardSql } from "../standard-sql.ts";
 import { inMicroseconds } from "./precision.ts";
 
 const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
@@ -16,7 +16,7 @@ const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
 ];
 
 function kindOf(type: string): TypeKind {
-  return KINDS.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
+  return kindByPattern(KINDS, type);
 }
 
 function text(value: string): string {

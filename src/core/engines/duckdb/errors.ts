@@ -1,4 +1,4 @@
-import { AlmanacError, type ErrorCode } from "../../../kernel/errors.ts";
+import { AlmanacError, type ErrorCode, messageOf } from "../../../kernel/errors.ts";
 import { tooDeep } from "../refusals.ts";
 
 const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
@@ -24,7 +24,7 @@ const CODES: readonly (readonly [RegExp, ErrorCode, nextStep?: string])[] = [
 /** Codes a DuckDB failure. Its excerpt of the statement is dropped: that is our rewrite, not what the user wrote. */
 export function engineError(error: unknown): AlmanacError {
   if (error instanceof AlmanacError) return error;
-  const full = (error instanceof Error ? error.message : String(error)).replace(/^Failed to \w+ statements?: /, "");
+  const full = messageOf(error).replace(/^Failed to \w+ statements?: /, "");
   if (full.includes("Max expression depth limit")) return tooDeep();
   const [, code = "QUERY_FAILED", nextStep = ""] = CODES.find(([pattern]) => pattern.test(full)) ?? [];
   const message = full

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { unlessCancelled } from "../../../kernel/abort.ts";
 import { throwIfCancelled } from "../../../kernel/errors.ts";
 import { type OpenDatabase, type OpenRequest, openInTurn } from "./open.ts";
 import { WaitingLine } from "./waiters.ts";
@@ -52,7 +53,7 @@ export class FileOwner {
     turn.users += 1;
     let database: OpenDatabase | undefined;
     try {
-      database = await untilCancelled(turn.opened, signal);
+      database = await unlessCancelled(turn.opened, signal);
       return await work(database, () => this.#last !== turn || this.#line.anyone());
     } finally {
       turn.users -= 1;
@@ -79,17 +80,5 @@ export class FileOwner {
     const turn = { key, opened, closed, life, users: 0, isWaiting: true };
     opened.finally(() => (turn.isWaiting = false)).catch(() => undefined);
     return (this.#last = turn);
-  }
-}
-
-async function untilCancelled<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  const settled = new AbortController();
-  const cancelled = new Promise((resolve) => signal?.addEventListener("abort", resolve, { signal: settled.signal }));
-  try {
-    await Promise.race([promise, cancelled]);
-    throwIfCancelled(signal);
-    return await promise;
-  } finally {
-    settled.abort();
   }
 }

@@ -1,4 +1,4 @@
-import type { Fields } from "../plans/fields.ts";
+import type { Fields } from "../../../kernel/json.ts";
 
 interface Box {
   readonly left: number;

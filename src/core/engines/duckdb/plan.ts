@@ -1,7 +1,8 @@
+import { type Fields } from "../../../kernel/json.ts";
 import { type Sql, sql } from "../../sql/fragment.ts";
 import type { Session } from "../engine.ts";
 import { namesIn } from "../plans/condition.ts";
-import { conditionIn, type Fields, meaningOf, nodesIn, numberIn, textIn } from "../plans/fields.ts";
+import { conditionIn, meaningOf, nodesIn, numberIn, textIn } from "../plans/fields.ts";
 import type { Join, Plan, PlanOptions, PlanStep, StepKind } from "../plans/plan.ts";
 
 const UNSHOWN = /^(projection|result collector|explain analyze|execute|query|)$/;

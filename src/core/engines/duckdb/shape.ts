@@ -1,5 +1,6 @@
+import { type Fields } from "../../../kernel/json.ts";
 import type { Naming, SelectList, ShapeNode } from "../../sql/shape.ts";
-import { type Fields, labelAndChildren, labelOf } from "../syntax-tree.ts";
+import { labelAndChildren, labelOf } from "../syntax-tree.ts";
 import { foldAscii, isNode, nodesIn, type SyntaxNode } from "./syntax-tree.ts";
 
 /** Fields that hold a value, whose letter case matters. */

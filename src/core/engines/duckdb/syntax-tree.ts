@@ -1,4 +1,5 @@
-import { isObject, objectsIn } from "../syntax-tree.ts";
+import { isObject } from "../../../kernel/json.ts";
+import { objectsIn } from "../syntax-tree.ts";
 
 /** The parts that we read of a node from `json_serialize_sql`. */
 export interface SyntaxNode {

@@ -1,6 +1,6 @@
 import { uniqueBy } from "../../../kernel/collections.ts";
 
-export interface ColumnName {
+interface ColumnName {
   readonly table?: string | undefined;
   readonly name: string;
 }

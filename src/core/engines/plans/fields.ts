@@ -1,7 +1,7 @@
+import { type Fields } from "../../../kernel/json.ts";
 import { type Condition, readCondition } from "./condition.ts";
 
-/** A node of a plan in JSON. A pasted one may hold anything, so each field is checked as it is read. */
-export type Fields = Readonly<Record<string, unknown>>;
+// A pasted plan may hold anything, so each field of its nodes is checked as it is read.
 
 export function nodesIn(value: unknown): Fields[] {
   return [value].flat().filter((item): item is Fields => typeof item === "object" && item !== null);

@@ -5,7 +5,7 @@ import type { Condition } from "./condition.ts";
 export const MOST_STEPS = 2000;
 
 /** `reuse` reads again what another step made: a WITH query, or a spool. */
-export const STEP_KINDS = [
+const STEP_KINDS = [
   "scan",
   "filter",
   "join",
@@ -20,11 +20,11 @@ export const STEP_KINDS = [
   "other",
 ] as const;
 /** `product` pairs every row with every row; `range` sorts to join on an inequality; `index` looks each row up. */
-export const JOIN_METHODS = ["hash", "merge", "index", "range", "product", "other"] as const;
+const JOIN_METHODS = ["hash", "merge", "index", "range", "product", "other"] as const;
 export const JOIN_KINDS = ["inner", "left", "right", "full", "semi", "anti", "cross"] as const;
-export const ACCESSES = ["full", "index", "partitions"] as const;
+const ACCESSES = ["full", "index", "partitions"] as const;
 export const CONFIDENCES = ["high", "low", "index join", "no"] as const;
-export const MOVEMENTS = ["local", "redistributed", "duplicated"] as const;
+const MOVEMENTS = ["local", "redistributed", "duplicated"] as const;
 
 export type StepKind = (typeof STEP_KINDS)[number];
 

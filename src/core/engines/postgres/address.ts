@@ -1,6 +1,7 @@
 import pg from "pg";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { type Settings, settingsTable } from "../../../kernel/settings-table.ts";
+import { hasStrayAt } from "../../../kernel/store-url.ts";
 
 export interface Address {
   /** As given. It may hold a password, so it goes to the driver and nowhere else. */
@@ -31,10 +32,8 @@ export function addressOf({ store: url, schema: setting }: Pick<Settings, "store
 
 /** Asks the driver, which also reads the PG* variables. Its errors may quote the URL, so they are not passed on. */
 function read(url: string): Pick<pg.Client, "user" | "host" | "port" | "database"> {
-  // A password with a bare slash would be read as part of the database's name, which messages show.
-  const strayAt = /^[^/]*\/\/[^/?#]*[/?#].*@/s.test(url);
   try {
-    if (!strayAt) return new pg.Client({ connectionString: url });
+    if (!hasStrayAt(url)) return new pg.Client({ connectionString: url });
   } catch (error) {
     // A certificate file that cannot be read.
     if (error instanceof Error && "syscall" in error)

@@ -3,7 +3,7 @@ import { AlmanacError } from "../../../kernel/errors.ts";
 
 const NAME_BYTES = 63;
 
-export function isTooLong(name: string): boolean {
+function isTooLong(name: string): boolean {
   return Buffer.byteLength(name) > NAME_BYTES;
 }
 

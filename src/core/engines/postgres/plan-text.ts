@@ -1,5 +1,5 @@
+import type { Fields } from "../../../kernel/json.ts";
 import { namesIn } from "../plans/condition.ts";
-import type { Fields } from "../plans/fields.ts";
 
 type Node = Record<string, unknown> & { readonly Plans: Node[] };
 

@@ -1,4 +1,5 @@
-import { conditionIn, type Fields, meaningOf, nodesIn, numberIn, textIn } from "../plans/fields.ts";
+import { type Fields } from "../../../kernel/json.ts";
+import { conditionIn, meaningOf, nodesIn, numberIn, textIn } from "../plans/fields.ts";
 import { everyStep, JOIN_KINDS, type Join, type Plan, type PlanStep, type StepKind } from "../plans/plan.ts";
 
 const KINDS: readonly (readonly [RegExp, StepKind])[] = [

@@ -14,6 +14,7 @@ import type {
   TableLayout,
   TableMeasure,
 } from "../engine.ts";
+import { GuardSwitch } from "../guard-switch.ts";
 import type { Plan, PlanOptions } from "../plans/plan.ts";
 import type { Connection, RawResult } from "./connection.ts";
 import type { Transfer } from "./files/transfer.ts";
@@ -60,7 +61,7 @@ export class PostgresSession implements Session {
   /** For statements that keep no name past this session. */
   readonly #lenient: Dialect;
   #inTransaction = false;
-  #guarded = false;
+  readonly #guard = new GuardSwitch();
   /** Those that are to become tables, by the query that reads them. */
   readonly #uploads = new Map<Sql, Upload>();
 
@@ -72,17 +73,17 @@ export class PostgresSession implements Session {
   }
 
   async execute(...statements: Sql[]): Promise<number> {
-    const commits = !this.#inTransaction && !this.#guarded;
+    const commits = !this.#inTransaction && !this.#guard.isOn;
     let written = 0;
     for (const text of statements.map((statement) => statement.render(this.dialect))) {
       this.#parts.rehearsal?.add(text);
-      written = (await this.#send(text, { guarded: this.#guarded, commits })).rowCount ?? 0;
+      written = (await this.#send(text, { guarded: this.#guard.isOn, commits })).rowCount ?? 0;
     }
     return written;
   }
 
   query(select: Sql, limit?: number): Promise<ResultSet> {
-    return this.#select(select, limit, this.#guarded);
+    return this.#select(select, limit, this.#guard.isOn);
   }
 
   queryWithin(select: Sql, milliseconds: number): Promise<ResultSet> {
@@ -115,14 +116,8 @@ export class PostgresSession implements Session {
   }
 
   /** Each statement gets a transaction of its own, so that staging still works inside. */
-  async guarded<T>(work: () => Promise<T>): Promise<T> {
-    const outer = this.#guarded;
-    this.#guarded = true;
-    try {
-      return await work();
-    } finally {
-      this.#guarded = outer;
-    }
+  guarded<T>(work: () => Promise<T>): Promise<T> {
+    return this.#guard.during(work);
   }
 
   /** A read-only transaction can fill a temporary table but not make one, hence the two steps. */
@@ -206,7 +201,7 @@ export class PostgresSession implements Session {
   async writeFile(rows: RowSource, writing: FileWriting): Promise<FileWritten> {
     const { writeFile } = await import("./files/write.ts");
     const write = (): Promise<FileWritten> => writeFile(this.#transfer, rows, writing);
-    return this.#guarded ? this.#restricted(write) : write();
+    return this.#guard.isOn ? this.#restricted(write) : write();
   }
 
   contended(): Promise<boolean> {

@@ -1,4 +1,5 @@
 import type { TypeKind } from "../dialect.ts";
+import { kindByPattern } from "../standard-sql.ts";
 
 /** Holds any 128-bit integer. No file's decimals have as many digits, so the two are never confused. */
 export const WIDE_INTEGER = "NUMERIC(39,0)";
@@ -14,7 +15,7 @@ const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
 ];
 
 export function kindOf(type: string): TypeKind {
-  return KINDS.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
+  return kindByPattern(KINDS, type);
 }
 
 /** Text loses its length and padding. JSON becomes JSONB, whose values can be compared. */

@@ -19,7 +19,7 @@ export class Ddl extends Sql {
   }
 }
 
-export function indexClause(primaryIndex: readonly string[] = []): Sql {
+function indexClause(primaryIndex: readonly string[] = []): Sql {
   return primaryIndex.length === 0 ? sql`no primary index` : sql`primary index (${primaryIndex.map((key) => id(key))})`;
 }
 

@@ -17,7 +17,7 @@ const NAMES = {
 const LONGEST_VALUE = 256;
 
 /** A band has no escapes, so what would end a pair is percent-encoded. */
-export function bandValue(value: string): string {
+function bandValue(value: string): string {
   const encoded = value.trim().replaceAll(/[%;=\p{Cc}]/gu, (character) => encodeURIComponent(character));
   return encoded.slice(0, LONGEST_VALUE).replace(/[\uD800-\uDBFF]$/, "");
 }

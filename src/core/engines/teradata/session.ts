@@ -17,6 +17,7 @@ import type {
   TableLayout,
   TableMeasure,
 } from "../engine.ts";
+import { GuardSwitch } from "../guard-switch.ts";
 import type { Plan } from "../plans/plan.ts";
 import type { Channel } from "./channel.ts";
 import { Ddl } from "./ddl.ts";
@@ -45,7 +46,7 @@ export class TeradataSession implements Session {
   readonly #locks: Locks;
   readonly #access: FileAccess;
   #transaction: Transaction | undefined;
-  #guarded = false;
+  readonly #guard = new GuardSwitch();
 
   constructor(channel: Channel, locks: Locks, access: FileAccess) {
     this.dialect = { ...channel.server.dialect, textRows: listedRows };
@@ -66,7 +67,8 @@ export class TeradataSession implements Session {
     return this.#within(async (transaction) => {
       let written = 0;
       for (const statement of statements) {
-        if (this.#guarded) throw new AlmanacError("SQL_NOT_ALLOWED", "Only reading is allowed here. Nothing was run.");
+        if (this.#guard.isOn)
+          throw new AlmanacError("SQL_NOT_ALLOWED", "Only reading is allowed here. Nothing was run.");
         written =
           statement instanceof Ddl
             ? await transaction.apply(statement.change)
@@ -104,14 +106,8 @@ export class TeradataSession implements Session {
   }
 
   /** Teradata has no read-only transaction. What keeps user SQL to one SELECT is the parser, and the user's rights. */
-  async guarded<T>(work: () => Promise<T>): Promise<T> {
-    const outer = this.#guarded;
-    this.#guarded = true;
-    try {
-      return await work();
-    } finally {
-      this.#guarded = outer;
-    }
+  guarded<T>(work: () => Promise<T>): Promise<T> {
+    return this.#guard.during(work);
   }
 
   async stage(name: string, select: Sql, layout: TableLayout = {}): Promise<number> {

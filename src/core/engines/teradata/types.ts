@@ -1,7 +1,8 @@
 import type { TypeKind } from "../dialect.ts";
+import { kindByPattern } from "../standard-sql.ts";
 
 /** Thirty such columns fit in a row of 64 KB, and five hundred in one of 1 MB. Longer text keeps its own length. */
-export const TEXT_LENGTH = 1000;
+const TEXT_LENGTH = 1000;
 /** In UTF-16 units. */
 export const LONGEST_VARCHAR = 32_000;
 
@@ -27,7 +28,7 @@ const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
 
 /** A CLOB is `other`, since it cannot be compared, grouped or sorted. */
 export function kindOf(type: string): TypeKind {
-  return KINDS.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
+  return kindByPattern(KINDS, type);
 }
 
 /** Of a CHAR or a VARCHAR. */

@@ -43,7 +43,7 @@ export const READING = -1;
 
 const UNDEFINED_TABLE = "42P01";
 
-export function journalTable({ dialect }: Session): Sql {
+function journalTable({ dialect }: Session): Sql {
   return id(dialect.catalogSchema, "journal");
 }
 

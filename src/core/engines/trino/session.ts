@@ -14,6 +14,7 @@ import type {
   Session,
   TableMeasure,
 } from "../engine.ts";
+import { GuardSwitch } from "../guard-switch.ts";
 import type { Plan, PlanOptions } from "../plans/plan.ts";
 import { notAllowed } from "../refusals.ts";
 import type { Transfer } from "./files/transfer.ts";
@@ -35,7 +36,7 @@ export class TrinoSession implements Session {
   #transaction: Transaction | undefined;
   /** The last transaction, until the journal is clear of it. */
   #unsettled: Transaction | undefined;
-  #guarded = false;
+  readonly #guard = new GuardSwitch();
 
   constructor(parts: RouterParts, access: FileAccess, state: WorkingState) {
     this.dialect = parts.cluster.dialect;
@@ -47,7 +48,7 @@ export class TrinoSession implements Session {
   }
 
   async execute(...statements: Sql[]): Promise<number> {
-    if (this.#guarded) throw notAllowed("Only reading is allowed here.");
+    if (this.#guard.isOn) throw notAllowed("Only reading is allowed here.");
     const router = this.#router;
     const [only] = statements;
     // A staged table is the session's own, so even one that only reads may write to it.
@@ -105,14 +106,8 @@ export class TrinoSession implements Session {
   }
 
   /** What keeps user SQL to one SELECT is the parser. No function of Trino's writes. */
-  async guarded<T>(work: () => Promise<T>): Promise<T> {
-    const outer = this.#guarded;
-    this.#guarded = true;
-    try {
-      return await work();
-    } finally {
-      this.#guarded = outer;
-    }
+  guarded<T>(work: () => Promise<T>): Promise<T> {
+    return this.#guard.during(work);
   }
 
   stage(name: string, select: Sql): Promise<number> {

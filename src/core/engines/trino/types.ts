@@ -1,4 +1,5 @@
 import type { TypeKind } from "../dialect.ts";
+import { kindByPattern } from "../standard-sql.ts";
 
 export const TYPES = {
   integer: "BIGINT",
@@ -23,7 +24,7 @@ const KINDS: readonly (readonly [RegExp, TypeKind])[] = [
 ];
 
 export function kindOf(type: string): TypeKind {
-  return KINDS.find(([pattern]) => pattern.test(type))?.[1] ?? "other";
+  return kindByPattern(KINDS, type);
 }
 
 /** A type as the cluster sends it, in capitals. What a ROW holds stays as it is, for the sake of its fields' names. */

@@ -1,5 +1,6 @@
+import { type Fields, fieldsOf, isObject, listOf } from "../../../kernel/json.ts";
 import { sameName } from "../../../kernel/text.ts";
-import { childrenOf, type Fields, isObject, objectsIn } from "../../engines/syntax-tree.ts";
+import { childrenOf, objectsIn } from "../../engines/syntax-tree.ts";
 import {
   EVERY_COLUMN,
   type Expression,
@@ -26,9 +27,6 @@ export interface Statement {
 const QUERIES = new Set(["select", "union", "intersect", "except"]);
 /** Here a query in WITH can read itself without the word RECURSIVE. */
 const ALWAYS_RECURSIVE = new Set(["tsql", "fabric", "oracle", "snowflake", "sqlite"]);
-
-const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** The parser wraps each node in an object whose one key is its kind. */
 function unwrap(value: unknown): [kind: string, node: Fields] {

@@ -6,6 +6,7 @@ import type { Bindings, BoundQuery } from "../../sql/binder.ts";
 import { cast, fromNowhere, id, join, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import { tableLabel } from "../../sql/resolve.ts";
 import { withDistinctNames } from "../../sql/rows.ts";
+import { NO_CONSTRAINTS } from "../facts.ts";
 import type { Subject } from "../subject.ts";
 import type { Row, StandIn } from "./database.ts";
 import { picksByOrder, type TieBreak, tieBreaksIn, withTieBreaks } from "./determinism.ts";
@@ -32,8 +33,6 @@ export interface Pair {
 }
 
 export type Outcome = { readonly rows: Value[][]; readonly error?: undefined } | { readonly error: string };
-
-const NO_CONSTRAINTS: Constraints = { notNull: [], uniqueKeys: [] };
 
 /** A failure that the query or its rows caused is an outcome. Any other ends the comparison. */
 export function attempt(db: Session, select: Sql, limit?: number): Promise<Outcome> {

@@ -19,7 +19,7 @@ function spellSpool({ number, movement, bytes }: Spool): string {
   return `spool ${number}${notes.length > 0 ? ` (${notes.join(", ")})` : ""}`;
 }
 
-export function stepName({ operation, table }: PlanStep): string {
+function stepName({ operation, table }: PlanStep): string {
   return table === undefined ? operation : `${operation} on ${table}`;
 }
 

@@ -21,7 +21,7 @@ export interface Origin extends TableFacts {
   readonly isView: boolean;
 }
 
-export interface StoredTable {
+interface StoredTable {
   /** As a plan names it. */
   readonly name: string;
   /** As a statement does. */

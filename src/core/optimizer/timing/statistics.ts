@@ -15,7 +15,7 @@ export const MOST_PAIRS = 24;
  * High, because the interval is looked at after every pair. Over all 22 looks, a candidate that is truly right at
  * `LEAST_RATIO` passes at most 2.2% of the time, and one that is no faster almost never.
  */
-export const CONFIDENCE = 0.998;
+const CONFIDENCE = 0.998;
 
 export interface Judgement {
   readonly outcome: "faster" | "slower" | "no_gain";

@@ -44,7 +44,7 @@ function matches(text: Sql, pattern: string, { name }: Dialect): Sql {
 }
 
 /** Teradata has no booleans, so there they are 1 and 0. */
-export function spellNeutral({ kind, digits }: NeutralType, dialect: Dialect): string {
+function spellNeutral({ kind, digits }: NeutralType, dialect: Dialect): string {
   if (kind === "boolean") return dialect.name === "teradata" ? "BYTEINT" : "BOOLEAN";
   if (kind !== "decimal") return dialect.types[kind];
   return `${dialect.name === "postgres" ? "NUMERIC" : "DECIMAL"}(${digits?.join(",")})`;

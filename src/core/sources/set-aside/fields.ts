@@ -19,7 +19,7 @@ export const setAsideInput = {
 };
 export type SetAsideInput = z.output<z.ZodObject<typeof setAsideInput>>;
 
-export const SetAsideRow = z.object({
+const SetAsideRow = z.object({
   file: z.string().nullable(),
   line: z.number(),
   column: z.string().nullable(),

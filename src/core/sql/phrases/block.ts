@@ -15,7 +15,7 @@ import {
 import { aggregatesIn, bare, columnName, ownPhrases } from "./terms.ts";
 
 /** `from` is the first source and any after a comma. `other` is ASOF, SEMI, ANTI, NATURAL, POSITIONAL or a nested join. */
-export type JoinKind = "from" | "inner" | "cross" | "left" | "right" | "full" | "other";
+type JoinKind = "from" | "inner" | "cross" | "left" | "right" | "full" | "other";
 
 /** One thing in FROM. */
 export interface Source {

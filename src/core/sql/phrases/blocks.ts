@@ -4,7 +4,7 @@ import { isWithin } from "./edit.ts";
 import { aliasOf, everyPhrase, namesOf, type Phrase, partOf, phrasesOf, says } from "./phrase.ts";
 import { bare, columnName, fingerprint, ownPhrases } from "./terms.ts";
 
-export type { Block, Item, JoinKind, Source } from "./block.ts";
+export type { Block, Item, Source } from "./block.ts";
 
 /** The SELECTs of a query, and what the names in them stand for. Where it cannot be sure it says `undefined`. */
 export class Blocks {

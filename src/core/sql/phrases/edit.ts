@@ -9,7 +9,7 @@ export interface Edit {
 
 export type Place = Phrase | Token | Span;
 
-export function spanAt(place: Place): Span {
+function spanAt(place: Place): Span {
   return "kind" in place ? spanOf(place) : place;
 }
 

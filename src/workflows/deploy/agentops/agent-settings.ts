@@ -3,6 +3,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import type { PathScope } from "../../../kernel/paths.ts";
 import { readEnvFile, resolveSettings } from "../../../kernel/settings.ts";
+import { byVariable } from "../../../kernel/settings-entries.ts";
 import {
   isSecret,
   isServerUrl,
@@ -49,7 +50,6 @@ export interface AgentSettings {
   readonly secretValues: readonly string[];
 }
 
-const settingOf = new Map(settingNames.map((name) => [variableOf(name), name]));
 /** The deployment sets the first three. The rest are the deployer's, and would let the pod act as them. */
 const NOT_FROM_FILE = /^ALMANAC_(STORE|HOST|PORT|CONFIG|AGENTOPS_\w+)$/;
 /** The package carries the files that these name, and its own settings point at the copies. */
@@ -67,7 +67,7 @@ export function readVariables(env: string | undefined, paths: PathScope): Variab
 
 /** A variable that Almanac does not know, such as PGPASSWORD, is taken for a secret. */
 function isOpen([variable, value]: readonly [string, string]): boolean {
-  const name = settingOf.get(variable);
+  const name = byVariable.get(variable);
   if (name === "store") return splitPassword(value).store === value;
   if (name === undefined) return OPEN_TO_LAUNCHER.test(variable);
   // A URL's query can hold a key.
@@ -78,7 +78,7 @@ export function secretValuesOf(variables: Variables): string[] {
   return Object.entries(variables)
     .filter((entry) => !isOpen(entry))
     .flatMap(([variable, value]) => {
-      const named = settingOf.has(variable) || variable === "PGPASSWORD";
+      const named = byVariable.has(variable) || variable === "PGPASSWORD";
       return named || value.length >= SHORTEST_STRUCK ? [value, splitPassword(value).password ?? []].flat() : [];
     });
 }

@@ -1,13 +1,10 @@
 import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
+import { type Fields, fieldsOf, isObject } from "../../../kernel/json.ts";
 
 // Only a few answers of the control plane are published, so these take what they know and pass over the rest.
 
-type Fields = Readonly<Record<string, unknown>>;
-
-const isFields = (value: unknown): value is Fields => typeof value === "object" && !!value && !Array.isArray(value);
-const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : {});
-const unwrapped = (value: unknown): Fields => fieldsOf(isFields(fieldsOf(value).data) ? fieldsOf(value).data : value);
+const unwrapped = (value: unknown): Fields => fieldsOf(isObject(fieldsOf(value).data) ? fieldsOf(value).data : value);
 
 function textIn(fields: Fields, ...names: string[]): string | undefined {
   const found = names
@@ -67,7 +64,7 @@ export function readAgent(answer: unknown): Agent {
     ...readResource({ ...fields, id: fields.agent_id ?? fields.id }),
     url: textIn(fields, "agent_url"),
     definitionId: textIn(fields, "agent_definition_id"),
-    config: isFields(fields.runtime_config) ? fields.runtime_config : undefined,
+    config: isObject(fields.runtime_config) ? fields.runtime_config : undefined,
   };
 }
 
@@ -76,7 +73,7 @@ export function readPage(answer: unknown): { items: unknown[]; total: number | u
   if (Array.isArray(answer)) return { items: answer, total: undefined };
   const fields = unwrapped(answer);
   const lists = Object.values(fields).filter((value): value is unknown[] => Array.isArray(value));
-  const items = lists.find((list) => list.some(isFields)) ?? lists[0] ?? unreadable("a list");
+  const items = lists.find((list) => list.some(isObject)) ?? lists[0] ?? unreadable("a list");
   return { items, total: typeof fields.total === "number" ? fields.total : undefined };
 }
 
@@ -87,7 +84,7 @@ export function readLog(answer: unknown): string {
   const fields = unwrapped(answer);
   const inner = fields.logs ?? fields.lines ?? fields.log ?? fields.pods ?? fields.content;
   if (inner === undefined) return answer === undefined ? "" : JSON.stringify(answer);
-  return readLog(isFields(inner) ? Object.values(inner) : inner);
+  return readLog(isObject(inner) ? Object.values(inner) : inner);
 }
 
 /** What an error's body says. A list of invalid fields also repeats their values, which are left out. */

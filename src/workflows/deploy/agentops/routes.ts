@@ -6,7 +6,7 @@ import { didYouMean, quoteList } from "../../../kernel/text.ts";
  * UNVERIFIED: every method and path of the control plane, below `agentopsUrl`. Teradata's guides show the calls of its
  * SDK, but not what they send. The setting `agentopsRoutes` replaces any of these.
  */
-export const unverifiedRoutes = {
+const unverifiedRoutes = {
   listDefinitions: "GET /agent_definitions?include_failed=true&limit=100&offset={offset}",
   createDefinition: "POST /agent_definitions",
   getDefinition: "GET /agent_definitions/{id}",

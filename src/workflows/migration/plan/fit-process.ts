@@ -12,7 +12,7 @@ import { cargoFor } from "../rows/cargo.ts";
 import { arrivedRows } from "../rows/transfer.ts";
 import type { Fitting } from "./fit.ts";
 import type { Move } from "./moves.ts";
-import { refusal } from "./problem.ts";
+import { refusal } from "./refusal.ts";
 
 /** Where a column of the origin's table of values goes. */
 export interface Placement {

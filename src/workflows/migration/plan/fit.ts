@@ -7,8 +7,8 @@ import { rowsOnto } from "../../../core/datasets/views.ts";
 import type { TableName } from "../../../core/engines/dialect.ts";
 import type { Column, Session } from "../../../core/engines/engine.ts";
 import { PIPELINE } from "../../../core/prep/pipeline.ts";
-import { brokenReaders } from "../../../core/processes/define.ts";
 import { PROCESS, type Process } from "../../../core/processes/process.ts";
+import { brokenReaders } from "../../../core/processes/readers.ts";
 import { SEGMENTS } from "../../../core/segments/segments.ts";
 import { planSource } from "../../../core/sources/define.ts";
 import { ingestionOf } from "../../../core/sources/ingested.ts";
@@ -21,7 +21,7 @@ import { INGESTION } from "../../ingestion/job.ts";
 import { cargoFor } from "../rows/cargo.ts";
 import { isCarried, type Move } from "./moves.ts";
 import type { Plan } from "./plan.ts";
-import { refusal } from "./problem.ts";
+import { refusal } from "./refusal.ts";
 
 /** Makes the origin's definitions the target's, one after the other. A preview does it as the migration itself will. */
 export class Fitting {

@@ -5,7 +5,7 @@ import { type CompiledProcess, compileProcess, fieldsOf } from "../../../core/pr
 import { Inputs } from "../../../core/processes/inputs.ts";
 import type { Process } from "../../../core/processes/process.ts";
 import { viewpointOf } from "../../../core/processes/viewpoint.ts";
-import { orProblem } from "./problem.ts";
+import { orProblem } from "../../../kernel/errors.ts";
 import type { Survey } from "./survey.ts";
 
 export type Revisions = Record<string, string | number>;

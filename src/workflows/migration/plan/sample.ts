@@ -13,13 +13,12 @@ import { type Bindings, type BoundQuery, bindQuery, selectAllFrom } from "../../
 import { compileBindings, Surroundings, windowAt } from "../../../core/sql/bindings.ts";
 import { allOf, cast, id, instant, type Sql, sql, table } from "../../../core/sql/fragment.ts";
 import { sameTable } from "../../../core/sql/resolve.ts";
-import { required } from "../../../kernel/errors.ts";
+import { orProblem, required } from "../../../kernel/errors.ts";
 import { fold, plural } from "../../../kernel/text.ts";
 import { latest, now } from "../../../kernel/time.ts";
 import type { Comparison } from "../request.ts";
 import type { Fitting } from "./fit.ts";
 import type { Move } from "./moves.ts";
-import { orProblem } from "./problem.ts";
 import { StandIns } from "./stand-ins.ts";
 
 const SAMPLE_ROWS = 300;

@@ -17,10 +17,9 @@ import { selectRow, selectRows } from "../../../core/sql/rows.ts";
 import { parseSetup } from "../../../core/sql/setup.ts";
 import { ownRelationOf } from "../../../core/storage/holdings.ts";
 import { groupBy } from "../../../kernel/collections.ts";
-import { AlmanacError } from "../../../kernel/errors.ts";
+import { AlmanacError, orProblem } from "../../../kernel/errors.ts";
 import { didYouMean, fold } from "../../../kernel/text.ts";
 import { INGESTION, sourceOf } from "../../ingestion/job.ts";
-import { orProblem } from "./problem.ts";
 
 export interface StepRow {
   readonly step: number;

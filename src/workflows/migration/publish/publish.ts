@@ -26,7 +26,7 @@ import { sameName } from "../../../kernel/text.ts";
 import { Fitting } from "../plan/fit.ts";
 import { isCarried, type Move } from "../plan/moves.ts";
 import type { Plan } from "../plan/plan.ts";
-import { refusal } from "../plan/problem.ts";
+import { refusal } from "../plan/refusal.ts";
 import { cargoFor, FILE_COLUMN } from "../rows/cargo.ts";
 import { arrivedRows, dropArrivals } from "../rows/transfer.ts";
 import { type Likeness, publishProcess, runsReplaced } from "./history.ts";

@@ -12,16 +12,16 @@ import { groupBy } from "../../../kernel/collections.ts";
 import { isCarried, type Move } from "../plan/moves.ts";
 import type { Survey } from "../plan/survey.ts";
 
-export type Row = Readonly<Record<string, Exclude<Value, object> | null>>;
-export type RunRow = Row & {
+type Row = Readonly<Record<string, Exclude<Value, object> | null>>;
+type RunRow = Row & {
   readonly run_id: number;
   readonly process_id: number;
   readonly version: number;
   readonly run_at: string;
   readonly undoes: number | null;
 };
-export type DocRow = Row & { readonly target: string; readonly step: number; readonly version: number | null };
-export interface CursorRow {
+type DocRow = Row & { readonly target: string; readonly step: number; readonly version: number | null };
+interface CursorRow {
   readonly source_id: number;
   readonly step: number;
   readonly bookmark: string;

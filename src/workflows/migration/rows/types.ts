@@ -3,7 +3,7 @@ import type { Column, Session } from "../../../core/engines/engine.ts";
 import { cast, id, lengthOf, type Sql, sql } from "../../../core/sql/fragment.ts";
 import { countRows, selectRow } from "../../../core/sql/rows.ts";
 import { required } from "../../../kernel/errors.ts";
-import { refusal } from "../plan/problem.ts";
+import { refusal } from "../plan/refusal.ts";
 
 /** A column with its type in the target, and in the origin. */
 export interface Passage extends Column {

@@ -4,7 +4,7 @@ import { id, join, raw, type Sql, sql } from "../../../sql/fragment.ts";
 import { selectRows } from "../../../sql/rows.ts";
 import type { Session } from "../../engine.ts";
 
-export const MAX_COLUMNS = 2000;
+const MAX_COLUMNS = 2000;
 export const MAX_LINE_BYTES = 2_000_000;
 
 export interface RawColumn {
@@ -159,7 +159,7 @@ export function stackScans(columns: readonly { readonly name: string }[], scans:
 }
 
 /** Balanced, because DuckDB limits how deep a query nests. */
-export function unionAll(selects: readonly Sql[]): Sql {
+function unionAll(selects: readonly Sql[]): Sql {
   if (selects.length <= 32) return join(selects, " union all ");
   const half = selects.length >> 1;
   return sql`(${unionAll(selects.slice(0, half))}) union all (${unionAll(selects.slice(half))})`;

@@ -1,5 +1,6 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
+import { doubleQuoted } from "../../../../kernel/text.ts";
 import type { FileWriting, FileWritten } from "../../../files/formats.ts";
 import { cast, type Sql, sql } from "../../../sql/fragment.ts";
 import { selectRow } from "../../../sql/rows.ts";
@@ -52,7 +53,7 @@ function lineOf(row: readonly Value[]): string {
 function cellOf(value: Value): string {
   if (value === null) return "";
   if (typeof value === "number" || typeof value === "boolean") return Object.is(value, -0) ? "-0.0" : String(value);
-  return `"${(typeof value === "string" ? value : JSON.stringify(value)).replaceAll('"', '""')}"`;
+  return doubleQuoted(typeof value === "string" ? value : JSON.stringify(value));
 }
 
 export async function writeSpooled(

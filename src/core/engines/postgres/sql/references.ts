@@ -1,8 +1,9 @@
 import type { RangeVar, WithClause } from "libpg-query";
 import { countLeading } from "../../../../kernel/collections.ts";
 import { AlmanacError } from "../../../../kernel/errors.ts";
+import { isObject } from "../../../../kernel/json.ts";
 import type { ParsedQuery, Span, TableReference } from "../../engine.ts";
-import { characterOffsets, childrenOf, isObject } from "../../syntax-tree.ts";
+import { characterOffsets, childrenOf } from "../../syntax-tree.ts";
 import type { Reading } from "./read.ts";
 import { as, namesOf } from "./syntax-tree.ts";
 

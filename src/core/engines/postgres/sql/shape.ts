@@ -1,6 +1,7 @@
 import type { Alias, Node, SelectStmt } from "libpg-query";
+import { type Fields } from "../../../../kernel/json.ts";
 import type { SelectList, ShapeNode } from "../../../sql/shape.ts";
-import { type Fields, labelAndChildren, labelOf } from "../../syntax-tree.ts";
+import { labelAndChildren, labelOf } from "../../syntax-tree.ts";
 import type { Routines } from "./routines.ts";
 import { all, as, isStar, namesOf } from "./syntax-tree.ts";
 

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { AlmanacError } from "../../../../kernel/errors.ts";
 import type { Settings } from "../../../../kernel/settings-table.ts";
 import { type SignInSettings, signedInToken } from "../../../../kernel/sign-in/token.ts";
+import { hasStrayAt } from "../../../../kernel/store-url.ts";
 import { didYouMean, quoteList } from "../../../../kernel/text.ts";
 
 /** The driver's connection parameters. They hold secrets, so they go to the driver and nowhere else. */
@@ -160,8 +161,7 @@ function read(text: string): UrlParts {
 }
 
 function split(text: string): UrlParts | undefined {
-  // A password with a bare slash would be read as part of the database's name, which messages show.
-  if (/^[^/]*\/\/[^/?#]*[/?#].*@/s.test(text)) return undefined;
+  if (hasStrayAt(text)) return undefined;
   try {
     const { hostname: host, port, username, password, pathname, searchParams, hash } = new URL(text);
     if (hash !== "" || pathname.lastIndexOf("/") > 0) return undefined;

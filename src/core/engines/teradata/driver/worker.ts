@@ -1,5 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { parentPort } from "node:worker_threads";
+import { messageOf } from "../../../../kernel/errors.ts";
 import type { Column, ResultSet } from "../../engine.ts";
 import type { Logon } from "./address.ts";
 import type { Bound, Cursor, Driver, DriverConnection } from "./teradatasql.ts";
@@ -105,7 +106,7 @@ async function answer(request: Request): Promise<Reply | undefined> {
     }
     return { result: await (calls[request.call] as (argument: unknown) => unknown)(request.argument) };
   } catch (error) {
-    return request === "cancel" ? undefined : { failure: error instanceof Error ? error.message : String(error) };
+    return request === "cancel" ? undefined : { failure: messageOf(error) };
   }
 }
 

@@ -1,5 +1,6 @@
 import { memoized } from "../../../../kernel/collections.ts";
 import { AlmanacError } from "../../../../kernel/errors.ts";
+import { doubleQuoted } from "../../../../kernel/text.ts";
 import { isAggregate } from "../../../sql/outline.ts";
 import {
   aliasOf,
@@ -68,7 +69,8 @@ export function toStandard(reading: Reading): StandardText {
 
   function select(phrase: Phrase): string {
     const expansions = phrasesOf(phrase, "expand").map(
-      (expand) => `, unnest(${all(valuesIn(expand).slice(0, 1))}) as expanded (${quoted(aliasOf(expand) ?? "period")})`,
+      (expand) =>
+        `, unnest(${all(valuesIn(expand).slice(0, 1))}) as expanded (${doubleQuoted(aliasOf(expand) ?? "period")})`,
     );
     const head = phrase.parts.filter(
       (part) => !isPhrase(part) || ["distinct", "top", "item", "from"].includes(part.kind),
@@ -112,7 +114,7 @@ export function toStandard(reading: Reading): StandardText {
       case "item": {
         const name = nameGivenTo(phrase);
         const [value] = phrasesOf(phrase);
-        return value && `${write(value)}${name === undefined ? "" : ` as ${quoted(name)}`}`;
+        return value && `${write(value)}${name === undefined ? "" : ` as ${doubleQuoted(name)}`}`;
       }
       case "cast":
       case "conversion":
@@ -194,7 +196,6 @@ function truncatedTime([time, format = ""]: readonly string[]): string | undefin
   return unit && ` cast(date_trunc('${unit}', ${time}) as date)`;
 }
 
-const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 const calledIn = (phrase: Phrase): string => namesOf(partOf(phrase, "path")).at(-1) ?? "";
 
 /** With the columns of RETURNS, unless it lists its own. */

@@ -45,7 +45,7 @@ function attributeWords(c: Cursor): boolean {
 }
 
 /** A type and its attributes, in any order. Says whether there was any. */
-export function description(c: Cursor): boolean {
+function description(c: Cursor): boolean {
   for (let found = false; ; found = true) {
     const mark = c.mark();
     if (c.wouldRead(() => typeWords(c)) && typeWords(c)) c.close("type", mark);

@@ -2,6 +2,7 @@ import { unescape as decode } from "node:querystring";
 import { AlmanacError } from "../../../../kernel/errors.ts";
 import { isLoopback } from "../../../../kernel/loopback.ts";
 import type { Settings } from "../../../../kernel/settings-table.ts";
+import { hasStrayAt } from "../../../../kernel/store-url.ts";
 
 export type ClusterSettings = Pick<Settings, "store" | "trinoPassword" | "trinoToken">;
 
@@ -23,9 +24,7 @@ const FORM =
 
 /** TLS is on unless the host is this machine, and `?ssl=` overrides that. No secret leaves the machine without it. */
 export function clusterAddressOf({ store, trinoPassword, trinoToken }: ClusterSettings): ClusterAddress {
-  // A password with a bare slash would be read as part of the catalog's name, which messages show.
-  const strayAt = /^[^/]*\/\/[^/?#]*[/?#].*@/s.test(store);
-  const url = !strayAt && URL.canParse(store) ? new URL(store) : undefined;
+  const url = !hasStrayAt(store) && URL.canParse(store) ? new URL(store) : undefined;
   if (!url?.hostname || url.hash) throw invalid(`cannot be read. ${FORM}`);
   const [catalog, schema, ...more] = url.pathname.split("/").filter(Boolean).map(lowerCase);
   const user = decode(url.username);

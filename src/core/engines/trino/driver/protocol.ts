@@ -27,13 +27,6 @@ export interface Statistics {
   readonly state: string;
   /** How many took part. */
   readonly nodes: number;
-  readonly totalSplits: number;
-  readonly completedSplits: number;
-  readonly cpuTimeMillis: number;
-  readonly elapsedTimeMillis: number;
-  readonly processedRows: number;
-  readonly processedBytes: number;
-  readonly peakMemoryBytes: number;
 }
 
 export interface Failure {

@@ -7,7 +7,7 @@ import { packed } from "./packing.ts";
 
 const [ROWS, LINES] = ["almanac_outgoing", "almanac_outgoing_lines"];
 
-export interface Batch {
+interface Batch {
   readonly lines: string;
   /** How many rows come before these. */
   readonly before: number;

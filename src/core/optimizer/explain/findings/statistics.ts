@@ -1,4 +1,4 @@
-import { fold, sameName } from "../../../../kernel/text.ts";
+import { doubleQuoted, fold, sameName } from "../../../../kernel/text.ts";
 import type { Span } from "../../../engines/engine.ts";
 import type { PlanStep } from "../../../engines/plans/plan.ts";
 import { spanOf } from "../../../sql/phrases/phrase.ts";
@@ -13,7 +13,7 @@ const MISJUDGED_TIMES = 10;
 const REMEDY = "Take the statistics, and explain the query again.";
 
 const quoted = (...names: readonly (string | undefined)[]): string =>
-  names.flatMap((name) => (name ? `"${name.replaceAll('"', '""')}"` : [])).join(".");
+  names.flatMap((name) => (name ? doubleQuoted(name) : [])).join(".");
 
 function placeOf(
   scan: PlanStep,

@@ -41,7 +41,7 @@ export function columnsIn({ select, order }: Block): Phrase[] {
 }
 
 /** Whether a star of the block stands for columns of the source. */
-export function isStarred({ block, source }: Reader): boolean {
+function isStarred({ block, source }: Reader): boolean {
   return everyPhrase(block.select, "star").some((star) => {
     const qualifier = namesOf(star).at(-1);
     return qualifier === undefined ? block.items.some(({ value }) => value === star) : fold(qualifier) === source.name;

@@ -1,7 +1,7 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { AlmanacError } from "../../../../../kernel/errors.ts";
-import { quoteList, sameName } from "../../../../../kernel/text.ts";
+import { doubleQuoted, quoteList, sameName } from "../../../../../kernel/text.ts";
 import type { FileOptions } from "../../../../files/formats.ts";
 import type { Scratch } from "../../scratch.ts";
 import { guardName } from "../formula-guard.ts";
@@ -77,5 +77,5 @@ function timeText(floored: number): string {
 }
 
 function quoted(text: string): string {
-  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  return /[",\r\n]/.test(text) ? doubleQuoted(text) : text;
 }
