@@ -13,7 +13,7 @@ const MACHINE = shortHash(`${hostname()} ${attempt(() => readlinkSync("/proc/sel
 const MARKED = new RegExp(`[-.]${MACHINE}-(\\d+)-[0-9a-f]{12}(?:\\.part)?$`);
 
 /** Ends the name of whatever is temporary. It says which program made it, so that another can clear up after a kill. */
-function ownerMark(): string {
+export function ownerMark(): string {
   return `${MACHINE}-${process.pid}-${randomBytes(6).toString("hex")}`;
 }
 

@@ -1,5 +1,5 @@
-import { objectKinds } from "../core/browse/kinds.ts";
 import { type Access, accessLevels } from "../kernel/access.ts";
+import { objectKinds } from "../kernel/entry-kinds.ts";
 import type { AlmanacError } from "../kernel/errors.ts";
 import { toolNameOf } from "../kernel/operation.ts";
 import { quoteList } from "../kernel/text.ts";

@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
-import { type ObjectKind, objectKinds } from "../core/browse/kinds.ts";
+import { type ObjectKind, objectKinds } from "../kernel/entry-kinds.ts";
 
 export const operationOf = (kind: ObjectKind, verb: "show" | "list"): string =>
   `${kind === "pipeline" ? "prep" : kind}.${verb}`;

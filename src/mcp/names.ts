@@ -1,4 +1,4 @@
-import { type ObjectKind } from "../core/browse/kinds.ts";
+import { type ObjectKind } from "../kernel/entry-kinds.ts";
 import { hasCode } from "../kernel/errors.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { closestNames, fold } from "../kernel/text.ts";

@@ -1,6 +1,6 @@
 import { completable, type McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import type { ObjectKind } from "../core/browse/kinds.ts";
+import type { ObjectKind } from "../kernel/entry-kinds.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { completeName } from "./names.ts";
 

@@ -7,7 +7,7 @@ import {
   ResourceNotFoundError,
   ResourceTemplate,
 } from "@modelcontextprotocol/server";
-import { type ObjectKind, objectKinds } from "../core/browse/kinds.ts";
+import { type ObjectKind, objectKinds } from "../kernel/entry-kinds.ts";
 import { hasCode, toAlmanacError } from "../kernel/errors.ts";
 import type { Invoke } from "../kernel/operation.ts";
 import { operationOf } from "./core-tools.ts";

@@ -1,6 +1,6 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import { objectKinds } from "../core/browse/kinds.ts";
+import { objectKinds } from "../kernel/entry-kinds.ts";
 import { AlmanacError, required, toAlmanacError } from "../kernel/errors.ts";
 import type { CallOptions, Invoke } from "../kernel/operation.ts";
 import { toolNameOf } from "../kernel/operation.ts";

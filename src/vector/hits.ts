@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type EntryKind, entryKinds } from "../core/browse/kinds.ts";
 import { storeOutput, warningsOutput } from "../core/schemas.ts";
+import { type EntryKind, entryKinds } from "../kernel/entry-kinds.ts";
 
 export type SearchKind = Exclude<EntryKind, "domain">;
 export const searchKinds: SearchKind[] = entryKinds.filter((kind) => kind !== "domain");

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type EntryKind, entryKinds } from "../../kernel/entry-kinds.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { show } from "../../kernel/presentation.ts";
@@ -9,7 +10,6 @@ import { provenanceOf } from "../docs/provenance.ts";
 import { descriptionText, domainInput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { type Entry, entriesOf } from "./entries.ts";
-import { type EntryKind, entryKinds } from "./kinds.ts";
 
 /** A full name wins over a bare feature name, and that over a bare column name. */
 export function findEntry(definitions: Definitions, target: string, kind: EntryKind | undefined): Entry {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type EntryKind } from "../../kernel/entry-kinds.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { defineOperation } from "../../kernel/operation.ts";
 import { pageOutput } from "../../kernel/paging.ts";
@@ -8,7 +9,6 @@ import { objectName, storeOutput } from "../schemas.ts";
 import type { StoreContext } from "../store-access.ts";
 import { domainDocKey, domainsOf } from "./entities.ts";
 import { entriesOf } from "./entries.ts";
-import { type EntryKind } from "./kinds.ts";
 import { CatalogView, knownAtInput } from "./view.ts";
 
 const about = { name: z.string(), ...storeOutput, description: z.string().optional() };

@@ -1,3 +1,4 @@
+import { type EntryKind } from "../../kernel/entry-kinds.ts";
 import { CALENDAR } from "../calendars/calendar.ts";
 import type { Definition, Definitions } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
@@ -7,7 +8,6 @@ import { PROCESS } from "../processes/process.ts";
 import { SEGMENTS } from "../segments/segments.ts";
 import { SOURCE } from "../sources/source.ts";
 import { domainDocKey, domainsOf, entitiesOf, entityDocKey } from "./entities.ts";
-import { type EntryKind } from "./kinds.ts";
 
 /** Anything that has a name and can have a description: what `docs.set` writes to, and what search finds. */
 export interface Entry {

@@ -1,7 +1,7 @@
 import type { Described } from "../../core/browse/described.ts";
-import type { EntryKind } from "../../core/browse/kinds.ts";
 import { spellProvenance } from "../../core/docs/provenance.ts";
 import type { FeatureDefinition } from "../../core/docs/reading/schema.ts";
+import type { EntryKind } from "../../kernel/entry-kinds.ts";
 
 /** Names an item, or with the kind `table` something that the catalog does not hold. */
 export interface Link {

@@ -1,3 +1,4 @@
+/** The kinds of thing that a catalog names. They are here since the MCP server lists its tools without loading `core/`. */
 export const entryKinds = [
   "feature",
   "process",
