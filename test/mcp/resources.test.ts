@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { operations } from "../../src/app.ts";
-import { objectKinds } from "../../src/core/browse/kinds.ts";
+import { objectKinds } from "../../src/kernel/entry-kinds.ts";
 import { clientOf, serve, shop } from "./support.ts";
 
 test("every object of the catalog is listed, in pages, and can be read", async () => {
