@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { memoized } from "../../kernel/collections.ts";
 import { AlmanacError, required } from "../../kernel/errors.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import { byName } from "../../kernel/record.ts";
@@ -116,8 +117,10 @@ export async function compileProcess(
     ...Object.keys(settings.lookbacks ?? {}).map((source) => [source, ...reach(source)]),
     ...(settings.incremental ? [String(Object.values(parseDuration(settings.every ?? "")))] : []),
   ]);
+  // Where nothing can be pruned, every feature has the same long shape.
+  const hashOfShape = memoized((shape: string) => shortHash(shape + context));
   const hashesOf = (feature: string): Hashes => ({
-    shape: shortHash(parsed.shapeOf([feature, ...notFeatures]) + context),
+    shape: hashOfShape(parsed.shapeOf([feature, ...notFeatures])),
     likeness: shortHash(`${parsed.likenessOf(feature, notFeatures)} ${context} ${settings.absent === "keep"}`),
   });
   const features = featuresOf(db, current ? definitions.versions(current) : [], outputs, fields, hashesOf);

@@ -1,3 +1,4 @@
+import { memoized } from "../../kernel/collections.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import { fold } from "../../kernel/text.ts";
 import { descendantsOf, rowMakersOf, type SelectItem, type SelectList, type ShapeNode, shaper } from "./shape.ts";
@@ -35,7 +36,8 @@ export function likener(
 ): (column: string, keys: readonly string[]) => string {
   if (!root.select || descendantsOf(root).some(({ readsUnnamed }) => readsUnnamed)) {
     const shapeOf = shaper(root, routines);
-    return (column, keys) => hashOf(shapeOf([column, ...keys]), fold(column));
+    const shorten = memoized(shortHash);
+    return (column, keys) => hashOf(shorten(shapeOf([column, ...keys])), fold(column));
   }
   const relation = new Relation({ query: root, around: { queries: new Map(), froms: [] } });
   const valueOf = (name: string): string => relation.column(fold(name)) ?? fold(name);

@@ -1,3 +1,4 @@
+import { memoized } from "../../kernel/collections.ts";
 import { fold } from "../../kernel/text.ts";
 
 /** A query's syntax in terms that no engine owns, without layout. Each engine converts its own tree to this. */
@@ -70,25 +71,55 @@ export function shaper(root: ShapeNode, routines: readonly ShapeNode[]): (column
   const prunable = nodes.some(({ readsUnnamed }) => readsUnnamed) ? [] : prunableSelects(root);
   const itemsOf = new Map(prunable.map((select) => [select, itemsByName(select)]));
 
+  const foldsToOne = memoized(givesOneRow);
+  const canBePruned = new Set<ShapeNode>();
+  for (const node of nodes.toReversed()) {
+    if ((node.select && itemsOf.has(node.select)) || allChildren(node).some((child) => canBePruned.has(child)))
+      canBePruned.add(node);
+  }
+
+  /** One node as JSON. The names that it reads are added to `read`. */
+  const spell = (
+    { label, children, select, columns: paths = [] }: ShapeNode,
+    read: Set<string>,
+    keep: (select: SelectList) => readonly SelectItem[],
+    spellChild: (child: ShapeNode) => string,
+  ): string => {
+    for (const name of paths.flatMap(namesIn)) read.add(name);
+    const parts = select ? [keep(select).map(({ node }) => node), groupsOf(select), children] : [children];
+    const lists = parts.map((part) => `[${part.map(spellChild).join()}]`);
+    return `[${[JSON.stringify(label), ...(select ? [foldsToOne(select)] : []), ...lists].join()}]`;
+  };
+  // A query may have thousands of columns, which must not each walk all that is the same for them.
+  const whole = memoized((top: ShapeNode) => {
+    const read = new Set<string>();
+    const spellAll = (node: ShapeNode): string => spell(node, read, ({ items }) => items, spellAll);
+    return { text: spellAll(top), read };
+  });
+  const unpruned =
+    canBePruned.size === 0 ? `[${[root, ...routines].map((node) => whole(node).text).join()}]` : undefined;
+
   return (columns) => {
+    if (unpruned !== undefined) return unpruned;
     const needed = new Set(columns.map(fold));
     // `select t from t` reads a whole row, and so every column, through the name of its table.
     const needsAll = (): boolean => tableNames.some((name) => needed.has(name));
     const isNeeded = ({ name }: SelectItem): boolean =>
       name === undefined || needed.has(name) || needed.has(`${name}.`);
+    const keep = (select: SelectList): readonly SelectItem[] =>
+      (needsAll() ? undefined : itemsOf.get(select)?.filter(isNeeded)) ?? select.items;
 
-    const prune = ({ label, children, select, columns: paths = [] }: ShapeNode): unknown => {
-      for (const name of paths.flatMap(namesIn)) needed.add(name);
-      if (!select) return [label, children.map(prune)];
-      const items = (needsAll() ? undefined : itemsOf.get(select)?.filter(isNeeded)) ?? select.items;
-      const parts = [items.map(({ node }) => node), groupsOf(select), children];
-      return [label, givesOneRow(select), ...parts.map((part) => part.map(prune))];
+    const prune = (node: ShapeNode): string => {
+      if (canBePruned.has(node)) return spell(node, needed, keep, prune);
+      const { text, read } = whole(node);
+      for (const name of read) needed.add(name);
+      return text;
     };
 
     for (;;) {
       const known = needed.size;
       const pruned = [root, ...routines].map(prune);
-      if (needed.size === known) return JSON.stringify(pruned);
+      if (needed.size === known) return `[${pruned.join()}]`;
     }
   };
 }
