@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { type ParseError, parse } from "jsonc-parser";
+import { encodingOf } from "./decode.ts";
 import { AlmanacError } from "./errors.ts";
 
 export type Values = Readonly<Record<string, unknown>>;
@@ -39,10 +40,10 @@ export function isFile(path: string): boolean {
   return existsSync(path) && !statSync(path).isDirectory();
 }
 
-/** UTF-8, or the UTF-16 that Windows PowerShell and Notepad write. A missing file is empty. */
+/** A missing file is empty. */
 export function readTextFile(file: string): TextFile {
   const bytes = isFile(file) ? readFileSync(file) : Buffer.alloc(0);
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  const encoding = encodingOf(bytes);
   const whole = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
   const bom = whole.startsWith(BOM) ? BOM : "";
   const encode = (text: string): Buffer => {

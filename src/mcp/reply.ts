@@ -6,7 +6,7 @@ import type { Served } from "./served.ts";
 /** The most JSON in one reply. A token is at least a byte, and Claude Code refuses more than 25,000 tokens. */
 export const REPLY_BYTES = 20_000;
 /** Of that, the most for an answer, which a job's state or a notice may then stand around. */
-const ANSWER_BYTES = 19_000;
+const ANSWER_BYTES = REPLY_BYTES - 1000;
 /** Of an answer, what is kept free for saying what was cut. */
 const NOTICE_BYTES = 2000;
 const CUTS_NAMED = 6;
