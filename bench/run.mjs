@@ -21,7 +21,7 @@ import { serving } from "./serving.mjs";
 import { onTrino } from "./trino.mjs";
 import { browsing } from "./web.mjs";
 import { WIDE_CASES } from "./wide/cases.mjs";
-import { COLUMNS, FIRST, generate, historyOf, LAST, withDuckDB } from "./workload.mjs";
+import { COLUMNS, FIRST, generate, historyOf, LAST, rangeJoin, withDuckDB } from "./workload.mjs";
 
 const text = (fallback) => ({ type: "string", default: fallback });
 const { values } = parseArgs({
@@ -55,9 +55,6 @@ if (values.only === "operations") {
   process.exit();
 }
 
-const rangeJoin = (spine) => `select s.*, ${COLUMNS} from '${spine}' s
-  left join history h on h.id = s.id and s.ts >= h.valid_from and s.ts < h.valid_to`;
-
 async function backfill(store) {
   const fresh = (name) => () => copyFileSync(at("loaded.duckdb"), at(name));
   const times = await race(wanted("backfill") ? rounds : 1, {
@@ -79,11 +76,10 @@ async function spineJoin(store, size) {
     withDuckDB(at("hand.duckdb"), { access_mode: "READ_ONLY" }, (run) =>
       run(`copy (${select}) to '${at("hand.parquet")}'`),
     );
-  const numbered = rangeJoin(spine).replace(`'${spine}'`, `read_parquet('${spine}', file_row_number = true)`);
   const times = await race(rounds, {
     almanac: () => store.dataset.join({ spine, time: "ts", features: ["w"], out: at("train.parquet") }),
     bare: bare(rangeJoin(spine)),
-    ordered: bare(`select * exclude (file_row_number) from (${numbered}) order by file_row_number`),
+    ordered: bare(rangeJoin(spine, { inOrder: true })),
   });
   const digest = (file) =>
     `(select sum(hash(t, position)) from (select *, row_number() over () as position from '${at(file)}') t)`;
@@ -185,7 +181,7 @@ try {
   if (wanted("optimize")) await optimizing({ openStore, folder, only: values.queries, rounds });
   if (wanted("feast")) {
     const cli = resolve(values.dist, "cli.js");
-    await besideFeast({ openStore, entry, cli, folder, entities: 100_000 * scale, spineSizes, rangeJoin, rounds });
+    await besideFeast({ openStore, entry, cli, folder, entities: 100_000 * scale, spineSizes, rounds });
   }
   await store.close();
 } finally {

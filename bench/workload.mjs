@@ -55,3 +55,12 @@ export const historyOf = (keys) => `create table history as
       case when last_seen = '${LAST}' then timestamp '9999-12-31' else last_seen + interval 1 month end) as valid_to,
     ${COLUMNS}
   from marked where starts`;
+
+/** A spine's rows beside their values in that history. */
+export function rangeJoin(spine, { inOrder = false } = {}) {
+  const join = "left join history h on h.id = s.id and s.ts >= h.valid_from and s.ts < h.valid_to";
+  return inOrder
+    ? `select s.* exclude (file_row_number), ${COLUMNS} from read_parquet('${spine}', file_row_number = true) s ${join}
+      order by s.file_row_number`
+    : `select s.*, ${COLUMNS} from '${spine}' s ${join}`;
+}

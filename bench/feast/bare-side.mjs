@@ -1,20 +1,27 @@
-// Each job on bare DuckDB or Node, with no catalog, check, receipt or spine order. Usage: bare-side.mjs DATABASE
+// Each job on bare DuckDB or Node, with no catalog, check or receipt. Usage: bare-side.mjs DATABASE [alike]
+// With `alike` it also leaves what Almanac does: a copy of the snapshots, and training sets on disk in spine order.
 import { existsSync, statSync } from "node:fs";
-import { COLUMNS, historyOf, withDuckDB } from "../workload.mjs";
+import { COLUMNS, historyOf, rangeJoin, withDuckDB } from "../workload.mjs";
 import { answerJobs, lookUps, timed } from "./side.mjs";
 
-const [path] = process.argv.slice(2);
+const [path, alike] = process.argv.slice(2);
 const reading = (sql) => withDuckDB(path, { access_mode: "READ_ONLY" }, (run) => run(sql));
+const writing = (sql) => withDuckDB(path, {}, (run) => run(sql));
 const log = `${path}.wal`;
 let current;
 
 await answerJobs({
   ingest: ({ snapshots }) =>
     timed(() =>
-      withDuckDB(path, {}, (run) => run(`create temporary view snapshots as from '${snapshots}'; ${historyOf("id")}`)),
+      writing(`create ${alike ? "table" : "temporary view"} snapshots as from '${snapshots}'; ${historyOf("id")}`),
     ),
-  train: ({ select, form, out }) =>
-    timed(() => reading(form === "table" ? `create temporary table t as ${select}` : `copy (${select}) to '${out}'`)),
+  train({ spine, form, out }) {
+    const select = rangeJoin(spine, { inOrder: alike });
+    if (form === "file") return timed(() => reading(`copy (${select}) to '${out}'`));
+    return timed(() =>
+      alike ? writing(`create or replace table t as ${select}`) : reading(`create temporary table t as ${select}`),
+    );
+  },
   async lookUp({ batches }) {
     if (!current) {
       const rows = await reading(`select id::int as id, ${COLUMNS} from history where valid_to = '9999-12-31'`);

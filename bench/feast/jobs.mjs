@@ -56,6 +56,7 @@ class Comparison {
 
   #side(name, store = this.#stores[name]) {
     if (name === "floor") return this.#programs.side(process.execPath, [here("bare-side.mjs"), store]);
+    if (name === "alike") return this.#programs.side(process.execPath, [here("bare-side.mjs"), store, name]);
     if (name !== "almanac") return this.#programs.side(PYTHON, [here("their-side.py"), store]);
     return this.#programs.side(process.execPath, [here("our-side.mjs"), this.#bench.entry, store]);
   }
@@ -73,6 +74,7 @@ class Comparison {
     const places = {
       almanac: file,
       floor: file,
+      alike: file,
       SQLite: (path) => feastRepo(path, SQLITE),
       ...(redis && {
         Redis: (path, round) => feastRepo(path, { type: "redis", connection_string: `${redis},db=${round}` }),
@@ -93,11 +95,16 @@ class Comparison {
   async trainingSet(size, form, isLargest) {
     const [spine, fewRows] = [join(this.#bench.folder, `spine-${size}.parquet`), this.#at("few.parquet")];
     await withDuckDB(":memory:", {}, (run) => run(`copy (from '${spine}' limit 10) to '${fewRows}'`));
-    const sides = { almanac: this.#side("almanac"), floor: this.#side("floor"), DuckDB: this.#side("SQLite") };
+    const sides = {
+      almanac: this.#side("almanac"),
+      floor: this.#side("floor"),
+      alike: this.#side("alike"),
+      DuckDB: this.#side("SQLite"),
+    };
     const fileOf = (name) => this.#at(`${name}-train.parquet`);
     const train = (side, name, rows, kept) =>
       side.ask("train", {
-        ...(name === "floor" ? { select: this.#bench.rangeJoin(rows) } : { spine: rows }),
+        spine: rows,
         form,
         ...((kept || form === "file") && { out: fileOf(name) }),
       });
@@ -143,7 +150,8 @@ class Comparison {
   }
 
   async inProcess() {
-    const sides = mapValues(this.#stores, (_, name) => this.#side(name));
+    const { alike: _alike, ...stores } = this.#stores;
+    const sides = mapValues(stores, (_, name) => this.#side(name));
     const contenders = mapValues(sides, (side) => (batches) => side.ask("lookUp", { batches }));
     await this.#lookUps("in process", contenders, 50);
     const everyKey = Array.from({ length: this.#bench.entities }, (_, id) => id);
@@ -152,7 +160,7 @@ class Comparison {
   }
 
   async overHttp() {
-    const { almanac, floor: _floor, ...repos } = this.#stores;
+    const { almanac, floor: _floor, alike: _alike, ...repos } = this.#stores;
     const ours = {
       program: process.execPath,
       path: "/api/feature.get",
