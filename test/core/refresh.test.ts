@@ -394,4 +394,32 @@ describe("the calendar of runs", () => {
       ["2024-02-29", "2024-03-31"].map((day) => [at(day), at(day)]),
     );
   });
+
+  test("health agrees with it on holes, and names a failure that is still open", async () => {
+    const { store } = await newStore();
+    const hoursAgo = (hours) => new Date((Math.floor(Date.now() / 3_600_000) - hours) * 3_600_000).toISOString();
+    // The last is still to come, so that the turn of the hour changes nothing.
+    const [first, hole, broken, last] = [3, 2, 1, -1].map(hoursAgo);
+    const fields = { name: "hourly", entity: ["k"], every: "1 hour" };
+    const health = async () => (await store.process.list({ health: true })).processes[0];
+    const run = (instant) => store.process.run({ at: instant });
+    await store.process.define({ ...fields, sql: "select 1 as k, $at as stamp" });
+    await run(first);
+    await store.process.backfill({ from: broken, to: last });
+    expect((await store.process.calendar({ name: "hourly" })).counts.missing).toBe(1);
+    expect((await health()).health).toBe("behind");
+    await run(hole);
+    expect((await health()).health).toBe("current");
+
+    await store.process.define({ ...fields, sql: "select 1 as k, $at as stamp union all select 1, $at" });
+    for (const instant of [hole, broken]) await expect(run(instant)).rejects.toThrow("failed");
+    const [newer, older] = (await store.run.list({ status: "failed" })).runs;
+    expect((await health()).failure).toEqual({ run: newer.id, at: newer.at, error: newer.error });
+    await store.process.define({ ...fields, sql: "select 1 as k, $at as stamp" });
+    await run(broken);
+    expect(await health()).toMatchObject({ health: "failing", failure: { run: older.id, at: older.at } });
+    await store.run.undo({ id: older.id });
+    expect(await health()).toMatchObject({ health: "current" });
+    expect((await health()).failure).toBeUndefined();
+  });
 });

@@ -49,7 +49,7 @@ export const processList = defineOperation({
         features: z.number(),
         every: z.string().optional(),
         ...runSpanOutput,
-        health: Health.optional(),
+        ...Health.partial().shape,
       }),
     ),
     ...pageOutput,
@@ -72,7 +72,7 @@ export const processList = defineOperation({
         features: process.spec.features.length,
         every: process.spec.every,
         ...spanOf(process.id),
-        health: health?.(process),
+        ...health?.get(process.id),
       }));
       return { processes, ...page };
     }),

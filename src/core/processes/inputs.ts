@@ -24,6 +24,11 @@ export function openFailures(timeline: Timeline, failures: readonly Failure[], a
   });
 }
 
+/** The failures that are still open at their own place, whatever has run at later instants. */
+export function unmendedFailures(timeline: Timeline, failures: readonly Failure[]): Failure[] {
+  return failures.flatMap((failure) => openFailures(timeline, [failure], failure.at));
+}
+
 /** The last run that changed its values at `at`: one that changed nothing outdates nothing downstream. */
 export function upstreamRevision({ spec: { ttl } }: Process, published: readonly Run[], at: Instant): string {
   const changer = published.findLast(({ touched }) => touched && touched.from <= at && at < touched.to);

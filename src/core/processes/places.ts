@@ -7,7 +7,7 @@ import type { Session } from "../engines/engine.ts";
 import { failuresOf, type Place, publishedRuns } from "../history/runs.ts";
 import { Timeline } from "../history/timeline.ts";
 import { recalling } from "../sql/recall.ts";
-import { openFailures } from "./inputs.ts";
+import { unmendedFailures } from "./inputs.ts";
 import { datesOf, sortedOnce } from "./instants.ts";
 import { segmentsFor, tasksAt } from "./lanes.ts";
 import { mayRunAt, type Process } from "./process.ts";
@@ -73,7 +73,7 @@ async function survey(db: Session, definitions: Definitions, process: Process, n
   const [failuresAt, attemptsAt] = [groupBy(failures, keyOf), groupBy(attempts, keyOf)];
   const stateOf = (place: Place): Pick<PlaceState, "state" | "run"> => {
     const key = keyOf(place);
-    const failed = openFailures(timeline, failuresAt.get(key) ?? [], place.at);
+    const failed = unmendedFailures(timeline, failuresAt.get(key) ?? []);
     if (failed.length > 0) return { state: "failed", run: Math.max(...failed.map(({ id }) => id)) };
     const { here } = timeline.around(place);
     if (here) return { state: outdated.has(key) ? "outdated" : "succeeded", run: here.id };

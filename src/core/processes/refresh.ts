@@ -16,11 +16,12 @@ import type { StoreContext } from "../store-access.ts";
 import { arrivalOf } from "./arrival.ts";
 import { execute, executionFields, onFailureField } from "./execute.ts";
 import { datesOf, existingTasks, sortedOnce } from "./instants.ts";
-import { type Lane, planLanes, segmentsFor, tasksAt } from "./lanes.ts";
+import { type Lane, planLanes, segmentsFor } from "./lanes.ts";
+import { missedTasks } from "./owed.ts";
 import { mayRunAt, type Process } from "./process.ts";
 import { presentRunTable, RunResult } from "./run-result.ts";
 import type { Task } from "./runner.ts";
-import { dueInstants, nextInstant, scheduleOf } from "./schedule.ts";
+import { nextInstant, scheduleOf } from "./schedule.ts";
 import { withoutSettled } from "./settled.ts";
 
 const POLL_MS = 2000;
@@ -51,18 +52,13 @@ export async function planRefresh(
     const { process } = compiled;
     const timeline = new Timeline(process, await publishedRuns(db, [process.id]));
     const segments = await segmentsFor(db, definitions, process);
-    // Without a time of its own, a process would copy today's rows into the past: only its newest instant is run.
     const existing = process.spec.temporal ? existingTasks(timeline, segments) : [];
     // A source that has lost its rows must not empty the history unattended, nor one without a time rewrite it.
     const standing = existing
       .filter(({ at }) => mayRunAt(process, at))
       .map((task) => ({ ...task, mayBeEmpty: false, keepsPast: true }));
     const schedule = scheduleOf(process.spec);
-    const due = schedule ? dueInstants(schedule, now, timeline.spans[0]?.run.at) : [];
-    const instants = datesOf(segments)?.filter((at) => at <= now) ?? (process.spec.temporal ? due : due.slice(-1));
-    const missed = tasksAt(instants, segments, false).filter(
-      ({ at, segment }) => mayRunAt(process, at) && !timeline.around({ at, segment: segment?.key ?? "" }).here,
-    );
+    const missed = missedTasks(process, timeline, segments, now);
     const lateness =
       schedule && missed.length > 0 ? await arrivalOf(db, definitions, compiled, schedule) : () => undefined;
     const owed: { at: Instant; reason: string }[] = [];

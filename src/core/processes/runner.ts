@@ -37,7 +37,7 @@ import { type Sql, sql } from "../sql/fragment.ts";
 import { selectRow } from "../sql/rows.ts";
 import { checkClippedRows, checkSegmentsAgree, checkStamps } from "./checks.ts";
 import type { CompiledProcess } from "./compile.ts";
-import { Inputs, openFailures } from "./inputs.ts";
+import { Inputs, unmendedFailures } from "./inputs.ts";
 import { examplesOf } from "./preview.ts";
 import { closesAbsent, computationOf, type Process } from "./process.ts";
 import { type RunResult, resultOf, segmentOutput, spellSegment } from "./run-result.ts";
@@ -118,7 +118,7 @@ export class Runner {
     const place = placeOf(task);
     const { here } = this.timeline.around(place);
     const failures = this.#failures.filter(({ at, segment }) => at === place.at && segment === place.segment);
-    if (openFailures(this.timeline, failures, task.at).length > 0) return "failed";
+    if (unmendedFailures(this.timeline, failures).length > 0) return "failed";
     if (!here) return "missing";
     const viewpoint = this.#viewpoint(task);
     if (isImported(here)) return here;

@@ -9,20 +9,14 @@ interface ReasonProps {
   readonly process: Output<"process.list">["processes"][number];
 }
 
-function WhyFailing({ process: { name } }: ReasonProps): ReactNode {
+function WhyFailing({ run, at, error }: NonNullable<ReasonProps["process"]["failure"]>): ReactNode {
   return (
-    <Loaded read={useRead("run.list", { process: name, status: "failed", limit: 1 })} lines={1}>
-      {({ runs: [run] }) =>
-        run && (
-          <p>
-            <ObjectLink kind="run" name={run.id} bare>
-              The run at {formatInstant(run.at)}
-            </ObjectLink>{" "}
-            failed. {run.error}
-          </p>
-        )
-      }
-    </Loaded>
+    <p>
+      <ObjectLink kind="run" name={run} bare>
+        The run at {formatInstant(at)}
+      </ObjectLink>{" "}
+      failed. {error}
+    </p>
   );
 }
 
@@ -48,5 +42,5 @@ function WhyStale({ process: { name } }: ReasonProps): ReactNode {
 
 export function Reason({ process }: ReasonProps): ReactNode {
   if (process.health === "new") return <p>Its features have no values until it runs.</p>;
-  return process.health === "failing" ? <WhyFailing process={process} /> : <WhyStale process={process} />;
+  return process.failure ? <WhyFailing {...process.failure} /> : <WhyStale process={process} />;
 }
