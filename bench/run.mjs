@@ -27,7 +27,7 @@ const text = (fallback) => ({ type: "string", default: fallback });
 const { values } = parseArgs({
   options: {
     scale: text("1"),
-    rounds: text("5"),
+    rounds: text(""),
     only: text(""),
     dist: text("dist"),
     "load-rows": text("10000000"),
@@ -39,7 +39,7 @@ const { values } = parseArgs({
     keep: text(""),
   },
 });
-const [scale, rounds] = [Number(values.scale), Number(values.rounds)];
+const [scale, rounds] = [Number(values.scale), Number(values.rounds || (values.only === "operations" ? 1 : 5))];
 const entry = pathToFileURL(resolve(values.dist, "index.js")).href;
 const { openStore } = await import(entry);
 const folder = mkdtempSync(join(tmpdir(), "almanac-bench-"));

@@ -29,6 +29,25 @@ export const LEFT_OUT = {
 /** No server has these. */
 export const TERMINAL_ONLY = ["init", "skill.export", "skill.install"];
 
+/**
+ * These go through every process, and on the large store no surface adds to that. So there the library alone makes them,
+ * and the other surfaces give the same operation one process, where it takes names.
+ */
+export const THROUGH_ALL = [
+  "storage.check",
+  "process.plan",
+  "refresh with nothing to do",
+  "apply with nothing to do",
+  "lineage.rebuild",
+  "ask for freshness",
+];
+
+/** On the large store, each of these takes as long as a whole surface. They are made there only when `--calls` names them. */
+export const ON_REQUEST = ["backup", "process.backfill of every process"];
+
+/** A copy of the store as it was filled, which lies beside it. */
+export const COPY = "copy.duckdb";
+
 const key = { customer: 1 };
 const entity = ["customer"];
 const feature = "total_spend";
@@ -48,6 +67,7 @@ const readsOn = (days) => [
   ..."source process feature dataset prep calendar segments entity domain run ingestion federation skill job thread"
     .split(" ")
     .map((noun) => [`${noun}.list`, {}]),
+  ["storage.check of one process", { names: ["spend"] }],
   ["log with runs", { runs: true, limit: 20 }],
   ["run.list one page", { limit: 20 }],
   ["process.list with health", { health: true }],
@@ -64,6 +84,7 @@ const readsOn = (days) => [
   ["ingestion.logs", { name: "sync0", table: "copied0" }],
   ["process.show", { name: "spend" }],
   ["process.plan", { until: dayOf(days) }],
+  ["process.plan of one process", { names: ["order_1d"], until: dayOf(days) }],
   ["process.calendar", { name: "spend" }],
   ["process.confirmed", { name: "spend" }],
   ["process.audit", { name: "spend" }],
@@ -99,6 +120,7 @@ const readsOn = (days) => [
   ["docs.export", { format: "csv" }],
   ["skill.show", { name: "fs-dataset" }],
   ["apply with nothing to do", ({ catalog }) => ({ dir: catalog })],
+  ["apply of one file", ({ catalog }) => ({ dir: `${catalog}/order_1d.sql` })],
 ];
 
 const sequencesOn = (days) => [
@@ -106,7 +128,9 @@ const sequencesOn = (days) => [
   [["skill.export", { dir: "skills" }]],
   [["skill.install", { dir: "installed-skills" }]],
   [["refresh with nothing to do", { until: dayOf(days) }]],
+  [["refresh of one process", { names: ["order_1d"], until: dayOf(days) }]],
   [["lineage.rebuild", {}]],
+  [["lineage.rebuild of one process", { names: ["spend"] }]],
   [["docs.set", { target: feature, description: "Lifetime revenue" }]],
   [
     ["ask in a thread", { question: `What is ${feature}?`, thread: "t" }],
@@ -190,11 +214,11 @@ const sequencesOn = (days) => [
     ["process.define in it again", { name: "trial.other", entity: ["k"], sql: "select 1 as k, 2 as two" }],
     ["domain.remove", { ...purge("trial"), cascade: true }],
   ],
+  [["backup", { out: "backup.duckdb" }]],
   [
-    ["backup", { out: "copy.duckdb" }],
-    ["migrate one process", { from: "copy.duckdb", names: ["spend"], domains: { default: "migrated" }, confirm: true }],
-    ["restore one process", { from: "copy.duckdb", names: ["spend"], domains: { default: "restored" }, confirm: true }],
-    ["federation.attach", { name: "other", database: "copy.duckdb" }],
+    ["migrate one process", { from: COPY, names: ["order_1d"], domains: { default: "migrated" }, confirm: true }],
+    ["restore one process", { from: COPY, names: ["order_1d"], domains: { default: "restored" }, confirm: true }],
+    ["federation.attach", { name: "other", database: COPY }],
     ["federation.detach", { name: "other" }],
   ],
   [["process.backfill of every process", { from: dayOf(days + 1), to: dayOf(days + 1), every: "1 day" }]],

@@ -2,6 +2,8 @@
 import { writeSync } from "node:fs";
 
 const STATEMENTS = ["prepare", "prepare_extracted_statement", "query"];
+/** A statement that is prepared once counts each time that it is run again. */
+const RUNS = ["execute_prepared", "execute_prepared_streaming"];
 const WORK = [
   ...STATEMENTS,
   ..."open connect execute_prepared execute_prepared_streaming execute_pending extract_statements fetch_chunk".split(
@@ -11,6 +13,7 @@ const WORK = [
 ];
 
 const totals = { statements: 0, engine: 0 };
+const hasRun = new WeakSet();
 let [busy, since] = [0, 0];
 
 /** Calls that overlap count once. */
@@ -36,7 +39,8 @@ process.dlopen = (module, file, ...flags) => {
   const wrapped = (name) => {
     if (!WORK.includes(name)) return native[name];
     return (...args) => {
-      if (STATEMENTS.includes(name)) totals.statements++;
+      if (STATEMENTS.includes(name) || (RUNS.includes(name) && hasRun.has(args[0]))) totals.statements++;
+      if (RUNS.includes(name)) hasRun.add(args[0]);
       return timed(() => native[name](...args));
     };
   };

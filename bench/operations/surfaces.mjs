@@ -9,7 +9,7 @@ const { NODE_EXTRA_CA_CERTS: _certificates, ...inherited } = process.env;
 // A model's time is not ours, and indexing in the background would slow every other call.
 const env = { ...inherited, ALMANAC_EMBEDDING_MODEL: "none" };
 const PROBE = ["--import", new URL("probe.mjs", import.meta.url).href];
-const STORE = "shop.duckdb";
+export const STORE = "shop.duckdb";
 
 async function timed(work) {
   const start = performance.now();

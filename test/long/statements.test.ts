@@ -1,3 +1,4 @@
+import { DuckDBConnection } from "@duckdb/node-api";
 import pg from "pg";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { errandsOn, forgottenAmong, runErrand } from "../../bench/operations/errands.mjs";
@@ -13,6 +14,8 @@ const [PROCESSES, OTHERS] = [MORE.processes - FEW.processes, MORE.others - FEW.o
 const COMPILE = 1;
 /** Its table is found, and a count of its rows tells of changes from outside. */
 const SOURCE = 2;
+/** Its table is found and measured, its rows are counted, and its periods are checked in two ways. */
+const HISTORY = 5;
 const PLAN = PROCESSES * (COMPILE + SOURCE);
 
 /** The calls whose job is to examine each object of some kind, with the statements that the added ones may take. */
@@ -24,7 +27,7 @@ const ALLOWED = {
   "apply with nothing to do": PROCESSES * (COMPILE + 1),
   "lineage.rebuild": PROCESSES + OTHERS,
   "dataset.check": OTHERS * 13,
-  "storage.check": (PROCESSES + OTHERS) * 20,
+  "storage.check": PROCESSES * (HISTORY + 4) + OTHERS * 17,
   // A pipeline's fitted values can be large, so they are read singly.
   "lineage.show": OTHERS,
   "lineage.show the whole store": OTHERS,
@@ -33,10 +36,11 @@ const ALLOWED = {
   "entity.erase": OTHERS * 5,
 };
 
-/** These copy every table, compute every process, or try a query at several instants and times. */
+/** These copy tables to or from a file, compute every process, or try a query at several instants and times. */
 const UNCOUNTED = [
   "process.backfill of every process",
   "backup",
+  "migrate one process",
   "process.rewrite",
   "sql.optimize",
   "sql.simplify",
@@ -79,6 +83,29 @@ test.runIf(byEngine({ postgres: true }))("no call takes more statements on a lar
   const grown = Object.keys(few).filter((label) => more[label] - few[label] > (ALLOWED[label] ?? 0) + 1);
   expect(grown.map((label) => `${label}: from ${few[label]} to ${more[label]}`)).toEqual([]);
 });
+
+test.runIf(byEngine({ duckdb: true }))(
+  "DuckDB lists its tables and prepares its parser no more often for more processes",
+  async () => {
+    const { store, write } = await newStore();
+    await store.source.load({ name: "sales", files: [write("sales.csv", "k,ts\n1,2024-01-01\n")], time: "ts" });
+    const names = ["a", "b", "c", "d"];
+    for (const name of names)
+      await store.process.define({ name, entity: ["k"], sql: `select k, 1 as ${name} from sales` });
+    const spy = vi.spyOn(DuckDBConnection.prototype, "prepare");
+    onTestFinished(() => vi.restoreAllMocks());
+    const countIn = async (chosen) => {
+      spy.mockClear();
+      await store.process.run({ names: chosen, at: "2024-01-02" });
+      return ["duckdb_tables", "json_serialize_sql"].map(
+        (part) => spy.mock.calls.filter(([text]) => text.includes(part)).length,
+      );
+    };
+    const forOne = await countIn(names.slice(0, 1));
+    expect(forOne).not.toContain(0);
+    expect(await countIn(names.slice(1))).toEqual(forOne);
+  },
+);
 
 test("pages of the run log and of the log add up to the whole, and freshness counts beyond those that it shows", async () => {
   const { store } = await newStore();
