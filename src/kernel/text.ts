@@ -22,7 +22,9 @@ export function quoteList(names: readonly string[], conjunction = "and", most = 
 }
 
 export function plural(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
+  // The first number that is formatted loads a locale, which takes longer than most commands' own work.
+  const digits = Number.isInteger(count) && Math.abs(count) < 1000 ? String(count) : count.toLocaleString("en-US");
+  return `${digits} ${count === 1 ? one : many}`;
 }
 
 /** Up to three of the candidates that `name` could be a misspelling or a part of, best first. */

@@ -118,15 +118,19 @@ export function parseDuration(text: string): Duration {
 
 /** Adds `times` durations. A day that the month lacks becomes its last; results stop at the ends of time. */
 export function shift(instant: Instant, duration: Duration, times = 1): Instant {
+  const months = Math.max(-120_000, Math.min(120_000, duration.months * times));
+  const shifted = (months === 0 ? instant : addMonths(instant, months)) + duration.micros * BigInt(times);
+  if (shifted < START_OF_TIME) return START_OF_TIME;
+  return shifted > END_OF_TIME ? END_OF_TIME : shifted;
+}
+
+function addMonths(instant: Instant, months: number): Instant {
   const day = floorTo(instant, DAY);
   const date = new Date(Number(day / 1000n));
   const dayOfMonth = date.getUTCDate();
-  const months = Math.max(-120_000, Math.min(120_000, duration.months * times));
   date.setUTCMonth(date.getUTCMonth() + months + 1, 0);
   date.setUTCDate(Math.min(dayOfMonth, date.getUTCDate()));
-  const shifted = BigInt(date.getTime()) * 1000n + (instant - day) + duration.micros * BigInt(times);
-  if (shifted < START_OF_TIME) return START_OF_TIME;
-  return shifted > END_OF_TIME ? END_OF_TIME : shifted;
+  return BigInt(date.getTime()) * 1000n + (instant - day);
 }
 
 export function earliest(first: Instant, ...others: Instant[]): Instant {

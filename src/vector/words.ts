@@ -31,14 +31,16 @@ const WORD = /\p{N}+|\p{Lu}{2,}s(?!\p{Ll})|\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo
 export const isNumber = (word: string): boolean => /^\p{N}+$/u.test(word);
 export const isStopWord = (word: string): boolean => STOP_WORDS.has(word);
 
-const withoutAccents = (text: string): string => text.normalize("NFKD").replaceAll(/[\u0300-\u036f]/g, "");
+const withoutAccents = (text: string): string =>
+  /[^ -~]/.test(text) ? text.normalize("NFKD").replaceAll(/[\u0300-\u036f]/g, "") : text;
 
 /** The words of prose or of an identifier, in lower case: `CustomerID_30d` gives customer, id, 30, day. */
 export function wordsOf(text: string): string[] {
   const words = (withoutAccents(text).match(WORD) ?? []).map((word) => word.toLowerCase());
-  return words.map(
-    (word, at) => (isNumber(words[at - 1] ?? "") ? UNITS.get(word) : undefined) ?? SPELLINGS.get(word) ?? word,
-  );
+  return words.map((word, at) => {
+    const unit = UNITS.get(word);
+    return unit !== undefined && isNumber(words[at - 1] ?? "") ? unit : (SPELLINGS.get(word) ?? word);
+  });
 }
 
 export function contentWordsOf(text: string): string[] {

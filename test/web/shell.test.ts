@@ -19,6 +19,11 @@ beforeAll(async () => {
   await store.docs.set({ target: "spend.total", description: MARKUP });
   await store.process.backfill({ names: ["spend"], from: "2024-01-02", to: "2024-01-04", every: "1 day" });
   await store.process.run({ names: ["doubled"], at: "2024-01-04" }).catch(() => undefined);
+  // A newer failure, which is mended.
+  await define("doubled", "select customer_id, amount from sales union all select customer_id, amount + 1 from sales");
+  await store.process.run({ names: ["doubled"], at: "2024-01-02" }).catch(() => undefined);
+  await define("doubled", "select customer_id, amount from sales");
+  await store.process.run({ names: ["doubled"], at: "2024-01-02" });
   const late = site.write("late.csv", "customer_id,amount,sold_at\n3,7,2024-01-02 12:00\n");
   await store.source.load({ name: "sales", files: [late], ifExists: "append" });
   url = await site.serve();

@@ -66,11 +66,16 @@ async function sayStandings(names: readonly string[], draft: Draft, catalog: Cat
   const behind = new Set(await suspectsAmong(names, catalog));
   // A cause takes a few reads, so it is sought only for those that are shown.
   const shown: Standing[] = [];
-  for (const name of behind) {
-    if (shown.length === MOST_OFFERED) break;
-    const standing = await standingOf(name, catalog);
-    if (standing.cause) shown.push(standing);
-    else behind.delete(name);
+  const unsought = [...behind];
+  while (unsought.length > 0 && shown.length < MOST_OFFERED) {
+    const next = unsought.splice(0, MOST_OFFERED - shown.length);
+    // Reads that overlap share one opening of a store's file. All have ended before a failure is passed on.
+    await Promise.allSettled(next.map((name) => standingOf(name, catalog)));
+    for (const name of next) {
+      const standing = await standingOf(name, catalog);
+      if (standing.cause) shown.push(standing);
+      else behind.delete(name);
+    }
   }
   const current = named(
     "process",

@@ -7,13 +7,15 @@ export function childrenOf(value: unknown): unknown[] {
   return typeof value === "object" && value !== null ? Object.values(value) : [];
 }
 
-export function* objectsIn(value: unknown): Generator<Fields> {
+export function objectsIn(value: unknown): Fields[] {
+  const found: Fields[] = [];
   const pending = [value];
   while (pending.length > 0) {
     const next = pending.pop();
-    if (isObject(next)) yield next;
-    for (const child of childrenOf(next)) pending.push(child);
+    if (isObject(next)) found.push(next);
+    for (const child of childrenOf(next)) if (typeof child === "object") pending.push(child);
   }
+  return found;
 }
 
 /** Turns a parser's offsets, which count bytes, into offsets into the text. */
@@ -35,8 +37,10 @@ export function labelAndChildren(
     children.push(convert(value));
     return {};
   };
-  const kept = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return { label: JSON.stringify(kept.map(([field, value]) => [field, outline(value, field)])), children };
+  const kept: unknown[] = [];
+  for (const field of Object.keys(fields))
+    if (fields[field] !== undefined) kept.push([field, outline(fields[field], field)]);
+  return { label: JSON.stringify(kept), children };
 }
 
 /** The label alone. */

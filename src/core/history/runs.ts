@@ -1,3 +1,4 @@
+import { memoized } from "../../kernel/collections.ts";
 import { END_OF_TIME, type Instant, parseInstant } from "../../kernel/time.ts";
 import { STEPS } from "../catalog/steps.ts";
 import { CatalogTable } from "../catalog/tables.ts";
@@ -96,13 +97,21 @@ async function readRuns(db: Session, processIds: readonly number[]): Promise<Run
         r.changed_from as "from", r.changed_to as "to"
       from ${PUBLISHED_RUNS} where r.process_id in (${processIds}) order by s.step`,
   );
-  return rows.map(({ from, to, ...row }) => ({
-    ...row,
+  // Runs share most of their times.
+  const [instantOf, endOf] = [memoized(parseInstant), memoized(parseEnd)];
+  return rows.map((row) => ({
+    id: row.id,
+    processId: row.processId,
+    version: row.version,
+    at: instantOf(row.at),
+    segment: row.segment,
     undoes: row.undoes ?? undefined,
-    at: parseInstant(row.at),
-    publishedAt: parseInstant(row.publishedAt),
-    statedFrom: parseInstant(row.statedFrom),
-    touched: from === null ? undefined : { from: parseInstant(from), to: parseEnd(to) },
+    step: row.step,
+    publishedAt: instantOf(row.publishedAt),
+    inputs: row.inputs,
+    rows: row.rows,
+    statedFrom: instantOf(row.statedFrom),
+    touched: row.from === null ? undefined : { from: instantOf(row.from), to: endOf(row.to) },
   }));
 }
 

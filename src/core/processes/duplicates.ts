@@ -1,7 +1,7 @@
 import { plural, sameName } from "../../kernel/text.ts";
 import { type Definitions, isDraft } from "../catalog/definitions.ts";
-import { allFeatures, type FeatureRef, featureLabel } from "./features.ts";
-import type { Process } from "./process.ts";
+import { type FeatureRef, featureLabel } from "./features.ts";
+import { PROCESS, type Process } from "./process.ts";
 
 const MOST_NAMED = 5;
 
@@ -12,13 +12,19 @@ const MOST_NAMED = 5;
  */
 export function duplicateWarnings(definitions: Definitions, process: Process): string[] {
   if (!isDraft(process)) return [];
-  const standing = allFeatures(definitions);
-  const before = standing.filter((ref) => ref.process.id === process.id).map(({ feature }) => feature);
+  const standing = definitions.all(PROCESS);
+  const before = standing.find(({ id }) => id === process.id)?.spec.features ?? [];
   const isOld = ({ feature }: FeatureRef): boolean =>
     before.some(({ name, likeness }) => likeness === feature.likeness && sameName(name, feature.name));
   const own = process.spec.features.map((feature) => ({ process, feature }));
   const likenesses = new Set(own.map(({ feature }) => feature.likeness));
-  const others = standing.filter((ref) => ref.process.id !== process.id && likenesses.has(ref.feature.likeness));
+  const others = standing.flatMap((other) =>
+    other.id === process.id
+      ? []
+      : other.spec.features
+          .filter(({ likeness }) => likenesses.has(likeness))
+          .map((feature) => ({ process: other, feature })),
+  );
   const firsts = new Map(
     [...others, ...own.filter(isOld), ...own].toReversed().map((ref) => [ref.feature.likeness, ref]),
   );

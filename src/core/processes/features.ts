@@ -1,4 +1,4 @@
-import { groupBy, uniqueBy } from "../../kernel/collections.ts";
+import { memoized, uniqueBy } from "../../kernel/collections.ts";
 import { AlmanacError } from "../../kernel/errors.ts";
 import { didYouMean, fold, quoteList, sameName } from "../../kernel/text.ts";
 import { type Definitions, isA } from "../catalog/definitions.ts";
@@ -49,20 +49,37 @@ export function formerFeatures(definitions: Definitions, process: Process): Feat
     .map((feature) => ({ process, feature }));
 }
 
-type Spellings = Map<string, { ref: FeatureRef; rank: number }[]>;
+/** What a name can mean: features by their own names, and the features of a process by its name. */
+interface Meanings {
+  readonly exact: FeatureRef[];
+  readonly ofProcess: FeatureRef[];
+}
+
+type Spellings = Map<string, Meanings>;
 
 /** Every way to write each feature. Column names may hold dots, so names are looked up whole, never split. */
 function spellingsOf(definitions: Definitions, refs: readonly FeatureRef[]): Spellings {
-  const entries = refs.flatMap((ref) => {
-    const { domain, name } = ref.process;
-    const own = purgedName(ref.feature) ?? ref.feature.name;
-    const prefixes = sameName(domain, definitions.domain) ? [`${domain}.${name}`, name] : [`${domain}.${name}`];
-    const ofFeature = prefixes.map((prefix) => `${prefix}.${own}`);
-    if (prefixes.length > 1) ofFeature.push(own);
-    const ofProcess = prefixes.flatMap((prefix) => [prefix, `${prefix}.*`]);
-    return [ofFeature, ofProcess].flatMap((written, rank) => written.map((text) => ({ text: fold(text), ref, rank })));
+  const index: Spellings = new Map();
+  const entryOf = (written: string): Meanings => {
+    const text = fold(written);
+    const entry = index.get(text) ?? { exact: [], ofProcess: [] };
+    index.set(text, entry);
+    return entry;
+  };
+  const spell = memoized(({ domain, name }: Process) => {
+    const names = sameName(domain, definitions.domain) ? [`${domain}.${name}`, name] : [`${domain}.${name}`];
+    return {
+      prefixes: [...names.map((prefix) => `${prefix}.`), ...(names.length > 1 ? [""] : [])],
+      wholes: names.flatMap((prefix) => [prefix, `${prefix}.*`]).map(entryOf),
+    };
   });
-  return groupBy(entries, ({ text }) => text);
+  for (const ref of refs) {
+    const { prefixes, wholes } = spell(ref.process);
+    const own = purgedName(ref.feature) ?? ref.feature.name;
+    for (const prefix of prefixes) entryOf(prefix + own).exact.push(ref);
+    for (const { ofProcess } of wholes) ofProcess.push(ref);
+  }
+  return index;
 }
 
 const indexes = new WeakMap<Definitions, Spellings>();
@@ -80,9 +97,8 @@ function currentSpellings(definitions: Definitions): Spellings {
  */
 export function matchFeatures(definitions: Definitions, written: string, among?: readonly FeatureRef[]): FeatureRef[] {
   const index = among ? spellingsOf(definitions, among) : currentSpellings(definitions);
-  const matches = index.get(fold(written.trim())) ?? [];
-  const exact = matches.filter(({ rank }) => rank === 0).map(({ ref }) => ref);
-  if (exact.length < 2) return exact.length === 1 ? exact : matches.map(({ ref }) => ref);
+  const { exact = [], ofProcess = [] } = index.get(fold(written.trim())) ?? {};
+  if (exact.length < 2) return [...(exact.length === 1 ? exact : ofProcess)];
   const candidates = exact.map((ref) => featureLabel(definitions, ref));
   throw new AlmanacError(
     "AMBIGUOUS_NAME",

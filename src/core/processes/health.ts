@@ -36,7 +36,9 @@ function isBehind(process: Process, timeline: Timeline, segments: Segment[] | un
   // Of a process that stopped long ago, the first steps after its last run tell as much as all of them.
   const soon = schedule ? shift(shiftIn(schedule.zone, last, schedule.every, 2), schedule.delay) : now;
   try {
-    return [...new Set([earliest(soon, now), now])].some((by) => missedTasks(process, timeline, segments, by).length > 0);
+    return [...new Set([earliest(soon, now), now])].some(
+      (by) => missedTasks(process, timeline, segments, by).length > 0,
+    );
   } catch (error) {
     // More instants are due than a refresh takes, so none will keep it up.
     if (hasCode(error, "LIMIT_EXCEEDED")) return true;

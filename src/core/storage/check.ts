@@ -10,6 +10,7 @@ import { clearUnpublished } from "../history/publish.ts";
 import { PROCESS } from "../processes/process.ts";
 import { objectName } from "../schemas.ts";
 import { sql } from "../sql/fragment.ts";
+import { recalling } from "../sql/recall.ts";
 import { selectRow } from "../sql/rows.ts";
 import type { StoreContext } from "../store-access.ts";
 import { unlistedViews } from "./dataset-faults.ts";
@@ -74,17 +75,20 @@ export const storageCheck = defineOperation({
       const only = onlyDomain(input.domain, context);
       const targets = chosen(definitions, input.names, only);
       const [tables, findings, fixed]: [Usage[], Finding[], Finding[]] = [[], [], []];
-      for (const [index, definition] of targets.entries()) {
-        const before = await inspect(db, definitions, definition);
-        const changed = input.fix && (await fix(db, definition, before));
-        const after = changed ? await inspect(db, definitions, definition) : before;
-        if (after.usage) tables.push(after.usage);
-        findings.push(...after.findings);
-        fixed.push(
-          ...before.findings.filter(({ problem }) => !after.findings.some((left) => left.problem === problem)),
-        );
-        context.progress({ done: index + 1, total: targets.length, message: definitions.label(definition) });
-      }
+      // Fixing publishes no run, so what is recalled of the steps stays true.
+      await recalling(db, [], async () => {
+        for (const [index, definition] of targets.entries()) {
+          const before = await inspect(db, definitions, definition);
+          const changed = input.fix && (await fix(db, definition, before));
+          const after = changed ? await inspect(db, definitions, definition) : before;
+          if (after.usage) tables.push(after.usage);
+          findings.push(...after.findings);
+          fixed.push(
+            ...before.findings.filter(({ problem }) => !after.findings.some((left) => left.problem === problem)),
+          );
+          context.progress({ done: index + 1, total: targets.length, message: definitions.label(definition) });
+        }
+      });
       if (!input.names) findings.push(...(await unlistedViews(db, definitions, only)).map((view) => view.finding));
       const space = await (await db.dba?.())?.space();
       return { ok: verdictOf({ findings }) !== "fault", tables, ...(space && { space }), findings, fixed };

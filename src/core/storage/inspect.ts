@@ -3,7 +3,6 @@ import { plural, shellWord } from "../../kernel/text.ts";
 import { type Definition, type Definitions, isA } from "../catalog/definitions.ts";
 import { DATASET } from "../datasets/dataset.ts";
 import type { Session } from "../engines/engine.ts";
-import { Layout } from "../history/values-table.ts";
 import { PROCESS } from "../processes/process.ts";
 import { SOURCE } from "../sources/source.ts";
 import { type Sql, table } from "../sql/fragment.ts";
@@ -11,7 +10,7 @@ import { tableLabel } from "../sql/resolve.ts";
 import { countRows } from "../sql/rows.ts";
 import { faultOf } from "./dataset-faults.ts";
 import { FIX_COMMAND, type Finding, finding } from "./findings.ts";
-import { checkHistory, countStates, startOver } from "./history-checks.ts";
+import { checkHistory, type States, startOver } from "./history-checks.ts";
 import { findOwnRelation, innerTablesOf, isReadable, keptTablesOf, ownRelationOf } from "./holdings.ts";
 
 /** Below this, any plan is quick, so poor statistics are shown but are no finding. */
@@ -49,8 +48,9 @@ export async function inspect(db: Session, definitions: Definitions, definition:
   const tables = missing.length > 0 ? [] : await dataTablesOf(db, definitions, definition);
   if (tables.length === 0) return { findings: [...missing, ...kept], unanalyzed: [] };
 
-  const { usage, unanalyzed, skewed } = await measure(db, definitions, definition, tables);
-  const findings = [...(isA(PROCESS, definition) ? await checkHistory(db, definitions, definition) : []), ...kept];
+  const history = isA(PROCESS, definition) ? await checkHistory(db, definitions, definition) : undefined;
+  const { usage, unanalyzed, skewed } = await measure(db, definitions, definition, tables, history?.states);
+  const findings = [...(history?.findings ?? []), ...kept];
   if (unanalyzed.length > 0 && usage.rows + (usage.statements ?? 0) >= ROWS_THAT_NEED_STATISTICS) {
     const message = `The planner's statistics are ${usage.statistics}, so queries may be slow.`;
     findings.push(finding(definitions, definition, { problem: "statistics", message, remedy: FIX_COMMAND }));
@@ -77,25 +77,27 @@ async function measure(
   definitions: Definitions,
   definition: Definition,
   tables: readonly Sql[],
+  states: States | undefined,
 ): Promise<{ usage: Usage; unanalyzed: Sql[]; skewed: boolean }> {
   const measured = [];
   for (const stored of tables) {
-    const rows = await countRows(db, stored);
+    const counted = stored === tables[0] ? states : undefined;
+    const rows = counted ? counted.current + counted.closed + counted.retired : await countRows(db, stored);
     measured.push({ stored, rows, ...(await db.measure(stored, rows)) });
   }
   const sizes = measured.flatMap(({ bytes }) => bytes ?? []);
   const skews = measured.flatMap(({ skewPercent }) => skewPercent ?? []);
-  const states = new Set(measured.map(({ statistics }) => statistics));
+  const levels = new Set(measured.map(({ statistics }) => statistics));
   const usage: Usage = {
     kind: definition.kind,
     name: definitions.label(definition),
     removed: definitions.isRemoved(definition) || undefined,
     rows: measured[0]?.rows ?? 0,
-    ...(isA(PROCESS, definition) && (await countStates(db, new Layout(db.dialect, definitions, definition)))),
+    ...states,
     statements: measured[1]?.rows,
     bytes: sizes.length === 0 ? undefined : sizes.reduce((total, bytes) => total + bytes),
     skewPercent: skews.length === 0 ? undefined : Math.max(...skews),
-    statistics: Statistics.options.findLast((state) => states.has(state)) ?? "automatic",
+    statistics: Statistics.options.findLast((level) => levels.has(level)) ?? "automatic",
   };
   const poor = measured.filter(({ statistics }) => statistics === "stale" || statistics === "missing");
   const unanalyzed = poor.flatMap(({ stored, analysis }) => analysis ?? db.dialect.analyze(stored));

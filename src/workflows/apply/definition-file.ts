@@ -4,6 +4,7 @@ import { z } from "zod";
 import { spineFiles } from "../../core/datasets/spine.ts";
 import { originFiles } from "../../core/lists/origin.ts";
 import { PIPELINE } from "../../core/prep/pipeline.ts";
+import { memoized } from "../../kernel/collections.ts";
 import { AlmanacError, toAlmanacError } from "../../kernel/errors.ts";
 import { absolutePath } from "../../kernel/paths.ts";
 import { quoteList, sameName } from "../../kernel/text.ts";
@@ -27,6 +28,8 @@ export interface DefinitionFile {
 
 /** A pipeline has no SQL, so its file is all header. Other YAML and JSON in the folder is not ours. */
 const PIPELINE_FILE = /\.prep\.(ya?ml|json)$/i;
+
+const schemaOf = memoized(({ input }: FileKind) => z.toJSONSchema(input, { io: "input" }));
 
 /** Every definition's file in a folder and its sub-folders, in order of path. */
 export async function readDefinitionFiles(dir: string, { paths, settings }: Reach): Promise<DefinitionFile[]> {
@@ -81,7 +84,7 @@ function parseDefinition(file: string, text: string): Omit<DefinitionFile, "data
     ...(parts.body !== undefined && { sql: parts.body }),
   };
   try {
-    const typed = asTyped(given, z.toJSONSchema(kind.input, { io: "input" }));
+    const typed = asTyped(given, schemaOf(kind));
     const input = validate(kind.input, typed, `Invalid header for a ${kind.name}`);
     return { file, text, kind, input: input as DefinitionFile["input"] };
   } catch (thrown) {

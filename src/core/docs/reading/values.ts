@@ -81,7 +81,7 @@ export function aggregatesIn(node: Node): boolean {
 
 function quote(node: Node, scope: Scope): Quoted {
   const names = new Map<string, Output>();
-  const inner = [...objectsIn(node)];
+  const inner = objectsIn(node);
   for (const { column } of inner.some((fields) => fields.select || fields.lambda) ? [] : inner.toReversed()) {
     const [name, table] = [nameOf(fieldsOf(column).name), nameOf(fieldsOf(column).table)];
     const value = name === "" ? undefined : scope.column(name, table);

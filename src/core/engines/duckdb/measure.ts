@@ -1,14 +1,18 @@
 import { type Sql, sql } from "../../sql/fragment.ts";
-import { selectRow } from "../../sql/rows.ts";
-import type { Session, TableMeasure } from "../engine.ts";
+import { selectRow, selectRows } from "../../sql/rows.ts";
+import type { Session } from "../engine.ts";
 
-/** DuckDB tells only which blocks a table lies in. Small tables share blocks, so this is an upper bound. */
-export async function measure(db: Session, table: Sql): Promise<TableMeasure> {
-  const { bytes } = await selectRow<{ bytes: number }>(
+export async function blockSizeOf(db: Session): Promise<number> {
+  const select = sql`select block_size as bytes from pragma_database_size() where database_name = current_database()`;
+  return (await selectRow<{ bytes: number }>(db, select)).bytes;
+}
+
+/** DuckDB tells only which blocks a table lies in. Small tables share blocks, so this gives an upper bound of its size. */
+export async function countBlocks(db: Session, table: Sql): Promise<number> {
+  const segments = await selectRows<{ first: number | null; more: number[] | null }>(
     db,
-    sql`select count(distinct block) * (select block_size from pragma_database_size() where database_name = current_database()) as bytes
-      from (select unnest(list_append(additional_block_ids, block_id)) as block from pragma_storage_info(${table.render(db.dialect)}))
-      where block >= 0`,
+    sql`select distinct block_id as "first", additional_block_ids as more from pragma_storage_info(${table.render(db.dialect)})`,
   );
-  return { bytes, statistics: "automatic" };
+  const blocks = segments.flatMap(({ first, more }) => [first ?? -1, ...(more ?? [])]);
+  return new Set(blocks.filter((block) => block >= 0)).size;
 }

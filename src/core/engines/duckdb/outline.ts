@@ -82,7 +82,7 @@ function toItem(node: SyntaxNode): Item {
   if (pattern !== undefined) return { terms: [{ star: { ...starOf(first), repeats: true, pattern } }] };
   if (node.class === "STAR" && !node.columns) return { terms: [{ star: { ...starOf(node), repeats: true } }] };
   const field = node.type === "STRUCT_EXTRACT" ? node.children?.[1]?.literal?.text : undefined;
-  const calls = [...nodesIn(node)].filter((inner) => inner.class === "FUNCTION");
+  const calls = nodesIn(node).filter((inner) => inner.class === "FUNCTION");
   return {
     terms: termsOf(node),
     name: node.alias ?? node.column_names?.at(-1) ?? field,

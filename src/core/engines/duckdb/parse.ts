@@ -1,6 +1,6 @@
-import { sql } from "../../sql/fragment.ts";
+import { type Sql, sql } from "../../sql/fragment.ts";
 import { likener } from "../../sql/likeness.ts";
-import { selectRow, selectRows } from "../../sql/rows.ts";
+import { selectRows } from "../../sql/rows.ts";
 import { shaper } from "../../sql/shape.ts";
 import type { ParsedQuery, Session } from "../engine.ts";
 import { emptySql, hidesTable, notOneSelect, refuseNul, syntaxError, tooDeep, withinStack } from "../refusals.ts";
@@ -19,14 +19,22 @@ interface Serialized {
   readonly statements?: readonly { readonly node: SyntaxNode }[];
 }
 
+/** Gives the tree of the query in its one parameter. Preparing it anew for each takes longer than parsing most. */
+export const SERIALIZE: Sql = sql`select json_serialize_sql(cast($1 as varchar), skip_null := true, skip_empty := true)`;
+
+interface Parsing extends Session {
+  /** Runs `SERIALIZE`. */
+  serializeSql(text: string): Promise<string>;
+}
+
 /** The same for every database, and 30 ms to list. */
 let builtInFunctions: ReadonlySet<string> | undefined;
 
 /** Reads a query with DuckDB's own parser, so that what we check is what it will run. */
-export async function parseQuery(session: Session, database: string, original: string): Promise<ParsedQuery> {
+export async function parseQuery(session: Parsing, database: string, original: string): Promise<ParsedQuery> {
   const root = await syntaxTreeOf(session, original);
   const text = original.includes(";") ? await withoutTerminators(session, original) : original;
-  const nodes = [...nodesIn(root)];
+  const nodes = nodesIn(root);
   nodes.forEach(checkNode);
   nodes.forEach(refuseMultiplyingAliases);
   const macros = await macroBodies(session, nodes);
@@ -38,7 +46,7 @@ export async function parseQuery(session: Session, database: string, original: s
   return {
     text,
     ...withinStack(() => findReferences(root, text, database)),
-    clocks: [...new Set([...nodes, ...macros.flatMap((body) => [...nodesIn(body)])].flatMap((n) => clockOf(n) ?? []))],
+    clocks: [...new Set([...nodes, ...macros.flatMap((body) => nodesIn(body))].flatMap((n) => clockOf(n) ?? []))],
     unnamedColumns: selectList.flatMap((named, position) => (named ? [] : [position])),
     shapeOf: (columns) => withinStack(() => (shapeOf ??= shaper(...shaped()))(columns)),
     likenessOf: (column, keys) => withinStack(() => (likenessOf ??= likener(...shaped()))(column, keys)),
@@ -49,15 +57,12 @@ export async function parseQuery(session: Session, database: string, original: s
 /** Whether a select item takes its name, or names, from columns. */
 function isColumns(item: SyntaxNode): boolean {
   const unnests = foldAscii(item.function_name ?? "") === "unnest" && (item.arguments?.length ?? 0) > 1;
-  return item.class === "COLUMN_REF" || unnests || [...nodesIn(item)].some((node) => node.class === "STAR");
+  return item.class === "COLUMN_REF" || unnests || nodesIn(item).some((node) => node.class === "STAR");
 }
 
-async function syntaxTreeOf(session: Session, text: string): Promise<SyntaxNode> {
+async function syntaxTreeOf(session: Parsing, text: string): Promise<SyntaxNode> {
   refuseNul(text);
-  const { json } = await selectRow<{ json: string }>(
-    session,
-    sql`select json_serialize_sql(${text}, skip_null := true, skip_empty := true) as json`,
-  );
+  const json = await session.serializeSql(text);
   const { error_type, error_message = "", position, statements = [] } = JSON.parse(json) as Serialized;
   if (error_type === "not implemented" || statements.length > 1) {
     throw notOneSelect(/\bpivot\b/i.test(text) ? " A PIVOT must list its values, as in: on kind in ('a', 'b')." : "");
@@ -83,7 +88,7 @@ async function withoutTerminators(session: Session, text: string): Promise<strin
 }
 
 /** The bodies of the database's own macros that the nodes call. One that reads a table would hide that read. */
-async function macroBodies(session: Session, nodes: readonly SyntaxNode[]): Promise<SyntaxNode[]> {
+async function macroBodies(session: Parsing, nodes: readonly SyntaxNode[]): Promise<SyntaxNode[]> {
   const callsIn = (among: Iterable<SyntaxNode>): string[] =>
     [...among].flatMap((node) => (node.function_name && !node.is_operator ? [foldAscii(node.function_name)] : []));
   const called = new Set(callsIn(nodes));
@@ -103,7 +108,7 @@ async function macroBodies(session: Session, nodes: readonly SyntaxNode[]): Prom
     );
     for (const { body } of macros) {
       const tree = await syntaxTreeOf(session, `select ${body}`);
-      const inner = [...nodesIn(tree)];
+      const inner = nodesIn(tree);
       inner.forEach(checkNode);
       if (inner.some((node) => node.type === "BASE_TABLE")) throw hidesTable(`macro ${name}()`);
       bodies.push(tree);

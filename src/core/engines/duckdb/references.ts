@@ -59,7 +59,9 @@ export function findReferences(root: SyntaxNode, text: string, database: string)
       ctes = new Set(ctes).add(foldAscii(cte.key));
     }
     note(value, ctes);
-    for (const [field, child] of Object.entries(value)) {
+    for (const field of Object.keys(value)) {
+      const child = value[field];
+      if (typeof child !== "object") continue;
       const self = value.type === "RECURSIVE_CTE_NODE" && field === "right" && foldAscii(value.cte_name ?? "");
       if (field !== "cte_map") visit(child, self ? new Set([...ctes, self, `recurring.${self}`]) : ctes);
     }

@@ -12,17 +12,35 @@ const VIEW_HEAD = new RegExp(
   String.raw`^CREATE (?:TEMP(?:ORARY)? )?VIEW ${NAME}(?:\.${NAME})* (\(${NAME}(?:, ${NAME})*\) )?AS `,
 );
 
+/** Statements that change no table or view that is listed. */
+const CHANGES_ONLY_ROWS = /^\s*(insert|update|delete|copy|create or replace temporary)\s/i;
+/** Its group is the first part of the table's name. */
+const MAKES_OR_DROPS_TABLE = /^\s*(?:create table|drop table if exists) "([^"]+)"\."[^"]+"(?: |$)/i;
+
 /** Lists tables before views, and views only when needed: the first listing of views costs 10 ms. */
 export class RelationIndex {
   readonly #session: Session;
   #tables: Relation[] | undefined;
   #views: Relation[] | undefined;
+  /** Whether the catalog's schema may have other tables than were listed. */
+  #catalogChanged = false;
 
   constructor(session: Session) {
     this.#session = session;
   }
 
+  /** A listing takes as long as there are tables, so work on many processes must not make one for each. */
+  forgetBefore(statement: string): void {
+    if (CHANGES_ONLY_ROWS.test(statement)) return;
+    if (MAKES_OR_DROPS_TABLE.exec(statement)?.[1] === this.#session.dialect.catalogSchema) this.#catalogChanged = true;
+    else this.#tables = this.#views = undefined;
+  }
+
   async find({ schema, name }: TableName): Promise<Relation | undefined> {
+    if (this.#catalogChanged && sameName(schema, this.#session.dialect.catalogSchema)) {
+      this.#tables = undefined;
+      this.#catalogChanged = false;
+    }
     const matches = (relation: Relation): boolean => sameName(relation.schema, schema) && sameName(relation.name, name);
     return (await this.#listTables()).find(matches) ?? (await this.#listViews()).find(matches);
   }

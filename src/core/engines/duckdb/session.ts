@@ -3,7 +3,7 @@ import { AlmanacError, throwIfCancelled } from "../../../kernel/errors.ts";
 import { type BulkReading, UnprovenRows } from "../../files/bulk.ts";
 import type { FileReading, FileWriting, FileWritten } from "../../files/formats.ts";
 import type { Script } from "../../rehearsal/script.ts";
-import { id, type Sql, sql, table } from "../../sql/fragment.ts";
+import { id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
 import type {
   Column,
@@ -19,8 +19,8 @@ import type { PackedColumn } from "../packed.ts";
 import type { Plan, PlanOptions } from "../plans/plan.ts";
 import { duckdbDialect } from "./dialect.ts";
 import { engineError } from "./errors.ts";
-import { measure } from "./measure.ts";
-import { parseQuery } from "./parse.ts";
+import { blockSizeOf, countBlocks } from "./measure.ts";
+import { parseQuery, SERIALIZE } from "./parse.ts";
 import { planOf } from "./plan.ts";
 import { withProgress } from "./progress.ts";
 import { constraintsOf, RelationIndex, viewDefinition } from "./relations.ts";
@@ -40,6 +40,8 @@ export class DuckDBSession implements Session {
   /** The readings of loads, by the query that gives their rows. */
   readonly #loads = new Map<Sql, BulkReading>();
   #index: RelationIndex | undefined;
+  #serializer: DuckDBPreparedStatement | undefined;
+  #blockSize: number | undefined;
   #inTransaction = false;
   readonly #rehearsal: Script | undefined;
   /** In a rehearsal: a transaction has been left open in place of its commit. Closing the connection rolls it back. */
@@ -68,11 +70,12 @@ export class DuckDBSession implements Session {
   }
 
   async #execute(statements: readonly Sql[]): Promise<number> {
-    this.#index = undefined;
     let written = 0;
     for (const statement of statements) {
-      this.#rehearsal?.add(statement.render(this.dialect));
-      written = await this.#prepared(statement, async (prepared) => {
+      const text = statement.render(this.dialect);
+      this.#index?.forgetBefore(text);
+      this.#rehearsal?.add(text);
+      written = await this.#prepared(raw(text), async (prepared) => {
         const result = await prepared.runAndReadAll();
         // CREATE TABLE AS and COPY give their count only as a row.
         return result.rowsChanged || Number(result.getRows()[0]?.[0] ?? 0);
@@ -158,8 +161,9 @@ export class DuckDBSession implements Session {
     return Promise.resolve();
   }
 
-  measure(target: Sql): Promise<TableMeasure> {
-    return measure(this, target);
+  async measure(target: Sql): Promise<TableMeasure> {
+    this.#blockSize ??= await blockSizeOf(this);
+    return { bytes: (await countBlocks(this, target)) * this.#blockSize, statistics: "automatic" };
   }
 
   contended(): Promise<boolean> {
@@ -168,6 +172,14 @@ export class DuckDBSession implements Session {
 
   parse(text: string): Promise<ParsedQuery> {
     return parseQuery(this, this.#database, text);
+  }
+
+  serializeSql(text: string): Promise<string> {
+    return this.#interruptible(async () => {
+      this.#serializer ??= await this.#connection.prepare(SERIALIZE.render(this.dialect));
+      this.#serializer.bindVarchar(1, text);
+      return (await readRows(await this.#serializer.run())).rows[0]?.[0] as string;
+    });
   }
 
   relation(name: TableName): Promise<Relation | undefined> {
@@ -221,6 +233,7 @@ export class DuckDBSession implements Session {
   /** Closing the file would checkpoint too, but on the event loop. What is committed is safe either way. */
   async close(checkpoint: boolean): Promise<void> {
     if (checkpoint) await this.#connection.run("checkpoint").catch(() => undefined);
+    this.#serializer?.destroySync();
     this.#connection.closeSync();
     this.#scratch.remove();
   }
@@ -283,24 +296,32 @@ export class DuckDBSession implements Session {
   }
 
   /** Preparing refuses a second statement, so nothing can ride along behind a semicolon. */
-  async #prepared<T>(statement: Sql, use: (prepared: DuckDBPreparedStatement) => T | Promise<T>): Promise<T> {
+  #prepared<T>(statement: Sql, use: (prepared: DuckDBPreparedStatement) => T | Promise<T>): Promise<T> {
+    return this.#interruptible(async () => {
+      const prepared = await this.#connection.prepare(statement.render(this.dialect));
+      try {
+        return await use(prepared);
+      } finally {
+        prepared.destroySync();
+      }
+    });
+  }
+
+  async #interruptible<T>(work: () => Promise<T>): Promise<T> {
     throwIfCancelled(this.#signal);
     let timer: NodeJS.Timeout | undefined;
     const interrupt = (): void => {
       timer = this.#keepInterrupting();
     };
     this.#signal?.addEventListener("abort", interrupt);
-    let prepared: DuckDBPreparedStatement | undefined;
     try {
-      prepared = await this.#connection.prepare(statement.render(this.dialect));
-      return await use(prepared);
+      return await work();
     } catch (error) {
       throwIfCancelled(this.#signal);
       throw engineError(error);
     } finally {
       clearInterval(timer);
       this.#signal?.removeEventListener("abort", interrupt);
-      prepared?.destroySync();
     }
   }
 }

@@ -5,6 +5,9 @@ import { foldAscii, isNode, nodesIn, type SyntaxNode } from "./syntax-tree.ts";
 
 /** Fields that hold a value, whose letter case matters. */
 const VALUES = new Set(["text", "value"]);
+const UNLABELLED = new Set(["query_location", "query_location_length"]);
+const UNLABELLED_IN_SELECT = new Set([...UNLABELLED, "select_list", "group_expressions"]);
+const NAMES = new Set(["alias", "cte_map"]);
 const AGGREGATES = /^(count|count_star|count_if|sum|avg|mean|min|max|median|mode|stddev\w*|var_\w+|arg_?m(in|ax))$/i;
 const MAKES_ROWS = /^(unnest|unlist|generate_subscripts|regexp_split_to_table)$/i;
 
@@ -13,15 +16,12 @@ const spell = (text: string, field: string): string => (VALUES.has(field) ? text
 export function toShape(node: SyntaxNode): ShapeNode {
   const isSelect = node.type === "SELECT_NODE";
   const call = (node.class === "FUNCTION" && node.function_name) || "";
-  const fields = {
-    ...node,
-    query_location: undefined,
-    query_location_length: undefined,
-    ...(isSelect && { select_list: undefined, group_expressions: undefined }),
-  };
+  const fields = labelledFields(node, isSelect ? UNLABELLED_IN_SELECT : UNLABELLED);
+  const { label, children } = labelAndChildren(fields, toShape, spell);
   return {
-    ...labelAndChildren(fields, toShape, spell),
-    naming: namingOf(node, fields),
+    label,
+    children,
+    naming: namingOf(node, fields, label),
     select: isSelect ? selectListOf(node) : undefined,
     columns: columnsReadBy(node),
     table: tableNameOf(node),
@@ -33,11 +33,18 @@ export function toShape(node: SyntaxNode): ShapeNode {
   };
 }
 
-function namingOf(node: SyntaxNode, fields: Fields): Naming {
+function labelledFields(node: SyntaxNode, others: ReadonlySet<string>): Fields {
+  const fields: Record<string, unknown> = {};
+  for (const field of Object.keys(node)) if (!others.has(field)) fields[field] = node[field];
+  return fields;
+}
+
+function namingOf(node: SyntaxNode, fields: Fields, label: string): Naming {
   const [name, ...qualified] = node.type === "BASE_TABLE" && !node.sample ? (node.qualified_name?.path ?? []) : [];
   const operator = node.is_operator ? node.function_name : node.type;
   return {
-    bare: labelOf({ ...fields, alias: undefined, cte_map: undefined }, spell),
+    bare:
+      node.alias === undefined && node.cte_map === undefined ? label : labelOf(labelledFields(fields, NAMES), spell),
     column: node.class === "COLUMN_REF" ? node.column_names : undefined,
     reads: qualified.length === 0 ? name : undefined,
     defines: typeof node.key === "string" ? node.key : undefined,
@@ -61,7 +68,7 @@ function selectListOf(select: SyntaxNode): SelectList {
     })),
     groups: select.aggregate_handling === "FORCE_AGGREGATES" ? "all" : groups,
     comparesRows: modifiers.some(
-      ({ type, orders }) => type === "DISTINCT_MODIFIER" || [...nodesIn(orders)].some(byPosition),
+      ({ type, orders }) => type === "DISTINCT_MODIFIER" || nodesIn(orders).some(byPosition),
     ),
   };
 }

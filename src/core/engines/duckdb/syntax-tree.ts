@@ -26,9 +26,9 @@ export interface SyntaxNode {
 }
 
 export const isNode: (value: unknown) => value is SyntaxNode = isObject;
-export const nodesIn: (value: unknown) => Generator<SyntaxNode> = objectsIn;
+export const nodesIn: (value: unknown) => SyntaxNode[] = objectsIn;
 
 /** DuckDB ignores the case of ASCII letters only. */
 export function foldAscii(name: string): string {
-  return name.replaceAll(/[A-Z]+/g, (letters) => letters.toLowerCase());
+  return /[^ -~]/.test(name) ? name.replaceAll(/[A-Z]+/g, (letters) => letters.toLowerCase()) : name.toLowerCase();
 }

@@ -72,7 +72,9 @@ export function toStatement(tree: unknown, dialect: string): Statement | undefin
 
 /** The last name of everything that the tree reads as a table, names from WITH included. */
 export function tablesIn(tree: unknown): string[] {
-  return [...objectsIn(tree)].map(unwrap).flatMap(([kind, node]) => (kind === "table" ? namesOf([node.name]) : []));
+  return objectsIn(tree)
+    .map(unwrap)
+    .flatMap(([kind, node]) => (kind === "table" ? namesOf([node.name]) : []));
 }
 
 class Reader {
@@ -155,7 +157,7 @@ class Reader {
     // Transact-SQL also names a column as `name = expression`.
     const assigned = kind === "eq" && /^(tsql|fabric)$/.test(this.#dialect) ? pathOf(node.left) : undefined;
     if (assigned) return { ...this.#item(node.right), name: assigned.at(-1) };
-    const calls = [...objectsIn(tree)].map(unwrap);
+    const calls = objectsIn(tree).map(unwrap);
     return {
       terms: this.#terms(tree),
       name: pathOf(kind === "paren" || kind === "cast" ? node.this : tree)?.at(-1),

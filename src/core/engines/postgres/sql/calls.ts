@@ -26,7 +26,7 @@ export function callsIn(tree: unknown): Call[] {
   const mayBeValue = (qualifier: string | undefined, name: string): boolean =>
     functions.some(({ alias }) => !alias || (alias.aliasname === qualifier && !namesOf(alias.colnames).includes(name)));
 
-  return [...objectsIn(tree)].flatMap((node): Call[] => {
+  return objectsIn(tree).flatMap((node): Call[] => {
     const call = as("FuncCall", node);
     if (call) return [{ ...pathOf(call.funcname), argumentCount: call.args?.length ?? 0 }];
     const operator = as("A_Expr", node)?.name ?? as("SubLink", node)?.operName ?? as("SortBy", node)?.useOp;

@@ -11,7 +11,7 @@ export function as<Name extends Kind>(kind: Name, node: unknown): NodeOf<Name> |
 }
 
 export function all<Name extends Kind>(kind: Name, tree: unknown): NodeOf<Name>[] {
-  return [...objectsIn(tree)].flatMap((node) => {
+  return objectsIn(tree).flatMap((node) => {
     const found = as(kind, node);
     return found === undefined ? [] : [found];
   });
