@@ -411,7 +411,7 @@ describe("the calendar of runs", () => {
     await run(hole);
     expect((await health()).health).toBe("current");
 
-    await store.process.define({ ...fields, sql: "select 1 as k, $at as stamp union all select 1, $at" });
+    await store.process.define({ ...fields, sql: "select nullif(1, 1) as k, $at as stamp" });
     for (const instant of [hole, broken]) await expect(run(instant)).rejects.toThrow("failed");
     const [newer, older] = (await store.run.list({ status: "failed" })).runs;
     expect((await health()).failure).toEqual({ run: newer.id, at: newer.at, error: newer.error });

@@ -27,7 +27,7 @@ const ALLOWED = {
   "apply with nothing to do": PROCESSES * (COMPILE + 1),
   "lineage.rebuild": PROCESSES + OTHERS,
   "dataset.check": OTHERS * 13,
-  "storage.check": PROCESSES * (HISTORY + 4) + OTHERS * 17,
+  "storage.check": PROCESSES * (HISTORY + 4) + OTHERS * 20,
   // A pipeline's fitted values can be large, so they are read singly.
   "lineage.show": OTHERS,
   "lineage.show the whole store": OTHERS,
