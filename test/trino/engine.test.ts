@@ -67,6 +67,21 @@ test("a source's digests are taken of new files only, and still notice every cha
   expect(await after("delete from sales where k = 2")).toEqual(["previewed", [2]]);
 });
 
+test("a history names a process with a ttl only twice, since the cluster plans each mention anew", async () => {
+  const facts = [
+    ["a", 1, mar(1)],
+    ["b", 2, mar(2)],
+  ];
+  const { store, outside } = await factStore(facts, { define: { ttl: "2 days", absent: "keep" } });
+  await store.dataset.history({ name: "h", features: ["v"], end: mar(9) });
+  const { sql } = await store.dataset.show({ name: "h", sql: true });
+  expect(sql.match(/stated_2/g)).toHaveLength(2);
+  expect(await outside("select k, v, day(valid_from) as since, day(valid_to) as until from h order by k")).toEqual([
+    { k: "a", v: 1, since: 1, until: 3 },
+    { k: "b", v: 2, since: 2, until: 4 },
+  ]);
+});
+
 test("the catalog is read without the cluster, and a rehearsal changes nothing in it", async () => {
   const { store, get, outside, write } = await factStore([
     ["a", 1, mar(1)],

@@ -33,10 +33,14 @@ export function versionColumn({
 function turningPoints(dialect: Dialect, selection: Selection, keys: readonly Key[], withVersions: boolean): Sql {
   const entity = keys.map((_, index) => id(`e${index}`));
   const points = selection.participants.flatMap(({ reader, offset }) => {
-    const own = reader.edges("v").flatMap((edge) => crossings(dialect, edge, offset));
-    return own.map(
-      (time) => sql`select ${entityColumns(selection, keys, reader, "v")}, ${time} as t from ${reader.rows} as v`,
-    );
+    const times = reader.edges("v").flatMap((edge) => crossings(dialect, edge, offset));
+    const select = (time: Sql): Sql =>
+      sql`select ${entityColumns(selection, keys, reader, "v")}, ${time} as t from ${reader.rows} as v`;
+    if (!dialect.plansSlowly) return times.map(select);
+    // With a ttl the rows are a large query, so they are named once for all their edges.
+    const places = times.map((_, nth) => sql`select ${nth} as nth ${dialect.fromNowhere}`);
+    const cases = times.map((time, nth) => sql`when ${nth} then ${time}`);
+    return sql`${select(sql`case edges.nth ${join(cases, " ")} end`)} cross join (${join(places, " union all ")}) as edges`;
   });
   const shared = selection.participants.flatMap(({ reader, offset, features }) => {
     const times = [

@@ -71,10 +71,12 @@ export interface Dialect {
   readonly freezesStars?: boolean;
   /** Where staging takes several requests: a look-up of up to this many keys lists them in its query instead. */
   readonly mostListedKeys?: number;
+  /** Whether a large subquery takes seconds to plan, each time that a query names it. */
+  readonly plansSlowly?: boolean;
+  /** Whether making and dropping a staged table costs more than reading a narrow table twice. */
+  readonly stagesSlowly?: boolean;
   /** Where every statement has a high fixed cost: how long a batch of runs should take, and how many it may hold. */
   readonly batches?: { readonly milliseconds: number; readonly most: number };
-  /** Whether deleted rows stay readable in a table's earlier snapshots. */
-  readonly keepsSnapshots?: boolean;
   /** How many tables one SELECT can join. */
   readonly mostTables: number;
   /** For a table or view that the tool which made it will drop again: its name in the database. */

@@ -56,17 +56,18 @@ async function restateWhole(
   after: Timeline,
   draft: Draft,
   rows?: Sql,
-): Promise<Restatement> {
+): Promise<Restatement | undefined> {
   const { here, before, next } = after.around(draft);
   const [from, to] = [instant(draft.at), instant(next)];
   const inForce = here ?? before;
   const left = inForce ? holds("v", instant(inForce.at), sql`${inForce.id}`) : sql`1 = 0`;
   const truth = rows ?? sql`(select * from ${layout.values} as v where ${left})`;
   const changes = "almanac_changes";
-  await db.stage(
+  const count = await db.stage(
     changes,
     differences(layout, layout.current(sql`valid_from <= ${from} and valid_to > ${from}`), truth),
   );
+  if (count === 0) return undefined;
   return {
     ranges: sql`(select ${layout.keys()}, ${from} as lo, ${to} as hi from ${id(changes)})`,
     periods: sql`(select c.*, ${from} as valid_from, ${to} as valid_to from ${id(changes)} as c where has = 1)`,
@@ -98,19 +99,9 @@ async function restateEntities(
   after: Timeline,
   draft: Draft,
   incoming: Sql,
-): Promise<Restatement> {
+): Promise<Restatement | undefined> {
   const { dialect, process } = layout;
   const [keys, stated] = [layout.keys(), statedTable(process)];
-  const standing = after.spans.map(({ run, to }, rank) => [String(run.id), String(rank), timeText(to)]);
-  await db.stage(
-    "almanac_standing",
-    sql`select ${cast(sql`run_id`, dialect.types.integer)} as run_id, ${cast(sql`ranked`, dialect.types.integer)} as ranked,
-        ${cast(sql`ends`, dialect.types.timestamp)} as ends
-      from (${dialect.textRows(standing, ["run_id", "ranked", "ends"])}) as given`,
-  );
-  const statements = sql`(select a.*, r.ranked, r.ends from (
-      select ${keys}, stated_at, run_id from ${stated} union all select ${keys}, stated_at, ${NEW} from ${incoming}
-    ) as a join ${id("almanac_standing")} as r on r.run_id = a.run_id)`;
 
   // The points at which a statement comes, goes or comes back, or at which an earlier one now ends or runs on.
   const [was, is] = [timeline.around(draft), after.around(draft)];
@@ -127,11 +118,24 @@ async function restateEntities(
     ...swapped.map((runId) => notRestated(sql`s.stated_at`, runId)),
     ...(cutShort ? [notRestated(instant(draft.at), cutShort.id)] : []),
   ];
-  await db.stage(
+  const entities = await db.stage(
     "almanac_points",
     sql`select ${keys}, min(stated_at) as lo, max(stated_at) as last_point, min(restated) as restated
       from (${join(points, " union all ")}) as points group by ${keys}`,
   );
+  if (entities === 0) return undefined;
+
+  const standing = after.spans.map(({ run, to }, rank) => [String(run.id), String(rank), timeText(to)]);
+  await db.stage(
+    "almanac_standing",
+    sql`select ${cast(sql`run_id`, dialect.types.integer)} as run_id, ${cast(sql`ranked`, dialect.types.integer)} as ranked,
+        ${cast(sql`ends`, dialect.types.timestamp)} as ends
+      from (${dialect.textRows(standing, ["run_id", "ranked", "ends"])}) as given`,
+  );
+  const statements = sql`(select a.*, r.ranked, r.ends from (
+      select ${keys}, stated_at, run_id from ${stated} union all select ${keys}, stated_at, ${NEW} from ${incoming}
+    ) as a join ${id("almanac_standing")} as r on r.run_id = a.run_id)`;
+
   const nearest = (pick: Sql, where: Sql): Sql =>
     sql`(select ${layout.keys("p")}, ${pick} as stated_at from ${id("almanac_points")} as p
       join ${statements} as s on ${layout.sameKeys("s", "p")} where ${where} group by ${layout.keys("p")})`;

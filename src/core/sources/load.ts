@@ -249,6 +249,7 @@ async function attemptLoad(
   const keys = input.keys && (await mergeKeys(db, rows, input.keys));
   const target = {
     sourceId: source.id,
+    isNew: !current && source.version === 1,
     place,
     time,
     files,

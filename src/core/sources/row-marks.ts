@@ -55,15 +55,14 @@ export class RowMarks {
     const { dialect } = this.#db;
     await this.#insert(sql`select ${firstId} + ${file} as file_id, ${dayOf(dialect, time)} as "day",
       ${this.#hash(columns)} as row_hash from ${rows} as t`);
-    await this.#db.stage(
-      STAGED,
-      sql`select file_id, "day", count(*) as row_count, sum(row_hash) as digest
-        from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by file_id, "day"`,
-    );
+    const added = sql`select file_id, "day", count(*) as row_count, sum(row_hash) as digest
+      from ${this.#marks(sql`file_id >= ${firstId}`)} as m group by file_id, "day"`;
+    if (!dialect.stagesSlowly) await this.#db.stage(STAGED, added);
+    const totals = dialect.stagesSlowly ? sql`(${added}) as totals` : id(STAGED);
     const digest = dialect.convert(sql`sum(digest)`, dialect.types.wideInteger, dialect.types.text);
     await this.#db.execute(sql`insert into ${SOURCE_DAYS}
-      select ${this.#sourceId}, "day", sum(row_count), ${digest} from ${id(STAGED)} group by "day"`);
-    return sql`select file_id, sum(row_count) as row_count from ${id(STAGED)} group by file_id`;
+      select ${this.#sourceId}, "day", sum(row_count), ${digest} from ${totals} group by "day"`);
+    return sql`select file_id, sum(row_count) as row_count from ${totals} group by file_id`;
   }
 
   /** A query for each mark's file, as `file`, and then its row: what `add` needs to mark them on another engine. */
@@ -136,7 +135,7 @@ export class RowMarks {
       sql`delete from ${rows} as t where ${hash} in (select m.row_hash from ${marks} as m)`,
     );
     await this.#db.execute(
-      sql`insert into ${rows} select * from ${id(STAGED)}`,
+      ...(kept > 0 ? [sql`insert into ${rows} select * from ${id(STAGED)}`] : []),
       sql`delete from ${SOURCE_ROWS} where ${this.#ours} and ${among(files)}`,
     );
     return deleted - kept;

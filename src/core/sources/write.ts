@@ -13,6 +13,8 @@ import type { SourceTime } from "./source.ts";
 
 export interface LoadTarget {
   readonly sourceId: number;
+  /** Whether no load has ever had that id, so that there are no records to clear. */
+  readonly isNew: boolean;
   readonly place: TableName;
   readonly time: SourceTime | undefined;
   /** In the order in which they were read. */
@@ -37,8 +39,10 @@ const POSITION = id("almanac row number");
 /** Inside a transaction: makes the source's table anew. */
 export async function writeTable(db: Session, target: LoadTarget, incoming: Incoming): Promise<Written> {
   const { sourceId, place, time } = target;
-  await new RowMarks(db, sourceId, place).clear();
-  await forgetFiles(db, sourceId);
+  if (!target.isNew) {
+    await new RowMarks(db, sourceId, place).clear();
+    await forgetFiles(db, sourceId);
+  }
   if (target.duplicates === "drop") {
     const rowsRead = await db.stage(ALL_ROWS, incoming.select);
     await target.noteDuplicates?.(laterCopies(db, incoming, id(ALL_ROWS)), incoming.columns);

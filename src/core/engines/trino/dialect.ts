@@ -50,9 +50,10 @@ export function trinoDialect(places: Places): Dialect {
     freezesStars: true,
     laysOutHistories: true,
     mostListedKeys: 100,
+    stagesSlowly: true,
+    plansSlowly: true,
     // Each run adds stages to the query, of which a cluster allows 150.
     batches: { milliseconds: 20_000, most: 16 },
-    keepsSnapshots: true,
     catalogSchema: catalogSchemaOf(places),
     defaultSchema: home,
     shortPath: (written) => shortPath(places, written),
