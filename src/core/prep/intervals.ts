@@ -1,9 +1,23 @@
+import type { Dialect } from "../engines/dialect.ts";
 import { type Sql, sql } from "../sql/fragment.ts";
-import { float } from "./float.ts";
-import { compiledApart } from "./terms.ts";
+import { float, floats } from "./float.ts";
 
-/** So many intervals fit in one piece of compiled code. */
-const AT_ONCE = 32;
+/** Trino plans a search written as CASE for seconds at a hundred edges, and for minutes at a thousand. */
+const MOST_CASES_ON_TRINO = 8;
+
+type Closed = "below" | "above";
+
+/** The `index` of `byInterval`, where the engine should search an array of the edges instead. */
+export function intervalInArray(
+  x: Sql,
+  edges: readonly number[],
+  dialect: Dialect,
+  closed: Closed = "below",
+): Sql | undefined {
+  if (dialect.name !== "trino" || edges.length <= MOST_CASES_ON_TRINO) return undefined;
+  if (closed === "below") return sql`width_bucket(${x}, ${floats(edges)})`;
+  return sql`${edges.length} - width_bucket(-(${x}), ${floats(edges.map((edge) => -edge).toReversed())})`;
+}
 
 /**
  * Finds `x` among rising `edges` by binary search, and gives NULL for NULL.
@@ -15,15 +29,13 @@ export function byInterval(
   x: Sql,
   edges: readonly number[],
   within: (index: number) => Sql,
-  closed: "below" | "above" = "below",
+  closed: Closed = "below",
 ): Sql {
   const isBefore = closed === "below" ? sql`<` : sql`<=`;
   const search = (first: number, last: number): Sql => {
     if (first === last) return within(first);
     const middle = (first + last) >> 1;
-    const half = (from: number, to: number): Sql =>
-      last - first >= AT_ONCE && to - from < AT_ONCE ? compiledApart(search(from, to)) : search(from, to);
-    return sql`case when ${x} ${isBefore} ${float(edges[middle] ?? Number.NaN)} then ${half(first, middle)} else ${half(middle + 1, last)} end`;
+    return sql`case when ${x} ${isBefore} ${float(edges[middle] ?? Number.NaN)} then ${search(first, middle)} else ${search(middle + 1, last)} end`;
   };
   return sql`case when ${x} is not null then ${search(0, edges.length)} end`;
 }

@@ -58,13 +58,6 @@ export function intermediate(dialect: Dialect, name: string, definition: Sql): S
   return newTerm(dialect, { name, kind: "float", isIntermediate: true }, definition).value;
 }
 
-/** A part of a long expression. Trino compiles one into a Java method of limited size, but a lambda into its own. */
-export function compiledApart(part: Sql): Sql {
-  return new Sql((dialect) =>
-    (dialect.name === "trino" ? sql`transform(array[0], almanac_part -> ${part})[1]` : part).render(dialect),
-  );
-}
-
 /** The columns that an expression reads, directly or through intermediates, each once. */
 export function columnsIn(expression: Sql, dialect: Dialect): Term[] {
   const found = new Set(termsIn(expression, dialect));

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { AlmanacError } from "../../../kernel/errors.ts";
 import { cast, type Sql, sql } from "../../sql/fragment.ts";
 import { learned } from "../finite.ts";
-import { byInterval, evenlySpaced } from "../intervals.ts";
+import { byInterval, evenlySpaced, intervalInArray } from "../intervals.ts";
 import { treeThresholds } from "../learning/tree-thresholds.ts";
 import { definePreprocessor, NUMBERS, type Survey } from "../preprocessor.ts";
 
@@ -80,8 +80,10 @@ export const bins = definePreprocessor({
     }
     return { edges: await (strategy === "uniform" ? uniformEdges : quantileEdges)(input.number, count ?? 5, survey) };
   },
-  outputs([{ name, number }], { target }, { edges }, { types }) {
-    const bin = byInterval(number, edges, (index) => sql`${index}`, target ? "above" : "below");
-    return [{ name, kind: "integer", value: cast(bin, types.integer) }];
+  outputs([{ name, number }], { target }, { edges }, dialect) {
+    const closed = target ? "above" : "below";
+    const bin =
+      intervalInArray(number, edges, dialect, closed) ?? byInterval(number, edges, (index) => sql`${index}`, closed);
+    return [{ name, kind: "integer", value: cast(bin, dialect.types.integer) }];
   },
 });

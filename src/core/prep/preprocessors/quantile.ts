@@ -1,10 +1,13 @@
 import { z } from "zod";
+import { required } from "../../../kernel/errors.ts";
+import type { Dialect } from "../../engines/dialect.ts";
 import { type Sql, sql } from "../../sql/fragment.ts";
 import { learned } from "../finite.ts";
-import { float } from "../float.ts";
-import { byInterval, evenlySpaced } from "../intervals.ts";
+import { float, floats } from "../float.ts";
+import { byInterval, evenlySpaced, intervalInArray } from "../intervals.ts";
 import { inverseNormal } from "../inverse-normal.ts";
 import { definePreprocessor, NUMBERS, type Survey } from "../preprocessor.ts";
+import { intermediate } from "../terms.ts";
 
 /** With normal output, scikit-learn takes a value this near the least or the greatest for that one. */
 const NEAR_END = 1e-7;
@@ -29,22 +32,37 @@ function tiesOf(landmarks: readonly number[]): Tie[] {
   return ties;
 }
 
-/** From one landmark up to the next. The landmark itself gets `own`. */
-function rising(x: Sql, from: Tie, to: Tie, own: number): Sql {
-  const run = (to.value - from.value) / (to.first - from.last);
-  const line = sql`${float(from.last)} + (${x} - ${float(from.value)}) / ${float(run)}`;
-  const start = from.value + run * LEAST_RISE;
-  if (own === from.last && start === from.value) return line;
-  return sql`case when ${x} <= ${float(start)} then ${float(own)} else ${line} end`;
+/** From one landmark up to the next. Up to `start`, a value gets the landmark's `own` share. */
+type Stretch = Record<"value" | "last" | "run" | "start" | "own", number>;
+
+function stretchOf(from: Tie, to: Tie, isFirst: boolean): Stretch {
+  const { value, first, last } = from;
+  const run = (to.value - value) / (to.first - last);
+  return { value, last, run, start: value + run * LEAST_RISE, own: isFirst ? 0 : (first + last) / 2 };
 }
 
-function shareBelow(x: Sql, ties: readonly Tie[]): Sql {
+/** @param mayStep - Whether the landmark's own share may lie off the line. */
+function rising(x: Sql, of: (part: keyof Stretch) => Sql, mayStep: boolean): Sql {
+  const line = sql`${of("last")} + (${x} - ${of("value")}) / ${of("run")}`;
+  return mayStep ? sql`case when ${x} <= ${of("start")} then ${of("own")} else ${line} end` : line;
+}
+
+function shareBelow(x: Sql, ties: readonly Tie[], dialect: Dialect): Sql {
   const edges = ties.map(({ value }) => value);
+  const stretches = ties.slice(1).map((to, at) => stretchOf(required(ties[at], "a landmark"), to, at === 0));
+  const found = intervalInArray(x, edges, dialect);
+  if (found) {
+    const index = intermediate(dialect, "interval", found);
+    const of = (part: keyof Stretch): Sql => sql`(${floats(stretches.map((one) => one[part]))})[${index}]`;
+    return sql`case when ${index} = 0 then ${float(0)} when ${index} = ${edges.length} then ${float(1)}
+      when ${index} > 0 then ${rising(x, of, true)} end`;
+  }
   return byInterval(x, edges, (index) => {
-    const [from, to] = [ties[index - 1], ties[index]];
-    if (!from) return float(0);
-    if (to) return rising(x, from, to, index === 1 ? 0 : (from.first + from.last) / 2);
-    return index === 1 ? sql`case when ${x} > ${float(from.value)} then ${float(1)} else ${float(0)} end` : float(1);
+    const [edge, stretch] = [edges[index - 1], stretches[index - 1]];
+    if (edge === undefined) return float(0);
+    if (stretch)
+      return rising(x, (part) => float(stretch[part]), stretch.own !== stretch.last || stretch.start !== edge);
+    return index === 1 ? sql`case when ${x} > ${float(edge)} then ${float(1)} else ${float(0)} end` : float(1);
   });
 }
 
@@ -86,7 +104,7 @@ export const quantile = definePreprocessor({
     return { landmarks: await betweenRanks(x, learned(values), sharesOf(count), survey) };
   },
   outputs([{ name, number: x }], { output }, { landmarks }, dialect) {
-    const share = shareBelow(x, tiesOf(landmarks));
+    const share = shareBelow(x, tiesOf(landmarks), dialect);
     if (output === "uniform") return [{ name, kind: "float", value: share, neverNaN: true }];
     const [least, greatest] = [Math.min(...landmarks), Math.max(...landmarks)];
     const value = inverseNormal(
