@@ -1,6 +1,7 @@
 // What Trino's reader and its plans are held to, by a cluster.
 import { expect, test } from "vitest";
 import { newStore, refused, series } from "../support/store.ts";
+import { trino } from "../support/trino.ts";
 import { FORMS } from "../trino-sql/forms.ts";
 
 test("the cluster takes each form that the reader does, once bound, and each column is traced", async () => {
@@ -37,6 +38,33 @@ test("a table of another catalog is a source, filtered under each of its names",
   });
   await store.process.run({ at: "2025-03-02" });
   expect(await rows("select total from p")).toEqual([{ total: 1 }]);
+});
+
+test("a short name in a view means what it does to the cluster, or the view is refused", async () => {
+  const { cluster, path, outside, rows, newSchema } = await newStore();
+  const [theirs, views] = [await newSchema("theirs"), await newSchema("views")];
+  const asThem = (sql) => trino(path.replace(cluster.schema, theirs), sql);
+  await outside(
+    `create table sales as select 'ours' as whose; create table ${views}.sales as select 'beside' as whose`,
+  );
+  await asThem(`create table sales as select 'theirs' as whose; create table empty (whose varchar);
+    create view ${views}.bare as select * from sales union all select * from empty`);
+  expect(await rows(`select * from ${views}.bare`)).toEqual([{ whose: "theirs" }]);
+
+  await cluster.inPostgres(`create schema ${theirs}; create table ${theirs}.sales as select 'far' as whose`);
+  await trino(
+    path.replace("/iceberg/", "/postgresql/"),
+    `create view iceberg.${views}.half as select * from ${theirs}.sales`,
+  );
+  expect(await rows(`select * from ${views}.half`)).toEqual([{ whose: "far" }]);
+
+  // One "sales" is a view over the other.
+  await outside(`drop table sales; create view sales as select upper(whose) as whose from iceberg.${theirs}.sales;
+    create view layered as select * from sales`);
+  expect(await rows("select * from layered")).toEqual([{ whose: "THEIRS" }]);
+
+  await asThem(`create view ${views}.unclear as select * from sales union all select * from ${cluster.schema}.sales`);
+  await refused(rows(`select * from ${views}.unclear`), "AMBIGUOUS_NAME", '"sales"', "catalog.schema.table");
 });
 
 test("a plan is one tree across fragments, with findings in their places and no values", async () => {

@@ -1,4 +1,4 @@
-import type { Dialect } from "../engines/dialect.ts";
+import type { Dialect, TableName } from "../engines/dialect.ts";
 import { cast, id, Sql, type SqlPart, sql, typeName } from "../sql/fragment.ts";
 
 type ColumnKind = keyof Dialect["types"] | "rowHashes";
@@ -21,10 +21,14 @@ export class CatalogTable<Name extends string = string> extends Sql {
     this.#primaryIndex = primaryIndex;
   }
 
+  placeIn({ catalogSchema }: Dialect): TableName {
+    return { schema: catalogSchema, name: this.name };
+  }
+
   create(dialect: Dialect): Sql {
     const types = typesOf(dialect);
     return dialect.createTable(
-      { schema: dialect.catalogSchema, name: this.name },
+      this.placeIn(dialect),
       Object.entries<ColumnKind>(this.#columns).map(([column, kind]) => sql`${id(column)} ${typeName(types[kind])}`),
       { primaryIndex: this.#primaryIndex },
     );

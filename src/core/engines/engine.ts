@@ -209,6 +209,11 @@ export interface Session {
    */
   replaceTable(name: TableName, select: Sql, layout?: TableLayout): Promise<number>;
   /**
+   * Only where deleted rows stay readable in a table's earlier snapshots. Inside a transaction: once that commits, these
+   * tables have no snapshot and no file with anything but the rows that it leaves them.
+   */
+  dropSnapshots?(tables: readonly TableName[]): Promise<void>;
+  /**
    * Keeps a table of our own quick to read as it grows, where the engine needs indexes and statistics for that. Call
    * it after writing to the table: it costs little when there is nothing to do.
    *
@@ -222,6 +227,13 @@ export interface Session {
   parse(text: string): Promise<ParsedQuery>;
   /** Finds a table or view, whatever the letter case. */
   relation(name: TableName): Promise<Relation | undefined>;
+  /**
+   * Only where a view's text does not show what its short names mean: that text with each table named in full.
+   * Use `withFullNames`.
+   *
+   * @throws {AlmanacError} `AMBIGUOUS_NAME` where that cannot be told.
+   */
+  inFull?(view: TableName, definition: string): Promise<string>;
   /** @param table - As `relation` gave it. */
   constraints(table: TableName): Promise<Constraints>;
   /** Every table and view outside the catalog's schema. */

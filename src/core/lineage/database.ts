@@ -4,7 +4,7 @@ import type { TableName } from "../engines/dialect.ts";
 import type { Relation, Session } from "../engines/engine.ts";
 import { sql, table } from "../sql/fragment.ts";
 import type { Outline } from "../sql/outline.ts";
-import { sameTable } from "../sql/resolve.ts";
+import { sameTable, withFullNames } from "../sql/resolve.ts";
 import { relationKey, type Sighting } from "./records.ts";
 
 /** The user's own tables and views: as they are, or as they were recorded. */
@@ -52,8 +52,10 @@ export function liveDatabase(db: Session): Database {
       const { schema, name, overlaps } = relation;
       // A materialized view is read as a table, but it is made by a query.
       const made = overlaps ? (await views()).find((view) => sameTable(view, relation)) : relation;
+      const inFull = made && (await attempt(() => withFullNames(db, made)));
+      const { definition } = (inFull instanceof Untraceable ? made : inFull) ?? {};
       const columns = await attempt(() => db.describe(sql`select * from ${table(relation)}`));
-      return { schema, name, definition: made?.definition, columns: Array.isArray(columns) ? columns : undefined };
+      return { schema, name, definition, columns: Array.isArray(columns) ? columns : undefined };
     },
   };
 }

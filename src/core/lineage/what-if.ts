@@ -29,6 +29,7 @@ export class WhatIf {
       parse: memoized((text: string) => db.parse(text)),
       calls: db.calls,
       describe: (select) => db.describe(select),
+      ...(db.inFull && { inFull: db.inFull.bind(db) }),
       relations: () => Promise.resolve([]),
       relation: async (name) =>
         this.#replaced.has(relationKey(name)) ? this.#replaced.get(relationKey(name)) : real(name),

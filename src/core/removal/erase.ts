@@ -20,10 +20,10 @@ import { columnName, scalar } from "../schemas.ts";
 import { SEGMENTS, segmentsOf } from "../segments/segments.ts";
 import { allOf, anyOf, id, type Sql, sql, table } from "../sql/fragment.ts";
 import { countRows } from "../sql/rows.ts";
-import { findOwnRelation, innerTablesOf, isReadable, keptTablesOf } from "../storage/holdings.ts";
+import { findOwnRelation, innerNamesOf, isReadable, keptTablesOf } from "../storage/holdings.ts";
 import type { StoreContext } from "../store-access.ts";
 import { adminOnConfirm, confirmWhole, sessionFor } from "./confirmed.ts";
-import { setAsidePlaces } from "./erase-set-aside.ts";
+import { loadedSourcesOf, setAsidePlaces, tablesOfLoads } from "./erase-set-aside.ts";
 import { Traces } from "./erase-traces.ts";
 import { ErasedKey } from "./erased-key.ts";
 
@@ -34,7 +34,7 @@ const NEVER_REACHED = [
 ];
 
 const IN_SNAPSHOTS =
-  "Iceberg's earlier snapshots still hold the rows, and Trino can read them there. On each table, run ALTER TABLE … EXECUTE optimize, then expire_snapshots.";
+  "Iceberg keeps the rows that you delete from a source in its snapshots. For a loaded source, repeat this erasure afterwards; for another, expire them. The cluster's query history quotes the key.";
 
 const EraseInput = z.strictObject({
   entity: z.string().min(1).max(2048).describe("The key columns, such as customer_id or product+shop"),
@@ -51,6 +51,7 @@ const Erased = z.object({
 });
 
 interface Place extends Omit<z.infer<typeof Erased>, "rows"> {
+  readonly table: TableName;
   /** The table, and the condition that picks the key's rows. */
   readonly rows: Sql;
 }
@@ -58,10 +59,11 @@ interface Place extends Omit<z.infer<typeof Erased>, "rows"> {
 async function historyPlaces(db: Session, definitions: Definitions, key: ErasedKey): Promise<Place[]> {
   const places: Place[] = [];
   for (const process of key.processes.filter((candidate) => !definitions.isPurged(candidate))) {
-    for (const [index, inner] of innerTablesOf(db.dialect, definitions, process).entries()) {
-      if (!(await isReadable(db, inner))) continue;
+    for (const [index, inner] of innerNamesOf(db.dialect, definitions, process).entries()) {
+      if (!(await isReadable(db, table(inner)))) continue;
       const kind = index === 0 ? "values" : "statements";
-      places.push({ kind, name: definitions.label(process), rows: sql`${inner} where ${key.inHistoryOf(process)}` });
+      const rows = sql`${table(inner)} where ${key.inHistoryOf(process)}`;
+      places.push({ kind, name: definitions.label(process), table: inner, rows });
     }
   }
   return places;
@@ -105,7 +107,12 @@ async function datasetPlaces(
     });
     const label = definitions.label(of);
     if (matches.every((found) => found.length > 0)) {
-      places.push({ kind: "dataset", name: label, rows: sql`${table(name)} where ${allOf(matches.map(anyOf))}` });
+      places.push({
+        kind: "dataset",
+        name: label,
+        table: name,
+        rows: sql`${table(name)} where ${allOf(matches.map(anyOf))}`,
+      });
     } else {
       missed.push(
         `The training set "${label}" no longer has the column of ${quoteList(key.columns)}, or a pipeline may have changed it, so it is not erased. Remove it with: almanac dataset remove --purge`,
@@ -143,13 +150,16 @@ async function erase(
   const spellings = await key.spellings(db);
   const traces = new Traces(spellings, key.processes);
 
-  const asides = (await setAsidePlaces(db, definitions, key, traces)).map(
-    (place): Place => ({ kind: "setAside", ...place }),
-  );
+  const sources = loadedSourcesOf(definitions, key);
+  const asides = (await setAsidePlaces(db, definitions, sources, traces)).map((place) => ({
+    kind: "setAside" as const,
+    ...place,
+  }));
+  const stored = [...(await historyPlaces(db, definitions, key)), ...datasets.places];
 
   const found: (z.infer<typeof Erased> & { perform?: () => Promise<unknown> })[] = [];
-  for (const { rows, ...place } of [...(await historyPlaces(db, definitions, key)), ...datasets.places, ...asides]) {
-    found.push({ ...place, rows: await countRows(db, rows), perform: () => db.execute(sql`delete from ${rows}`) });
+  for (const { kind, name, rows } of [...stored, ...asides]) {
+    found.push({ kind, name, rows: await countRows(db, rows), perform: () => db.execute(sql`delete from ${rows}`) });
   }
   const [runs, jobs] = [await traces.inRunLog(db), await traces.inJobs(context.state)];
   found.push(
@@ -168,12 +178,18 @@ async function erase(
     ...(await segmentsListing(db, definitions, traces)),
     ...(await pipelinesHolding(db, definitions, spellings)),
     ...NEVER_REACHED,
-    ...(db.dialect.keepsSnapshots ? [IN_SNAPSHOTS] : []),
+    ...(db.dropSnapshots ? [IN_SNAPSHOTS] : []),
   ];
 
   const result = await db.transaction(async () => {
-    if (input.confirm)
+    if (input.confirm) {
       await recordStep(db, { action: "erase", subject: { kind: "entity", name: input.entity }, detail });
+      // A table that has lost the key already, or whose write of it was rolled back, still has it in a snapshot.
+      await db.dropSnapshots?.([
+        ...stored.map((place) => place.table),
+        ...(await tablesOfLoads(db, definitions, sources)),
+      ]);
+    }
     return confirmWhole(db, steps, input.confirm, context);
   });
   // Working state is outside the transaction, so it goes only once that has landed.

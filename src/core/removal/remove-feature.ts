@@ -18,8 +18,8 @@ import {
 } from "../processes/features.ts";
 import { PROCESS, type Process } from "../processes/process.ts";
 import { tryReaders } from "../processes/readers.ts";
-import { anyOf, id, sql } from "../sql/fragment.ts";
-import { innerTablesOf } from "../storage/holdings.ts";
+import { anyOf, id, sql, table } from "../sql/fragment.ts";
+import { innerNamesOf } from "../storage/holdings.ts";
 import { planRemoval, type RemovalRequest, subjectOf } from "./remove.ts";
 
 /** A current feature, or else one that its process has dropped and whose values are still stored. */
@@ -73,12 +73,12 @@ async function purgeValues(db: Session, definitions: Definitions, { process, fea
       ...version,
       spec: { ...spec, features: spec.features.map((other) => (other.id === feature.id ? asPurged(other) : other)) },
     }));
+  const tables = innerNamesOf(db.dialect, definitions, process);
   await db.execute(
-    ...innerTablesOf(db.dialect, definitions, process).map(
-      (table) => sql`update ${table} set ${emptied} where ${filled}`,
-    ),
+    ...tables.map((name) => sql`update ${table(name)} set ${emptied} where ${filled}`),
     ...marked.map(rewriteSpec),
   );
+  await db.dropSnapshots?.(tables);
   await purgeDescriptions(db, (key) => key === docKey(process, feature.name));
 }
 

@@ -148,7 +148,10 @@ async function purgeDeeds(db: Session, definitions: Definitions, definition: Def
     const records = [SOURCE_DAYS, SOURCE_FILES, SOURCE_ROWS, SOURCE_CURSORS].map(
       (loads) => sql`delete from ${loads} where source_id = ${id}`,
     );
-    deeds.push({ perform: () => db.execute(...records) });
+    deeds.push(
+      { perform: () => db.execute(...records) },
+      { perform: async () => db.dropSnapshots?.([SOURCE_ROWS.placeIn(db.dialect)]) },
+    );
   }
   if (isA(PIPELINE, definition)) {
     deeds.push({

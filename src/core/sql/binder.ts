@@ -13,7 +13,15 @@ import type { DigestInput } from "../sources/digests.ts";
 import { SOURCE, type Source, type SourceTime, type Window, withinWindow } from "../sources/source.ts";
 import { id, join, raw, type Sql, sql, table } from "./fragment.ts";
 import { recalled } from "./recall.ts";
-import { type NameScope, recalledRelation, resolveName, sameTable, sourceBehind, tableLabel } from "./resolve.ts";
+import {
+  type NameScope,
+  recalledRelation,
+  resolveName,
+  sameTable,
+  sourceBehind,
+  tableLabel,
+  withFullNames,
+} from "./resolve.ts";
 import { type SetupTable, SetupTables } from "./setup-tables.ts";
 
 /** What the open places of a bound query are filled with, for one instant. */
@@ -104,7 +112,10 @@ export const UNBOUND: Bindings = {
 };
 
 /** All that binding asks of a session. */
-export type BindingSession = Pick<Session, "dialect" | "parse" | "relation" | "relations" | "describe" | "calls">;
+export type BindingSession = Pick<
+  Session,
+  "dialect" | "parse" | "relation" | "relations" | "describe" | "calls" | "inFull"
+>;
 
 /** Parses user SQL and finds what each name in it means. This is the only way by which user SQL reaches an engine. */
 export async function bindQuery(
@@ -330,8 +341,8 @@ class Binder {
     return owner ? this.#source(owner, scope) : this.#contents(relation, scope);
   }
 
-  #contents(relation: Relation, scope: Scope): Promise<Template> | Template {
-    const { definition, overlaps, imagined, ...name } = relation;
+  async #contents(relation: Relation, scope: Scope): Promise<Template> {
+    const { definition, overlaps, imagined, ...name } = await withFullNames(this.#db, relation);
     const temporary = this.#db.dialect.temporaryName?.(name);
     if (temporary !== undefined) this.reads.temporary.add(temporary);
     if (definition !== undefined) return this.#view(name, definition, scope, imagined);

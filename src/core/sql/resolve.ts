@@ -27,6 +27,13 @@ export function recalledRelation(db: Pick<Session, "relation">, table: TableName
   return recalled(db, ["relation", table.schema, table.name], () => db.relation(table));
 }
 
+/** A view whose text can be read for what it means, whoever wrote it and wherever. */
+export async function withFullNames(db: Pick<Session, "inFull">, relation: Relation): Promise<Relation> {
+  const { definition, imagined } = relation;
+  if (!db.inFull || definition === undefined || imagined) return relation;
+  return { ...relation, definition: await db.inFull(relation, definition) };
+}
+
 /** Finds what a name in SQL means: in its own domain first, then in the default one; a definition before a table. */
 export async function resolveName(
   db: Pick<Session, "dialect" | "relation" | "relations">,

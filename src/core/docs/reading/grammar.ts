@@ -16,5 +16,6 @@ export async function loadGrammar({ name, dividesWhole, standardText = (text) =>
     },
     write: (node) => sdk.generate([node], dialect).sql?.[0] ?? "…",
     dividesWhole,
+    diffsWhole: name === "trino",
   };
 }

@@ -10,6 +10,8 @@ export interface Grammar {
   write(node: Node): string;
   /** Whether one integer divided by another loses its fraction. */
   readonly dividesWhole: boolean;
+  /** Whether `date_diff` counts the whole units that pass, and not the starts of units. */
+  readonly diffsWhole: boolean;
 }
 
 export const textOf = (value: unknown): string => (typeof value === "string" ? value : "");

@@ -8,7 +8,7 @@ import { PROCESS } from "../../processes/process.ts";
 import { SEGMENTS } from "../../segments/segments.ts";
 import { SOURCE } from "../../sources/source.ts";
 import { sql, table } from "../../sql/fragment.ts";
-import { type NameScope, resolveName, sameTable, tableLabel } from "../../sql/resolve.ts";
+import { type NameScope, resolveName, sameTable, tableLabel, withFullNames } from "../../sql/resolve.ts";
 import type { Query, Table } from "./model.ts";
 import { type Namespace, readQuery, renamed } from "./queries.ts";
 import type { Grammar, Node } from "./syntax.ts";
@@ -64,7 +64,8 @@ export class Tables {
       return "definition" in found ? this.#defined(found.definition) : await this.#stored(found.relation, scope);
     } catch (error) {
       // A table that is gone, or a view that no longer compiles, is quoted by its name.
-      if (error instanceof AlmanacError && ["NOT_FOUND", "INVALID_SQL"].includes(error.code)) return undefined;
+      if (error instanceof AlmanacError && ["NOT_FOUND", "INVALID_SQL", "AMBIGUOUS_NAME"].includes(error.code))
+        return undefined;
       throw error;
     }
   }
@@ -100,7 +101,8 @@ export class Tables {
     const owner = owners.find(({ spec }) => spec.time) ?? owners[0];
     if (owner) return this.#defined(owner);
     const columns = await this.#db.describe(sql`select * from ${table(relation)}`);
-    const view = relation.definition && this.#grammar.parse(relation.definition);
+    const { definition } = await withFullNames(this.#db, relation);
+    const view = definition && this.#grammar.parse(definition);
     if (view) return { view, columns, scope: { domain: scope.domain, viewSchema: relation.schema } };
     return { is: "table", name: tableLabel(this.#db, relation), columns };
   }

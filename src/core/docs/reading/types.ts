@@ -32,7 +32,7 @@ export function sortOf(value: Value | undefined): Sort {
     case "call": {
       const [first = "unknown", second] = value.args.map(sortOf);
       if (value.name.startsWith("date_trunc")) return "timestamp";
-      if (value.name === "date_diff day") return "integer";
+      if (/^(date|whole)_diff day$/.test(value.name)) return "integer";
       if (/^(add|sub)$/.test(value.name) && isDuration(value.args[1]) && isTime(value.args[0])) return "timestamp";
       return /^(add|sub|mul|whole_div|nullif|coalesce|greatest|least)$/.test(value.name) &&
         first === second &&

@@ -196,6 +196,7 @@ function readCall(type: string, fields: Fields, scope: Scope): Value | undefined
       nodes.slice(1),
     ];
   }
+  if (scope.grammar.diffsWhole) name = name.replace(/^date_diff/, "whole_diff");
   if (fields.not) name = `not ${name}`;
   if (wordingOf(CALLS, { name, args: nodes }) === undefined) return undefined;
 
@@ -203,7 +204,7 @@ function readCall(type: string, fields: Fields, scope: Scope): Value | undefined
   const [first, second] = args;
   const both = (sort: string): boolean => sortOf(first) === sort && sortOf(second) === sort;
   if (name === "div" && scope.grammar.dividesWhole && both("integer")) return call("whole_div", ...args);
-  if (name === "sub" && both("date")) return call("date_diff day", ...args.toReversed());
+  if (name === "sub" && both("date") && !scope.grammar.diffsWhole) return call("date_diff day", ...args.toReversed());
   if (name === "neg" && first?.kind === "literal" && /^\d/.test(first.text) && first.type === "number") {
     return { ...first, text: `-${first.text}` };
   }

@@ -120,6 +120,12 @@ export const FUNCTIONS: Wordings = {
   "date_diff minute/2": "the number of minute boundaries from {0} to {1}",
   "date_diff second/2": "the number of second boundaries from {0} to {1}",
   ...Object.fromEntries(
+    ["day", "month", "year", "hour", "minute", "second"].map((unit) => [
+      `whole_diff ${unit}/2`,
+      `the number of whole ${unit}s from {0} to {1}`,
+    ]),
+  ),
+  ...Object.fromEntries(
     ["hour", "day", "week", "month", "quarter", "year"].map((unit) => [
       `date_trunc ${unit}/1`,
       `the start of the ${unit} of {0}`,

@@ -4,7 +4,7 @@ import { id, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Client, Page, StatementOptions } from "./driver/client.ts";
 import { failedAs } from "./driver/errors.ts";
-import { type Places, stagingSchemaOf } from "./names.ts";
+import { type Path, type Places, stagingSchemaOf } from "./names.ts";
 import { spellSent } from "./types.ts";
 
 export type RunOptions = Pick<StatementOptions, "signal"> & { readonly limit?: number | undefined };
@@ -39,6 +39,13 @@ export class Cluster {
 
   async *pages(text: string, options: RunOptions): AsyncGenerator<Page> {
     for await (const page of this.#client.pages(text, { ...options, ...this.#identity })) yield withOurTypes(page);
+  }
+
+  /** Runs a query, and gives every table and view that it names, inside views too. None where the cluster does not say. */
+  async readBy(select: Sql, options: RunOptions): Promise<Path[]> {
+    const { query } = await this.run(select, options);
+    const tables = await this.#client.referencedBy(query, options.signal);
+    return tables.map(({ catalog, schema, table }) => [catalog, schema, table]);
   }
 
   /** IF NOT EXISTS still needs the right to create one, which a user whose schemas were made for them may lack. */

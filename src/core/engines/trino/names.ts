@@ -64,8 +64,17 @@ export function shortPath(places: Places, written: readonly string[]): readonly 
   return [isBooks ? catalogSchemaOf(places) : nameAt(places, [fold(catalog), schema, name]).schema, name];
 }
 
-/** Trino would make such a table, and then neither read nor drop it. */
-export function refuseDollar({ name }: TableName): void {
+/** Of Hive's metastore, and the least of any. */
+const LONGEST_NAME = 128;
+
+/** With `$`, Trino would make the table, and then neither read nor drop it. */
+export function checkTableName({ name }: TableName): void {
+  if (name.length > LONGEST_NAME) {
+    throw new AlmanacError(
+      "LIMIT_EXCEEDED",
+      `"${name.slice(0, 60)}…" has ${name.length} characters, and on Trino the name of a table or view may have ${LONGEST_NAME}. Choose a shorter one.`,
+    );
+  }
   if (!name.includes("$")) return;
   throw new AlmanacError(
     "INVALID_INPUT",

@@ -6,6 +6,7 @@ import { failedAs } from "./driver/errors.ts";
 import { catalogSchemaOf, isInternal, nameAt, type Path, pathOf, spellPath } from "./names.ts";
 import type { Router } from "./router.ts";
 import type { Scratchpad } from "./scratch.ts";
+import { namedInFull } from "./view-names.ts";
 
 type Stored = { readonly definition?: string } | undefined;
 
@@ -14,6 +15,7 @@ export class Relations {
   readonly #router: Router;
   readonly #scratchpad: Scratchpad;
   readonly #stored = new Map<string, Stored>();
+  readonly #inFull = new Map<string, string>();
   readonly #schemas = new Set<string>();
 
   constructor(router: Router, scratchpad: Scratchpad) {
@@ -24,6 +26,7 @@ export class Relations {
   /** After the session has itself moved or dropped something. */
   forget(): void {
     this.#stored.clear();
+    this.#inFull.clear();
   }
 
   async ensureSchema(schema: string): Promise<void> {
@@ -56,6 +59,17 @@ export class Relations {
     const isMoving = spellPath(found.path) !== spellPath(path);
     const stored = isMoving && isInternal(places, found.path) ? {} : await this.#lookUp(found.path);
     return stored && { ...nameAt(places, path), ...stored };
+  }
+
+  async inFull(view: TableName, definition: string): Promise<string> {
+    const found = this.#router.find(view);
+    // One that the cluster has yet to get is our own.
+    if (found.kind !== "stored") return definition;
+    const { cluster, options } = this.#router;
+    const key = `${spellPath(found.path)} ${definition}`;
+    const text = this.#inFull.get(key) ?? (await namedInFull(cluster, found.path, definition, options));
+    this.#inFull.set(key, text);
+    return text;
   }
 
   /** Only the store's catalog is listed: another may be slow to ask, or out of reach. */

@@ -1,4 +1,4 @@
-import { hasCode } from "../../../kernel/errors.ts";
+import { AlmanacError, hasCode } from "../../../kernel/errors.ts";
 import { id, raw, type Sql, sql, typeName } from "../../sql/fragment.ts";
 import type { Column } from "../engine.ts";
 import { asStored } from "./convert.ts";
@@ -25,9 +25,13 @@ export class Scratchpad {
   }
 
   /** A name for a new table, noted so that the next writer drops it if this session cannot. */
-  async reserve(of: Scratch["of"], schema = stagingSchemaOf(this.#router.cluster.places)): Promise<Made> {
+  async reserve(
+    of: Scratch["of"],
+    schema = stagingSchemaOf(this.#router.cluster.places),
+    name = scratchName(this.#router.cluster.owner, ++this.#count),
+  ): Promise<Made> {
     const { cluster, books } = this.#router;
-    const path: Path = [cluster.places.catalog, schema, scratchName(cluster.owner, ++this.#count)];
+    const path: Path = [cluster.places.catalog, schema, name];
     const task: Scratch = { kind: "scratch", of, path };
     const made = await books.journal.note(task).catch((error: unknown) => {
       // A reader needs no right to write to PostgreSQL.
@@ -36,6 +40,25 @@ export class Scratchpad {
     });
     this.#made.add(made);
     return made;
+  }
+
+  /** Metastores differ in the characters that they take, and only making something shows it. */
+  async tryName(name: string): Promise<void> {
+    const { cluster, options } = this.#router;
+    const probe = await this.reserve("view", undefined, name.toLowerCase());
+    try {
+      await cluster.run(sql`create or replace view ${id(...probe.path)} as select 1 as n`, options);
+    } catch (error) {
+      if (!hasCode(error, "INVALID_SQL", "QUERY_FAILED", "IO_ERROR")) throw error;
+      if ("id" in probe) await this.#router.journal?.strike(probe);
+      this.forget(probe);
+      throw new AlmanacError(
+        "INVALID_INPUT",
+        `The cluster's metastore could not keep the name "${name}". ${error.message} Choose one of letters, digits and "_".`,
+        error.details,
+      );
+    }
+    await this.drop(probe);
   }
 
   has(path: Path): boolean {

@@ -119,6 +119,10 @@ export class TrinoSession implements Session {
     return this.#within((transaction) => transaction.replaceTable(name, select));
   }
 
+  dropSnapshots(tables: readonly TableName[]): Promise<void> {
+    return this.#within(async (transaction) => transaction.dropSnapshots(tables));
+  }
+
   /** Iceberg has no indexes, and takes its statistics as it writes. */
   async tune(table: Sql, lookups: readonly (readonly string[])[]): Promise<void> {
     const inBooks = this.#router.forBooks(table);
@@ -143,6 +147,10 @@ export class TrinoSession implements Session {
 
   relation(name: TableName): Promise<Relation | undefined> {
     return this.#relations.find(name);
+  }
+
+  inFull(view: TableName, definition: string): Promise<string> {
+    return this.#relations.inFull(view, definition);
   }
 
   constraints(name: TableName): Promise<Constraints> {

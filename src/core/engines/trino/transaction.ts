@@ -6,8 +6,9 @@ import type { TableName } from "../dialect.ts";
 import type { SchemaChange } from "../schema-change.ts";
 import { standardSql } from "../standard-sql.ts";
 import { Ddl, partitioning, storable } from "./ddl.ts";
+import { copyTable, hasPast } from "./fresh-copy.ts";
 import type { Entry, Undo } from "./journal.ts";
-import { catalogSchemaOf, type Path, pathOf, refuseDollar, spellPath } from "./names.ts";
+import { catalogSchemaOf, checkTableName, type Path, pathOf, spellPath } from "./names.ts";
 import type { Relations } from "./relations.ts";
 import type { Changes, Router } from "./router.ts";
 import type { Made, Scratchpad } from "./scratch.ts";
@@ -31,6 +32,8 @@ export class Transaction {
   readonly #changes: Changes;
   readonly #undos: Entry<Undo>[] = [];
   readonly #made: Made[] = [];
+  /** By path, the tables that are to lose their snapshots. */
+  readonly #renewed = new Map<string, TableName>();
   /** A write that the cluster was not heard to end may still be running. */
   inDoubt = false;
 
@@ -87,8 +90,19 @@ export class Transaction {
     return this.createAs(name, select, true);
   }
 
+  dropSnapshots(tables: readonly TableName[]): void {
+    const { cluster, isBookkeeping, rehearsal } = this.#router;
+    for (const name of tables.filter((one): boolean => !isBookkeeping(one))) {
+      const key = spellPath(pathOf(cluster.places, name));
+      if (!this.#renewed.has(key))
+        rehearsal?.note(`At the commit, a copy without snapshots takes the place of ${key}.`);
+      this.#renewed.set(key, name);
+    }
+  }
+
   /** The last thing before PostgreSQL's commit. */
   async prepare(): Promise<void> {
+    for (const name of this.#renewed.values()) await this.#renew(name);
     if (!this.touched) return;
     const placed = this.#made.filter((made) => "id" in made);
     const pending = this.#changes.pending.map(({ rows: _rows, ...task }) => task);
@@ -149,7 +163,7 @@ export class Transaction {
           sql`${sameName(column, change.column) ? change.using : id(column)} as ${id(column)}`,
         ]);
       case "replaceView": {
-        refuseDollar(name);
+        await this.#checkName(name);
         // It is made after the commit, when it would be too late to refuse it.
         const { columns } = await router.query(sql`select * from (${change.select}\n) as q limit 0`);
         pending.push({ kind: "view", path, select: change.select.render(cluster.dialect), rows: change.select });
@@ -195,8 +209,14 @@ export class Transaction {
     return this.#scratchpad.reserve("table", rehearsal ? undefined : schema);
   }
 
+  /** A name is given after the commit, where a refusal would leave the journal stuck. */
+  async #checkName(name: TableName): Promise<void> {
+    checkTableName(name);
+    if (/\W/.test(name.name) && !(await this.#relations.find(name))) await this.#scratchpad.tryName(name.name);
+  }
+
   async #refuseTaken(name: TableName, butByTable = false): Promise<void> {
-    refuseDollar(name);
+    await this.#checkName(name);
     const found = await this.#relations.find(name);
     if (!found || (butByTable && found.definition === undefined)) return;
     const what = found.definition === undefined ? "table" : "view";
@@ -224,6 +244,21 @@ export class Transaction {
       sql`select ${columns.flatMap((column) => itemsFor(column.name))} from ${table(name)}`,
       true,
     );
+  }
+
+  /** A cluster refuses to expire young snapshots, and Iceberg keeps a deleted row in its file. Dropping the table ends both. */
+  async #renew(name: TableName): Promise<void> {
+    const { cluster, options } = this.#router;
+    const found = this.#router.find(name);
+    if (found.kind !== "stored" || !(await hasPast(cluster, found.path, options))) return;
+    const to = pathOf(cluster.places, name);
+    const made = await this.#scratchpad.reserve("table", to[1]);
+    await copyTable(cluster, found.path, made.path, options);
+    this.#changes.pending.push(
+      { kind: "drop", of: "table", path: to },
+      { kind: "move", of: "table", path: made.path, to },
+    );
+    this.#made.push(made);
   }
 
   #stored(name: TableName): Path {

@@ -12,7 +12,7 @@ import { PROCESS } from "../../../core/processes/process.ts";
 import { SOURCE } from "../../../core/sources/source.ts";
 import { selectAllFrom } from "../../../core/sql/binder.ts";
 import { sql } from "../../../core/sql/fragment.ts";
-import { type NameScope, resolveName, sameTable, tableLabel } from "../../../core/sql/resolve.ts";
+import { type NameScope, resolveName, sameTable, tableLabel, withFullNames } from "../../../core/sql/resolve.ts";
 import { selectRow, selectRows } from "../../../core/sql/rows.ts";
 import { parseSetup } from "../../../core/sql/setup.ts";
 import { ownRelationOf } from "../../../core/storage/holdings.ts";
@@ -183,10 +183,11 @@ export class Survey {
     const known = this.#parts.get(relationKey(relation));
     if (known) return [known];
     const kind = relation.definition === undefined ? "table" : "view";
-    const part: Part = { kind, label: tableLabel(this.#db, relation), relation, needs: [], reads: new Map() };
+    const inFull = await withFullNames(this.#db, relation);
+    const part: Part = { kind, label: tableLabel(this.#db, relation), relation: inFull, needs: [], reads: new Map() };
     this.#parts.set(relationKey(relation), part);
-    if (relation.definition !== undefined) {
-      await this.#read(part, relation.definition, { domain: this.definitions.domain, viewSchema: relation.schema });
+    if (inFull.definition !== undefined) {
+      await this.#read(part, inFull.definition, { domain: this.definitions.domain, viewSchema: relation.schema });
     }
     return [part];
   }

@@ -5,7 +5,7 @@ import type { Column, ResultSet, Value } from "../../engine.ts";
 import { ResultSize } from "../../result-size.ts";
 import type { ClusterAddress } from "./address.ts";
 import { connectFailure, engineError, reasonOf, refusal } from "./errors.ts";
-import { type Reply, replyOf, type Statistics } from "./protocol.ts";
+import { type Referenced, type Reply, referencedIn, replyOf, type Statistics } from "./protocol.ts";
 import { type Answer, type Request, send } from "./transport.ts";
 import { encoderOf } from "./values.ts";
 
@@ -86,6 +86,16 @@ export class Client {
     } finally {
       if (reply.nextUri) await this.#cancel(reply.nextUri);
     }
+  }
+
+  /** The tables and views of a query that has just ended. None where its record is gone, or closed to the user. */
+  async referencedBy(query: string, signal: AbortSignal | undefined): Promise<readonly Referenced[]> {
+    const request = { path: `/v1/query/${encodeURIComponent(query)}`, signal, patienceMs: FIRST_PATIENCE_MS };
+    const { status, body } = await this.#send({ method: "GET", ...request }).catch((error: unknown) => {
+      throwIfCancelled(signal);
+      throw connectFailure(error, this.address.location);
+    });
+    return status === 200 ? referencedIn(body) : [];
   }
 
   async #post(text: string, { signal, schema = this.address.schema, ...options }: StatementOptions): Promise<Reply> {

@@ -36,6 +36,22 @@ export interface Failure {
   readonly errorType: "USER_ERROR" | "INTERNAL_ERROR" | "INSUFFICIENT_RESOURCES" | "EXTERNAL";
 }
 
+export interface Referenced {
+  readonly catalog: string;
+  readonly schema: string;
+  readonly table: string;
+}
+
+/** From the coordinator's record of a query, which is no part of the protocol. */
+export function referencedIn(record: string): readonly Referenced[] {
+  try {
+    const { referencedTables } = JSON.parse(record) as { referencedTables?: unknown };
+    return Array.isArray(referencedTables) ? (referencedTables as Referenced[]) : [];
+  } catch {
+    return [];
+  }
+}
+
 /** Trino writes a BIGINT as a bare number of any size, and every float with a point. */
 const LONG_INTEGER = /[,:[]-?\d{16,}[,\]}]/;
 
