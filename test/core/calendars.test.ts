@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { csv, mar } from "../support/facts.ts";
-import { byEngine, newStore, refused, series } from "../support/store.ts";
+import { byEngine, newStore, plusDays, refused, series } from "../support/store.ts";
 
 const WEEK = { name: "days", from: mar(1), to: mar(5) };
 const SALES = csv("k,amount,d", [
@@ -79,7 +79,7 @@ describe("defining a calendar", () => {
     await refused(define({ instants: ["03/04/2025"] }), "AMBIGUOUS_DATE");
     await refused(define({ instants: [mar(1)], timeZone: "Mars/Olympus" }), "INVALID_TIME");
     await refused(define({ from: mar(1), to: mar(9), every: "1 second" }), "LIMIT_EXCEEDED");
-    const many = `select date '2000-01-01' + cast(n as integer) as d from ${series(100_001)}`;
+    const many = `select ${plusDays("date '2000-01-01'", "n")} as d from ${series(100_001)}`;
     await refused(define({ sql: many }), "LIMIT_EXCEEDED", "100,000");
     expect((await store.calendar.list({})).calendars.map(({ name }) => name)).toEqual(["days"]);
   });

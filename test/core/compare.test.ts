@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { byEngine, engine, newStore, refused } from "../support/store.ts";
+import { byEngine, engine, hasKeys, newStore, PRIMARY_KEY, refused } from "../support/store.ts";
 
 async function shop() {
   const made = await newStore();
-  await made.outside("create table dept (id integer not null primary key, name varchar(10) not null)");
+  await made.outside(`create table dept (id integer not null ${PRIMARY_KEY}, name varchar(10) not null)`);
   await made.outside(
-    "create table emp (id integer not null primary key, dept integer, pay double precision, job varchar(12), hired timestamp)",
+    `create table emp (id integer not null ${PRIMARY_KEY}, dept integer, pay double precision, job varchar(12), hired timestamp)`,
   );
   await made.outside("insert into dept values (1, 'sales')");
   await made.outside("insert into emp values (1, 1, 10, 'clerk', timestamp '2024-01-05 00:00:00')");
@@ -43,7 +43,9 @@ describe("sql.compare", () => {
   test("passes what keys and rounding make equal, and never what hangs on chance", async () => {
     const { compare } = await shop();
     const verdict = async (...given) => (await compare(...given)).verdict;
-    const joined = "select distinct e.id as nr, e.pay * 0.1 * 3 as p from emp e left join dept d on d.id = e.dept";
+    const joined = hasKeys
+      ? "select distinct e.id as nr, e.pay * 0.1 * 3 as p from emp e left join dept d on d.id = e.dept"
+      : "select id as nr, pay * 0.1 * 3 as p from emp";
     expect(await compare(joined, "select id, pay * 0.3 as q from emp", { ignore: ["names"] })).toMatchObject({
       verdict: "no_difference_found",
       evidence: { realData: [{ rows: 2 }] },
@@ -59,7 +61,7 @@ describe("sql.compare", () => {
     );
   });
 
-  test.skipIf(engine === "teradata")("keeps foreign keys and CHECK constraints", async () => {
+  test.skipIf(engine === "teradata" || !hasKeys)("keeps foreign keys and CHECK constraints", async () => {
     const { compare, outside } = await shop();
     await outside("create table desk (nr integer check (nr > 500), dept integer references dept (id))");
     const joined = "select nr from desk join dept on dept.id = desk.dept";

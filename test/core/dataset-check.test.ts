@@ -58,7 +58,7 @@ test("a lost or changed table leaves the catalog, and what has its name stays", 
     horizon: "1 day",
     into: "widened",
   });
-  await outside(`drop table lost; alter table narrowed drop column v; alter table widened add column note text;
+  await outside(`drop table lost; alter table narrowed drop column v; alter table widened add column note varchar(9);
     drop table swapped; create view swapped as select 8 as n`);
   expect(named((await check()).findings)).toEqual(["missing lost", "altered narrowed", "replaced swapped"]);
   expect((await check()).plan[0].detail).toMatch(/receipt goes.*knownAt 20/);

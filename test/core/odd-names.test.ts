@@ -6,6 +6,8 @@ import { byEngine, engine, newStore, refused } from "../support/store.ts";
 const OBJECTS = `source view process second applied calendar days segments parts snapshot
   history table pipeline imported ingestion target domain`.split(/\s+/);
 const COLUMNS = ["key", "amount", "time", "part", "feature", "extra", "label", "spineKey", "alias", "split", "tag"];
+/** Those that name a table, a view or a schema in the database. */
+const TABLES = "source calendar days segments parts snapshot history table target domain".split(" ");
 const ROLES = [...OBJECTS, ...COLUMNS];
 
 const named = (nameOf) => Object.fromEntries(ROLES.map((role, index) => [role, nameOf(role, index)]));
@@ -20,12 +22,14 @@ const fromWords = (words, first) =>
 const KEYWORDS = "select order group where union having join case when distinct grant into user all and not null";
 const WORDS = ["__proto__", "constructor", "toString", "valueOf", ...KEYWORDS.split(" ")];
 /** A server's own limit leaves room for what is put after a name, as in `_LAG_1D`. */
-const LONGEST = byEngine({ duckdb: 200, postgres: 45, teradata: 100 });
+const LONGEST = byEngine({ duckdb: 200, postgres: 45, teradata: 100, trino: 100 });
 
 const PUNCTUATED = named((role, n) => {
   // These two are given where a file could stand.
   const slashes = role === "table" || role === "process" ? "" : "\\/*";
-  const name = `${n} É"t'é \`中😀; -- $& ${slashes}%{}`;
+  const full = `${n} É"t'é \`中😀; -- $& ${slashes}%{}`;
+  // Trino keeps "$" for itself, and the test cluster's metastore cannot make a folder with an emoji.
+  const name = engine === "trino" && TABLES.includes(role) ? full.replaceAll(/\$|😀/gu, "") : full;
   return name + "x".repeat(LONGEST - name.length);
 });
 /** Keywords, and what every JavaScript object seems to hold. The latter are no engine's matter. */
@@ -258,7 +262,12 @@ test.for(WORDED)("every operation answers alike where names are keywords, and th
 test.skipIf(engine === "duckdb")("a name that the server would cut is refused, and nothing is left", async () => {
   const { store, load } = await newStore();
   const long = "n".repeat(200);
-  await refused(load("sales", `${long}\n1\n`), "LIMIT_EXCEEDED", long.slice(0, 40));
+  if (engine === "trino") {
+    // A column's name has no limit there, but a table's cannot have every character.
+    for (const name of ["a$b", "a😀"])
+      await refused(store.source.load({ name, rows: [{ a: 1 }] }), "INVALID_INPUT", name);
+    await refused(store.calendar.define({ name: "a😀", instants: ["2025-03-01"] }), "INVALID_INPUT", "metastore");
+  } else await refused(load("sales", `${long}\n1\n`), "LIMIT_EXCEEDED", long.slice(0, 40));
   await refused(store.source.load({ name: long, rows: [{ a: 1 }] }), "LIMIT_EXCEEDED", long.slice(0, 40));
   expect((await store.source.list({})).sources).toEqual([]);
 });

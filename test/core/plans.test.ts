@@ -6,23 +6,29 @@ import { Subject } from "../../src/core/optimizer/subject.ts";
 import { openStore } from "../../src/index.ts";
 import { loadSettings } from "../../src/kernel/settings.ts";
 import { formatDay } from "../../src/kernel/time.ts";
-import { byEngine, engine, newStore, refused, series } from "../support/store.ts";
+import { byEngine, engine, hasKeys, newStore, refused, series } from "../support/store.ts";
 
-test.skipIf(engine === "duckdb")("statistics that are missing come with the statement that takes them", async () => {
-  const { store, outside } = await newStore();
-  await outside(
-    `create table visits (id integer, k integer) ${byEngine({ postgres: "with (autovacuum_enabled = off)", teradata: "primary index (id)" })}`,
-  );
-  const grow = (count) => outside(`insert into visits select n, n from ${series(count)}`);
-  const findings = async () => (await store.sql.explain({ sql: "select k from visits" })).findings;
-  await grow(12_000);
-  const [missing, ...others] = await findings();
-  expect([missing, ...others]).toMatchObject([{ id: "missing-statistics", place: { column: 15, excerpt: "visits" } }]);
-  for (const statement of missing.statements) await outside(statement);
-  expect(await findings()).toEqual([]);
-  await grow(12_000);
-  expect(await findings()).toMatchObject([{ id: "stale-statistics" }]);
-});
+// DuckDB needs none, and Iceberg takes them as it writes.
+test.skipIf(engine === "duckdb" || engine === "trino")(
+  "statistics that are missing come with the statement that takes them",
+  async () => {
+    const { store, outside } = await newStore();
+    await outside(
+      `create table visits (id integer, k integer) ${byEngine({ postgres: "with (autovacuum_enabled = off)", teradata: "primary index (id)" })}`,
+    );
+    const grow = (count) => outside(`insert into visits select n, n from ${series(count)}`);
+    const findings = async () => (await store.sql.explain({ sql: "select k from visits" })).findings;
+    await grow(12_000);
+    const [missing, ...others] = await findings();
+    expect([missing, ...others]).toMatchObject([
+      { id: "missing-statistics", place: { column: 15, excerpt: "visits" } },
+    ]);
+    for (const statement of missing.statements) await outside(statement);
+    expect(await findings()).toEqual([]);
+    await grow(12_000);
+    expect(await findings()).toMatchObject([{ id: "stale-statistics" }]);
+  },
+);
 
 test("only analyze runs the query, within the time limit, and bad input is refused", async () => {
   const { store, outside, options } = await newStore();
@@ -47,7 +53,9 @@ test("only analyze runs the query, within the time limit, and bad input is refus
 
 test("a subject binds any text as its process would be, and knows what its tables declare", async () => {
   const { store, outside, load, path } = await newStore();
-  await outside("create table keyed (a integer not null, b integer not null, c integer, primary key (a, b))");
+  await outside(
+    `create table keyed (a integer not null, b integer not null, c integer ${hasKeys ? ", primary key (a, b)" : ""})`,
+  );
   if (engine === "postgres") await outside("create unique index on keyed (c) where a > 0");
   await load("sales", "k,ts\n1,2020-01-01 09:00\n1,2020-01-05 09:00\n2,2020-01-07 09:00", { time: "ts" });
   const sql = "select k, count(*) as n from sales where ts >= $previous group by k";
@@ -69,7 +77,10 @@ test("a subject binds any text as its process would be, and knows what its table
     expect((await db.query(other)).rows).toEqual([[1]]);
     const facts = await factsOf(subject, "select 1 from keyed, sales, keyed again");
     expect(facts).toMatchObject([
-      { uniqueKeys: [["a", "b"]], columns: [{ notNull: true }, { notNull: true }, { name: "c", notNull: false }] },
+      {
+        uniqueKeys: hasKeys ? [["a", "b"]] : [],
+        columns: [{ notNull: true }, { notNull: true }, { name: "c", notNull: false }],
+      },
       { uniqueKeys: [], columns: [{ name: "k" }, { name: "ts" }] },
     ]);
     const reader = new Subject(db, subject.definitions, "select * from daily");

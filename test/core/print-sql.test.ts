@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { newStore, refused } from "../support/store.ts";
+import { engine, newStore, refused } from "../support/store.ts";
 
 const SALES = "customer,amount,sold_at\n1,10,2025-03-01 09:00:00\n2,5,2025-03-02 09:00:00\n";
 const SPEND = "select customer, sum(amount) as total from sales group by customer -- all time";
@@ -18,9 +18,11 @@ test("a script has the statements in order with their values, later runs too, an
 
   const days = { from: "2025-03-02", to: "2025-03-04", every: "1 day" };
   const backfill = await store.process.backfill(days, { printSql });
-  expect(backfill.complete).toBe(true);
+  // Iceberg has no transaction in which to try a write, so there the script stops where a run would read the one before.
+  const isWhole = engine !== "trino";
+  expect(backfill.complete).toBe(isWhole);
   const writes = backfill.statements.flatMap((text) => /^insert into \S*?(runs|values|steps)/.exec(text)?.[1] ?? []);
-  expect(writes.join(" ")).toMatch(/^runs values steps runs values steps/);
+  expect(writes.join(" ")).toMatch(isWhole ? /^runs values steps runs values steps/ : /^runs values steps$/);
   expect(backfill.sql).toMatch(/sum\(amount\).*2025-03-02.*2025-03-04/s);
   expect((await store.run.list({})).runs).toEqual([]);
   expect((await store.job.list({})).jobs.map(({ operation }) => operation)).not.toContain("process.backfill");

@@ -112,6 +112,22 @@ export const cases = {
   rolled_up: { sql: "select customer_id, sum(amount) as all_told from sales group by rollup (customer_id)" },
 };
 
+/** What Trino has no syntax for. */
+export const NOT_ON_TRINO = /^(totals\.(p90|days_since)|logic\.h|newest)\b/;
+
+const inTrinoSyntax = (sql) =>
+  sql
+    ?.replace("'2 weeks'", "'14 days'")
+    .replaceAll(/'(\d+) days'/g, "'$1' day")
+    .replace(/percentile_cont.*(?= as p90)|cast\(\$at.*(?= as days_since)/g, "0")
+    .replace(" is not true", "");
+
+export const trinoCases = Object.fromEntries(
+  Object.entries(cases)
+    .filter(([name]) => !NOT_ON_TRINO.test(name))
+    .map(([name, fields]) => [name, { ...fields, sql: inTrinoSyntax(fields.sql) }]),
+);
+
 /** What the engines spell or compute differently, with how the first sentence must start. */
 export const ownCases = {
   duckdb: {
@@ -120,6 +136,13 @@ export const ownCases = {
     "count_if(cancelled)": "The number of rows of sales before the instant, where cancelled,",
     "count(*) / sum(quantity::int)": "The number of rows divided by the sum of (quantity as INT), over",
     "first(product order by ts)": "Computed as `FIRST(product ORDER BY ts)` over",
+    "max(amount, 3)": "Computed as `MAX(amount, 3)` over",
+  },
+  trino: {
+    "date_diff('day', max(ts), $at)": "The number of whole days from the latest ts to the instant,",
+    "max_by(channel, ts)": "The value of channel at the latest ts over",
+    "count_if(cancelled)": "The number of rows of sales before the instant, where cancelled,",
+    "count(*) / sum(quantity)": "The number of rows divided by the sum of quantity with the fraction dropped,",
     "max(amount, 3)": "Computed as `MAX(amount, 3)` over",
   },
   postgres: {

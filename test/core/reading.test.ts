@@ -1,7 +1,15 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { byEngine, engine, newStore } from "../support/store.ts";
-import { cases, ownCases } from "./reading-cases.ts";
+import { cases, NOT_ON_TRINO, ownCases, trinoCases } from "./reading-cases.ts";
+
+const expectedLines = () => readFileSync(new URL("reading-expected.txt", import.meta.url), "utf8").split("\n");
+
+function expectWording(lines) {
+  if (engine !== "trino") return expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("reading-expected.txt");
+  const alike = (some) => some.filter((line) => line !== "" && !NOT_ON_TRINO.test(line));
+  return expect(alike(lines)).toEqual(alike(expectedLines().map((line) => line.replace("2 weeks", "14 days"))));
+}
 
 async function shop() {
   const opened = await newStore();
@@ -26,7 +34,7 @@ test.skipIf(engine === "teradata")(
       name: "per_product",
       sql: "select customer_id, product, sum(quantity) as sold from sales group by 1, 2",
     });
-    for (const [name, fields] of Object.entries(cases)) await define(name, fields);
+    for (const [name, fields] of Object.entries(engine === "trino" ? trinoCases : cases)) await define(name, fields);
     const own = Object.entries(byEngine(ownCases));
     await define("own", {
       sql: `select customer_id, ${own.map(([sql], at) => `${sql} as f${at}`).join()} from sales group by 1`,
@@ -37,9 +45,7 @@ test.skipIf(engine === "teradata")(
     for (const [at, [, start]] of own.entries())
       expect.soft(definitionOf(`own.f${at}`).text.slice(0, start.length)).toBe(start);
     const shared = all.filter(({ name }) => !name.startsWith("own"));
-    await expect(shared.map(({ name, definition }) => `${name}: ${definition.text}\n`).join("")).toMatchFileSnapshot(
-      "reading-expected.txt",
-    );
+    await expectWording(shared.map(({ name, definition }) => `${name}: ${definition.text}`));
 
     expect((await store.feature.show({ name: "profit" })).definition).toMatchObject({
       aggregates: ["sum"],
@@ -78,10 +84,9 @@ test.runIf(engine === "teradata")("Teradata's SQL reads as the same query does e
   const month = everyone.sql.replace("$at - interval '1' month", "add_months($at, -1)");
   const same = { everyone: { sql: month }, repeats, right_kept, rolled_up, picked_first: { sql: top } };
   for (const [name, fields] of Object.entries(same)) await define(name, fields);
-  const expected = readFileSync(new URL("reading-expected.txt", import.meta.url), "utf8").split("\n");
   const read = (await items()).filter(({ kind }) => kind === "feature" || kind === "process");
   expect(read.map(({ name, definition }) => `${name}: ${definition.text}`)).toEqual(
-    expected.filter((line) => /^\w*/.exec(line)[0] in same),
+    expectedLines().filter((line) => /^\w*/.exec(line)[0] in same),
   );
 });
 

@@ -162,13 +162,13 @@ describe("removing a feature", () => {
 
 describe("removing sources and datasets", () => {
   test("loaded rows are set aside out of SQL's reach, and can be restored", async () => {
-    const { store, define, rows, backfill } = await shop();
+    const { store, define, rows, backfill, cluster } = await shop();
     await store.source.define({ name: "twin", table: "sales", time: "ts" });
     const error = await refused(store.source.remove({ name: "sales" }), "IN_USE");
     expect(names(error.details.dependents)).toEqual(["spend", "twin"]);
     await store.source.remove({ name: "sales", cascade: true, ...sure });
     await refused(define("spend", SPEND), "NOT_FOUND", "sales");
-    await refused(rows("select * from almanac_catalog.kept_1_1"), "SQL_NOT_ALLOWED");
+    await refused(rows(`select * from ${cluster?.schema ?? "almanac"}_catalog.kept_1_1`), "SQL_NOT_ALLOWED");
 
     expect(await store.source.restore({ name: "sales" })).toMatchObject({ rowCount: 3 });
     expect(await store.source.show({ name: "sales" })).toMatchObject({ time: "ts", description: "Till rows" });

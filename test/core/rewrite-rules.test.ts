@@ -12,9 +12,15 @@ import { readPhrases } from "../../src/core/sql/phrases/read.ts";
 import { loadSettings } from "../../src/kernel/settings.ts";
 import { parseInstant } from "../../src/kernel/time.ts";
 import { AT, CASES, RANGES, SET_UP } from "../support/rewrite-cases.ts";
-import { engine, newStore } from "../support/store.ts";
+import { engine, hasKeys, newStore } from "../support/store.ts";
 
-const runsHere = (engines = "any") => ["any", engine, engine !== "teradata" && "both"].includes(engines);
+const GROUPS = {
+  any: true,
+  both: engine === "duckdb" || engine === "postgres",
+  keyed: hasKeys,
+  counted: engine !== "trino",
+};
+const runsHere = (engines = "any") => GROUPS[engines] ?? engines === engine;
 
 const casesHere = (cases) =>
   cases.flatMap((text) => {

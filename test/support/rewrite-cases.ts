@@ -1,3 +1,5 @@
+import { PRIMARY_KEY } from "./store.ts";
+
 export const AT = "2024-03-15T10:30:00Z";
 
 const TIMES = [
@@ -27,9 +29,9 @@ const order = (time, n) =>
 
 /** Times on both sides of each boundary, NULLs in every column that may hold one, and ties. */
 export const SET_UP = [
-  `create table orders (id integer not null primary key, who integer, qty integer, code varchar(9),
+  `create table orders (id integer not null ${PRIMARY_KEY}, who integer, qty integer, code varchar(9),
      ts timestamp(6), zoned timestamp with time zone, d date)`,
-  "create table people (who integer not null primary key, town varchar(9))",
+  `create table people (who integer not null ${PRIMARY_KEY}, town varchar(9))`,
   ...[...TIMES, null, null].map((time, n) => `insert into orders values (${order(time, n)})`),
   ...["0, 'x'", "1, 'x'", "2, null", "9, 'y'"].map((row) => `insert into people values (${row})`),
 ];
@@ -40,11 +42,19 @@ export const RANGES = {
     ["extract(year from ts)", "2023"],
     ["extract(year from d)", "2024"],
     ["cast(ts as date)", "date '2024-02-14'"],
+    ["ts + interval '30' day", "$at"],
+    ["qty - 1", "1"],
+  ],
+  counted: [
     ["cast(ts as date)", "cast($at as date) - 30"],
     ["cast($at as date) - cast(ts as date)", "30"],
     ["d + 30", "cast($at as date)"],
-    ["ts + interval '30' day", "$at"],
-    ["qty - 1", "1"],
+  ],
+  trino: [
+    ["year(ts)", "year($at)"],
+    ["date_trunc('month', ts)", "date '2024-02-14'"],
+    ["date_trunc('week', ts)", "timestamp '2024-03-11 00:00:00'"],
+    ["date_trunc('minute', ts)", "$at"],
   ],
   both: [
     ["extract(year from zoned)", "extract(year from $at) - 1"],
@@ -82,7 +92,8 @@ const TOTALS = "(select who, sum(qty) as total, max(ts) as seen from orders grou
 
 /**
  * For each rule, queries that it rewrites and near misses that it leaves alone. A query may begin with the engines that
- * can run it, `both:` being DuckDB and PostgreSQL. What follows ` => ` must be in the rewrite.
+ * can run it, `both:` being DuckDB and PostgreSQL, `keyed:` those with primary keys, and `counted:` those that add numbers
+ * to dates. What follows ` => ` must be in the rewrite.
  */
 export const CASES = {
   "range-filter": {
@@ -114,7 +125,7 @@ export const CASES = {
   },
   "unused-join": {
     rewrites: [
-      "select o.id from orders o left join people p on p.who = o.who and p.town = 'x' where qty > 0 => orders o where",
+      "keyed: select o.id from orders o left join people p on p.who = o.who and p.town = 'x' where qty > 0 => orders o where",
       `select p.town from people p left join ${TOTALS} t on t.who = p.who`,
       "select p.who, max(p.town) as m from people p left join orders o on o.who = p.who group by p.who",
       "both: select who, qty from orders left join people using (who)",
@@ -167,7 +178,7 @@ export const CASES = {
   "needless-distinct": {
     rewrites: [
       "select distinct who, count(*) as n from orders group by 1",
-      "select distinct id, qty from orders",
+      "keyed: select distinct id, qty from orders",
       where("who not in (select distinct qty from orders where qty > 0)"),
       "select max(qty) as m, count(distinct who) as n from (select distinct who, qty from orders) x",
     ],

@@ -30,11 +30,20 @@ export function series(count) {
 /** The operator for a remainder. */
 export const MOD = engine === "teradata" ? "mod" : "%";
 
+/** Arithmetic on dates, in whole days. */
+export const daysBetween = (from, to) => (engine === "trino" ? `date_diff('day', ${from}, ${to})` : `${to} - ${from}`);
+export const plusDays = (date, days) =>
+  engine === "trino" ? `date_add('day', ${days}, ${date})` : `${date} + cast(${days} as integer)`;
+
 /** Rows, each a list of values in SQL, as a derived table that still needs an alias. Teradata has no VALUES lists. */
 export function valuesOf(rows) {
   if (engine !== "teradata") return `(values ${rows.map((row) => `(${row})`).join(", ")})`;
   return `(${rows.map((row) => `select ${row} from (select 1 as one) as o`).join(" union all ")})`;
 }
+
+/** Whether a table can declare keys and checks. Iceberg's cannot. */
+export const hasKeys = engine !== "trino";
+export const PRIMARY_KEY = hasKeys ? "primary key" : "";
 
 /** Whether a table gives its rows in the order in which it got them. */
 export const keepsOrder = engine !== "teradata" && engine !== "trino";

@@ -69,7 +69,7 @@ export async function startCluster({ heap = "2G", forLongQueries = false } = {})
     for (const name of ["coordinator", "worker"]) {
       const port = name === "coordinator" ? coordinator : await freePort();
       const place = join(folder, name);
-      configure(place, { name, port, coordinator, folder, databasePort: database.port });
+      configure(place, { name, port, coordinator, folder, databasePort: database.port, forLongQueries });
       const node = launch(home, place, heap, forLongQueries);
       nodes.push(node);
       await untilServing(node, place, coordinator, nodes.length);
@@ -82,7 +82,7 @@ export async function startCluster({ heap = "2G", forLongQueries = false } = {})
   }
 }
 
-function configure(place, { name, port, coordinator, folder, databasePort }) {
+function configure(place, { name, port, coordinator, folder, databasePort, forLongQueries }) {
   const files = {
     config: {
       coordinator: name === "coordinator",
@@ -99,14 +99,19 @@ function configure(place, { name, port, coordinator, folder, databasePort }) {
       "task.min-writer-count": 1,
       "task.max-writer-count": 1,
       "query.min-hash-partition-count": 1,
-      "query.max-hash-partition-count": 2,
+      "query.max-hash-partition-count": forLongQueries ? 2 : 1,
       "query.max-history": 50,
       "query.min-expire-age": "30s",
+      // Five times a second a node goes through all the tasks that it remembers, by default those of 15 minutes.
+      "task.info.max-age": "30s",
+      // This pays on large tables, and only adds to the cost of small statements. So do sketches of distinct values.
+      "enable-dynamic-filtering": forLongQueries,
     },
     "catalog/iceberg": {
       "connector.name": "iceberg",
       "iceberg.catalog.type": "TESTING_FILE_METASTORE",
       "hive.metastore.catalog.dir": pathToFileURL(join(folder, "warehouse")),
+      "iceberg.extended-statistics.collect-on-write": forLongQueries,
     },
     "catalog/postgresql": {
       "connector.name": "postgresql",
@@ -128,6 +133,9 @@ function launch(home, place, heap, forLongQueries) {
     `-Xmx${heap}`,
     "-XX:+UseParallelGC",
     "-XX:ReservedCodeCacheSize=400M",
+    // Each statement makes classes, and each time that their room grows there is a full collection.
+    "-XX:MetaspaceSize=512M",
+    "-Xms1G",
     // On many small statements, the optimizing compiler costs more than it ever gives back.
     ...(forLongQueries ? [] : ["-XX:TieredStopAtLevel=1"]),
     "-Djdk.attach.allowAttachSelf=true",
