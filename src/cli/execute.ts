@@ -3,6 +3,7 @@ import { init } from "../core/store-operations.ts";
 import { AlmanacError, required } from "../kernel/errors.ts";
 import { createLogger } from "../kernel/log.ts";
 import type { CallOptions, Invoke, Operation, OutputOf, Progress, SqlScript } from "../kernel/operation.ts";
+import { expectOneCall } from "../kernel/polyglot.ts";
 import { type Block, show } from "../kernel/presentation.ts";
 import { loadSettings, resolveSettings } from "../kernel/settings.ts";
 import type { Settings } from "../kernel/settings-table.ts";
@@ -18,6 +19,7 @@ import type { Call } from "./syntax/parse.ts";
 
 /** Calls the operation and prints its result. */
 export async function execute(call: Call): Promise<void> {
+  expectOneCall();
   const { name } = call.command.operation;
   const diagnoses = name === doctor.name && !call.create && !call.printSql;
   const settings = diagnoses ? resolveSettings(call.sources).settings : loadSettings(call.sources);

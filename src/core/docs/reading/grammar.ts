@@ -1,10 +1,11 @@
 import { required } from "../../../kernel/errors.ts";
+import { loadPolyglot } from "../../../kernel/polyglot.ts";
 import type { Dialect } from "../../engines/dialect.ts";
 import type { Grammar } from "./syntax.ts";
 
 /** One parser gives one tree for every dialect, so the wording is written once. It is slow to load. */
 export async function loadGrammar({ name, dividesWhole, standardText = (text) => text }: Dialect): Promise<Grammar> {
-  const sdk = await import("@polyglot-sql/sdk");
+  const sdk = await loadPolyglot();
   const dialect = required(
     Object.values(sdk.Dialect).find((known: string) => known === (name === "postgres" ? "postgresql" : name)),
     `a grammar for ${name}`,

@@ -1,4 +1,5 @@
 import { AlmanacError } from "../../../kernel/errors.ts";
+import { loadPolyglot } from "../../../kernel/polyglot.ts";
 import { didYouMean, fold } from "../../../kernel/text.ts";
 import { type Statement, toStatement } from "./foreign-outline.ts";
 
@@ -12,7 +13,7 @@ export function dialectNamed(written: string): string {
 
 /** Reads the SQL of another system. Its parser takes most of a second to load, so nothing else may need it. */
 export async function readForeign(text: string, written: string): Promise<Statement> {
-  const { parse, getDialects } = await import("@polyglot-sql/sdk");
+  const { parse, getDialects } = await loadPolyglot();
   const [dialect, known] = [dialectNamed(written), getDialects()];
   if (!known.includes(dialect)) {
     const hint = didYouMean(dialect, known) || ` The dialects are ${known.join(", ")}.`;

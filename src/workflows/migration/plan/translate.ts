@@ -1,5 +1,6 @@
 import type { Dialect } from "../../../core/engines/dialect.ts";
 import { dialectNamed } from "../../../core/lineage/trace/foreign.ts";
+import { loadPolyglot } from "../../../kernel/polyglot.ts";
 import { fold } from "../../../kernel/text.ts";
 
 /** Text, quoted names and comments come first, so that nothing inside them is taken for a word. */
@@ -17,7 +18,7 @@ export async function translate(
   to: Dialect,
   columns: readonly string[],
 ): Promise<string | undefined> {
-  const { transpile } = await import("@polyglot-sql/sdk");
+  const { transpile } = await loadPolyglot();
   type Name = Parameters<typeof transpile>[1];
   const nameOf = ({ name }: Dialect): Name => dialectNamed(name) as Name;
   const capitalized = new Map(columns.filter((name) => name !== fold(name)).map((name) => [fold(name), name]));

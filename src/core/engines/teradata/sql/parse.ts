@@ -1,3 +1,4 @@
+import { loadPolyglot } from "../../../../kernel/polyglot.ts";
 import { fold } from "../../../../kernel/text.ts";
 import { tablesIn, toStatement } from "../../../lineage/trace/foreign-outline.ts";
 import { likener } from "../../../sql/likeness.ts";
@@ -40,7 +41,7 @@ export async function parseQuery(_session: Session | undefined, original: string
 
 /** The tree that lineage is traced from, if its parser can read the query. It must find no table that we missed. */
 async function secondReading(reading: Reading): Promise<unknown> {
-  const { parse, Dialect } = await import("@polyglot-sql/sdk");
+  const { parse, Dialect } = await loadPolyglot();
   const tree: unknown = parse(toStandard(reading).text, Dialect.Teradata).ast?.[0];
   const known = new Set(everyPhrase(reading.root, "table").map(lastNameOf));
   for (const table of tablesIn(tree).filter((name) => !known.has(fold(name)))) {
