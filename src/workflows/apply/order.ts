@@ -108,7 +108,9 @@ async function pathsReadBy(db: Session, { setup = [], ...fields }: CommonFields)
     { name: "", selects: sql === undefined ? [] : [sql] },
   ]) {
     for (const select of selects) {
-      const read = (await recalledParse(db, select)).tables.map(({ path }) => path);
+      // Compiling reads it trimmed, and then recalls this. Only an error needs the lines.
+      const parsed = await recalledParse(db, select.trim()).catch(() => recalledParse(db, select));
+      const read = parsed.tables.map(({ path }) => path);
       paths.push(...read.filter((path) => !made.some((table) => sameName(table, path.join(".")))));
     }
     made.push(name);
