@@ -28,7 +28,7 @@ const PUNCTUATED = named((role, n) => {
   // These two are given where a file could stand.
   const slashes = role === "table" || role === "process" ? "" : "\\/*";
   const full = `${n} É"t'é \`中😀; -- $& ${slashes}%{}`;
-  // Trino keeps "$" for itself, and the test cluster's metastore cannot make a folder with an emoji.
+  // Trino keeps "$" for itself, and takes no emoji there.
   const name = engine === "trino" && TABLES.includes(role) ? full.replaceAll(/\$|😀/gu, "") : full;
   return name + "x".repeat(LONGEST - name.length);
 });
@@ -266,7 +266,11 @@ test.skipIf(engine === "duckdb")("a name that the server would cut is refused, a
     // A column's name has no limit there, but a table's cannot have every character.
     for (const name of ["a$b", "a😀"])
       await refused(store.source.load({ name, rows: [{ a: 1 }] }), "INVALID_INPUT", name);
-    await refused(store.calendar.define({ name: "a😀", instants: ["2025-03-01"] }), "INVALID_INPUT", "metastore");
+    await refused(
+      store.calendar.define({ name: "中".repeat(100), instants: ["2025-03-01"] }),
+      "INVALID_INPUT",
+      "metastore",
+    );
   } else await refused(load("sales", `${long}\n1\n`), "LIMIT_EXCEEDED", long.slice(0, 40));
   await refused(store.source.load({ name: long, rows: [{ a: 1 }] }), "LIMIT_EXCEEDED", long.slice(0, 40));
   expect((await store.source.list({})).sources).toEqual([]);

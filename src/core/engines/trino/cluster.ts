@@ -4,7 +4,7 @@ import { id, type Sql, sql } from "../../sql/fragment.ts";
 import type { Dialect } from "../dialect.ts";
 import type { Client, Page, StatementOptions } from "./driver/client.ts";
 import { failedAs } from "./driver/errors.ts";
-import { type Path, type Places, stagingSchemaOf } from "./names.ts";
+import { type Path, type Places, refuseEmoji, stagingSchemaOf } from "./names.ts";
 import { spellSent } from "./types.ts";
 
 export type RunOptions = Pick<StatementOptions, "signal"> & { readonly limit?: number | undefined };
@@ -50,6 +50,7 @@ export class Cluster {
 
   /** IF NOT EXISTS still needs the right to create one, which a user whose schemas were made for them may lack. */
   async ensureSchema(schema: string, options: RunOptions): Promise<void> {
+    refuseEmoji(schema);
     await this.run(sql`create schema if not exists ${id(schema)}`, options).catch(async (error: unknown) => {
       if (!hasCode(error, "ACCESS_DENIED")) throw error;
       const found = sql`select 1 from information_schema.schemata where schema_name = ${schema.toLowerCase()}`;

@@ -67,6 +67,15 @@ export function shortPath(places: Places, written: readonly string[]): readonly 
 /** Of Hive's metastore, and the least of any. */
 const LONGEST_NAME = 128;
 
+/** Trying would do harm: the file metastore leaves half an entry, after which it can list nothing in the catalog. */
+export function refuseEmoji(name: string): void {
+  if (!/[\u{10000}-\u{10FFFF}]/u.test(name)) return;
+  throw new AlmanacError(
+    "INVALID_INPUT",
+    `On Trino, the name of a table, a view or a schema cannot have an emoji, or any character past U+FFFF. Choose another than "${name}".`,
+  );
+}
+
 /** With `$`, Trino would make the table, and then neither read nor drop it. */
 export function checkTableName({ name }: TableName): void {
   if (name.length > LONGEST_NAME) {
@@ -75,6 +84,7 @@ export function checkTableName({ name }: TableName): void {
       `"${name.slice(0, 60)}…" has ${name.length} characters, and on Trino the name of a table or view may have ${LONGEST_NAME}. Choose a shorter one.`,
     );
   }
+  refuseEmoji(name);
   if (!name.includes("$")) return;
   throw new AlmanacError(
     "INVALID_INPUT",

@@ -1,4 +1,5 @@
-import { hasCode, required } from "../../../kernel/errors.ts";
+import { AlmanacError, hasCode, required } from "../../../kernel/errors.ts";
+import { didYouMean } from "../../../kernel/text.ts";
 import type { Script } from "../../rehearsal/script.ts";
 import { cast, id, raw, type Sql, sql, table } from "../../sql/fragment.ts";
 import type { Dialect, TableName } from "../dialect.ts";
@@ -10,6 +11,9 @@ import { isBookkeeping, type Path, pathOf, spellPath } from "./names.ts";
 import { respell, spellingsOf } from "./spellings.ts";
 import { TYPES } from "./types.ts";
 import { type Found, follow, type Pending } from "./whereabouts.ts";
+
+/** How many of a query's tables are searched for a misspelled column. Each costs a statement. */
+const MOST_ASKED = 8;
 
 /** A store's side in PostgreSQL, for the length of one session. */
 export interface Books {
@@ -103,7 +107,9 @@ export class Router {
 
   async query(select: Sql, { limit, signal = this.options.signal }: RunOptions = {}): Promise<ResultSet> {
     return this.send(select, async ({ text, tables }) => {
-      const { columns, rows } = await this.cluster.run(text, { limit, signal });
+      const { columns, rows } = await this.cluster.run(text, { limit, signal }).catch(async (error: unknown) => {
+        throw failedAs(error, "COLUMN_NOT_FOUND") ? await this.#withSuggestion(error, tables) : error;
+      });
       return { columns: await this.respell(columns, { text, tables }), rows };
     });
   }
@@ -149,6 +155,23 @@ export class Router {
   get changing(): Path[] {
     const tasks = [...this.#unsettled.filter(isRedo), ...(this.changes?.pending ?? [])];
     return tasks.map((task) => (task.kind === "move" ? task.to : task.path));
+  }
+
+  /** The cluster names an unknown column, but none that was meant. */
+  async #withSuggestion(error: AlmanacError, tables: Rendered["tables"]): Promise<AlmanacError> {
+    const [, name] = /^Column '(.+)' cannot be resolved/s.exec(error.message) ?? [];
+    if (name === undefined) return error;
+    const { dialect } = this.cluster;
+    const theirs = tables.flatMap((one) =>
+      typeof one === "string" || one.schema === dialect.catalogSchema ? [] : dialect.table(one),
+    );
+    const known: string[] = [];
+    for (const from of [...new Set(theirs)].slice(0, MOST_ASKED)) {
+      const found = await this.cluster.run(`select * from ${from} limit 0`, this.options).catch(() => undefined);
+      known.push(...(found?.columns ?? []).map((column) => column.name));
+    }
+    const message = error.message.replace(`'${name}'`, () => `"${name}"`) + didYouMean(name, known);
+    return new AlmanacError(error.code, message, error.details);
   }
 
   async #ready(statement: Sql, target?: TableName): Promise<Rendered> {
