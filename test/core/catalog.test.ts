@@ -50,7 +50,7 @@ test("bad definitions name their cause, and register nothing", async () => {
   const define = (sql, more = {}) => store.process.define({ name: "q", entity: ["k"], sql, ...more });
   await refused(define("select k,\n  v frm facts"), "INVALID_SQL", "line 2");
   await refused(define("select k, vv from facts"), "UNKNOWN_COLUMN", '"vv"', 'Did you mean "v"');
-  await refused(define("select k, v from fact"), "NOT_FOUND", 'Did you mean "facts"?');
+  await refused(define("select k, v from fact"), "NOT_FOUND", 'Did you mean "facts"');
   await refused(define("select k, v from facts", { entity: ["key"] }), "UNKNOWN_COLUMN", '"key"');
   await refused(define("select k, sum(v) from facts group by k"), "INVALID_DEFINITION", "Item 2");
   await refused(define("select k from facts"), "INVALID_DEFINITION", "at least one feature");

@@ -7,7 +7,7 @@ const RATIO = `with t as (select id, sum(qty) as a, sum(price) as b from sales g
 const JOINED = `select s.id, max(s.price) as v from sales s join refunds r on s.id = r.id group by s.id`;
 const NESTED = `select id, (select max(r.qty) from refunds r where r.id = s.id) as v from sales s group by id`;
 const USING = `select a.id, n as v from (select id from sales group by id) a join (select id, count(*) as n from refunds group by id) b
-  ${engine === "teradata" ? "on a.id = b.id" : "using (id)"}`;
+  ${engine === "teradata" || engine === "trino" ? "on a.id = b.id" : "using (id)"}`;
 const UNITED = `with t as (select id, qty from sales) select id, sum(qty) as v from (select * from t union all select id, qty from refunds) u group by id`;
 const STARRED = `select * from (select id, avg(qty) as v, avg(price) as w from sales group by id) t`;
 

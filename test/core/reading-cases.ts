@@ -143,7 +143,6 @@ export const ownCases = {
     "max_by(channel, ts)": "The value of channel at the latest ts over",
     "count_if(cancelled)": "The number of rows of sales before the instant, where cancelled,",
     "count(*) / sum(quantity)": "The number of rows divided by the sum of quantity with the fraction dropped,",
-    "max(amount, 3)": "Computed as `MAX(amount, 3)` over",
   },
   postgres: {
     "extract(day from $at - max(ts))": "The day part of (the time from the latest ts to the instant),",

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { engineOpener } from "../../src/app.ts";
 import { timeQueries } from "../../src/core/optimizer/timing/measure.ts";
-import { raw } from "../../src/core/sql/fragment.ts";
+import { id, raw, sql } from "../../src/core/sql/fragment.ts";
 import { loadSettings } from "../../src/kernel/settings.ts";
 import { REWRITE, rewritableStore } from "../support/rewrites.ts";
 import { newStore, refused, series } from "../support/store.ts";
@@ -29,11 +29,12 @@ test("a query that would run for hours is cut off, and the session goes on", asy
   onTestFinished(() => engine.close());
   await engine.session({ mode: "read" }, async (db) => {
     await db.stage("numbers", raw(`select n from ${series(1000)}`));
-    const quick = raw("select n from numbers");
-    const endless = raw("select a.n + b.n + c.n + d.n as n from numbers a, numbers b, numbers c, numbers d");
-    await refused(db.queryWithin(raw(`select max(n) as n from (${endless.render(db.dialect)}) as e`), 30), "TIMEOUT");
+    const numbers = id("numbers");
+    const quick = sql`select n from ${numbers}`;
+    const endless = sql`select a.n + b.n + c.n + d.n as n from ${numbers} a, ${numbers} b, ${numbers} c, ${numbers} d`;
+    await refused(db.queryWithin(sql`select max(n) as n from (${endless}) as e`, 30), "TIMEOUT");
     // Were the column not computed, this would not fail.
-    const failing = raw("select n, cast('x' || cast(n as varchar(9)) as integer) as unused from numbers");
+    const failing = sql`select n, cast('x' || cast(n as varchar(9)) as integer) as unused from ${numbers}`;
     await expect(timeQueries(db, quick, failing, { runMs: 60_000, totalMs: 60_000 })).rejects.toThrow(/x|character/);
     expect((await db.query(quick)).rows).toHaveLength(1000);
   });

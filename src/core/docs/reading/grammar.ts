@@ -18,5 +18,6 @@ export async function loadGrammar({ name, dividesWhole, standardText = (text) =>
     write: (node) => sdk.generate([node], dialect).sql?.[0] ?? "…",
     dividesWhole,
     diffsWhole: name === "trino",
+    sumsWhole: name === "trino",
   };
 }

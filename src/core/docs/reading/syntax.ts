@@ -12,6 +12,8 @@ export interface Grammar {
   readonly dividesWhole: boolean;
   /** Whether `date_diff` counts the whole units that pass, and not the starts of units. */
   readonly diffsWhole: boolean;
+  /** Whether the sum of bigints is a bigint. */
+  readonly sumsWhole: boolean;
 }
 
 export const textOf = (value: unknown): string => (typeof value === "string" ? value : "");

@@ -202,7 +202,7 @@ function readCall(type: string, fields: Fields, scope: Scope): Value | undefined
 
   const args = nodes.map((node) => readValue(node, scope));
   const [first, second] = args;
-  const both = (sort: string): boolean => sortOf(first) === sort && sortOf(second) === sort;
+  const both = (sort: string): boolean => [first, second].every((arg) => sortOf(arg, scope.grammar.sumsWhole) === sort);
   if (name === "div" && scope.grammar.dividesWhole && both("integer")) return call("whole_div", ...args);
   if (name === "sub" && both("date") && !scope.grammar.diffsWhole) return call("date_diff day", ...args.toReversed());
   if (name === "neg" && first?.kind === "literal" && /^\d/.test(first.text) && first.type === "number") {

@@ -1,5 +1,5 @@
 import { fold } from "../../../kernel/text.ts";
-import type { Duration } from "../../../kernel/time.ts";
+import { DAY, type Duration } from "../../../kernel/time.ts";
 import { DEFAULT_DOMAIN } from "../../catalog/names.ts";
 import { cast, id, Sql, sql, typedColumns } from "../../sql/fragment.ts";
 import { timeText } from "../../sql/literal.ts";
@@ -12,11 +12,15 @@ import { catalogSchemaOf, type Places, pathOf, shortPath, spellPath } from "./na
 import { readTrino } from "./sql/read.ts";
 import { kindOf, storedType, TYPES } from "./types.ts";
 
-/** Trino counts in milliseconds, so what is finer is added to the last three digits of a time's text. */
+/**
+ * Trino adds no more than 2^31 of a unit, so whole days go first. It counts in milliseconds, so what is finer is added
+ * to the last three digits of a time's text.
+ */
 function shift(time: Sql, { months, micros }: Duration): Sql {
-  const start = months === 0 ? time : sql`date_add('month', ${months}, ${time})`;
+  const inMonth = months === 0 ? time : sql`date_add('month', ${months}, ${time})`;
+  const start = micros / DAY === 0n ? inMonth : sql`date_add('day', ${micros / DAY}, ${inMonth})`;
   const rest = ((micros % 1000n) + 1000n) % 1000n;
-  const millis = (micros - rest) / 1000n;
+  const millis = ((micros % DAY) - rest) / 1000n;
   if (rest === 0n) return millis === 0n ? start : sql`date_add('millisecond', ${millis}, ${start})`;
   const exact = cast(start, TYPES.timestamp);
   const finer = sql`(cast(substr(cast(${exact} as varchar), -3) as integer) + ${rest})`;

@@ -109,6 +109,7 @@ export class Relations {
       [
         ...text
           .toLowerCase()
+          .replaceAll(/("[^"]*")|'[^']*'/g, "$1")
           .replaceAll('"', "")
           .matchAll(/(?<![\p{L}\d_])(?=([\p{L}\d_]+\.[\p{L}\d_]+))/gu),
       ].some(([, name = ""]) => wanted.has(name));
