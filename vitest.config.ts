@@ -122,6 +122,7 @@ export default defineConfig({
         include: namesFiles ? wholeTrinoSuite : trinoSuite,
         testTimeout: long.testTimeout,
         hookTimeout: long.testTimeout,
+        env: { ALMANAC_TEST_CASES: process.env.ALMANAC_TEST_CASES ?? "1" },
       }),
       project("long", long),
       project("long-soak", {

@@ -9,7 +9,7 @@ import { NEAR_MISSES, NOT_FOR, SLOW, TABLES } from "../support/slow-queries.ts";
 import { engine, newStore } from "../support/store.ts";
 
 // The long run also tries what all the rules make of each query together.
-const isLong = process.env.ALMANAC_TEST_CASES !== undefined;
+const isLong = Number(process.env.ALMANAC_TEST_CASES) > 1;
 
 /** Engines round a mean and a quotient in different places. */
 const rounded = (value) => (/^-?\d+\.\d+$/.test(String(value)) ? Number(Number(value).toFixed(6)) : value);

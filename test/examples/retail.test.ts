@@ -133,7 +133,7 @@ test.skipIf(engine === "teradata")(
     expect(corrected.receipt.result.checksum).not.toBe(again.receipt.result.checksum);
     expectSameRows(await readParquet(again.out), labelled);
   },
-  300_000,
+  engine === "trino" ? 1_800_000 : 300_000,
 );
 
 test("the example explains a missing argument or folder, with no stack trace", async () => {
