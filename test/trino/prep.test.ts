@@ -51,7 +51,6 @@ test("searching arrays gives what DuckDB's CASE does, at ties, edges and ends", 
     results.push((await prepared(one, steps, "train", "probes")).rows);
   }
   expect(new Set(results[0].map(({ cut }) => cut)).size).toBeGreaterThan(10);
-  expect(results[0]).toEqual(
-    results[1].map((one) => ({ ...one, ranked: one.ranked && expect.closeTo(one.ranked, 12) })),
-  );
+  const [ours, theirs] = results.map((rows) => rows.map((one) => ({ ...one, ranked: one.ranked?.toFixed(12) })));
+  expect(ours).toEqual(theirs);
 });
