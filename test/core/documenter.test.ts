@@ -48,7 +48,9 @@ test("texts are written bottom-up, once, with their origin, and a person's are l
   expect(JSON.stringify(requests)).not.toContain("SECRET-ROW");
   const told = subjects();
   expect(told.map(({ facts }) => facts.name)).toEqual(["sales", "spend", "big", "now"]);
-  expect(told[1].facts.plan.join()).toContain(`${engine === "teradata" ? "retrieve" : "scan"} on sales`);
+  expect(told[1].facts.plan.join()).toMatch(
+    engine === "teradata" ? /retrieve on sales/ : /scan (filter project )?on sales/,
+  );
   expect(told[2].facts.inputs["spend.recent"]).toBe("What the column recent of spend holds.");
   expect((await feature("recent")).provenance).toMatchObject({
     writer: "model",

@@ -40,6 +40,12 @@ export function parseOutline(db: Session, text: string): Promise<Outline | Untra
   return attempt(async () => (await db.parse(text)).outline());
 }
 
+/** A view with its tables named in full, or else as it was written. */
+export async function asRecorded(db: Session, view: Relation): Promise<Relation> {
+  const inFull = await attempt(() => withFullNames(db, view));
+  return inFull instanceof Untraceable ? view : inFull;
+}
+
 export function liveDatabase(db: Session): Database {
   let listed: Promise<Relation[]> | undefined;
   const views = (): Promise<Relation[]> => (listed ??= db.views());
@@ -52,8 +58,7 @@ export function liveDatabase(db: Session): Database {
       const { schema, name, overlaps } = relation;
       // A materialized view is read as a table, but it is made by a query.
       const made = overlaps ? (await views()).find((view) => sameTable(view, relation)) : relation;
-      const inFull = made && (await attempt(() => withFullNames(db, made)));
-      const { definition } = (inFull instanceof Untraceable ? made : inFull) ?? {};
+      const definition = made && (await asRecorded(db, made)).definition;
       const columns = await attempt(() => db.describe(sql`select * from ${table(relation)}`));
       return { schema, name, definition, columns: Array.isArray(columns) ? columns : undefined };
     },

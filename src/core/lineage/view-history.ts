@@ -2,6 +2,7 @@ import { groupBy } from "../../kernel/collections.ts";
 import { shortHash } from "../../kernel/hash.ts";
 import type { Definition } from "../catalog/definitions.ts";
 import type { Session } from "../engines/engine.ts";
+import { asRecorded } from "./database.ts";
 import { loadRelationRecords, relationKey, type Sighting } from "./records.ts";
 
 /** By the key of a view, the hash of its SQL, which is empty when it is no view any more. */
@@ -33,7 +34,10 @@ export class ViewHistory {
       }),
     );
     if (upTo !== undefined || !seen.some(({ state }) => state)) return new ViewHistory(seen);
-    return new ViewHistory(seen, new Map((await db.views()).map((view) => [relationKey(view), stateOf(view)])));
+    const [known, live] = [new Set(seen.map(({ key }) => key)), new Map<string, string>()];
+    for (const view of await db.views())
+      if (known.has(relationKey(view))) live.set(relationKey(view), stateOf(await asRecorded(db, view)));
+    return new ViewHistory(seen, live);
   }
 
   private constructor(seen: readonly Seen[], live?: ReadonlyMap<string, string>) {
