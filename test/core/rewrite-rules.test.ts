@@ -77,7 +77,9 @@ test("each rule keeps a query's columns and rows, and leaves near misses alone",
       }
     }
 
-    // The manual's example: rules open the way for each other at any depth, and the rest of the text stays as it was.
+    if (!hasKeys) return;
+    // The manual's example, which drops a join by its key: rules open the way for each other at any depth, and the
+    // rest of the text stays as it was.
     const [slow, fast, simple] = [
       ...readFileSync("docs/rewrite-rules.md", "utf8").matchAll(/```sql\n(.*?)\n```/gs),
     ].map(([, sql]) => sql);

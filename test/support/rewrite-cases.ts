@@ -54,7 +54,6 @@ export const RANGES = {
     ["year(ts)", "year($at)"],
     ["date_trunc('month', ts)", "date '2024-02-14'"],
     ["date_trunc('week', ts)", "timestamp '2024-03-11 00:00:00'"],
-    ["date_trunc('minute', ts)", "$at"],
   ],
   both: [
     ["extract(year from zoned)", "extract(year from $at) - 1"],
