@@ -33,10 +33,14 @@ test("the aggregation rules rewrite slow queries into ones with the same columns
         const { columns, rows } = await db.query(await subject.select(text));
         return { columns, rows: rows.map((row) => JSON.stringify(row.map(rounded))).toSorted() };
       };
+      // Trino cannot run every correlated subquery, and then there is nothing to speed up.
+      const expected = await resultOf(sql).catch((error) => {
+        if (!error.message.includes("correlated subquery is not supported")) throw error;
+      });
+      if (!expected) continue;
       const alone = await rewritesOf(db, subject, "speed", named(rule));
       expect.soft(alone, `${rule} on ${sql}`).toHaveLength(1);
       const together = isLong ? await rewritesOf(db, subject) : [];
-      const expected = await resultOf(sql);
       for (const text of new Set([...alone, ...together].map((rewrite) => rewrite.sql))) {
         expect.soft(await resultOf(text), text).toEqual(expected);
       }
