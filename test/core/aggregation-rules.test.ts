@@ -27,7 +27,7 @@ test("the aggregation rules rewrite slow queries into ones with the same columns
   await opened.session({ mode: "read" }, async (db) => {
     const definitions = await Definitions.load(db, "default");
     for (const [rule, sql, only] of SLOW) {
-      if (only === "standard" ? engine === "teradata" : only && only !== engine) continue;
+      if ({ standard: engine === "teradata", counted: engine === "trino", duckdb: engine !== "duckdb" }[only]) continue;
       const subject = new Subject(db, definitions, sql);
       const resultOf = async (text) => {
         const { columns, rows } = await db.query(await subject.select(text));

@@ -28,8 +28,11 @@ export const TABLES = {
 const DAILY = "with d as (select who, sold, sum(qty) as qty from sale group by who, sold)";
 const EVERY = "count(*) as n, count(b.qty) as m, sum(b.qty) as total, avg(b.qty) as mean, max(b.price) as top_price";
 
-/** Each is named after the rule that must rewrite it. Those marked `standard` use what Teradata lacks, or `duckdb` what it alone has. */
-export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] = [
+/**
+ * Each is named after the rule that must rewrite it. Those marked `standard` use what Teradata lacks, `counted` subtract
+ * dates as Trino does not, and `duckdb` use what it alone has.
+ */
+export const SLOW: [rule: string, sql: string, only?: "standard" | "counted" | "duckdb"][] = [
   [
     "window-subqueries",
     `select who, (select price from sale b where b.sold < a.sold or b.sold = a.sold and b.item < a.item
@@ -80,6 +83,7 @@ export const SLOW: [rule: string, sql: string, only?: "standard" | "duckdb"][] =
   [
     "separate-sides",
     `select id, qty from person left join sale on who = id and cast(sold as date) - cast(joined as date) between 0 and 2`,
+    "counted",
   ],
   [
     "separate-sides",
