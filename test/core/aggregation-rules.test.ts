@@ -35,7 +35,7 @@ test("the aggregation rules rewrite slow queries into ones with the same columns
       };
       // Trino cannot run every correlated subquery, and then there is nothing to speed up.
       const expected = await resultOf(sql).catch((error) => {
-        if (!error.message.includes("correlated subquery is not supported")) throw error;
+        if (error.details?.trino !== "NOT_SUPPORTED") throw error;
       });
       if (!expected) continue;
       const alone = await rewritesOf(db, subject, "speed", named(rule));
