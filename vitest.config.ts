@@ -54,11 +54,16 @@ const slowOnPostgres = [
   "test/mcp/{long-calls,read-only}.test.ts",
 ];
 
-// The part of the conformance suite that runs on Trino, where a file takes minutes. Any other can be run by its path.
+// The files that pass on Trino. docs/trino.md says why the others do not; they can be run by their paths.
 const trinoSuite = [
-  "test/trino/*.test.ts",
-  "test/core/{bad-rows,bulk-load,load,merge,real-files}.test.ts",
-  "test/core/{guard,point-in-time,lineage-sql,prep,prep-edges,prep-encoders}.test.ts",
+  "test/{trino,examples}/*.test.ts",
+  "test/core/{bad-rows,bulk-load,catalog,folder-sources,load,merge,odd-names,real-files,types}.test.ts",
+  "test/core/{as-of,backfill-model,incremental,model,point-in-time,publishing,rules,time-filter,versions}.test.ts",
+  "test/core/{calendars,jobs,print-sql,refresh,removal,scoring-table,segments,storage}.test.ts",
+  "test/core/{dataset-check,export,inspection,labels,large-joins,receipts,serving,views}.test.ts",
+  "test/core/{documenter,duplicates,guard,lineage,lineage-sql,reading,search-index}.test.ts",
+  "test/core/{compare,plans,rewrite-rules,rewrites,trial}.test.ts",
+  "test/core/prep{,-catalog,-edges,-encoders,-learned,-time}.test.ts",
 ];
 const wholeTrinoSuite = ["test/{core,trino,examples,workflows}/**/*.test.ts"];
 
