@@ -5,8 +5,10 @@ import { cases, NOT_ON_TRINO, ownCases, trinoCases } from "./reading-cases.ts";
 
 const expectedLines = () => readFileSync(new URL("reading-expected.txt", import.meta.url), "utf8").split("\n");
 
+const expectWholeWording = (lines) => expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("reading-expected.txt");
+
 function expectWording(lines) {
-  if (engine !== "trino") return expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("reading-expected.txt");
+  if (engine !== "trino") return expectWholeWording(lines);
   const alike = (some) => some.filter((line) => line !== "" && !NOT_ON_TRINO.test(line));
   return expect(alike(lines)).toEqual(alike(expectedLines().map((line) => line.replace("2 weeks", "14 days"))));
 }
