@@ -1,10 +1,12 @@
+import { groupBy } from "../../kernel/collections.ts";
 import { parseDuration, parseInstant, START_OF_TIME } from "../../kernel/time.ts";
 import type { Dialect } from "../engines/dialect.ts";
+import { valuesTable } from "../history/values-table.ts";
 import type { Key } from "../processes/process.ts";
 import { allOf, anyOf, cast, id, instant, join, type Sql, sql } from "../sql/fragment.ts";
 import type { HistoryWindow } from "./dataset.ts";
 import { crossings, reversed } from "./offset.ts";
-import { type Anchor, entityColumns, keyIndex, type Selection } from "./selection.ts";
+import { type Anchor, entityColumns, keyIndex, type Participant, type Selection } from "./selection.ts";
 
 /** A window with no fixed end slides: its bounds are worked out whenever the view is read. */
 function boundsOf(dialect: Dialect, { start, end, duration, delay }: HistoryWindow): [start: Sql, end: Sql] {
@@ -29,36 +31,54 @@ export function versionColumn({
   return `${reader.process.name}__version${offset ? `_${offset.label}` : ""}`;
 }
 
+/** A query for `columns` and, as `t`, each time at which a read by one of `readers` may cross one of `boundaries`. */
+function crossingsIn(
+  dialect: Dialect,
+  from: Sql,
+  columns: readonly Sql[],
+  boundaries: readonly Sql[],
+  readers: readonly Participant[],
+): Sql[] {
+  const times = readers.flatMap(({ offset }) => boundaries.flatMap((edge) => crossings(dialect, edge, offset)));
+  const select = (time: Sql): Sql => sql`select ${[...columns, sql`${time} as t`]} from ${from}`;
+  if (!dialect.plansSlowly || times.length < 2) return times.map(select);
+  // `from` can be a large query, so it is named once for all its times.
+  const places = times.map((_, nth) => sql`select ${nth} as nth ${dialect.fromNowhere}`);
+  const cases = times.map((time, nth) => sql`when ${nth} then ${time}`);
+  return [
+    sql`${select(sql`case edges.nth ${join(cases, " ")} end`)} cross join (${join(places, " union all ")}) as edges`,
+  ];
+}
+
 /** Every entity, with each time at which anything that it shows may change. */
 function turningPoints(dialect: Dialect, selection: Selection, keys: readonly Key[], withVersions: boolean): Sql {
-  const entity = keys.map((_, index) => id(`e${index}`));
-  const points = selection.participants.flatMap(({ reader, offset }) => {
-    const times = reader.edges("v").flatMap((edge) => crossings(dialect, edge, offset));
-    const select = (time: Sql): Sql =>
-      sql`select ${entityColumns(selection, keys, reader, "v")}, ${time} as t from ${reader.rows} as v`;
-    if (!dialect.plansSlowly) return times.map(select);
-    // With a ttl the rows are a large query, so they are named once for all their edges.
-    const places = times.map((_, nth) => sql`select ${nth} as nth ${dialect.fromNowhere}`);
-    const cases = times.map((time, nth) => sql`when ${nth} then ${time}`);
-    return sql`${select(sql`case edges.nth ${join(cases, " ")} end`)} cross join (${join(places, " union all ")}) as edges`;
-  });
-  const shared = selection.participants.flatMap(({ reader, offset, features }) => {
-    const times = [
-      ...(withVersions || features.some((feature) => reader.hasDefault(feature)) ? [reader.versionChanges] : []),
-      ...(offset?.isLead ? [sql`select ${dialect.shift(reader.completeUpTo, { months: 0, micros: 1n })} as t`] : []),
-    ];
-    return times.flatMap((select) =>
-      crossings(dialect, sql`x.t`, offset).map((time) => sql`select ${time} as t from (${select}) as x`),
-    );
-  });
-  const own = sql`select * from (${join(points, " union all ")}) as p`;
-  if (shared.length === 0) return own;
-  return dialect.sharing(
-    "own",
-    own,
-    (rows) => sql`select * from ${rows} as o union all
-    select ${entity}, s.t from (select distinct ${entity} from ${rows} as o) as e cross join (${join(shared, " union ")}) as s`,
+  const processes = [...groupBy(selection.participants, ({ reader }) => reader)].map(([reader, readers]) => ({
+    reader,
+    readers,
+    entity: entityColumns(selection, keys, reader, "v"),
+  }));
+  const own = processes.flatMap(({ reader, readers, entity }) =>
+    crossingsIn(dialect, sql`${reader.rows} as v`, entity, reader.edges("v"), readers),
   );
+  const shared = processes.flatMap(({ reader, readers }) => {
+    const crossing = (times: Sql, matters: (participant: Participant) => boolean): Sql[] =>
+      crossingsIn(dialect, sql`(${times}) as x`, [], [sql`x.t`], readers.filter(matters));
+    const unknownFrom = sql`select ${dialect.shift(reader.completeUpTo, { months: 0, micros: 1n })} as t`;
+    return [
+      ...crossing(
+        reader.versionChanges,
+        ({ features }) => withVersions || features.some((one) => reader.hasDefault(one)),
+      ),
+      ...crossing(unknownFrom, ({ offset }) => offset?.isLead ?? false),
+    ];
+  });
+  if (shared.length === 0) return join(own, " union all ");
+  const entities = processes.map(
+    ({ reader, entity }) => sql`select ${entity} from ${valuesTable(reader.process)} as v`,
+  );
+  const forEveryone = sql`select e.*, s.t from (select distinct * from (${join(entities, " union all ")}) as o) as e
+    cross join (${join(shared, " union ")}) as s`;
+  return join([...own, forEveryone], " union all ");
 }
 
 /**
