@@ -158,7 +158,7 @@ export const SLOW: [rule: string, sql: string, only?: "standard" | "counted" | "
     "grouped-subqueries",
     `select id, (select item from sale where who = id group by item order by sum(qty) desc, 1 limit 1) as favourite,
        (select qty as q from sale s where s.who = id order by sold desc, q limit 1) as latest,
-       (select sold from sale s where s.who = id order by sold limit 1 offset 1) as next_day from person`,
+       (select sold from sale s where s.who = id order by sold offset 1 limit 1) as next_day from person`,
     "standard",
   ],
   [

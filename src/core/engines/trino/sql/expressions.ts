@@ -92,7 +92,7 @@ export abstract class Expressions extends ModernQueries {
     const [key, mark] = [c.key(), c.mark()];
     if (/^(null|true|false)$/.test(key) || CLOCK_WORDS.test(key) || SESSION_WORDS.test(key)) this.keyword();
     else if (c.accept("array [")) c.phrase("other", () => this.#elements(), mark);
-    else if (c.accept("exists")) c.phrase("other", () => this.nested(), mark);
+    else if (c.accept("exists")) c.phrase("other", () => c.phrase("other", () => this.nested()), mark);
     else if (NAMES.seesName(c, 1) && c.key(2) === "(" && c.accept("running", "final")) {
       c.phrase("other", () => this.#named(), mark);
     } else this.#named();

@@ -123,8 +123,9 @@ export class Outliner {
 
   #terms(phrase: Phrase): Term[] {
     const inner = (): Term[] => phrasesOf(phrase).flatMap((part) => this.#terms(part));
-    const nested = partOf(phrase, "nested");
-    if (nested) return [{ query: this.query(nested), exists: says(phrase, "exists") }];
+    const exists = phrase.kind === "other" && says(phrase, "exists");
+    const nested = partOf(exists ? partOf(phrase) : phrase, "nested");
+    if (nested) return [{ query: this.query(nested), exists }];
     if (phrase.kind === "column") return [{ name: namesOf(phrase) }];
     if (phrase.kind === "lambda") return withoutNames(inner(), namesOf(partOf(phrase, "names")));
     return phrase.kind === "window" ? [...inner(), ...this.#inherited(phrase)] : inner();
