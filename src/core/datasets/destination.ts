@@ -5,6 +5,7 @@ import { AlmanacError } from "../../kernel/errors.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { plural } from "../../kernel/text.ts";
 import { type Definitions, saveDefinition } from "../catalog/definitions.ts";
+import type { Dialect } from "../engines/dialect.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
 import { type Drafted, outputFile, writeAtomically } from "../files/output.ts";
@@ -56,8 +57,8 @@ export function effectOfDestination({ out, into }: Pick<Destination, "out" | "in
 export interface Product<Summary> extends RowSource {
   /** @param written - The file that the rows went to, if they did. */
   readonly summary: (written?: FileWritten) => Promise<Summary>;
-  /** Whether `summary` may wait until a table has been written, and be told of it as of a file. */
-  readonly readsBack?: boolean;
+  /** Numbers a table's rows. With it, `summary` waits until the table is written, and is told of it as of a file. */
+  readonly readBack?: Dialect["numberedTable"] | undefined;
   /** How the catalog lists the rows when they are kept as a table. */
   readonly listing: (summary: Summary) => { readonly spec: Omit<DatasetSpec, "table">; readonly needs: number[] };
 }
@@ -86,14 +87,13 @@ export function deliver<Summary extends object>(
         );
       }
       const product = await prepare(db, definitions);
-      const { numberedTable } = db.dialect;
-      const early = product.readsBack && numberedTable ? undefined : await product.summary();
+      const early = product.readBack ? undefined : await product.summary();
       const columns = product.columns.map((column) => column.name);
       const summary = await db.transaction(async () => {
         const rows = await db.replaceTable(table, nested(product.select));
         const nullsIn = (column: string): Promise<number> =>
           countRows(db, sql`${tableNamed(table)} where ${id(column)} is null`);
-        const made = early ?? (await product.summary({ rows, nullsIn, numbered: numberedTable?.(table) }));
+        const made = early ?? (await product.summary({ rows, nullsIn, numbered: product.readBack?.(table) }));
         const { spec, needs } = product.listing(made);
         await saveDefinition(db, definitions.draft(DATASET, name, { ...spec, table, columns }, needs));
         return made;

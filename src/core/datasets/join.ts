@@ -69,7 +69,16 @@ export const datasetJoin = defineOperation({
       const refs = await featuresKnown(db, definitions, features, asked);
       const keys = keysOf(refs);
       const mapping = keyMapping(input.keys, keys);
-      const spine = await readSpine(db, definitions, { spine: input.spine, files, options, time, keys, mapping });
+      const forTable = input.into !== undefined;
+      const spine = await readSpine(db, definitions, {
+        spine: input.spine,
+        files,
+        options,
+        time,
+        keys,
+        mapping,
+        forTable,
+      });
       const request = { domain: definitions.domain, features, time, ...(input.keys && { keys: input.keys }) };
       const spineReceipt = { ...origin, ...(await spineContents(db, spine)) };
       const pinned = asked === "spine" ? asked : "earlier";

@@ -25,6 +25,8 @@ export interface Spine extends Anchor {
   /** The staged table, with its alias. */
   readonly from: Sql;
   readonly position: Sql;
+  /** Set where its rows came in no order, and their positions must count for nothing. */
+  readonly anyOrder?: true | undefined;
   /** The spine's own columns, under their own names. */
   readonly values: readonly Sql[];
   /** The staged table as an item of a WITH clause, for showing a query over it. */
@@ -53,6 +55,8 @@ export interface SpineRequest {
   readonly mapping: ReadonlyMap<string, string>;
   /** Takes only these columns, in these types: a copy of a spine may have gained columns, or lost types in a file. */
   readonly shape?: readonly Column[];
+  /** Whether the result goes to a table, so that rows in no order need not be given one. */
+  readonly forTable?: boolean;
 }
 
 /** Receipts can be edited, so a type from one is written into SQL only if it is no more than a name and sizes. */
@@ -79,8 +83,8 @@ function reshape(dialect: Dialect, { columns, select, numbered }: RowSource, sha
   };
 }
 
-export function spineContents(db: Session, { columns, position, values, from }: Spine): Promise<Contents> {
-  return contentsOf(db, columns, sql`select ${position}, ${values} from ${from}`);
+export function spineContents(db: Session, spine: Spine): Promise<Contents> {
+  return contentsOf(db, spine, sql`select ${spine.position}, ${spine.values} from ${spine.from}`);
 }
 
 /** The rows of a spine that is a table or a SELECT. */
@@ -113,8 +117,11 @@ export async function readSpine(db: Session, definitions: Definitions, request: 
       "the spine",
       `Map the key to its column with "keys", as in ${key.name}=column.`,
     );
+  const anyOrder = (db.dialect.sortsOnOneNode && !rows.numbered) || undefined;
+  if (anyOrder && request.forTable)
+    rows = { ...rows, numbered: sql`select row_number() over (), * from (${rows.select}\n) as q` };
   const staged = await stageSpine(db, rows, keys, keyColumn, "the spine");
-  return { ...staged, time: await timeOf(db, staged, timeColumn), warnings: rows.warnings };
+  return { ...staged, anyOrder, time: await timeOf(db, staged, timeColumn), warnings: rows.warnings };
 }
 
 type Staged = Omit<Spine, "time"> & { readonly title: string; valueOf(column: Column): Sql };

@@ -4,6 +4,7 @@ import { hasCode } from "../../kernel/errors.ts";
 import { type Block, show } from "../../kernel/presentation.ts";
 import { formatInstant, now } from "../../kernel/time.ts";
 import type { Definitions } from "../catalog/definitions.ts";
+import type { TableName } from "../engines/dialect.ts";
 import type { RowSource, Session } from "../engines/engine.ts";
 import type { FileWritten } from "../files/formats.ts";
 import { drafted } from "../files/output.ts";
@@ -11,7 +12,7 @@ import type { PipelineInUse } from "../prep/time/applied.ts";
 import { through } from "../prep/time/through.ts";
 import { featureLabel } from "../processes/features.ts";
 import { warningsOutput } from "../schemas.ts";
-import { sql } from "../sql/fragment.ts";
+import { type Sql, sql, table } from "../sql/fragment.ts";
 import { inOrder, Ordered, type Positioned } from "../sql/order.ts";
 import type { StoreContext } from "../store-access.ts";
 import { Coverage, checkCoverage, type Knows } from "./coverage.ts";
@@ -84,6 +85,7 @@ async function prepare(
   const { select: sorted, numbered } = finish(stepped ?? joined);
   const select = stepped && !prep ? sql`select ${stepped.values} from ${stepped.from}` : sorted;
   const columns = prep ? await db.describe(select) : [...joined.columns];
+  const summed = { columns, anyOrder: plan.spineReceipt.anyOrder };
 
   const summary = async (written?: FileWritten): Promise<Summary> => {
     // A pipeline's NULLs are not those of its features.
@@ -111,8 +113,8 @@ async function prepare(
       spine: plan.spineReceipt,
       result:
         written?.tally === undefined
-          ? await contentsOf(db, columns, written?.numbered ?? numbered)
-          : contentsFrom(columns, written.rows, written.tally),
+          ? await contentsOf(db, summed, written?.numbered ?? numbered)
+          : contentsFrom(summed, written.rows, written.tally),
     };
     await plan.check?.(receipt, { select, columns });
     const text = showSql && { sql: sql`with ${spine.definition}\n${finish(joined).select}`.render(db.dialect) };
@@ -133,16 +135,19 @@ async function prepare(
     },
     needs: [...features.map(({ process }) => process.id), ...(prep ? [prep.pipeline.id] : [])],
   });
-  // A check may look at the table that this one is to replace.
+  const numberedTable = summed.anyOrder
+    ? (name: TableName): Sql => sql`select 0, * from ${table(name)}`
+    : db.dialect.numberedTable;
   return {
     select,
     columns,
     rowCount: spine.rowCount,
     shortOfMemory: inSteps,
-    tally: (cells) => rowHash(db.dialect, columns, cells),
+    tally: (cells) => rowHash(db.dialect, summed, cells),
     summary,
     listing,
-    readsBack: !plan.check,
+    // A check may look at the table that this one is to replace.
+    readBack: plan.check ? undefined : numberedTable,
   };
 }
 

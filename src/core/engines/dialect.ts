@@ -71,6 +71,8 @@ export interface Dialect {
   readonly freezesStars?: boolean;
   /** Where staging takes several requests: a look-up of up to this many keys lists them in its query instead. */
   readonly mostListedKeys?: number;
+  /** Whether numbering rows in order has one node sort them all. A spine that has no order is then spared that. */
+  readonly sortsOnOneNode?: boolean;
   /** Whether a large subquery takes seconds to plan, each time that a query names it. */
   readonly plansSlowly?: boolean;
   /** Whether making and dropping a staged table costs more than reading a narrow table twice. */

@@ -8,7 +8,7 @@ import type { FileWriting } from "../../files/formats.ts";
 import { identifyFile } from "../../sources/loaded-files.ts";
 import { cast, id, sql, table } from "../../sql/fragment.ts";
 import { nested, rowNumber } from "../../sql/order.ts";
-import { contentsOf, sameContents } from "./checksum.ts";
+import { contentsOf, type Summed, sameContents } from "./checksum.ts";
 import type { Contents } from "./receipt.ts";
 
 export const KeptCopy = z.object({
@@ -27,17 +27,18 @@ export interface Rebuilt extends RowSource {
 const INTACT: Verdict = { state: "intact" };
 const EDITED: Verdict = { state: "differs", reason: "it has other values, or another order" };
 
-function contentsAs(db: Session, found: RowSource, { columns }: RowSource, inOrder: boolean): Promise<Contents> {
+function contentsAs(db: Session, found: RowSource, summed: Summed): Promise<Contents> {
+  const { columns, anyOrder } = summed;
   const cells = found.columns.map((_, index) => id(`c${index}`));
   const values = found.columns.map(({ type }, index) => {
     const [cell, wanted] = [id(`c${index}`), columns[index]?.type ?? type];
     return wanted === type ? cell : cast(db.dialect.convert(cell, type, wanted), wanted);
   });
-  if (inOrder && found.numbered) {
-    return contentsOf(db, columns, sql`select q.nth, ${values} from (${found.numbered}) as q (nth, ${cells})`);
+  if (found.numbered) {
+    return contentsOf(db, summed, sql`select q.nth, ${values} from (${found.numbered}) as q (nth, ${cells})`);
   }
-  const position = inOrder ? rowNumber(db.dialect, cells) : sql`0`;
-  return contentsOf(db, columns, sql`select ${position}, ${values} from (${nested(found.select)}) as q (${cells})`);
+  const position = anyOrder ? sql`0` : rowNumber(db.dialect, cells);
+  return contentsOf(db, summed, sql`select ${position}, ${values} from (${nested(found.select)}) as q (${cells})`);
 }
 
 async function compare(db: Session, found: RowSource, wanted: Contents, rebuilt: RowSource): Promise<Verdict> {
@@ -49,7 +50,7 @@ async function compare(db: Session, found: RowSource, wanted: Contents, rebuilt:
       reason: gained.length > 0 ? `it has gained ${quoteList(gained)}` : "it has other columns",
     };
   }
-  const contents = await contentsAs(db, found, rebuilt, true);
+  const contents = await contentsAs(db, found, { columns: rebuilt.columns, anyOrder: wanted.anyOrder });
   if (sameContents(contents, wanted)) return INTACT;
   return contents.rowCount === wanted.rowCount
     ? EDITED
@@ -63,7 +64,8 @@ export async function checkTable(db: Session, name: TableName, wanted: Contents,
   const found = { select, columns: await db.describe(select) };
   const verdict = await compare(db, found, wanted, rebuilt);
   if (verdict !== EDITED || !rebuilt.reproduced) return verdict;
-  const unordered = (rows: RowSource): Promise<Contents> => contentsAs(db, rows, rebuilt, false);
+  const unordered = (rows: RowSource): Promise<Contents> =>
+    contentsAs(db, rows, { columns: rebuilt.columns, anyOrder: true });
   return sameContents(await unordered(found), await unordered(rebuilt)) ? INTACT : verdict;
 }
 

@@ -7,7 +7,12 @@ import { columnName, columnsOutput, featureNames, sqlText } from "../../schemas.
 export const RECEIPT_FORMAT = 1;
 
 /** What identifies some rows: equal contents mean the same values in the same order. */
-export const Contents = z.object({ rowCount: z.number(), columns: columnsOutput, checksum: z.string() });
+export const Contents = z.object({
+  rowCount: z.number(),
+  columns: columnsOutput,
+  checksum: z.string(),
+  anyOrder: z.literal(true).optional().describe("The spine had no order, so the checksum leaves it out"),
+});
 export type Contents = z.infer<typeof Contents>;
 
 /** All that it takes to build a training set again, and to prove that it came out the same. */

@@ -141,7 +141,7 @@ async function findSpine(
         mapping,
         shape: wanted.columns,
       });
-      const found = await spineContents(db, spine);
+      const found = await spineContents(db, { ...spine, anyOrder: wanted.anyOrder });
       if (sameContents(found, wanted)) return spine;
       misses.push(`${place} gives ${plural(found.rowCount, "row")}, with another checksum.`);
     } catch (error) {

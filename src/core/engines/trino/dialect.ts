@@ -56,6 +56,7 @@ export function trinoDialect(places: Places): Dialect {
     mostListedKeys: 100,
     stagesSlowly: true,
     plansSlowly: true,
+    sortsOnOneNode: true,
     // Each run adds stages to the query, of which a cluster allows 150.
     batches: { milliseconds: 20_000, most: 16 },
     catalogSchema: catalogSchemaOf(places),
