@@ -54,19 +54,6 @@ const slowOnPostgres = [
   "test/mcp/{long-calls,read-only}.test.ts",
 ];
 
-// The files that pass on Trino. docs/trino.md says why the others do not; they can be run by their paths.
-const trinoSuite = [
-  "test/{trino,examples}/*.test.ts",
-  "test/core/{bad-rows,bulk-load,catalog,folder-sources,load,merge,odd-names,real-files,types}.test.ts",
-  "test/core/{as-of,backfill-model,incremental,model,point-in-time,publishing,rules,time-filter,versions}.test.ts",
-  "test/core/{calendars,jobs,print-sql,refresh,removal,scoring-table,segments,storage}.test.ts",
-  "test/core/{dataset-check,export,inspection,labels,large-joins,receipts,serving,views}.test.ts",
-  "test/core/{documenter,duplicates,guard,lineage,lineage-sql,reading,search-index}.test.ts",
-  "test/core/{compare,plans,rewrite-rules,rewrites,trial}.test.ts",
-  "test/core/prep{,-catalog,-edges,-encoders,-learned,-time}.test.ts",
-];
-const wholeTrinoSuite = ["test/{core,trino,examples,workflows}/**/*.test.ts"];
-
 const quickInBrowser = "test/web/{journey,shell}.test.ts";
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
@@ -124,7 +111,8 @@ export default defineConfig({
         provide: { engine: "trino" },
         globalSetup: "test/support/trino-setup.ts",
         setupFiles: "test/support/trino-each-file.ts",
-        include: namesFiles ? wholeTrinoSuite : trinoSuite,
+        include: ["test/{core,trino,examples}/**/*.test.ts", ...(namesFiles ? ["test/workflows/*.test.ts"] : [])],
+        exclude: ["test/core/format.test.ts"],
         testTimeout: long.testTimeout,
         hookTimeout: long.testTimeout,
         env: { ALMANAC_TEST_CASES: process.env.ALMANAC_TEST_CASES ?? "1" },
