@@ -6,7 +6,7 @@ import { openStore } from "../../src/index.ts";
 import { newDatabase } from "../support/postgres.ts";
 import { engine, scratchFolder } from "../support/store.ts";
 
-/** Made by scripts/format-fixture.mjs. If this test fails, users' stores would too: change the code, not the fixture. */
+/** Made by scripts/format-fixture.mjs. Once its format is released, a failure here calls for a migration, never a new fixture. */
 const fixture = (name) => readFileSync(join("test/fixtures/format-1", name));
 
 const COPIES = {
