@@ -36,6 +36,18 @@ const onlyLong = [
   "test/core/odd-names.test.ts",
 ];
 
+// These run every page or operation, or whole workflows from end to end, which `npm test` has no time for.
+const slowOnDuckDb = [
+  "test/doc-examples.test.ts",
+  "test/agent/{planner,questions,threads}.test.ts",
+  "test/core/documenter.test.ts",
+  "test/examples/retail.test.ts",
+  "test/mcp/{lifetime,long-calls,read-only,sharing}.test.ts",
+  "test/search/fallback.test.ts",
+  "test/skills/built-in.test.ts",
+  "test/workflows/{demo,federation,ingestion,migration,tdfs4ds}.test.ts",
+];
+
 // The property tests run again with more cases, from another seed.
 const long = {
   include: ["test/long/*.test.ts", "test/core/{aggregation-rules,model,views-model}.test.ts", ...onlyLong],
@@ -43,12 +55,14 @@ const long = {
   env: { ALMANAC_TEST_CASES: "12", ALMANAC_TEST_SEED: "4242" },
 };
 
-// DuckDB runs these, or their like, in `npm test`.
+// DuckDB runs these, or their like, too.
 const slowOnPostgres = [
   "test/core/{aggregation-rules,calendars,documenter,folder-sources,jobs,model,refresh,removal,segments,views-model}.test.ts",
   "test/core/{as-of,bad-rows,compare,inspection,prep-catalog,prep-edges,prep-time,reading,rewrite-rules}.test.ts",
+  "test/core/{backfill-model,bulk-load,dataset-check,labels,lineage,prep,real-files,rules,storage,trial,versions}.test.ts",
   "test/examples/retail.test.ts",
-  "test/postgres/{doctor,migration}.test.ts",
+  "test/http/files.test.ts",
+  "test/postgres/{doctor,federation,migration}.test.ts",
   "test/agent/threads.test.ts",
   "test/workflows/{ingestion,migration,tdfs4ds}.test.ts",
   "test/mcp/{long-calls,read-only}.test.ts",
@@ -76,17 +90,13 @@ export default defineConfig({
     projects: [
       project("quick", {
         include: ["test/**/*.test.ts"],
-        exclude: ["test/long/**", "test/{postgres,teradata,trino,web}/**", ...onlyLong],
+        exclude: ["test/long/**", "test/{postgres,teradata,trino,web}/**", ...onlyLong, ...slowOnDuckDb],
       }),
       project("web", { include: [quickInBrowser] }),
       project("long-web", { include: ["test/web/*.test.ts"], exclude: [quickInBrowser] }),
       project("postgres", {
         ...onPostgres,
-        include: [
-          "test/{core,postgres,examples}/**/*.test.ts",
-          "test/http/files.test.ts",
-          "test/workflows/origins-database.test.ts",
-        ],
+        include: ["test/{core,postgres,examples}/**/*.test.ts", "test/workflows/origins-database.test.ts"],
         exclude: [...slowOnPostgres, ...onlyLong],
       }),
       project("teradata", {
@@ -117,7 +127,7 @@ export default defineConfig({
         hookTimeout: long.testTimeout,
         env: { ALMANAC_TEST_CASES: process.env.ALMANAC_TEST_CASES ?? "1" },
       }),
-      project("long", long),
+      project("long", { ...long, include: [...long.include, ...slowOnDuckDb] }),
       project("long-soak", {
         include: ["test/long/soak/*.test.ts"],
         testTimeout: long.testTimeout,

@@ -142,7 +142,7 @@ test.for(Object.keys(RULES))(
       ),
       {
         seed: Number(process.env.ALMANAC_TEST_SEED ?? 20250301) + title.length,
-        numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 2),
+        numRuns: Number(process.env.ALMANAC_TEST_CASES ?? 1),
         endOnFailure: true,
       },
     );

@@ -1,4 +1,5 @@
-import { chmodSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { binary, libraryEntry, startNode } from "./cli.ts";
 import { csv } from "./facts.ts";
@@ -17,6 +18,24 @@ export function codeBlocks(markdown) {
 
 export const inLanguage = (blocks, ...languages) =>
   blocks.filter(({ language }) => languages.includes(language)).map(({ text }) => text);
+
+export const pages = [
+  "README.md",
+  ...readdirSync("docs")
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
+
+export function examplesOf(page) {
+  const blocks = codeBlocks(readFileSync(page, "utf8"));
+  const code = (...languages) => inLanguage(blocks, ...languages);
+  // Examples that need a server of the reader's own are left out.
+  const local = (text) => !text.includes("://");
+  return {
+    scripts: code("js", "ts").filter(local),
+    commands: code("sh").filter((text) => /^almanac /m.test(text) && local(text)),
+  };
+}
 
 /** The files that the examples name and, unless a page starts from nothing, the store that the README builds. */
 export async function readersFolder(empty) {
@@ -62,4 +81,14 @@ export async function expectScriptsRun(scripts, { write, folder }) {
   if (scripts.length === 0) return;
   const result = await startNode([write("examples.mjs", asModule(scripts))], { cwd: folder }).done;
   expect(result).toMatchObject({ code: 0, stderr: "" });
+}
+
+export function expectCommandsRun(commands, folder) {
+  const env = { ...process.env, PATH: `${folder}/bin:${process.env.PATH}`, ALMANAC_STORE: "shop.duckdb" };
+  const shell = spawnSync("bash", ["--norc", "-euo", "pipefail", "-c", commands.join("\n")], {
+    cwd: folder,
+    env,
+    encoding: "utf8",
+  });
+  expect(shell.status === 0 ? "ran" : shell.stderr).toBe("ran");
 }
