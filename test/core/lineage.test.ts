@@ -10,6 +10,8 @@ const spell = ({ name, column }) => (column === undefined ? name : `${name}.${co
 const linksOf = ({ edges }) => edges.map(({ from, to }) => `${from} > ${to}`).toSorted();
 const edgesOf = ({ columns }) => columns.map(({ from, to, role }) => `${spell(from)} ${role} ${spell(to)}`).toSorted();
 const effectsOf = ({ affected }) => Object.fromEntries(affected.map(({ name, effect }) => [name, effect]));
+/** Tests on Trino share a catalog, and a full rebuild records the views in the others' schemas too. */
+const ownChanges = ({ changes }) => changes.filter(({ name }) => !onTrino || !name.includes("."));
 const lastChange = async (store) => (await store.log({ limit: 1 })).changes[0];
 
 /** sales > paid > paid_amounts > spend > crm.copy > board, and spend > training. */
@@ -121,10 +123,11 @@ test("history, edits by other tools, rebuilds and purges", async () => {
   expect(await lastChange(store)).toMatchObject({ action: "trace", kind: "view", name: "paid" });
   expect(await filters()).toEqual(["sales.note filter paid"]);
   expect(await filters({ knownAt: first })).toEqual(["sales.status filter paid"]);
-  expect((await store.lineage.rebuild({})).changes).toMatchObject([{ name: "lonely" }]);
+  expect(ownChanges(await store.lineage.rebuild({}))).toMatchObject([{ name: "lonely" }]);
   const second = await lastChange(store);
-  expect((await store.lineage.rebuild({})).changes).toEqual([]);
-  expect(await lastChange(store)).toEqual(second);
+  const again = await store.lineage.rebuild({});
+  expect(ownChanges(again)).toEqual([]);
+  expect((await lastChange(store)).time === second.time).toBe(again.changes.length === 0);
 
   await outside("create table other as select * from sales; create or replace view paid as select * from other");
   const moved = await store.lineage.show({ name: "spend", direction: "upstream" });
@@ -138,7 +141,7 @@ test("history, edits by other tools, rebuilds and purges", async () => {
   });
   const { time: third } = await lastChange(store);
   await outside("drop view lonely");
-  expect((await store.lineage.rebuild({})).changes).toMatchObject([
+  expect(ownChanges(await store.lineage.rebuild({}))).toMatchObject([
     { name: "lonely", change: "was dropped outside Almanac" },
   ]);
   const readers = async (fields) => linksOf(await store.lineage.show({ name: "sales", depth: 1, ...fields }));
