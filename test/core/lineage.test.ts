@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { expect, test } from "vitest";
 import { byEngine, engine, newStore, refused } from "../support/store.ts";
 
@@ -127,7 +128,7 @@ test("history, edits by other tools, rebuilds and purges", async () => {
   const second = await lastChange(store);
   const again = await store.lineage.rebuild({});
   expect(ownChanges(again)).toEqual([]);
-  expect((await lastChange(store)).time === second.time).toBe(again.changes.length === 0);
+  expect(isDeepStrictEqual(await lastChange(store), second)).toBe(again.changes.length === 0);
 
   await outside("create table other as select * from sales; create or replace view paid as select * from other");
   const moved = await store.lineage.show({ name: "spend", direction: "upstream" });
